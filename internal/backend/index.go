@@ -1,0 +1,216 @@
+// Package backend finds the Services that could be a Gateway's backend: those
+// whose non-empty selector matches a Pod that the Gateway selects.
+package backend
+
+import (
+	"fmt"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/multimap"
+)
+
+type key = types.NamespacedName
+
+// Index keeps every Gateway's candidates up to date. The cost of a change
+// depends on the objects that it touches, not on how many there are in all.
+// Its methods for Pods and Services return the Gateways whose candidates
+// changed. It is not safe for concurrent use.
+type Index struct {
+	pods         map[key]*podGroup
+	groups       map[string]*podGroup
+	groupsByPair multimap.Map[pair, *podGroup]
+
+	services         map[key]*corev1.Service
+	serviceSelectors selectorIndex[key]
+
+	gateways         map[key]*selection
+	selections       map[string]*selection
+	gatewaySelectors selectorIndex[*selection]
+}
+
+// podGroup stands for the Pods that have the same namespace and labels.
+type podGroup struct {
+	labels labels.Set
+	size   int
+}
+
+// selection stands for the Gateways that have the same selector.
+type selection struct {
+	selector   labels.Set
+	gateways   sets.Set[key]
+	candidates sets.Set[*corev1.Service]
+}
+
+// NewIndex returns an empty Index.
+func NewIndex() *Index {
+	return &Index{
+		pods: map[key]*podGroup{}, groups: map[string]*podGroup{}, services: map[key]*corev1.Service{},
+		gateways: map[key]*selection{}, selections: map[string]*selection{},
+	}
+}
+
+// Candidates returns the Services for a Gateway, in no order.
+func (x *Index) Candidates(gateway key) []*corev1.Service {
+	if s := x.gateways[gateway]; s != nil {
+		return s.candidates.UnsortedList()
+	}
+	return nil
+}
+
+// SetGateway records a Gateway's selector. An empty one selects nothing, and
+// removes the Gateway.
+func (x *Index) SetGateway(gateway key, selector labels.Set) {
+	if s := x.gateways[gateway]; s != nil {
+		if labels.Equals(s.selector, selector) {
+			return
+		}
+		delete(x.gateways, gateway)
+		if s.gateways.Delete(gateway).Len() == 0 {
+			delete(x.selections, identity(s.selector))
+			x.gatewaySelectors.delete(s)
+		}
+	}
+	// No Pod has a label without a key, and here it would select a namespace.
+	if len(selector) == 0 || selector.Has("") {
+		return
+	}
+	id := identity(selector)
+	s := x.selections[id]
+	if s == nil {
+		s = &selection{selector: selector, gateways: sets.New[key](), candidates: x.candidates(selector)}
+		x.selections[id] = s
+		x.gatewaySelectors.insert(s, selector)
+	}
+	s.gateways.Insert(gateway)
+	x.gateways[gateway] = s
+}
+
+// identity is unambiguous even for a selector that is not valid, which Istio's CRD accepts.
+func identity(set labels.Set) string { return fmt.Sprintf("%q", map[string]string(set)) }
+
+// HasPod reports whether the Pod was set and not deleted.
+func (x *Index) HasPod(pod key) bool { return x.pods[pod] != nil }
+
+// SetPod records a Pod's labels.
+func (x *Index) SetPod(pod key, podLabels labels.Set) []key {
+	set := inNamespace(pod.Namespace, podLabels)
+	old := x.pods[pod]
+	if old != nil && labels.Equals(old.labels, set) {
+		return nil
+	}
+	id := identity(set)
+	group := x.groups[id]
+	var changed []*podGroup
+	if group == nil {
+		group = &podGroup{labels: set}
+		x.groups[id] = group
+		for k, v := range set {
+			x.groupsByPair.Insert(pair{k, v}, group)
+		}
+		changed = append(changed, group)
+	}
+	group.size++
+	x.pods[pod] = group
+	return x.refresh(append(changed, x.leave(old)...))
+}
+
+// DeletePod forgets a Pod.
+func (x *Index) DeletePod(pod key) []key {
+	old := x.pods[pod]
+	delete(x.pods, pod)
+	return x.refresh(x.leave(old))
+}
+
+// leave takes a Pod out of group, and returns the group if that was its last.
+func (x *Index) leave(group *podGroup) []*podGroup {
+	if group == nil {
+		return nil
+	}
+	if group.size--; group.size > 0 {
+		return nil
+	}
+	delete(x.groups, identity(group.labels))
+	for k, v := range group.labels {
+		x.groupsByPair.Delete(pair{k, v}, group)
+	}
+	return []*podGroup{group}
+}
+
+// HasService reports whether the Service was set and not deleted.
+func (x *Index) HasService(service key) bool { return x.services[service] != nil }
+
+// SetService records a Service.
+func (x *Index) SetService(service *corev1.Service) []key {
+	name := key{Namespace: service.Namespace, Name: service.Name}
+	if old := x.services[name]; old != nil && reflect.DeepEqual(old.Spec, service.Spec) {
+		return nil
+	}
+	changed := x.removeService(name)
+	x.services[name] = service
+	if Selects(service) {
+		selector := inNamespace(name.Namespace, service.Spec.Selector)
+		x.serviceSelectors.insert(name, selector)
+		changed = append(changed, x.selectedBy(selector)...)
+	}
+	return x.refresh(changed)
+}
+
+// Selects reports whether a Service selects Pods. An ExternalName one ignores its selector.
+func Selects(service *corev1.Service) bool {
+	return len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName
+}
+
+// DeleteService forgets a Service.
+func (x *Index) DeleteService(service key) []key { return x.refresh(x.removeService(service)) }
+
+// removeService returns the Pods that the Service selected.
+func (x *Index) removeService(name key) []*podGroup {
+	delete(x.services, name)
+	entry, ok := x.serviceSelectors.entries[name]
+	if !ok {
+		return nil
+	}
+	x.serviceSelectors.delete(name)
+	return x.selectedBy(entry.selector)
+}
+
+func (x *Index) selectedBy(selector labels.Set) []*podGroup {
+	var groups []*podGroup
+	for group := range x.groupsByPair.Get(rarest(&x.groupsByPair, selector)) {
+		if selects(selector, group.labels) {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+func (x *Index) candidates(selector labels.Set) sets.Set[*corev1.Service] {
+	found := sets.New[*corev1.Service]()
+	for _, group := range x.selectedBy(selector) {
+		for _, name := range x.serviceSelectors.selecting(group.labels) {
+			found.Insert(x.services[name])
+		}
+	}
+	return found
+}
+
+// refresh works out again the candidates of the Gateways that select any of groups.
+func (x *Index) refresh(groups []*podGroup) []key {
+	touched := sets.New[*selection]()
+	for _, group := range groups {
+		touched.Insert(x.gatewaySelectors.selecting(group.labels)...)
+	}
+	var changed []key
+	for s := range touched {
+		if now := x.candidates(s.selector); !now.Equal(s.candidates) {
+			s.candidates = now
+			changed = append(changed, s.gateways.UnsortedList()...)
+		}
+	}
+	return changed
+}

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"bytes"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/pkg/route"
+)
+
+// echoTimeout is how long an owner waits for the watch to show its last write.
+// The event can be lost in a relist.
+const echoTimeout = 10 * time.Second
+
+// routeCache indexes Routes by owner, and knows which of our writes it has yet to see.
+type routeCache struct {
+	ownerOf func(*route.Route) (Key, bool)
+
+	mu      sync.Mutex
+	byName  map[Key]*route.Route
+	byOwner multimap.Map[Key, Key]
+	// wanted holds, for a Route, the other owners that need its name.
+	wanted multimap.Map[Key, Key]
+	// echoes holds our writes that the watch has not shown, by Route, and
+	// awaited holds those Routes by owner.
+	echoes  map[Key]echo
+	awaited multimap.Map[Key, Key]
+	// disturbed holds, by owner, the Routes that someone else changed.
+	disturbed multimap.Map[Key, Key]
+}
+
+type echo struct {
+	owner   Key
+	sent    *route.Route // nil for a delete
+	expires time.Time
+}
+
+func newRouteCache(ownerOf func(*route.Route) (Key, bool)) *routeCache {
+	return &routeCache{ownerOf: ownerOf, byName: map[Key]*route.Route{}, echoes: map[Key]echo{}}
+}
+
+func (c *routeCache) set(r *route.Route) []Key { return c.replace(r.Key(), r) }
+
+func (c *routeCache) delete(key Key) []Key { return c.replace(key, nil) }
+
+func (c *routeCache) has(key Key) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byName[key] != nil
+}
+
+func (c *routeCache) replace(key Key, now *route.Route) []Key {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := c.byName[key]
+	affected := c.wanted.Take(key).UnsortedList()
+
+	foreign := before != nil && (now == nil || !sameMetadata(before, now) || !bytes.Equal(before.Spec, now.Spec))
+	if echo, ok := c.echoes[key]; ok {
+		// An admission webhook that undoes our write is a foreign change too.
+		foreign = echo.sent != nil && (now == nil || !sameMetadata(echo.sent, now) && before != nil)
+		affected = append(affected, echo.owner)
+		c.dropEcho(key)
+	}
+	if owner, ok := c.owner(before); ok {
+		c.byOwner.Delete(owner, key)
+		affected = append(affected, owner)
+		if foreign {
+			c.disturbed.Insert(owner, key)
+		} else if now == nil {
+			c.disturbed.Delete(owner, key)
+		}
+	}
+	if owner, ok := c.owner(now); ok {
+		c.byOwner.Insert(owner, key)
+		affected = append(affected, owner)
+	}
+	if now == nil {
+		delete(c.byName, key)
+	} else {
+		c.byName[key] = now
+	}
+	return affected
+}
+
+func sameMetadata(a, b *route.Route) bool {
+	return labels.Equals(a.Labels, b.Labels) && labels.Equals(a.Annotations, b.Annotations)
+}
+
+func (c *routeCache) owner(r *route.Route) (Key, bool) {
+	if r == nil {
+		return Key{}, false
+	}
+	return c.ownerOf(r)
+}
+
+func (c *routeCache) owners() []Key {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byOwner.Keys()
+}
+
+// current returns the owner's Routes, or how long to wait for them to show our
+// own writes. Planning from an older state would repeat those writes.
+func (c *routeCache) current(owner Key) ([]*route.Route, time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key := range c.awaited.Get(owner) {
+		if wait := time.Until(c.echoes[key].expires); wait > 0 {
+			return nil, wait
+		}
+		c.dropEcho(key)
+	}
+	return c.routesOf(owner), 0
+}
+
+func (c *routeCache) routesOf(owner Key) []*route.Route {
+	var routes []*route.Route
+	for key := range c.byOwner.Get(owner) {
+		routes = append(routes, c.byName[key])
+	}
+	return routes
+}
+
+// expect must be called before a write, as its event can overtake its response.
+// It reports false if the Route is no longer the one that the write was planned from.
+func (c *routeCache) expect(owner Key, change route.Change) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := change.Route().Key()
+	cached := c.byName[key]
+	if cached == nil && change.Action == route.Delete {
+		return true // outside the cache's namespaces, so no event will come
+	}
+	if change.Action == route.Update && cached != change.Before {
+		return false
+	}
+	c.dropEcho(key)
+	c.echoes[key] = echo{owner: owner, sent: change.After, expires: time.Now().Add(echoTimeout)}
+	c.awaited.Insert(owner, key)
+	return true
+}
+
+// unexpect follows a write that causes no event.
+func (c *routeCache) unexpect(key Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dropEcho(key)
+}
+
+func (c *routeCache) dropEcho(key Key) {
+	c.awaited.Delete(c.echoes[key].owner, key)
+	delete(c.echoes, key)
+}
+
+func (c *routeCache) takeDisturbed(owner Key) sets.Set[Key] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.disturbed.Take(owner)
+}
+
+// Holder returns the Route that has a name which owner needs, if there is one.
+// The owner is then reconciled when that Route next changes.
+func (e *Engine) Holder(owner, name Key) *route.Route {
+	e.routes.mu.Lock()
+	defer e.routes.mu.Unlock()
+	holder := e.routes.byName[name]
+	if holder != nil {
+		e.routes.wanted.Insert(name, owner)
+	}
+	return holder
+}
+
+// RoutesByOwner returns the cached Routes of the owners that want accepts.
+func (e *Engine) RoutesByOwner(want func(owner Key) bool) map[Key][]*route.Route {
+	e.routes.mu.Lock()
+	defer e.routes.mu.Unlock()
+	routes := map[Key][]*route.Route{}
+	for _, owner := range e.routes.byOwner.Keys() {
+		if want(owner) {
+			routes[owner] = e.routes.routesOf(owner)
+		}
+	}
+	return routes
+}
