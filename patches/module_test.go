@@ -1,0 +1,87 @@
+package patches_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestApplyAddsTheModuleToIstiod(t *testing.T) {
+	f := newFixture(t, "istio")
+	f.apply("Applied")
+	f.wantFiles(map[string]string{
+		"go.mod": "module fork\n\nrequire example.com/shared v1.10.0\n\nrequire " + module + " v0.0.0\n\nreplace " + module + " => ./" + moduleCopy + "\n",
+		"go.sum": "example.com/shared v1.10.0 h1:s\nexample.com/ours v1.0.0/go.mod h1:o\n",
+	})
+	wantCopy := func(names ...string) {
+		t.Helper()
+		want := map[string]string{}
+		for _, name := range names {
+			want[name] = readFile(t, filepath.Join(f.root, name))
+		}
+		if diff := cmp.Diff(want, f.files(filepath.Join(f.fork, moduleCopy))); diff != "" {
+			t.Errorf("the copy (-want +got):\n%s", diff)
+		}
+	}
+	wantCopy("go.mod", "go.sum", "ior/ior.go", "pkg/p/p.go", "internal/i/i.go")
+
+	f.commit(nil)
+	must(t, os.Remove(filepath.Join(f.root, "pkg/p/p.go")))
+	f.write(f.root, map[string]string{"ior/ior.go": "package ior // newer\n", "LICENSE": "terms\n"})
+	f.apply("Applied")
+	wantCopy("go.mod", "go.sum", "LICENSE", "ior/ior.go", "internal/i/i.go")
+}
+
+func TestApplySaysWhenVendorIsStale(t *testing.T) {
+	f := newFixture(t, "istio")
+	f.commit(map[string]string{".gitignore": "vendor\n", "vendor/modules.txt": ""})
+	f.apply("run go mod vendor")
+}
+
+func TestApplyRaisesNoVersion(t *testing.T) {
+	for _, tc := range []struct{ older, newer string }{
+		{"v1.9.0", "v1.10.0"},
+		{"v0.27.9", "v1.0.0"},
+		{"v1.2.0-rc.1", "v1.2.0"},
+		{"v1.2.0", "v1.2.1-0.20230101000000-aaaaaaaaaaaa"},
+		{"v0.0.0-20230101000000-ffffffffffff", "v0.0.0-20240101000000-aaaaaaaaaaaa"},
+		{"v4.9.0+incompatible", "v5.6.0+incompatible"},
+	} {
+		tc := tc
+		t.Run(tc.older, func(t *testing.T) {
+			f := newFixture(t, "istio")
+			require := func(ours, theirs string) {
+				f.write(f.root, map[string]string{"go.mod": "module m\n\nrequire example.com/a " + ours + "\n"})
+				f.commit(map[string]string{"go.mod": "module fork\n\nrequire (\n\texample.com/a " + theirs + " // indirect\n)\n\n" +
+					"exclude (\n\texample.com/a v0.0.0-0\n)\n"})
+			}
+			require(tc.newer, tc.older)
+			f.wantRefusal("example.com/a is "+tc.older+", older than "+tc.newer, "istio", f.fork)
+			require(tc.older, tc.newer)
+			f.apply("Applied")
+		})
+	}
+}
+
+// The fork here has this module's requirements, as istiod does, and no go.sum of its own.
+func TestTheRealModuleBuildsFromItsCopy(t *testing.T) {
+	f := newFixture(t, "istio")
+	for _, dir := range []string{"ior", "pkg", "internal"} {
+		must(t, os.RemoveAll(filepath.Join(f.root, dir)))
+		f.write(filepath.Join(f.root, dir), f.files(filepath.Join("..", dir)))
+	}
+	goMod := readFile(t, "../go.mod")
+	f.write(f.root, map[string]string{"go.mod": goMod, "go.sum": readFile(t, "../go.sum")})
+	f.commit(map[string]string{
+		"go.mod": strings.Replace(goMod, "module "+module, "module fork", 1), "go.sum": "",
+		"fork.go": "package fork\n\nimport _ \"" + module + "/ior\"\n",
+	})
+	f.apply("Applied")
+	must(t, os.RemoveAll(f.root))
+	if out, err := f.run(f.fork, "go", "build", "-mod=readonly", "."); err != nil {
+		t.Errorf("go build: %v\n%s", err, out)
+	}
+}

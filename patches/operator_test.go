@@ -1,0 +1,73 @@
+package patches_test
+
+import (
+	"fmt"
+	"go/constant"
+	"go/types"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/maistra/ior-labelsync/pkg/copylabels"
+)
+
+// The operator cannot import this module, so it declares the block again.
+func TestOperatorTypeMatchesTheLibrary(t *testing.T) {
+	source := addedTo(t, "istio-operator", "pkg/apis/maistra/v2/copy_labels.go")
+	scope := typeCheck(t, map[string][]string{"v2": {source, `package v2
+		type ControlPlaneSpec struct{ Gateways *struct{ OpenShiftRoute *struct{ CopyLabels *CopyLabelsConfig } } }`}}, "v2").Scope()
+
+	var got, want []string
+	config := scope.Lookup("CopyLabelsConfig").Type().Underlying().(*types.Struct)
+	for i := 0; i < config.NumFields(); i++ {
+		got = append(got, reflect.StructTag(config.Tag(i)).Get("json"))
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(copylabels.Block{})) {
+		want = append(want, field.Tag.Get("json"))
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("fields (-library +operator):\n%s", diff)
+	}
+
+	// TestSchemasAgreeWithTheLibrary vouches for the schema.
+	list := blockSchemas(t)[0].Properties["include"]
+	for name, want := range map[string]any{
+		"CopyLabelsEnvVar":         copylabels.EnvVar,
+		"maxLabelKeyPatterns":      int64(*list.MaxItems),
+		"maxLabelKeyPatternLength": int64(*list.Items.MaxLength),
+		"labelKeyPatternSyntax":    list.Items.Pattern,
+	} {
+		if got := constant.Val(scope.Lookup(name).(*types.Const).Val()); got != want {
+			t.Errorf("%s is %v, want %v", name, got, want)
+		}
+	}
+	for marker, want := range map[string]int{
+		fmt.Sprint("MaxItems=", *list.MaxItems):         2,
+		fmt.Sprint("MinLength=", list.Items.MinLength):  1,
+		fmt.Sprint("MaxLength=", *list.Items.MaxLength): 1,
+		"Pattern=`" + list.Items.Pattern + "`":          1,
+	} {
+		if got := strings.Count(source, "// +kubebuilder:validation:"+marker+"\n"); got != want {
+			t.Errorf("%d markers %s, want %d: regenerating the CRDs would change them", got, marker, want)
+		}
+	}
+}
+
+func TestChartScriptAddsWhatTheChartHas(t *testing.T) {
+	const templates = "resources/helm/v2.5/istio-control/istio-discovery/templates/"
+	script := addedTo(t, "istio-operator", "build/patch-charts.sh")
+	for template, needed := range map[string]string{"deployment.yaml": "name: " + copylabels.EnvVar + "\n", "clusterrole.yaml": `"events"`} {
+		added := addedTo(t, "istio-operator", templates+template)
+		if !strings.Contains(added, needed) {
+			t.Errorf("%s does not get %q", template, needed)
+		}
+		for _, line := range strings.Split(strings.TrimSuffix(added, "\n"), "\n") {
+			// sed continues a text with a backslash, and a quote ends it.
+			if !strings.Contains(script, "\n"+line+"\\\n") && !strings.Contains(script, "\n"+line+"'") {
+				t.Errorf("regenerating %s would lose %q", template, line)
+			}
+		}
+	}
+}
