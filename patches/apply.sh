@@ -27,14 +27,14 @@ check_git() {
 }
 
 enter_fork() {
-  local advice="Set FORK to the top folder of a git clone of maistra/$series."
+  local advice="Set FORK to the top folder of a git clone of maistra/$series, on a 2.5 branch."
   cd -- "$fork" 2>/dev/null || refuse "$fork is not a folder. $advice"
   local prefix
   prefix=$(git rev-parse --show-toplevel >/dev/null && git rev-parse --show-prefix) ||
     refuse "$fork is not a git checkout. $advice"
   [[ -z $prefix ]] || refuse "$fork is inside another checkout. $advice"
   git cat-file -e "HEAD:$landmark" 2>/dev/null ||
-    refuse "$fork is not maistra/$series: its HEAD has no $landmark. $advice"
+    refuse "$fork is not maistra/$series 2.5: its HEAD has no $landmark. $advice"
 }
 
 # Prints "blob path" for each file that a patch changes but does not create.
@@ -139,6 +139,8 @@ check_out() {
 
 series=${1-}
 fork=${2-}
+# Not every shell expands the tilde in FORK=~/dir.
+[[ $fork != \~/* ]] || fork=$HOME/${fork#*/}
 case $series in
 istio) landmark=pilot/pkg/config/kube/ior ;;
 istio-operator) landmark=pkg/apis/maistra/v2 ;;

@@ -55,6 +55,15 @@ func TestApplyStagesTheSeries(t *testing.T) {
 	}
 }
 
+func TestApplyExpandsATildeAndIgnoresAnInheritedRepository(t *testing.T) {
+	f := newFixture(t, "istio-operator")
+	script := filepath.Join(f.root, "patches", "apply.sh")
+	if out, err := f.run(f.root, "env", "HOME="+f.home, "GIT_DIR="+f.root, "bash", script, f.series, "~/my fork"); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	f.wantFiles(map[string]string{"new.txt": "new\n"})
+}
+
 func TestApplyFollowsLinesThatMoved(t *testing.T) {
 	f := newFixture(t, "istio-operator")
 	f.commit(map[string]string{"a.txt": "x\ny\na1\na2\na3\na4\n"})
