@@ -100,14 +100,13 @@ func (c *Controller) mirror() error {
 	return errors.Join(
 		engine.Mirror(c.engine, "Gateways", c.config.Gateways, engine.Handler[*v1alpha3.Gateway]{
 			Set: c.setGateway, Delete: c.deleteGateway,
-			Has: func(key engine.Key) bool { return c.gateways[key] != nil },
 		}.Under(&c.mu)),
 		engine.Mirror(c.engine, "Services", c.config.Services, engine.Handler[*corev1.Service]{
-			Set: c.backends.SetService, Delete: c.backends.DeleteService, Has: c.backends.HasService,
+			Set: c.backends.SetService, Delete: c.backends.DeleteService,
 		}.Under(&c.mu)),
 		engine.Mirror(c.engine, "Pods", c.config.Pods, engine.Handler[metav1.Object]{
 			Set:    func(pod metav1.Object) []engine.Key { return c.backends.SetPod(engine.KeyOf(pod), pod.GetLabels()) },
-			Delete: c.backends.DeletePod, Has: c.backends.HasPod,
+			Delete: c.backends.DeletePod,
 		}.Under(&c.mu)))
 }
 

@@ -147,14 +147,12 @@ func (c *Controller) mirrorNamespaces() error {
 			return c.relabel(namespace.GetName(), labels.Merge(namespace.GetLabels(), nil))
 		},
 		Delete: func(key engine.Key) []engine.Key { return c.relabel(key.Name, nil) },
-		Has:    func(key engine.Key) bool { return c.mesh.labels[key.Name] != nil },
 	}.Under(&c.mu))
 }
 
 // relabel records a namespace's labels, which are nil once it is deleted.
 func (c *Controller) relabel(namespace string, set labels.Set) []engine.Key {
 	was := c.mesh.contains(namespace)
-	_, known := c.mesh.labels[namespace]
 	if c.mesh.labels[namespace] = set; set == nil {
 		delete(c.mesh.labels, namespace)
 	}
@@ -164,14 +162,8 @@ func (c *Controller) relabel(namespace string, set labels.Set) []engine.Key {
 	if was {
 		c.noteDepartures(func(other string) bool { return other == namespace || c.mesh.contains(other) })
 	}
-	var affected []engine.Key
-	for key := range c.gateways {
-		// A namespace that is new cannot yet hold the backend of a Gateway elsewhere.
-		if known || key.Namespace == namespace {
-			affected = append(affected, key)
-		}
-	}
-	return append(affected, sets.KeySet(c.departed).UnsortedList()...)
+	// The namespace may hold the backend of any Gateway.
+	return sets.KeySet(c.gateways).Union(sets.KeySet(c.departed)).UnsortedList()
 }
 
 // noteDepartures marks for deletion the Routes that this mesh made for Gateways

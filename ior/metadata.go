@@ -33,7 +33,7 @@ var annotationPolicy = func() *labelsync.Policy {
 		manageRouteAnnotation, originalHostAnnotation, hostGeneratedAnnotation, copiedLabelsAnnotation, copiedAnnotationsAnnotation,
 	}}
 	for _, tool := range copylabels.Tools() {
-		rules.Withheld = append(rules.Withheld, tool.Annotations...)
+		rules.Tracking = append(rules.Tracking, tool.Annotations...)
 	}
 	return labelsync.MustCompile(rules)
 }()

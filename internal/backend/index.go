@@ -93,9 +93,6 @@ func (x *Index) SetGateway(gateway key, selector labels.Set) {
 // identity is unambiguous even for a selector that is not valid, which Istio's CRD accepts.
 func identity(set labels.Set) string { return fmt.Sprintf("%q", map[string]string(set)) }
 
-// HasPod reports whether the Pod was set and not deleted.
-func (x *Index) HasPod(pod key) bool { return x.pods[pod] != nil }
-
 // SetPod records a Pod's labels.
 func (x *Index) SetPod(pod key, podLabels labels.Set) []key {
 	set := inNamespace(pod.Namespace, podLabels)
@@ -140,9 +137,6 @@ func (x *Index) leave(group *podGroup) []*podGroup {
 	}
 	return []*podGroup{group}
 }
-
-// HasService reports whether the Service was set and not deleted.
-func (x *Index) HasService(service key) bool { return x.services[service] != nil }
 
 // SetService records a Service.
 func (x *Index) SetService(service *corev1.Service) []key {

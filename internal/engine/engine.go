@@ -52,7 +52,7 @@ type Engine struct {
 
 	config  Config
 	routes  *routeCache
-	mirrors []mirror
+	mirrors []*mirror
 	metrics *metrics
 
 	// running keeps a new term from starting before the last one has drained.
@@ -86,7 +86,7 @@ func New(config Config) (*Engine, error) {
 	if e.metrics, err = newMetrics(config.Metrics, config.Name, e.depth); err != nil {
 		return nil, err
 	}
-	return e, Mirror(e, "Routes", config.Routes, Handler[*route.Route]{Set: e.routes.set, Delete: e.routes.delete, Has: e.routes.has})
+	return e, Mirror(e, "Routes", config.Routes, Handler[*route.Route]{Set: e.routes.set, Delete: e.routes.delete})
 }
 
 // Run waits for the caches, reconciles every owner, and then follows events

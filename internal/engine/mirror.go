@@ -21,13 +21,32 @@ import (
 type Handler[T metav1.Object] struct {
 	Set    func(T) []Key
 	Delete func(Key) []Key
-	Has    func(Key) bool
 }
 
+// Under returns a Handler that calls h with lock held.
+func (h Handler[T]) Under(lock sync.Locker) Handler[T] {
+	return Handler[T]{Set: under(lock, h.Set), Delete: under(lock, h.Delete)}
+}
+
+func under[In any](lock sync.Locker, f func(In) []Key) func(In) []Key {
+	return func(in In) []Key {
+		lock.Lock()
+		defer lock.Unlock()
+		return f(in)
+	}
+}
+
+// mirror connects an informer to a Handler.
 type mirror struct {
 	kind     string
 	informer controller.Informer
-	has      func(Key) bool
+	delete   func(Key)
+
+	// mu is taken under the informer's lock, so do not use the informer under it.
+	mu sync.Mutex
+	// held numbers, by the last event for each, the objects that the handler holds.
+	held   map[Key]int
+	events int
 }
 
 // KeyOf returns an object's namespace and name.
@@ -45,23 +64,35 @@ func Mirror[T metav1.Object](e *Engine, kind string, informer controller.Informe
 	if informer == nil {
 		return fmt.Errorf("an informer of %s is required", kind)
 	}
+	m := &mirror{kind: kind, informer: informer, held: map[Key]int{}}
+	m.delete = func(key Key) {
+		delete(m.held, key)
+		e.Enqueue(handler.Delete(key)...)
+	}
 	set := func(obj any) {
-		if typed, ok := obj.(T); ok {
-			e.Enqueue(handler.Set(typed)...)
-		} else {
+		typed, ok := obj.(T)
+		if !ok {
 			e.Log.Error(fmt.Errorf("got %T, want %T", obj, typed), "The informer delivers the wrong type", "kind", kind)
+			return
 		}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.events++
+		m.held[KeyOf(typed)] = m.events
+		e.Enqueue(handler.Set(typed)...)
 	}
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    set,
 		UpdateFunc: func(_, obj any) { set(obj) },
 		DeleteFunc: func(obj any) {
 			if key, err := cache.DeletionHandlingMetaNamespaceKeyFunc(obj); err == nil {
-				e.Enqueue(handler.Delete(parseKey(key))...)
+				m.mu.Lock()
+				defer m.mu.Unlock()
+				m.delete(parseKey(key))
 			}
 		},
 	})
-	e.mirrors = append(e.mirrors, mirror{kind: kind, informer: informer, has: handler.Has})
+	e.mirrors = append(e.mirrors, m)
 	return err
 }
 
@@ -81,39 +112,34 @@ func (e *Engine) WaitForSync(ctx context.Context) bool {
 	const reportEvery = 10 * time.Second
 	reported := time.Now()
 	for _, m := range e.mirrors {
-		caughtUp := m.caughtUp()
-		err := wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
-			if time.Since(reported) > reportEvery {
-				reported = time.Now()
-				e.Log.Info("Waiting for a cache: check that its API is installed and may be listed in every namespace", "kind", m.kind)
+		for _, done := range []func() bool{m.informer.HasSynced, m.caughtUp()} {
+			err := wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
+				if time.Since(reported) > reportEvery {
+					reported = time.Now()
+					e.Log.Info("Waiting for a cache: check that its API is installed and may be listed in every namespace", "kind", m.kind)
+				}
+				return done(), nil
+			})
+			if err != nil {
+				return false
 			}
-			return caughtUp(), nil
-		})
-		if err != nil {
-			return false
 		}
 	}
 	return ctx.Err() == nil
 }
 
 // caughtUp returns a test of whether the handler has seen what the informer
-// held when it synced. HasSynced alone speaks of the store, not of handlers.
-func (m mirror) caughtUp() func() bool {
+// holds at the first call. HasSynced alone speaks of the store, not of handlers.
+func (m *mirror) caughtUp() func() bool {
 	var unseen []string
-	listed := false
+	var once sync.Once
 	return func() bool {
-		store := m.informer.GetStore()
-		if !listed {
-			if !m.informer.HasSynced() {
-				return false
-			}
-			unseen, listed = store.ListKeys(), true
-		}
+		once.Do(func() { unseen = m.dropLeftovers() })
 		for ; len(unseen) > 0; unseen = unseen[1:] {
-			if m.has(parseKey(unseen[0])) {
+			if m.holds(parseKey(unseen[0])) {
 				continue
 			}
-			if _, exists, _ := store.GetByKey(unseen[0]); exists {
+			if _, exists, _ := m.informer.GetStore().GetByKey(unseen[0]); exists {
 				return false
 			}
 		}
@@ -121,15 +147,31 @@ func (m mirror) caughtUp() func() bool {
 	}
 }
 
-// Under returns a Handler that calls h with lock held.
-func (h Handler[T]) Under(lock sync.Locker) Handler[T] {
-	return Handler[T]{Set: under(lock, h.Set), Delete: under(lock, h.Delete), Has: under(lock, h.Has)}
+func (m *mirror) holds(key Key) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.held[key] != 0
 }
 
-func under[In, Out any](lock sync.Locker, f func(In) Out) func(In) Out {
-	return func(in In) Out {
-		lock.Lock()
-		defer lock.Unlock()
-		return f(in)
+// dropLeftovers deletes from the handler what the informer does not hold, and
+// returns the keys that it does. A multi-namespace informer that stops watching
+// a namespace loses the events that it had yet to deliver, or delivers them late.
+func (m *mirror) dropLeftovers() []string {
+	m.mu.Lock()
+	listedAt := m.events
+	m.mu.Unlock()
+	keys := m.informer.GetStore().ListKeys()
+	stored := make(map[Key]bool, len(keys))
+	for _, key := range keys {
+		stored[parseKey(key)] = true
 	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for key, event := range m.held {
+		if event <= listedAt && !stored[key] {
+			m.delete(key)
+		}
+	}
+	return keys
 }

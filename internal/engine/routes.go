@@ -47,12 +47,6 @@ func (c *routeCache) set(r *route.Route) []Key { return c.replace(r.Key(), r) }
 
 func (c *routeCache) delete(key Key) []Key { return c.replace(key, nil) }
 
-func (c *routeCache) has(key Key) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.byName[key] != nil
-}
-
 func (c *routeCache) replace(key Key, now *route.Route) []Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()

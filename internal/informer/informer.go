@@ -39,18 +39,6 @@ func New[List, In, Out runtime.Object](client Client[List], name string, example
 	return informer
 }
 
-// Each calls visit with slim(object) for each object that client serves.
-func Each[List, In, Out runtime.Object](ctx context.Context, client Client[List], slim func(In) (Out, error), visit func(Out)) error {
-	all, err := list(ctx, client, slim)
-	if err != nil {
-		return err
-	}
-	return meta.EachListItem(all, func(obj runtime.Object) error {
-		visit(obj.(Out))
-		return nil
-	})
-}
-
 // list slims each page as it arrives. An informer's own first list asks for
 // any version, which a server answers in one piece and perhaps from the past.
 func list[List, In, Out runtime.Object](ctx context.Context, client Client[List], slim func(In) (Out, error)) (runtime.Object, error) {

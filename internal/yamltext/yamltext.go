@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -81,11 +82,16 @@ func visit(each func([]byte) error, next func() ([]byte, error)) error {
 		if err == nil && len(doc) > 0 && string(doc) != "null" {
 			err = each(doc)
 		}
-		if err != nil && n > 1 {
-			return fmt.Errorf("document %d: %w", n, err)
-		} else if err != nil {
-			return err
+		if err == nil {
+			continue
 		}
+		if text := err.Error(); strings.Contains(text, "did not find expected alphabetic") || strings.Contains(text, "unknown anchor") {
+			err = fmt.Errorf("%w; if a value starts with *, put it in quotes", err)
+		}
+		if n > 1 {
+			err = fmt.Errorf("document %d: %w", n, err)
+		}
+		return err
 	}
 }
 

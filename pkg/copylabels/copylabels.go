@@ -46,7 +46,7 @@ func rules(block Block) labelsync.Rules {
 		Exclude:  block.Exclude,
 	}
 	for _, tool := range Tools() {
-		rules.Withheld = append(rules.Withheld, tool.Labels...)
+		rules.Tracking = append(rules.Tracking, tool.Labels...)
 	}
 	return rules
 }
@@ -89,7 +89,7 @@ func FromEnv() (Policy, error) {
 // Block returns what the policy was made from.
 func (p Policy) Block() Block { return p.block }
 
-// Labels returns the filter for labels. Its withheld keys are the tracking labels.
+// Labels returns the filter for labels.
 func (p Policy) Labels() *labelsync.Policy {
 	if p.compiled == nil {
 		return defaultPolicy

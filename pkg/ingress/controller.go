@@ -48,7 +48,6 @@ func New(config Config) (*Controller, error) {
 			delete(c.ingresses, key)
 			return []engine.Key{key}
 		},
-		Has: func(key engine.Key) bool { return c.ingresses[key] != nil },
 	}.Under(&c.mu))
 	if err != nil {
 		return nil, err

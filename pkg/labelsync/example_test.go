@@ -11,7 +11,7 @@ func ExampleMerge() {
 	child := map[string]string{"team": "a", "tier": "web", "audited": "yes"}
 	stored := "team,tier" // from an annotation on the child
 
-	policy := labelsync.MustCompile(labelsync.Rules{Withheld: []string{"app.kubernetes.io/instance"}})
+	policy := labelsync.MustCompile(labelsync.Rules{Tracking: []string{"app.kubernetes.io/instance"}})
 	owned, _ := labelsync.ParseRecord(stored) // a damaged record removes nothing
 	if result := labelsync.Merge(parent, child, owned, policy); result.Changed {
 		fmt.Println(result.Values, result.Owned) // write both in one update

@@ -75,7 +75,7 @@ func TestMergePropertiesHoldOverAnyHistory(t *testing.T) {
 				delete(foreign, key)
 			case 5:
 				policy = MustCompile(Rules{
-					Reserved: []string{"r/*"}, Withheld: []string{"track"},
+					Reserved: []string{"r/*"}, Tracking: []string{"track"},
 					Disabled: rng.Intn(8) == 0, Include: some(), Exclude: some(),
 				})
 			}

@@ -17,7 +17,7 @@ const (
 
 // PatternError reports a pattern that [Compile] refused.
 type PatternError struct {
-	// List is "reserved", "exclude", "include" or "withheld".
+	// List is "reserved", "exclude", "include" or "tracking".
 	List    string
 	Index   int
 	Pattern string

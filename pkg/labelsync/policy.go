@@ -10,7 +10,7 @@ package labelsync
 //  2. Disabled is set: not copied.
 //  3. It matches Exclude: not copied.
 //  4. Include names it exactly, with no *: copied.
-//  5. It matches Withheld: not copied.
+//  5. It matches Tracking: not copied.
 //  6. Include is empty or matches it: copied. Otherwise not.
 type Rules struct {
 	// Reserved keys belong to your controller. No other rule lets them through.
@@ -19,8 +19,9 @@ type Rules struct {
 	Disabled bool
 	// Exclude and Include are your user's choice.
 	Exclude, Include []string
-	// Withheld keys are your defaults, which a user can lift one by one.
-	Withheld []string
+	// Tracking keys are those by which a tool, such as Argo CD, claims an
+	// object. They are withheld by default, and a user can lift them one by one.
+	Tracking []string
 }
 
 // Rule names the step of a [Policy] that decided a key.
@@ -32,7 +33,7 @@ const (
 	RuleDisabled    Rule = "disabled"
 	RuleExcluded    Rule = "excluded"
 	RuleNamed       Rule = "named"
-	RuleWithheld    Rule = "withheld"
+	RuleTracking    Rule = "tracking"
 	RuleIncluded    Rule = "included"
 	RuleNotIncluded Rule = "not-included"
 )
@@ -48,7 +49,7 @@ type Decision struct {
 // Policy is a compiled set of [Rules]. It is safe for concurrent use. A nil
 // Policy copies every key.
 type Policy struct {
-	reserved, exclude, include, withheld patterns
+	reserved, exclude, include, tracking patterns
 	disabled                             bool
 }
 
@@ -64,7 +65,7 @@ func Compile(rules Rules) (*Policy, error) {
 		{"reserved", rules.Reserved, &p.reserved},
 		{"include", rules.Include, &p.include},
 		{"exclude", rules.Exclude, &p.exclude},
-		{"withheld", rules.Withheld, &p.withheld},
+		{"tracking", rules.Tracking, &p.tracking},
 	} {
 		var err error
 		if *list.into, err = compileList(list.name, list.texts); err != nil {
@@ -100,8 +101,8 @@ func (p *Policy) Decide(key string) Decision {
 	if p.include.names(key) {
 		return Decision{Copy: true, Rule: RuleNamed, Pattern: key}
 	}
-	if text, ok := p.withheld.match(key); ok {
-		return Decision{Rule: RuleWithheld, Pattern: text}
+	if text, ok := p.tracking.match(key); ok {
+		return Decision{Rule: RuleTracking, Pattern: text}
 	}
 	if text, ok := p.include.match(key); ok || len(p.include) == 0 {
 		return Decision{Copy: true, Rule: RuleIncluded, Pattern: text}

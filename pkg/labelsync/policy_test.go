@@ -17,8 +17,8 @@ func TestFirstRuleThatAppliesDecides(t *testing.T) {
 		"reserved before all":    {Rules{Reserved: list{"a/*"}, Disabled: true, Include: list{"a/b"}}, Decision{false, RuleReserved, "a/*"}},
 		"disabled before lists":  {Rules{Disabled: true, Exclude: list{"*"}, Include: list{"a/b"}}, Decision{false, RuleDisabled, ""}},
 		"exclude before name":    {Rules{Exclude: list{"x", "*/b"}, Include: list{"a/b"}}, Decision{false, RuleExcluded, "*/b"}},
-		"name before withheld":   {Rules{Include: list{"*", "a/b"}, Withheld: list{"a/b"}}, Decision{true, RuleNamed, "a/b"}},
-		"withheld before a star": {Rules{Include: list{"a/b*"}, Withheld: list{"a/b"}}, Decision{false, RuleWithheld, "a/b"}},
+		"name before tracking":   {Rules{Include: list{"*", "a/b"}, Tracking: list{"a/b"}}, Decision{true, RuleNamed, "a/b"}},
+		"tracking before a star": {Rules{Include: list{"a/b*"}, Tracking: list{"a/b"}}, Decision{false, RuleTracking, "a/b"}},
 		"include matches":        {Rules{Include: list{"x", "a*"}}, Decision{true, RuleIncluded, "a*"}},
 		"include does not match": {Rules{Include: list{"a", "b", "A/*"}}, Decision{false, RuleNotIncluded, ""}},
 	} {

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"sigs.k8s.io/yaml"
+)
+
+const bookinfo = "testdata/bookinfo/gateway.yaml"
+
+func controlPlane(openshiftRoute string) string {
+	return "apiVersion: maistra.io/v2\nkind: ServiceMeshControlPlane\nmetadata: {name: basic}\nspec: {gateways: {openshiftRoute: {" + openshiftRoute + "}}}\n"
+}
+
+func TestEveryFormOfAFileGivesOnePlan(t *testing.T) {
+	clean := readFile(t, bookinfo)
+	want := ior(clean, "plan", "-f", "-", "-o", "json")
+	want.expect(t, 0, "bookinfo-bookinfo-gateway-684888c0ebb17f37", "assuming backend istio-system/istio-ingressgateway")
+
+	asJSON, err := yaml.YAMLToJSON([]byte(clean))
+	if err != nil {
+		t.Fatal(err)
+	}
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"CRLF":            strings.ReplaceAll("---\n"+clean+"---\n", "\n", "\r\n"),
+		"byte-order mark": "\ufeff" + clean,
+		"UTF-16":          utf16,
+		"empty documents": "---\n# Source: chart/empty.yaml\n---\n\n--- # here\n" + clean + "...\n---\n",
+		"JSON":            "\ufeff" + string(asJSON),
+		"List":            `{"apiVersion": "v1", "kind": "List", "items": [` + string(asJSON) + `]}`,
+		"v1":              strings.Replace(clean, "v1beta1", "v1", 1),
+		"v1alpha3":        strings.Replace(clean, "v1beta1", "v1alpha3", 1),
+		"the later wins":  strings.Replace(clean, "books", "other", 1) + "---\n" + clean,
+		"other kinds": clean + "---\napiVersion: gateway.networking.k8s.io/v1\nkind: Gateway\nmetadata: {name: x}\nspec: {listeners: []}\n" +
+			"---\napiVersion: v1\nkind: Service\nmetadata: {name: productpage}\nspec: {selector: {app: productpage}}\n" +
+			"---\napiVersion: serving.knative.dev/v1\nkind: Route\nmetadata: {name: x, labels: {a: true}}",
+	} {
+		if got := ior(text, "plan", "-f", "-", "-o", "json"); got != want {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestFolders(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "a.YML"), readFile(t, bookinfo))
+	writeFile(t, filepath.Join(dir, "README.md"), "not: [yaml")
+	writeFile(t, filepath.Join(dir, ".github/ci.yaml"), "on: push")
+	writeFile(t, filepath.Join(dir, "sub/b.yaml"), strings.Replace(readFile(t, bookinfo), "  namespace: bookinfo\n", "", 1))
+	ior("", "plan", "-f", dir).expect(t, 0, "1 to create", "without -R")
+	ior("", "plan", "-f", dir, "-R", "-n", "shop").expect(t, 0, "2 to create", "Gateway shop/bookinfo-gateway")
+	ior("", "plan", "-f", dir, "-R", "--namespaces", "bookinfo").expect(t, 0, "1 to create")
+}
+
+func TestBrokenInputNamesTheFileAndTheCause(t *testing.T) {
+	clean := readFile(t, bookinfo)
+	bomb := "apiVersion: v1\nkind: ConfigMap\na0: &a0 [" + strings.Repeat("x", 1000) + "]\n"
+	for i := 1; i < 12; i++ {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	for name, c := range map[string]struct{ text, want string }{
+		"unquoted true":   {strings.Replace(clean, "books", "true", 1), `label "team" reads as true, not as a string; put its value in quotes`},
+		"unquoted star":   {strings.Replace(clean, `["*"]`, "[*.example.com]", 1), "put it in quotes"},
+		"invalid label":   {strings.Replace(clean, "team:", "a,b:", 1), "metadata.labels"},
+		"no name":         {strings.Replace(clean, "name: bookinfo-gateway", "", 1), "metadata.name"},
+		"hosts as text":   {strings.Replace(clean, `["*"]`, "a.example.com", 1), "hosts: got string, want a list"},
+		"no kind":         {clean + "---\nreplicas: 2", "document 2: not a Kubernetes object"},
+		"not YAML":        {"a: [", "line 1"},
+		"binary":          {"\x00\x01\xff", "control characters"},
+		"misspelt field":  {controlPlane("copyLabels: {exlude: [a]}"), `unknown field "openshiftRoute.copyLabels.exlude"`},
+		"misspelt block":  {controlPlane("copylabels: {}"), `unknown field "openshiftRoute.copylabels"`},
+		"bad pattern":     {controlPlane("copyLabels: {include: ['a b']}"), `copyLabels: include[0] "a b"`},
+		"two SMCPs":       {controlPlane("") + "---\n" + controlPlane(""), "two ServiceMeshControlPlanes"},
+		"alias bomb":      {bomb, "aliases expand past the limit"},
+		"bomb after JSON": {"{}\n---\n" + bomb, ""},
+		"bomb like JSON":  {"{a: &a [x]}\n---\n" + bomb, ""},
+		"bad router":      {"apiVersion: operator.openshift.io/v1\nkind: IngressController\nspec: {routeSelector: {matchLabels: {'?': x}}}", "routeSelector"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := ior("", "plan", "-f", writeFile(t, "input.yaml", c.text))
+			if r.expect(t, 2, "input.yaml", c.want); r.stdout != "" || strings.Count(r.stderr, "\n") != 1 {
+				t.Errorf("want one line on stderr, got %+v", r)
+			}
+		})
+	}
+	ior("# nothing\n", "plan", "-f", "-", "--check").expect(t, 2, "no object in the input")
+}
+
+// endless counts what is read from it.
+type endless struct{ read int }
+
+func (e *endless) Read(p []byte) (int, error) {
+	e.read += len(p)
+	return len(p), nil
+}
+
+func TestInputPastTheLimitIsNotRead(t *testing.T) {
+	var in endless
+	var stderr strings.Builder
+	code := execute([]string{"plan", "-f", "-"}, &in, io.Discard, &stderr)
+	if code != 2 || !strings.Contains(stderr.String(), "limit of 64 MiB") || in.read > 65<<20 {
+		t.Errorf("exit %d after %d bytes: %s", code, in.read, &stderr)
+	}
+}
+
+func TestWhereThePolicyComesFrom(t *testing.T) {
+	gateway := readFile(t, bookinfo) + "---\n"
+	t.Setenv("IOR_COPY_LABELS", "{exclude: ['te*']}")
+	ior(gateway, "plan", "-f", "-").expect(t, 0, "matches exclude te*")
+	ior(gateway+controlPlane(""), "plan", "-f", "-").expect(t, 0, "matches exclude te*")
+
+	inInput := gateway + controlPlane("enabled: true, copyLabels: {exclude: ['*am']}")
+	ior(inInput, "plan", "-f", "-").expect(t, 0, "matches exclude *am")
+
+	const block = "{exclude: ['t*m']}"
+	for _, policy := range []string{
+		block,
+		"copyLabels: " + block,
+		gateway + controlPlane("copyLabels: "+block),
+		"kind: List\nitems:\n- " + strings.ReplaceAll(controlPlane("copyLabels: "+block), "\n", "\n  "),
+		`{kind: ServiceMeshControlPlane, spec: {runtime: {components: {pilot: {container: {env: {IOR_COPY_LABELS: "` + block + `"}}}}}}}`,
+	} {
+		// With --policy, the SMCPs among the inputs do not matter.
+		ior(inInput+"---\n"+controlPlane("typo: 1"), "plan", "-f", "-", "--policy", writeFile(t, "p.yaml", policy)).expect(t, 0, "matches exclude t*m")
+	}
+	for policy, want := range map[string]string{
+		gateway:                              "neither a copyLabels block",
+		block + "\n---\n" + controlPlane(""): "second policy",
+		"copyLabels: {}\nenabled: true":      `unknown field "enabled"`,
+	} {
+		ior(gateway, "plan", "-f", "-", "--policy", writeFile(t, "p.yaml", policy)).expect(t, 2, "p.yaml", want)
+	}
+}
+
+func manyGateways(n int) string {
+	var text strings.Builder
+	for i := 0; i < n; i++ {
+		fmt.Fprintf(&text, `---
+apiVersion: networking.istio.io/v1
+kind: Gateway
+metadata:
+  name: gw%d
+  labels: {team: t%[1]d, app.kubernetes.io/instance: app%[1]d}
+spec:
+  selector: {istio: ingressgateway}
+  servers:
+  - hosts: [a%[1]d.example.com, b%[1]d.example.com]
+    port: {name: http, number: 80, protocol: HTTP}
+`, i)
+	}
+	return text.String()
+}
+
+func BenchmarkPlan(b *testing.B) {
+	for _, n := range []int{1000, 10000} {
+		input := manyGateways(n)
+		b.Run(fmt.Sprint(n, "Gateways"), func(b *testing.B) {
+			for i := 0; i < b.N; i++ {
+				if r := ior(input, "plan", "-f", "-"); r.code != 0 {
+					b.Fatal(r.stderr)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,75 @@
+// Command ior makes OpenShift Routes from Istio Gateways, keeps the labels of
+// Ingress Routes in step, and previews both.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/maistra/ior-labelsync/internal/preview"
+)
+
+// version is set by `make dist`.
+var version string
+
+// failure is an error that is not the input's fault, and exits 1 rather than 2.
+type failure struct{ error }
+
+func main() {
+	code := execute(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	klog.Flush()
+	os.Exit(code)
+}
+
+func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "ior",
+		Short: "Make OpenShift Routes from Istio Gateways, with the right labels",
+		Example: `  # Preview the Routes for a folder of manifests
+  ior plan -f manifests/
+
+  # Run the Gateway and Ingress controllers
+  ior run --controllers=gateway,ingress`,
+		Version:       currentVersion(),
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.AddCommand(newPlanCommand(), newRunCommand(), &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "ior %s %s %s/%s\n", root.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return err
+		},
+	})
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.Execute()
+	if err == nil {
+		return 0
+	}
+	_, _ = fmt.Fprintln(stderr, "error:", preview.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+	if errors.As(err, &failure{}) {
+		return 1
+	}
+	return 2
+}
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/klog/v2"
+
+	"github.com/maistra/ior-labelsync/internal/run"
+	"github.com/maistra/ior-labelsync/pkg/controller"
+)
+
+type runFlags struct {
+	commonFlags
+	options     run.Options
+	leaderElect bool
+	qps         float32
+}
+
+func newRunCommand() *cobra.Command {
+	f := &runFlags{}
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the controllers",
+		Long: `Run the controllers outside istiod, until SIGTERM or SIGINT.
+
+Turn stock IOR off first (spec.gateways.openshiftRoute.enabled: false), or the
+two will rewrite each other's Routes. Bad flags or a bad policy exit 2 before
+anything is written.`,
+		Example: `  # Gateways in all namespaces, with the default policy
+  ior run
+
+  # One mesh, with the policy in its ServiceMeshControlPlane
+  ior run --member-roll istio-system/default --policy smcp.yaml
+
+  # Only the labels of Ingress Routes, in two namespaces
+  ior run --controllers=ingress --namespaces shop,blog`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.resolve(cmd); err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			go func() {
+				<-ctx.Done()
+				stop() // a second signal kills
+			}()
+			if err := run.Run(ctx, f.options); err != nil {
+				return failure{err}
+			}
+			return nil
+		},
+	}
+	f.register(cmd, "gateway")
+	flags := cmd.Flags()
+	flags.BoolVar(&f.leaderElect, "leader-elect", true, "write only while holding a Lease")
+	flags.StringVar(&f.options.LeaseNamespace, "leader-elect-namespace", "",
+		"namespace of the Leases (default the Pod's or the context's; the first of --namespaces or the roll's if that is outside them)")
+	flags.DurationVar(&f.options.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a leader that has died keeps the Lease")
+	flags.StringVar(&f.options.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics, /healthz and /readyz; port 0 picks a free one")
+	flags.IntVar(&f.options.Workers, "workers", controller.DefaultWorkers, "objects that each controller reconciles at once")
+	flags.Float32Var(&f.qps, "kube-api-qps", 0, "limit on requests a second (default none, leaving it to API Priority and Fairness)")
+	klogFlags := flag.NewFlagSet("klog", flag.ContinueOnError)
+	klog.InitFlags(klogFlags)
+	flags.AddGoFlag(klogFlags.Lookup("v"))
+	return cmd
+}
+
+// resolve checks the flags, and completes f.options from them.
+func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
+	o := &f.options
+	if o.Scope, err = f.check(cmd); err != nil {
+		return err
+	}
+	switch {
+	case o.Workers < 1 || o.Workers > 1024:
+		return errors.New("--workers must be from 1 to 1024")
+	case !(f.qps >= 0):
+		return errors.New("--kube-api-qps cannot be negative")
+	case o.LeaseDuration < time.Second || o.LeaseDuration%time.Second != 0:
+		return errors.New("--leader-elect-lease-duration must be whole seconds, at least 1s")
+	}
+	if _, _, err := net.SplitHostPort(o.MetricsAddress); err != nil {
+		return fmt.Errorf("--metrics-address must be HOST:PORT or :PORT: %w", err)
+	}
+	file, err := f.readPolicy()
+	if err != nil {
+		return err
+	}
+	o.Policy, o.Log = file.Policy, klog.Background()
+	if cp := file.ControlPlane; cp != nil && cp.RunsIOR && o.Scope.Gateways {
+		o.Log.Error(nil, "The ServiceMeshControlPlane turns IOR on in istiod too; set spec.gateways.openshiftRoute.enabled: false", "name", cp.Name)
+	}
+
+	var namespace string
+	if o.Config, namespace, err = f.cluster(); err != nil {
+		return err
+	}
+	if f.qps > 0 {
+		o.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, int(f.qps)+1)
+	}
+	switch {
+	case !f.leaderElect:
+		o.LeaseNamespace = ""
+	case o.LeaseNamespace == "" && o.Scope.Contains(namespace):
+		o.LeaseNamespace = namespace
+	case o.LeaseNamespace == "":
+		o.LeaseNamespace = o.Scope.Namespaces[0] // rights may end with the scope
+	}
+	return nil
+}

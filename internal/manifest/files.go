@@ -1,0 +1,94 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/maistra/ior-labelsync/internal/yamltext"
+)
+
+// MaxMiB is how much input FromFiles takes in all.
+const MaxMiB = 64
+
+// Files names the input as kubectl's flags do.
+type Files struct {
+	// Paths are files, folders, or - for Stdin.
+	Paths     []string
+	Recursive bool
+	Stdin     io.Reader
+	// Namespace is for the objects that name none.
+	Namespace string
+}
+
+// FromFiles reads manifests. Of two with the same name the later wins, as it would in kubectl apply.
+func FromFiles(files Files) (*Objects, error) {
+	d := &decoder{objects: newObjects(), namespace: files.Namespace}
+	reader := yamltext.NewReader(MaxMiB)
+	read := func(name string, in io.Reader) error {
+		d.file = name
+		if err := reader.Manifests(in, d.document); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	}
+	readFile := func(path string) error {
+		in, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = in.Close() }()
+		return read(path, in)
+	}
+
+	for _, path := range files.Paths {
+		var err error
+		if path == "-" {
+			err = read("standard input", files.Stdin)
+		} else if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
+			err = d.walk(path, files.Recursive, readFile)
+		} else {
+			err = readFile(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if d.documents == 0 {
+		// A gate must not pass because the command before it in the pipe failed.
+		return nil, errors.New(strings.Join(append([]string{"there is no object in the input"}, d.objects.Notes...), "; "))
+	}
+	return d.objects, nil
+}
+
+// walk reads the manifests in a folder, in name order.
+func (d *decoder) walk(root string, recursive bool, readFile func(string) error) error {
+	// The separator makes WalkDir follow a root that is a link.
+	root = filepath.Clean(root) + string(filepath.Separator)
+	skipped := false
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || path == root:
+			return err
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case entry.IsDir() && !recursive:
+			if !skipped {
+				d.objects.Notes = append(d.objects.Notes, fmt.Sprintf("the folders in %s are not read without -R", root))
+			}
+			skipped = true
+			return fs.SkipDir
+		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
+			return nil
+		}
+		switch strings.ToLower(filepath.Ext(path)) {
+		case ".yaml", ".yml", ".json":
+			return readFile(path)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,84 @@
+package smcp
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/maistra/ior-labelsync/internal/yamltext"
+	"github.com/maistra/ior-labelsync/pkg/copylabels"
+)
+
+// File is what --policy names.
+type File struct {
+	Policy copylabels.Policy
+	// ControlPlane is set if the policy is from an SMCP.
+	ControlPlane *ControlPlane
+}
+
+// ReadFile reads a copyLabels block, with or without its key, or an SMCP. An
+// SMCP may stand among other objects, or in a List.
+func ReadFile(path string) (File, error) {
+	in, err := os.Open(path)
+	if err != nil {
+		return File{}, err
+	}
+	defer func() { _ = in.Close() }()
+
+	var r fileReader
+	if err = yamltext.NewReader(copylabels.MaxMiB).Strict(in, r.document); err == nil && r.file == nil && r.others {
+		err = errors.New("it holds neither a copyLabels block nor a " + Kind)
+	}
+	if err != nil {
+		return File{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if r.file == nil {
+		return File{}, nil
+	}
+	return *r.file, nil
+}
+
+type fileReader struct {
+	file *File
+	// others is set once an object of another kind was skipped.
+	others bool
+}
+
+func (r *fileReader) document(doc []byte) error {
+	head, err := yamltext.Decode[struct {
+		Kind       string            `json:"kind"`
+		Items      []json.RawMessage `json:"items"`
+		CopyLabels json.RawMessage   `json:"copyLabels"`
+	}](doc)
+	if err != nil {
+		return err
+	}
+
+	var file File
+	switch {
+	case head.Kind == Kind:
+		if file.ControlPlane, err = Parse(doc); err == nil && file.ControlPlane.Policy != nil {
+			file.Policy = *file.ControlPlane.Policy
+		}
+	case head.Kind != "":
+		r.others = true
+		for i := 0; i < len(head.Items) && err == nil; i++ {
+			err = r.document(head.Items[i])
+		}
+		return err
+	case head.CopyLabels != nil:
+		if _, err = yamltext.DecodeStrict[struct {
+			CopyLabels copylabels.Block `json:"copyLabels"`
+		}](doc); err == nil {
+			file.Policy, err = copylabels.Parse(string(head.CopyLabels))
+		}
+	default:
+		file.Policy, err = copylabels.Parse(string(doc))
+	}
+	if err == nil && r.file != nil {
+		return errors.New("this is a second policy; keep one copyLabels block or one " + Kind)
+	}
+	r.file = &file
+	return err
+}
