@@ -5,6 +5,7 @@ package fakeapi
 import (
 	"context"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,8 +30,15 @@ const Unseen = "test/unseen"
 
 // RunWithoutLeaks is a TestMain that fails if a goroutine outlives the tests.
 func RunWithoutLeaks(m *testing.M) {
+	code := m.Run()
 	// The fake's own filter stays blocked if a watch stops with an event in hand.
-	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("k8s.io/apimachinery/pkg/watch.(*filteredWatch).loop"))
+	leaks := func() error { return goleak.Find(goleak.IgnoreTopFunction("k8s.io/apimachinery/pkg/watch.(*filteredWatch).loop")) }
+	// A work queue's timer takes longer to end than goleak waits.
+	if code == 0 && !Eventually(func() bool { return leaks() == nil }) {
+		fmt.Println(leaks())
+		code = 1
+	}
+	os.Exit(code)
 }
 
 // API is a fake API server.

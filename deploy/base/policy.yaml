@@ -1,0 +1,4 @@
+# The copyLabels block. These are the defaults.
+enabled: true
+include: []
+exclude: []

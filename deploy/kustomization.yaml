@@ -1,0 +1,5 @@
+# The default: both controllers, in all namespaces.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- cluster-wide

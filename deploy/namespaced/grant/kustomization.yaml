@@ -1,0 +1,5 @@
+# The rights in one namespace.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- bindings.yaml
