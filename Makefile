@@ -1,0 +1,74 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# The client-go that `make compat` compiles against, and the Go that it needs.
+CLIENT_GO ?= v0.38.0
+CLIENT_GO_TOOLCHAIN ?= go1.27.3
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+OPERATIONS ?= 10000
+SEED ?= 1
+FUZZTIME ?= 30s
+
+# E2E runs the rest of a recipe in e2e/, with an API server's programs at hand.
+E2E = assets=$$(hack/assets.sh) && cd e2e && KUBEBUILDER_ASSETS="$$assets" ARGOCD="$$PWD/../bin/argocd"
+
+.PHONY: help build demo test unit e2e soak fuzz bench microbench lint compat dist apply-istio apply-operator bin/ior-race bin/argocd
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-15s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/ior
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/ior ./cmd/ior
+
+demo: build ## Show the controllers at work on a real API server
+	@$(E2E) IOR="$$PWD/../bin/ior" go run ./cmd/demo
+
+test: unit e2e ## Run every test, with the race detector
+
+unit: ## Run the tests that need no API server
+	go test -race -parallel 16 ./...
+
+e2e: bin/ior-race bin/argocd ## Run the tests on a real API server; ARGS go to go test
+	$(E2E) IOR="$$PWD/../bin/ior-race" go test -race -count=1 -p 1 -parallel 4 -timeout 15m ./... $(ARGS)
+
+soak: bin/ior-race ## Run OPERATIONS random edits and faults, from SEED
+	$(E2E) IOR="$$PWD/../bin/ior-race" go test -count=1 -timeout 0 -v ./soak -operations $(OPERATIONS) -seed $(SEED)
+
+fuzz: ## Fuzz each parser for FUZZTIME
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzPatternAgreesWithRegexp ./pkg/labelsync
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzParseRecord ./pkg/labelsync
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzParse ./pkg/copylabels
+
+bench: build ## Measure a controller against bare writers; see ARGS=-h
+	@$(E2E) IOR="$$PWD/../bin/ior" go run ./cmd/bench $(ARGS)
+
+microbench: ## Run the Go benchmarks
+	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/backend ./cmd/ior
+
+lint: ## Build, vet and lint each module
+	for module in . e2e e2e/argocd; do \
+		(cd $$module && go build -o /dev/null ./... && go vet ./... && $(GOLANGCI_LINT) run) || exit; \
+	done
+
+compat: ## Compile the importable packages against CLIENT_GO
+	export GOTOOLCHAIN=$(CLIENT_GO_TOOLCHAIN) && dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && cp go.mod go.sum "$$dir" && \
+	go get -modfile "$$dir/go.mod" k8s.io/client-go@$(CLIENT_GO) k8s.io/api@$(CLIENT_GO) && \
+	go build -modfile "$$dir/go.mod" -mod=mod ./pkg/... ./ior
+
+dist: ## Build static Linux archives, with checksums, in dist/
+	rm -rf dist
+	for arch in amd64 arm64; do \
+		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/ior ./cmd/ior && \
+		tar -C dist -czf dist/ior-$(VERSION)-linux-$$arch.tar.gz ior && rm dist/ior || exit; \
+	done
+	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS
+
+apply-istio: ## Apply patches/istio to the checkout at FORK
+	@patches/apply.sh istio "$$FORK"
+
+apply-operator: ## Apply patches/istio-operator to the checkout at FORK
+	@patches/apply.sh istio-operator "$$FORK"
+
+bin/ior-race:
+	go build -race -o $@ ./cmd/ior
+
+bin/argocd:
+	cd e2e/argocd && go build -o ../../$@ .
