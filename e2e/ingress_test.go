@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
+)
+
+func (f *fixture) ingressRoute(name string) *unstructured.Unstructured {
+	return cluster.Ref(cluster.Route, f.app, name)
+}
+
+func (f *fixture) optIn(ingress *unstructured.Unstructured, value string) {
+	f.Helper()
+	f.patch(ingress, "metadata: {annotations: {route.openshift.io/reconcile-labels: "+value+"}}")
+}
+
+func TestIngressLabelsFollowInPlace(t *testing.T) {
+	f := newFixture(t)
+	ingress := f.exposeIngress(f.app, "shop", cluster.OptIn+"labels: {public: 'true', team: a}", "a", "b")
+	a, b := f.ingressRoute("shop-a"), f.ingressRoute("shop-b")
+	// The role has no routes/custom-host, which a change to these would need.
+	f.patch(a, "spec: {tls: {termination: edge, certificate: c, key: k}}")
+	before := []*unstructured.Unstructured{f.get(a), f.get(b)}
+	f.kubectl("", "delete", "rolebinding", "-n", f.app, f.app+"-ior-gateway")
+	f.kubectl("", "create", "role", "-n", f.app, "barrier", "--verb=list,watch", "--resource=gateways,pods,services")
+	f.bind(f.app, "Role", "barrier")
+	f.start("{enabled: true, exclude: [public]}") // which does not apply
+	f.expectNoWrite()
+
+	for _, step := range [][2]string{
+		{"public: 'false'", "public=false,team=a"},
+		{"app.kubernetes.io/instance: shop", "app.kubernetes.io/instance=shop,public=false,team=a"},
+		{"team: null", "app.kubernetes.io/instance=shop,public=false"},
+		{"app.kubernetes.io/instance: null, public: null", ""},
+		{"public: 'true'", "public=true"},
+	} {
+		f.label(ingress, step[0])
+		f.expect("update", a, b)
+		for _, old := range before {
+			now := f.waitForLabels(old, step[1])
+			equal(t, old.GetUID(), now.GetUID())
+			equal(t, old.Object["spec"], now.Object["spec"])
+			equal(t, old.GetAnnotations(), now.GetAnnotations())
+		}
+	}
+}
+
+func TestAHandEditIsRepairedAndAForeignLabelStays(t *testing.T) {
+	f := newFixture(t)
+	ingress, route := f.exposeIngress(f.app, "shop", cluster.OptIn+"labels: {public: 'false', team: a}", "a"), f.ingressRoute("shop-a")
+	f.start("")
+	f.label(route, "audited: 'yes', tier: web")
+	f.expectNoWrite()
+	f.label(route, "public: 'true', team: null")
+	f.expect("update", route)
+	f.waitForLabels(route, "audited=yes,public=false,team=a,tier=web")
+
+	// The Ingress sets a foreign label to the value that it has. It is then ours.
+	f.label(ingress, "tier: web")
+	f.expect("update", route)
+	f.start("")
+	f.expectNoWrite()
+	f.label(ingress, "public: null, team: null, tier: null")
+	f.expect("update", route)
+	f.waitForLabels(route, "audited=yes")
+}
+
+func TestIngressLabelsFollowOnlyWhileOptedIn(t *testing.T) {
+	f := newFixture(t)
+	stale := f.exposeIngress(f.app, "stale", cluster.OptIn+"labels: {public: 'true', team: a}", "a")
+	late := f.exposeIngress(f.app, "late", "labels: {public: 'true', team: a}", "a")
+	f.label(stale, "public: 'false', team: null")
+	f.label(late, "public: 'false', team: null")
+	f.start("")
+	f.expect("update", f.ingressRoute("stale-a"))
+	f.waitForLabels(f.ingressRoute("stale-a"), "public=false")
+
+	f.optIn(late, "'false'")
+	f.expectNoWrite()
+	f.optIn(late, "' True '")
+	f.expect("update", f.ingressRoute("late-a"))
+	f.waitForLabels(f.ingressRoute("late-a"), "public=false")
+
+	f.optIn(late, "null")
+	f.label(late, "public: 'true'")
+	f.expectNoWrite()
+}
+
+func TestAnInvalidOptInRaisesOneEvent(t *testing.T) {
+	f := newFixture(t)
+	ingress := f.exposeIngress(f.app, "shop", "annotations: {route.openshift.io/reconcile-labels: 'yes'}", "a")
+	f.start("")
+	for _, labels := range []string{"team: a", "team: b", "team: c"} {
+		f.label(ingress, labels)
+		f.expectNoWrite()
+	}
+	event := f.waitForEvent()
+	equal(t, "InvalidAnnotationValue", cluster.Field(event, "reason"))
+	equal(t, string(ingress.GetUID()), cluster.Field(event, "involvedObject.uid"))
+	equal[any](t, int64(1), event.Object["count"])
+	equal(t, 1, strings.Count(f.ior.Log(), `reason="InvalidAnnotationValue"`))
+}
+
+func TestARouteOfAnEarlierIngressOrOfNoneIsUntouched(t *testing.T) {
+	f := newFixture(t)
+	earlier := f.exposeIngress(f.app, "shop", cluster.OptIn+"labels: {team: a}", "earlier", "orphan")
+	f.patch(f.ingressRoute("shop-orphan"), "metadata: {ownerReferences: null}")
+	f.delete(earlier)
+	ingress := f.exposeIngress(f.app, "shop", cluster.OptIn+"labels: {team: b}", "a")
+	f.start("")
+	f.label(ingress, "team: c")
+	f.expect("update", f.ingressRoute("shop-a"))
+}
