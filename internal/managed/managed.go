@@ -29,7 +29,7 @@ func ByManager(entries []metav1.ManagedFieldsEntry) map[string]Fields {
 				Owners      map[string]struct{} `json:"f:ownerReferences"`
 			} `json:"f:metadata"`
 		}
-		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.Raw, &parsed) != nil {
+		if json.Unmarshal(fieldsJSON(entry), &parsed) != nil {
 			continue
 		}
 		fields, ok := managers[entry.Manager]
@@ -47,6 +47,15 @@ func ByManager(entries []metav1.ManagedFieldsEntry) map[string]Fields {
 		}
 	}
 	return managers
+}
+
+// fieldsJSON goes through a method, as later versions of FieldsV1 hide their bytes.
+func fieldsJSON(entry metav1.ManagedFieldsEntry) []byte {
+	if entry.FieldsV1 == nil {
+		return nil
+	}
+	raw, _ := entry.FieldsV1.MarshalJSON() // nil does not parse
+	return raw
 }
 
 func members(set map[string]struct{}, prefix string) []string {
@@ -71,15 +80,16 @@ func ClaimLabels(entries []metav1.ManagedFieldsEntry, manager, apiVersion string
 	for _, entry := range entries {
 		if entry.Manager != manager || entry.Operation != ours.Operation || entry.Subresource != "" {
 			claimed = append(claimed, entry)
-		} else if ours.Time = entry.Time; entry.FieldsV1 != nil {
-			_ = json.Unmarshal(entry.FieldsV1.Raw, &fields) // an unreadable entry holds nothing
+		} else if ours.Time = entry.Time; json.Unmarshal(fieldsJSON(entry), &fields) != nil || fields == nil {
+			fields = map[string]any{} // an unreadable entry holds nothing
 		}
 	}
 	for _, label := range labels {
 		_ = unstructured.SetNestedMap(fields, map[string]any{}, "f:metadata", "f:labels", "f:"+label) // likewise
 	}
 	raw, _ := json.Marshal(fields) // maps of maps always encode
-	ours.FieldsV1 = &metav1.FieldsV1{Raw: raw}
+	ours.FieldsV1 = &metav1.FieldsV1{}
+	_ = ours.FieldsV1.UnmarshalJSON(raw) // it only copies
 	return append(claimed, ours)
 }
 
