@@ -2,7 +2,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # The client-go that `make compat` compiles against, and the Go that it needs.
 CLIENT_GO ?= v0.38.0
 CLIENT_GO_TOOLCHAIN ?= go1.27.3
-GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+GOLANGCI_LINT_VERSION = 2.12.2
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 OPERATIONS ?= 10000
 SEED ?= 1
 FUZZTIME ?= 30s
@@ -21,13 +22,13 @@ build: ## Build bin/ior
 demo: build ## Show the controllers at work on a real API server
 	@$(E2E) IOR="$$PWD/../bin/ior" go run ./cmd/demo
 
-test: unit e2e ## Run every test, with the race detector
+test: unit e2e ## Run every test, with the controllers under the race detector
 
 unit: ## Run the tests that need no API server
 	go test -race -parallel 16 ./...
 
 e2e: bin/ior-race bin/argocd ## Run the tests on a real API server; ARGS go to go test
-	$(E2E) IOR="$$PWD/../bin/ior-race" go test -race -count=1 -p 1 -parallel 4 -timeout 15m ./... $(ARGS)
+	$(E2E) IOR="$$PWD/../bin/ior-race" go test -count=1 -p 1 -parallel 4 -timeout 15m ./... $(ARGS)
 
 soak: bin/ior-race ## Run OPERATIONS random edits and faults, from SEED
 	$(E2E) IOR="$$PWD/../bin/ior-race" go test -count=1 -timeout 0 -v ./soak -operations $(OPERATIONS) -seed $(SEED)

@@ -218,7 +218,7 @@ func (f *fixture) setIntercept(intercept func(cluster.Call) cluster.Fault) {
 // launch runs `ior run`. Later flags override the fixture's.
 func (f *fixture) launch(policy string, flags ...string) *cluster.Process {
 	f.Helper()
-	p, err := f.Run(f.proxy.Config(), policy, append([]string{
+	p, err := f.Cluster.Run(f.proxy.Config(), policy, append([]string{
 		cluster.IOR(), "run", "--controllers=gateway,ingress", "--namespaces=" + f.app + "," + f.edge,
 		"--leader-elect=false", "--metrics-address=127.0.0.1:0", "--workers=1",
 	}, flags...)...)

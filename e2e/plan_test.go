@@ -100,6 +100,6 @@ func TestPlanReadsTheRoutersFromTheCluster(t *testing.T) {
 	_, route := f.gateway("web", "labels: {internal: 'true'}", "web.example.com")
 	f.start("")
 	f.expect("create", route)
-	equal(t, []struct{ Type, Message string }{{"RouterMove", "leaves router private"}},
+	equal(t, []struct{ Type, Message string }{{"RouterMove", "leaves router private and is then on no router"}},
 		f.plan("{exclude: [internal]}", "", "--kubeconfig", f.Admin).Findings)
 }

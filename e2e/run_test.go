@@ -77,7 +77,7 @@ func TestMetrics(t *testing.T) {
 		`ior_route_repairs_total{controller="gateway"}`:                               1,
 		`ior_withheld_labels{controller="gateway",rule="tracking"}`:                   1,
 		`ior_withheld_labels{controller="gateway",rule="excluded"}`:                   2,
-		`ior_policy_valid `: 1,
+		`ior_policy_valid`: 1,
 	} {
 		if got := f.metric(series); got != want {
 			t.Errorf("%s is %v, want %v", series, got, want)

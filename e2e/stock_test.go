@@ -37,7 +37,7 @@ func TestTakesOverFromStockAndMakesTheSameRoutes(t *testing.T) {
 	f.must(err)
 	for _, path := range made {
 		// OpenShift refuses the upper-case host that stock asks for.
-		text := strings.ReplaceAll(f.read(path), "  host: Upper.Example.com", "  host: upper.example.com")
+		text := strings.ReplaceAll(f.read(path), "  host: Upper.Example.COM", "  host: upper.example.com")
 		f.must(f.Create(t.Context(), "pilot-discovery", text))
 	}
 	stock := f.stockRoutes()

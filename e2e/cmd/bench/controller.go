@@ -1,0 +1,61 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
+)
+
+// start stops the controller, and returns a function that starts it with a policy.
+func (b *bench) start(policy string) func() error {
+	b.stopController()
+	return func() (err error) {
+		b.controller, err = b.Run(b.Config, policy, b.command...)
+		return err
+	}
+}
+
+func (b *bench) stopController() {
+	if b.controller != nil {
+		_ = b.controller.Stop() // how it exits is not measured
+		b.controller = nil
+	}
+}
+
+// waitUntilIdle returns once the controller has used next to no processor time for two seconds.
+func (b *bench) waitUntilIdle() error {
+	process, err := procfs.NewProc(b.controller.PID())
+	if err != nil {
+		return fmt.Errorf("the controller has exited: %w\n%s", err, b.controller.Log())
+	}
+	last := -1.0
+	return cluster.Eventually(b.ctx, 10*time.Minute, func() error {
+		stat, err := process.Stat()
+		if err != nil || stat.CPUTime()-last < 0.015 {
+			return nil // a controller that has exited fails the next measure
+		}
+		last = stat.CPUTime()
+		time.Sleep(2 * time.Second)
+		return errors.New("the controller does not come to rest")
+	})
+}
+
+// peakMemory returns the most that the controller has had resident, in MiB.
+func (b *bench) peakMemory() (float64, error) {
+	process, err := procfs.NewProc(b.controller.PID())
+	if err != nil {
+		return 0, err
+	}
+	status, err := process.NewStatus()
+	return float64(status.VmHWM) / (1 << 20), err
+}
+
+// reconciles reads the controller's own count. Only `ior run` is known to have one.
+func (b *bench) reconciles() (n int, known bool) {
+	_, page, err := b.controller.Get("/metrics")
+	return int(cluster.Sum(page, "ior_reconcile_duration_seconds_count")), err == nil
+}

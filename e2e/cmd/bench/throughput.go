@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// race holds the runs of one piece of work, by the controller and by bare writers.
+type race struct {
+	controller, bare []time.Duration
+	writes           []int
+}
+
+// throughput takes turns between the controller and the bare writers, and leaves the Routes without zone.
+func (b *bench) throughput() error {
+	var cold, policy race
+	for range *runs {
+		if err := b.deleteRoutes(); err != nil {
+			return err
+		}
+		created, err := b.controllerWrites(&cold, "", added)
+		if err != nil {
+			return err
+		}
+		updated, err := b.controllerWrites(&policy, withoutZone, lostZone)
+		if err != nil {
+			return err
+		}
+		if err := b.deleteRoutes(); err != nil {
+			return err
+		}
+		if err := b.bareWrites(&cold, &policy, created, updated); err != nil {
+			return err
+		}
+	}
+	cold.report("Routes from cold", 2*b.size)
+	policy.report("Policy change", 2*b.size)
+	return nil
+}
+
+func (b *bench) deleteRoutes() error {
+	b.stopController()
+	return b.routeMeta.DeleteCollection(b.ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+}
+
+// controllerWrites times the controller from the start of its process, and returns the Routes that it leaves.
+func (b *bench) controllerWrites(r *race, policy string, want wanted) ([]unstructured.Unstructured, error) {
+	var took time.Duration
+	writes, err := b.countWrites(func() (err error) {
+		took, err = b.time(2*b.size, want, b.start(policy))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.controller, r.writes = append(r.controller, took), append(r.writes, writes)
+	list, err := b.routes.List(b.ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, route := range list.Items {
+		for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"} {
+			unstructured.RemoveNestedField(route.Object, "metadata", field)
+		}
+	}
+	return list.Items, nil
+}
+
+// bareWrites sends the controller's Routes, ready-made, with nothing to read or decide.
+func (b *bench) bareWrites(cold, policy *race, created, updated []unstructured.Unstructured) error {
+	if len(created) != len(updated) {
+		return errors.New("the policy change added or removed Routes")
+	}
+	creating, err := b.time(len(created), added, func() error {
+		return inParallel(len(created), func(i int) error {
+			route, err := b.routes.Create(b.ctx, &created[i], metav1.CreateOptions{})
+			if err == nil {
+				updated[i].SetResourceVersion(route.GetResourceVersion())
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	time.Sleep(2 * time.Second) // as the controller's runs have between them
+	updating, err := b.time(len(updated), lostZone, func() error {
+		return inParallel(len(updated), func(i int) error {
+			_, err := b.routes.Update(b.ctx, &updated[i], metav1.UpdateOptions{})
+			return err
+		})
+	})
+	cold.bare, policy.bare = append(cold.bare, creating), append(policy.bare, updating)
+	return err
+}
+
+func (r race) report(measure string, routes int) {
+	controller, bare := quantile(r.controller, 0.5), quantile(r.bare, 0.5)
+	ratio := controller.Seconds() / bare.Seconds()
+	report(measure, fmt.Sprintf("%.2f s (%.2f to %.2f), %.2f times the bare %.2f s", controller.Seconds(),
+		slices.Min(r.controller).Seconds(), slices.Max(r.controller).Seconds(), ratio, bare.Seconds()), "1.25 times", ratio <= 1.25)
+	report(measure+", writes", fmt.Sprint(r.writes), fmt.Sprint(routes), slices.Min(r.writes) == routes && slices.Max(r.writes) == routes)
+}
+
+func quantile(times []time.Duration, q float64) time.Duration {
+	return slices.Sorted(slices.Values(times))[int(q*float64(len(times)-1)+0.5)]
+}
