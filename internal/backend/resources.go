@@ -13,12 +13,17 @@ var (
 	Pods     = corev1.SchemeGroupVersion.WithResource("pods")
 )
 
-// ServiceFromUnstructured keeps what decides whether a Service is a backend.
+// SlimService keeps what decides whether a Service is a backend.
+func SlimService(full *corev1.Service) *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion},
+		Spec:       corev1.ServiceSpec{Type: full.Spec.Type, ClusterIP: full.Spec.ClusterIP, Selector: full.Spec.Selector, Ports: full.Spec.Ports},
+	}
+}
+
+// ServiceFromUnstructured converts a Service that a dynamic client read.
 func ServiceFromUnstructured(u *unstructured.Unstructured) (*corev1.Service, error) {
 	var full corev1.Service
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"spec": u.Object["spec"]}, &full)
-	return &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: u.GetNamespace(), Name: u.GetName(), ResourceVersion: u.GetResourceVersion()},
-		Spec:       corev1.ServiceSpec{Type: full.Spec.Type, ClusterIP: full.Spec.ClusterIP, Selector: full.Spec.Selector, Ports: full.Spec.Ports},
-	}, err
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &full)
+	return SlimService(&full), err
 }

@@ -32,7 +32,9 @@ const Unseen = "test/unseen"
 func RunWithoutLeaks(m *testing.M) {
 	code := m.Run()
 	// The fake's own filter stays blocked if a watch stops with an event in hand.
-	leaks := func() error { return goleak.Find(goleak.IgnoreTopFunction("k8s.io/apimachinery/pkg/watch.(*filteredWatch).loop")) }
+	leaks := func() error {
+		return goleak.Find(goleak.IgnoreTopFunction("k8s.io/apimachinery/pkg/watch.(*filteredWatch).loop"))
+	}
 	// A work queue's timer takes longer to end than goleak waits.
 	if code == 0 && !Eventually(func() bool { return leaks() == nil }) {
 		fmt.Println(leaks())

@@ -4,6 +4,8 @@
 package gateway
 
 import (
+	"encoding/json"
+
 	networking "istio.io/api/networking/v1alpha3"
 	"istio.io/client-go/pkg/apis/networking/v1alpha3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,8 +18,9 @@ var Resource = v1alpha3.SchemeGroupVersion.WithResource("gateways")
 
 // Document is a Gateway as JSON.
 type Document struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
 		Selector map[string]string `json:"selector"`
 		Servers  []struct {
 			Hosts []string `json:"hosts"`
@@ -32,9 +35,17 @@ type Document struct {
 	} `json:"spec"`
 }
 
+// DeepCopyObject implements runtime.Object. Informers do not call it.
+func (d *Document) DeepCopyObject() runtime.Object {
+	copied := &Document{}
+	text, _ := json.Marshal(d) // it holds nothing but decoded JSON
+	_ = json.Unmarshal(text, copied)
+	return copied
+}
+
 // Gateway converts the document.
-func (d Document) Gateway() *v1alpha3.Gateway {
-	gateway := &v1alpha3.Gateway{ObjectMeta: d.Metadata}
+func (d *Document) Gateway() *v1alpha3.Gateway {
+	gateway := &v1alpha3.Gateway{ObjectMeta: d.ObjectMeta}
 	gateway.ManagedFields = nil
 	gateway.Spec.Selector = d.Spec.Selector
 	for _, s := range d.Spec.Servers {

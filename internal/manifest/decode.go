@@ -31,7 +31,7 @@ type decoder struct {
 var kinds = map[string]func(o *Objects, doc []byte, meta *metav1.ObjectMeta) error{
 	"Gateway.networking.istio.io": func(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
 		d, err := yamltext.Decode[gateway.Document](doc)
-		d.Metadata = *meta
+		d.ObjectMeta = *meta
 		o.Gateways[keyOf(meta)] = d.Gateway()
 		return err
 	},

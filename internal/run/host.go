@@ -8,15 +8,16 @@ import (
 	"github.com/go-logr/logr"
 	xns "github.com/maistra/xns-informer/pkg/informers"
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/internal/backend"
@@ -56,21 +57,20 @@ func newHost(o Options, metrics prometheus.Registerer) (*host, error) {
 		return nil, err
 	}
 	options := controller.Options{Client: h.dynamic, Log: o.Log, Metrics: metrics, Workers: o.Workers}
-	if options.Events, err = corev1.NewForConfig(o.Config); err != nil {
+	if options.Events, err = typedcorev1.NewForConfig(o.Config); err != nil {
 		return nil, err
 	}
-	options.Routes = h.watch(route.Resource, func(namespace string) cache.SharedIndexInformer {
-		return route.NewInformer(h.dynamic, namespace)
+	options.Routes, err = watchObjects(h, o.Config, route.Resource, "Route", &route.Route{}, func(r *route.Route) *route.Route {
+		r.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route")) // an update needs it, and the decoder drops it
+		return r
 	})
+	if err != nil {
+		return nil, err
+	}
 
 	setNamespaces := h.namespaces.SetNamespaces
 	if o.Scope.Gateways {
-		c, err := ior.New(ior.Config{
-			Options: options, Policy: o.Policy, WatchNamespaces: h.namespaces.SetNamespaces,
-			Gateways: watchObjects(h, gateway.Resource, gateway.FromUnstructured),
-			Services: watchObjects(h, backend.Services, backend.ServiceFromUnstructured),
-			Pods:     h.watchMetadata(backend.Pods, func(pod *metav1.ObjectMeta) { pod.Annotations = nil }),
-		})
+		c, err := h.newGatewayController(o, options)
 		if err != nil {
 			return nil, err
 		}
@@ -94,17 +94,39 @@ func newHost(o Options, metrics prometheus.Registerer) (*host, error) {
 	return h, nil
 }
 
+func (h *host) newGatewayController(o Options, options controller.Options) (*ior.Controller, error) {
+	gateways, err := watchObjects(h, o.Config, gateway.Resource, "Gateway", &gateway.Document{}, (*gateway.Document).Gateway)
+	if err != nil {
+		return nil, err
+	}
+	services, err := watchObjects(h, o.Config, backend.Services, "Service", &corev1.Service{}, backend.SlimService)
+	if err != nil {
+		return nil, err
+	}
+	return ior.New(ior.Config{
+		Options: options, Policy: o.Policy, WatchNamespaces: h.namespaces.SetNamespaces, Gateways: gateways, Services: services,
+		Pods: h.watchMetadata(backend.Pods, func(pod *metav1.ObjectMeta) { pod.Annotations = nil }),
+	})
+}
+
 func (h *host) watch(resource schema.GroupVersionResource, newInformer xns.NewInformerFunc) controller.Informer {
 	i := xns.NewMultiNamespaceInformer(h.namespaces, 0, newInformer)
 	h.informers[resource.GroupResource().String()] = i
 	return i
 }
 
-func watchObjects[T runtime.Object](h *host, resource schema.GroupVersionResource, convert func(*unstructured.Unstructured) (T, error)) controller.Informer {
+// watchObjects keeps slim(object) for each object of a resource.
+func watchObjects[T, Out runtime.Object](h *host, config *rest.Config, resource schema.GroupVersionResource, kind string,
+	example T, slim func(T) Out,
+) (controller.Informer, error) {
+	client, err := newJSONClient(config, resource, kind, example)
+	if err != nil {
+		return nil, err
+	}
 	return h.watch(resource, func(namespace string) cache.SharedIndexInformer {
-		return informer.New[*unstructured.UnstructuredList](h.dynamic.Resource(resource).Namespace(namespace),
-			resource.GroupResource().String(), &unstructured.Unstructured{}, convert)
-	})
+		return informer.New[*list[T]](client.in(namespace), resource.GroupResource().String(), example,
+			func(full T) (Out, error) { return slim(full), nil })
+	}), nil
 }
 
 // watchMetadata keeps each object's identity, labels and annotations, less what trim removes.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -100,13 +101,17 @@ func (b *bench) bareWrites(cold, policy *race, created, updated []unstructured.U
 }
 
 func (r race) report(measure string, routes int) {
-	controller, bare := quantile(r.controller, 0.5), quantile(r.bare, 0.5)
-	ratio := controller.Seconds() / bare.Seconds()
-	report(measure, fmt.Sprintf("%.2f s (%.2f to %.2f), %.2f times the bare %.2f s", controller.Seconds(),
-		slices.Min(r.controller).Seconds(), slices.Max(r.controller).Seconds(), ratio, bare.Seconds()), "1.25 times", ratio <= 1.25)
-	report(measure+", writes", fmt.Sprint(r.writes), fmt.Sprint(routes), slices.Min(r.writes) == routes && slices.Max(r.writes) == routes)
+	// Each run is compared with the bare run next to it, as a machine's speed drifts.
+	var ratios []float64
+	for i, took := range r.controller {
+		ratios = append(ratios, took.Seconds()/r.bare[i].Seconds())
+	}
+	ratio := quantile(ratios, 0.5)
+	report(measure, fmt.Sprintf("%.2f s, bare %.2f s: %.2f times (%.2f to %.2f)", quantile(r.controller, 0.5).Seconds(),
+		quantile(r.bare, 0.5).Seconds(), ratio, slices.Min(ratios), slices.Max(ratios)), "1.25 times", ratio <= 1.25)
+	report(measure+", writes", fmt.Sprint(slices.Min(r.writes), " to ", slices.Max(r.writes)), fmt.Sprint(routes), slices.Min(r.writes) == routes && slices.Max(r.writes) == routes)
 }
 
-func quantile(times []time.Duration, q float64) time.Duration {
-	return slices.Sorted(slices.Values(times))[int(q*float64(len(times)-1)+0.5)]
+func quantile[T cmp.Ordered](values []T, q float64) T {
+	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)-1)+0.5)]
 }
