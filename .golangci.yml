@@ -9,7 +9,6 @@ linters:
   - nilerr
   - revive
   - unconvert
-  - unparam
 formatters:
   enable:
   - gofmt

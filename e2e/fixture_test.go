@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -28,12 +29,12 @@ func TestMain(m *testing.M) {
 	if shared, err = cluster.Start(cluster.Options{}); err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = shared.Stop() }()
-	if _, err := shared.Kubectl(context.Background(), "", "apply", "-k", "../deploy/base"); err != nil {
-		_ = shared.Stop()
+	if _, err = shared.Kubectl(context.Background(), "", "apply", "-k", "../deploy/base"); err == nil {
+		m.Run()
+	}
+	if err := errors.Join(err, shared.Stop()); err != nil {
 		log.Fatal(err)
 	}
-	m.Run()
 }
 
 // admin acts on a cluster, and fails the test on an error.

@@ -43,7 +43,7 @@ func TestFindings(t *testing.T) {
 		return "---\napiVersion: v1\nkind: Namespace\nmetadata: {name: istio-system, labels: {zone: " + zone + "}}"
 	}
 	ingress := func(optIn string) string {
-		return base[strings.Index(base, "apiVersion: operator"):] + `
+		return "apiVersion: operator" + strings.SplitN(base, "apiVersion: operator", 2)[1] + `
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

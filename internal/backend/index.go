@@ -94,7 +94,7 @@ func (x *Index) SetGateway(gateway key, selector labels.Set) {
 func identity(set labels.Set) string { return fmt.Sprintf("%q", map[string]string(set)) }
 
 // SetPod records a Pod's labels.
-func (x *Index) SetPod(pod key, podLabels labels.Set) []key {
+func (x *Index) SetPod(pod key, podLabels labels.Set) []types.NamespacedName {
 	set := inNamespace(pod.Namespace, podLabels)
 	old := x.pods[pod]
 	if old != nil && labels.Equals(old.labels, set) {
@@ -117,7 +117,7 @@ func (x *Index) SetPod(pod key, podLabels labels.Set) []key {
 }
 
 // DeletePod forgets a Pod.
-func (x *Index) DeletePod(pod key) []key {
+func (x *Index) DeletePod(pod key) []types.NamespacedName {
 	old := x.pods[pod]
 	delete(x.pods, pod)
 	return x.refresh(x.leave(old))
@@ -139,7 +139,7 @@ func (x *Index) leave(group *podGroup) []*podGroup {
 }
 
 // SetService records a Service.
-func (x *Index) SetService(service *corev1.Service) []key {
+func (x *Index) SetService(service *corev1.Service) []types.NamespacedName {
 	name := key{Namespace: service.Namespace, Name: service.Name}
 	if old := x.services[name]; old != nil && reflect.DeepEqual(old.Spec, service.Spec) {
 		return nil
@@ -160,7 +160,7 @@ func Selects(service *corev1.Service) bool {
 }
 
 // DeleteService forgets a Service.
-func (x *Index) DeleteService(service key) []key { return x.refresh(x.removeService(service)) }
+func (x *Index) DeleteService(service key) []types.NamespacedName { return x.refresh(x.removeService(service)) }
 
 // removeService returns the Pods that the Service selected.
 func (x *Index) removeService(name key) []*podGroup {

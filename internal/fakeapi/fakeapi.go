@@ -25,7 +25,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
-// Unseen, as an annotation, keeps an object's events from informers, as if their watch lagged.
+// Unseen is an annotation that keeps an object's events from informers, as if their watch lagged.
 const Unseen = "test/unseen"
 
 // RunWithoutLeaks is a TestMain that fails if a goroutine outlives the tests.

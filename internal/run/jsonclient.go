@@ -57,7 +57,7 @@ type list[T runtime.Object] struct {
 }
 
 func (l *list[T]) DeepCopyObject() runtime.Object {
-	copied := &list[T]{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy()}
+	copied := &list[T]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
 	for _, item := range l.Items {
 		copied.Items = append(copied.Items, item.DeepCopyObject().(T))
 	}

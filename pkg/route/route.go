@@ -39,7 +39,8 @@ func (r *Route) Key() types.NamespacedName {
 
 // DeepCopyObject implements runtime.Object.
 func (r *Route) DeepCopyObject() runtime.Object {
-	return &Route{TypeMeta: r.TypeMeta, ObjectMeta: *r.ObjectMeta.DeepCopy(), Spec: bytes.Clone(r.Spec)}
+	meta := &r.ObjectMeta
+	return &Route{TypeMeta: r.TypeMeta, ObjectMeta: *meta.DeepCopy(), Spec: bytes.Clone(r.Spec)}
 }
 
 // FromUnstructured converts a Route that a dynamic client read.

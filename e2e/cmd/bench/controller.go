@@ -33,10 +33,10 @@ func (b *bench) waitUntilIdle() error {
 		return fmt.Errorf("the controller has exited: %w\n%s", err, b.controller.Log())
 	}
 	last := -1.0
-	return cluster.Eventually(b.ctx, 10*time.Minute, func() error {
+	return cluster.Eventually(b.ctx, 5*time.Minute, func() error {
 		stat, err := process.Stat()
 		if err != nil || stat.CPUTime()-last < 0.015 {
-			return nil // a controller that has exited fails the next measure
+			return err
 		}
 		last = stat.CPUTime()
 		time.Sleep(2 * time.Second)
