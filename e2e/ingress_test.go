@@ -115,3 +115,17 @@ func TestARouteOfAnEarlierIngressOrOfNoneIsUntouched(t *testing.T) {
 	f.label(ingress, "team: c")
 	f.expect("update", f.ingressRoute("shop-a"))
 }
+
+// From 4.21 route-controller-manager replaces the whole label map, and whoever is first gets the labels in managedFields.
+func TestLabelsThatOpenShiftCopiedFirstStillFollow(t *testing.T) {
+	f := newFixture(t)
+	ingress, route := f.exposeIngress(f.app, "shop", cluster.OptIn+"labels: {public: 'true'}", "a"), f.ingressRoute("shop-a")
+	f.label(ingress, "public: 'false', team: a")
+	f.kubectl("", "patch", "route", "-n", f.app, route.GetName(), "--field-manager", cluster.RouteControllerManager, "--type=json",
+		"-p", `[{"op": "replace", "path": "/metadata/labels", "value": {"public": "false", "team": "a"}}]`)
+	f.start("")
+	f.expectNoWrite()
+	f.label(ingress, "team: null")
+	f.expect("update", route)
+	f.waitForLabels(route, "public=false")
+}

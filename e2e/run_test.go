@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os/exec"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
@@ -107,6 +108,7 @@ func TestLeadershipIsLostRegainedAndHandedOn(t *testing.T) {
 	f.waitUntilGone(deletedRoute)
 	f.label(edited, "team: c")
 	f.waitForLabels(editedRoute, "team=c")
+	f.must(f.ior.WaitForLog(t.Context(), "Controller started", 4))
 
 	// A clean exit releases the Lease. Otherwise this one would outlast the wait.
 	f.start("", append(elect, "--leader-elect-lease-duration=10m")...)
@@ -114,7 +116,7 @@ func TestLeadershipIsLostRegainedAndHandedOn(t *testing.T) {
 	f.stopAtEnd(standby)
 	f.waitForStatus(standby, "/readyz", http.StatusOK)
 	f.settle()
-	equal(t, false, regexp.MustCompile("Controller started").MatchString(standby.Log()))
+	equal(t, false, strings.Contains(standby.Log(), "Controller started"))
 	f.must(f.ior.Stop())
 	f.delete(edited)
 	f.waitUntilGone(editedRoute)

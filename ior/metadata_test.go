@@ -3,6 +3,8 @@ package ior_test
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
 )
 
@@ -189,6 +191,15 @@ func TestAContestedRouteIsReported(t *testing.T) {
 	f.ExpectEvents(warning("RouteContested"))
 	equal(t, 1, f.Logged(`field manager \"pilot-discovery\"`))
 	equal(t, true, fakeapi.Eventually(func() bool { return f.Metric("ior_route_repairs_total") == 4 }))
+}
+
+func TestAWebhookThatUndoesOurWriteIsReported(t *testing.T) {
+	f := running(t, "")
+	f.Mutate(func(u *unstructured.Unstructured) {
+		unstructured.RemoveNestedField(u.Object, "metadata", "labels", "team")
+	})
+	f.Apply(gw("labels: {team: a}", http(host)))
+	f.ExpectEvents(warning("RouteContested"))
 }
 
 func TestGatewayEditsAreNoRepairs(t *testing.T) {

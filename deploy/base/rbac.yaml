@@ -35,7 +35,7 @@ metadata:
 rules:
 - apiGroups: [networking.k8s.io]
   resources: [ingresses]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
 - apiGroups: [route.openshift.io]
   resources: [routes]
   verbs: [list, watch, update]

@@ -160,7 +160,9 @@ func Selects(service *corev1.Service) bool {
 }
 
 // DeleteService forgets a Service.
-func (x *Index) DeleteService(service key) []types.NamespacedName { return x.refresh(x.removeService(service)) }
+func (x *Index) DeleteService(service key) []types.NamespacedName {
+	return x.refresh(x.removeService(service))
+}
 
 // removeService returns the Pods that the Service selected.
 func (x *Index) removeService(name key) []*podGroup {

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -34,16 +35,17 @@ func (e *Engine) Apply(ctx context.Context, owner corev1.ObjectReference, plan r
 			continue
 		}
 		name := change.Route().Key()
+		if undoes(change, disturbed[name]) {
+			h.repairing.Insert(name)
+		}
 		if wait := h.delay(change); wait > 0 {
 			t.queue.AddAfter(key, wait)
-			h.repairing[name] = h.repairing[name] || disturbed.Has(name)
 		} else if err := e.write(ctx, key, change, versions); isRefusal(change, err) {
 			t.queue.AddAfter(key, h.refuse(change, err))
 		} else if err != nil {
 			errs = append(errs, fmt.Errorf("%s Route %s: %w", change.Action, name, err))
-			h.repairing[name] = h.repairing[name] || disturbed.Has(name)
 		} else {
-			if h.wrote(change, disturbed.Has(name)) {
+			if h.wrote(change) {
 				e.metrics.repairs.Inc()
 			}
 			continue
@@ -82,6 +84,8 @@ func (e *Engine) write(ctx context.Context, owner Key, change route.Change, vers
 		if written != nil {
 			if versions[name] = written.GetResourceVersion(); version != "" && versions[name] == version {
 				e.routes.unexpect(name) // the server found nothing to change
+			} else if !labels.Equals(written.GetLabels(), change.After.Labels) || !labels.Equals(written.GetAnnotations(), change.After.Annotations) {
+				e.routes.altered(owner, change.After)
 			}
 		}
 	case isRefusal(change, err):

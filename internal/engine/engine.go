@@ -178,6 +178,7 @@ func (e *Engine) EnqueueAll() {
 }
 
 func (e *Engine) setTerm(t *term) {
+	e.routes.setLeading(t != nil)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.term = t

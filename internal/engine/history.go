@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/managed"
@@ -30,7 +32,7 @@ type history struct {
 	refusals map[Key]refusal
 	contests map[Key]contest
 	// repairing marks Routes whose repair has yet to succeed.
-	repairing map[Key]bool
+	repairing sets.Set[Key]
 	// warned and withheld are what was last reported.
 	warned   sets.Set[route.Warning]
 	withheld map[string]labelsync.Decision
@@ -55,7 +57,7 @@ func (e *Engine) history(t *term, owner Key) *history {
 	if h := t.histories[owner]; h != nil {
 		return h
 	}
-	return &history{refusals: map[Key]refusal{}, contests: map[Key]contest{}, repairing: map[Key]bool{}}
+	return &history{refusals: map[Key]refusal{}, contests: map[Key]contest{}, repairing: sets.New[Key]()}
 }
 
 func (e *Engine) saveHistory(t *term, owner Key, h *history) {
@@ -93,10 +95,31 @@ func (h *history) refuse(change route.Change, err error) time.Duration {
 	return delay
 }
 
+// undoes reports whether change takes back any of what someone else did to a
+// Route that used to be as was. Their edit to some other field is no rivalry.
+func undoes(change route.Change, was *route.Route) bool {
+	if was == nil || change.Action != route.Update {
+		return was != nil && change.Action == route.Create
+	}
+	theirs, ours := change.Before, change.After
+	return changedTwice(was.Labels, theirs.Labels, ours.Labels) || changedTwice(was.Annotations, theirs.Annotations, ours.Annotations) ||
+		!bytes.Equal(was.Spec, theirs.Spec) && !bytes.Equal(theirs.Spec, ours.Spec)
+}
+
+func changedTwice(first, second, third labels.Set) bool {
+	for key := range labels.Merge(first, second) {
+		same := func(other labels.Set) bool { return other.Has(key) == second.Has(key) && other[key] == second[key] }
+		if !same(first) && !same(third) {
+			return true
+		}
+	}
+	return false
+}
+
 // wrote notes a successful write, and reports whether it was a repair.
-func (h *history) wrote(change route.Change, disturbed bool) bool {
+func (h *history) wrote(change route.Change) bool {
 	name := change.Route().Key()
-	repair := (disturbed || h.repairing[name]) && change.Action != route.Delete
+	repair := h.repairing.Has(name) && change.Action != route.Delete
 	delete(h.refusals, name)
 	delete(h.repairing, name)
 	if !repair {
@@ -156,7 +179,7 @@ func (h *history) warnings() []route.Warning {
 			rival = fmt.Sprintf("another controller (field manager %q)", c.rival)
 		}
 		warnings = append(warnings, route.Warning{Reason: route.ReasonContested, Message: fmt.Sprintf(
-			"%s keeps rewriting or deleting Route %s; if stock IOR is still on, turn it off", rival, name)})
+			"%s keeps rewriting or deleting Route %s; stop it (stock IOR does this if it is left on)", rival, name)})
 	}
 	return warnings
 }

@@ -1,12 +1,8 @@
 package engine
 
 import (
-	"bytes"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/multimap"
 	"github.com/maistra/ior-labelsync/pkg/route"
@@ -29,13 +25,14 @@ type routeCache struct {
 	// awaited holds those Routes by owner.
 	echoes  map[Key]echo
 	awaited multimap.Map[Key, Key]
-	// disturbed holds, by owner, the Routes that someone else changed.
-	disturbed multimap.Map[Key, Key]
+	// disturbed holds, by owner, the Routes that someone else changed, as they
+	// were before. It is nil between terms, when no reconcile would empty it.
+	disturbed map[Key]map[Key]*route.Route
 }
 
 type echo struct {
 	owner   Key
-	sent    *route.Route // nil for a delete
+	action  route.Action
 	expires time.Time
 }
 
@@ -53,10 +50,9 @@ func (c *routeCache) replace(key Key, now *route.Route) []Key {
 	before := c.byName[key]
 	affected := c.wanted.Take(key).UnsortedList()
 
-	foreign := before != nil && (now == nil || !sameMetadata(before, now) || !bytes.Equal(before.Spec, now.Spec))
+	foreign := true
 	if echo, ok := c.echoes[key]; ok {
-		// An admission webhook that undoes our write is a foreign change too.
-		foreign = echo.sent != nil && (now == nil || !sameMetadata(echo.sent, now) && before != nil)
+		foreign = now == nil && echo.action != route.Delete
 		affected = append(affected, echo.owner)
 		c.dropEcho(key)
 	}
@@ -64,9 +60,7 @@ func (c *routeCache) replace(key Key, now *route.Route) []Key {
 		c.byOwner.Delete(owner, key)
 		affected = append(affected, owner)
 		if foreign {
-			c.disturbed.Insert(owner, key)
-		} else if now == nil {
-			c.disturbed.Delete(owner, key)
+			c.noteDisturbed(owner, before)
 		}
 	}
 	if owner, ok := c.owner(now); ok {
@@ -79,10 +73,6 @@ func (c *routeCache) replace(key Key, now *route.Route) []Key {
 		c.byName[key] = now
 	}
 	return affected
-}
-
-func sameMetadata(a, b *route.Route) bool {
-	return labels.Equals(a.Labels, b.Labels) && labels.Equals(a.Annotations, b.Annotations)
 }
 
 func (c *routeCache) owner(r *route.Route) (Key, bool) {
@@ -134,7 +124,7 @@ func (c *routeCache) expect(owner Key, change route.Change) bool {
 		return false
 	}
 	c.dropEcho(key)
-	c.echoes[key] = echo{owner: owner, sent: change.After, expires: time.Now().Add(echoTimeout)}
+	c.echoes[key] = echo{owner: owner, action: change.Action, expires: time.Now().Add(echoTimeout)}
 	c.awaited.Insert(owner, key)
 	return true
 }
@@ -151,10 +141,38 @@ func (c *routeCache) dropEcho(key Key) {
 	delete(c.echoes, key)
 }
 
-func (c *routeCache) takeDisturbed(owner Key) sets.Set[Key] {
+// altered notes that the server stored something other than what was sent, as a webhook can cause.
+func (c *routeCache) altered(owner Key, sent *route.Route) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.disturbed.Take(owner)
+	c.noteDisturbed(owner, sent)
+}
+
+func (c *routeCache) setLeading(leading bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.disturbed = nil; leading {
+		c.disturbed = map[Key]map[Key]*route.Route{}
+	}
+}
+
+func (c *routeCache) noteDisturbed(owner Key, was *route.Route) {
+	if c.disturbed == nil {
+		return
+	}
+	if c.disturbed[owner] == nil {
+		c.disturbed[owner] = map[Key]*route.Route{}
+	}
+	if c.disturbed[owner][was.Key()] == nil {
+		c.disturbed[owner][was.Key()] = was
+	}
+}
+
+func (c *routeCache) takeDisturbed(owner Key) map[Key]*route.Route {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer delete(c.disturbed, owner)
+	return c.disturbed[owner]
 }
 
 // Holder returns the Route that has a name which owner needs, if there is one.

@@ -96,7 +96,9 @@ func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, opts 
 		if u.GetResourceVersion() != old.GetResourceVersion() {
 			return nil, c.conflict(u.GetName())
 		}
-		u = c.api.stamp(u, old)
+		if u = c.api.stamp(u, old); c.api.webhook != nil {
+			c.api.webhook(u)
+		}
 		// As on a server, the writer earns the labels that it changes.
 		for key, value := range u.GetLabels() {
 			if was, had := old.GetLabels()[key]; len(u.GetManagedFields()) > 0 && (!had || was != value) {

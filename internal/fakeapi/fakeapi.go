@@ -53,6 +53,7 @@ type API struct {
 	version  int
 	calls    []string
 	failures map[string]error
+	webhook  func(*unstructured.Unstructured)
 }
 
 // New returns an API that serves resources, given by kind.
@@ -84,6 +85,13 @@ func (a *API) Fail(prefix string, err error) (heal func()) {
 		defer a.mu.Unlock()
 		delete(a.failures, prefix)
 	}
+}
+
+// Mutate passes the controller's updates through webhook.
+func (a *API) Mutate(webhook func(*unstructured.Unstructured)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.webhook = webhook
 }
 
 // stamp sets what a server would on the next version of old, which is nil for a new object.

@@ -2,11 +2,14 @@ package ingress
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/pkg/controller"
@@ -24,6 +27,7 @@ type Config struct {
 // process, and call Run for each term of leadership.
 type Controller struct {
 	engine *engine.Engine
+	client dynamic.Interface
 
 	mu        sync.Mutex
 	ingresses map[engine.Key]metav1.Object
@@ -31,7 +35,7 @@ type Controller struct {
 
 // New registers the controller with its informers. It writes nothing until Run.
 func New(config Config) (*Controller, error) {
-	c := &Controller{ingresses: map[engine.Key]metav1.Object{}}
+	c := &Controller{client: config.Client, ingresses: map[engine.Key]metav1.Object{}}
 	var err error
 	c.engine, err = engine.New(engine.Config{
 		Options: config.Options, Name: "ingress", OwnerOf: OwnerOf, Owners: c.known, Reconcile: c.reconcile,
@@ -77,5 +81,25 @@ func (c *Controller) reconcile(ctx context.Context, key engine.Key, routes []*ro
 	if ingress != nil {
 		owner.UID, plan = ingress.GetUID(), Plan(ingress, routes)
 	}
+	for _, change := range plan.Changes {
+		if change.Action == route.Update {
+			return c.applyLive(ctx, owner, routes)
+		}
+	}
 	return c.engine.Apply(ctx, owner, plan)
+}
+
+// applyLive plans from the Ingress as it now is. A Route can show OpenShift's
+// copy of an edit before our cache shows the edit, and must not be put back.
+func (c *Controller) applyLive(ctx context.Context, owner corev1.ObjectReference, routes []*route.Route) error {
+	readCtx, cancel := context.WithTimeout(ctx, engine.RequestTimeout)
+	defer cancel()
+	live, err := c.client.Resource(Resource).Namespace(owner.Namespace).Get(readCtx, owner.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return engine.ErrStale
+	} else if err != nil {
+		return fmt.Errorf("get the Ingress: %w", err)
+	}
+	owner.UID = live.GetUID()
+	return c.engine.Apply(ctx, owner, Plan(live, routes))
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,6 +19,9 @@ import (
 )
 
 func TestMain(m *testing.M) { fakeapi.RunWithoutLeaks(m) }
+
+// read comes before the writes for an Ingress.
+const read = "get ingresses app/shop"
 
 type fixture struct {
 	*fakeapi.API
@@ -92,7 +96,7 @@ func TestLabelsFollowToEveryRoute(t *testing.T) {
 
 	// No policy applies: OpenShift 4.21 would put a withheld label back.
 	f.Apply(shop("true", "public: 'false', app.kubernetes.io/instance: shop"))
-	f.Expect("update routes app/a", "update routes app/b")
+	f.Expect(read, "update routes app/a", "update routes app/b")
 	f.expectLabels("a", "app.kubernetes.io/instance=shop,foreign=f,public=false")
 	f.expectLabels("b", "app.kubernetes.io/instance=shop,public=false")
 
@@ -107,10 +111,10 @@ func TestLabelsFollowToEveryRoute(t *testing.T) {
 
 func TestAStaleOrEditedRouteIsRepaired(t *testing.T) {
 	f := start(t, shop(" True\n", "public: 'false'"), made("a", "public: 'true', old: o"))
-	f.Expect("update routes app/a")
+	f.Expect(read, "update routes app/a")
 	f.expectLabels("a", "public=false")
 	f.Apply(made("a", "public: 'true', foreign: f"))
-	f.Expect("update routes app/a")
+	f.Expect(read, "update routes app/a")
 	f.expectLabels("a", "foreign=f,public=false")
 }
 
@@ -120,7 +124,7 @@ func TestNothingIsWrittenWithoutOptingIn(t *testing.T) {
 	f.Apply(shop("false", "public: 'false'"))
 	f.Expect()
 	f.Apply(shop("true", "public: 'false'"))
-	f.Expect("update routes app/a")
+	f.Expect(read, "update routes app/a")
 	f.Apply(shop("-", "public: 'true'"))
 	f.Expect()
 	f.Delete("Ingress", "app", "shop")
@@ -151,17 +155,50 @@ func TestOtherRoutesAreUntouched(t *testing.T) {
 func TestWithNoManagedFieldsTheIngressIsMirrored(t *testing.T) {
 	bare, _, _ := strings.Cut(made("a", "public: 'true', foreign: f"), "  managedFields:")
 	f := start(t, shop("true", "public: 'false'"), bare)
-	f.Expect("update routes app/a")
+	f.Expect(read, "update routes app/a")
 	f.expectLabels("a", "public=false")
 }
 
 func TestAnEqualForeignLabelBecomesOurs(t *testing.T) {
 	f := start(t, shop("true", "foreign: f"), made("a", "foreign: f"))
-	f.Expect("update routes app/a")
+	f.Expect(read, "update routes app/a")
 	if !managed.ByManager(f.Get("Route", "app", "a").GetManagedFields())["ior"].Labels.Has("foreign") {
 		t.Fatal("the label was not claimed")
 	}
 	f.Apply(shop("true", ""))
-	f.Expect("update routes app/a")
+	f.Expect(read, "update routes app/a")
 	f.expectLabels("a", "")
+}
+
+// From 4.21 OpenShift copies the labels too, and its write can be seen before the Ingress's.
+func TestALaggingCacheDoesNotUndoOpenShiftsCopy(t *testing.T) {
+	f := start(t, shop("true", "public: 'true'"), made("a", "public: 'true'"))
+	f.Expect()
+	f.Apply(strings.Replace(shop("true", "public: 'false'"), "annotations: {", "annotations: {"+fakeapi.Unseen+": 'true', ", 1))
+	f.Apply(made("a", "public: 'false'"))
+	f.Expect(read)
+	f.expectLabels("a", "public=false")
+}
+
+// OpenShift patches a Route's annotations whenever the Ingress's change, and so races with a label in the same edit.
+func TestOpenShiftsOwnPatchIsNoRivalry(t *testing.T) {
+	f := start(t, shop("true", "public: v"), made("a", "public: v"))
+	f.Expect()
+	for _, value := range []string{"a", "b", "c", "d"} {
+		heal := f.Fail("update", apierrors.NewConflict(route.Resource.GroupResource(), "a", nil))
+		f.Apply(shop("true", "public: "+value))
+		f.Calls(2)
+		patched := f.Get("Route", "app", "a")
+		patched.SetAnnotations(map[string]string{"note": value})
+		f.Put(patched)
+		f.Calls(2)
+		heal()
+		fakeapi.Eventually(func() bool { return f.Get("Route", "app", "a").GetLabels()["public"] == value })
+		f.expectLabels("a", "public="+value)
+		f.Calls(0)
+	}
+	f.ExpectEvents()
+	if repairs := f.Metric("ior_route_repairs_total"); repairs != 0 {
+		t.Errorf("%v repairs were counted, want none", repairs)
+	}
 }
