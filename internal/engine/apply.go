@@ -24,7 +24,7 @@ func (e *Engine) Apply(ctx context.Context, owner corev1.ObjectReference, plan r
 	key := Key{Namespace: owner.Namespace, Name: owner.Name}
 	t := e.currentTerm()
 	h := e.history(t, key)
-	disturbed := e.routes.takeDisturbed(key)
+	disturbed := e.routes.takeDisturbed(key, plan.Changes)
 
 	var errs []error
 	failedHosts := sets.New[string]()

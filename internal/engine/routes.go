@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/maistra/ior-labelsync/internal/multimap"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
@@ -31,9 +33,22 @@ type routeCache struct {
 }
 
 type echo struct {
-	owner   Key
-	action  route.Action
-	expires time.Time
+	owner  Key
+	action route.Action
+	// previous is the UID that the name had before the write, if any.
+	previous types.UID
+	expires  time.Time
+}
+
+// shownBy tells the write's own event from that of an earlier write to the same name.
+func (e echo) shownBy(now *route.Route) bool {
+	switch e.action {
+	case route.Create:
+		return now != nil && now.UID != e.previous
+	case route.Delete:
+		return now == nil || now.UID != e.previous || now.DeletionTimestamp != nil
+	}
+	return true
 }
 
 func newRouteCache(ownerOf func(*route.Route) (Key, bool)) *routeCache {
@@ -52,9 +67,11 @@ func (c *routeCache) replace(key Key, now *route.Route) []Key {
 
 	foreign := true
 	if echo, ok := c.echoes[key]; ok {
-		foreign = now == nil && echo.action != route.Delete
+		foreign = now == nil && echo.action == route.Update
 		affected = append(affected, echo.owner)
-		c.dropEcho(key)
+		if echo.shownBy(now) {
+			c.dropEcho(key)
+		}
 	}
 	if owner, ok := c.owner(before); ok {
 		c.byOwner.Delete(owner, key)
@@ -124,7 +141,11 @@ func (c *routeCache) expect(owner Key, change route.Change) bool {
 		return false
 	}
 	c.dropEcho(key)
-	c.echoes[key] = echo{owner: owner, action: change.Action, expires: time.Now().Add(echoTimeout)}
+	awaited := echo{owner: owner, action: change.Action, expires: time.Now().Add(echoTimeout)}
+	if cached != nil {
+		awaited.previous = cached.UID
+	}
+	c.echoes[key] = awaited
 	c.awaited.Insert(owner, key)
 	return true
 }
@@ -168,11 +189,20 @@ func (c *routeCache) noteDisturbed(owner Key, was *route.Route) {
 	}
 }
 
-func (c *routeCache) takeDisturbed(owner Key) map[Key]*route.Route {
+// takeDisturbed returns what others changed before planned was read. A Route
+// that has changed since stays noted, for the reconcile that its event brings.
+func (c *routeCache) takeDisturbed(owner Key, planned []route.Change) map[Key]*route.Route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	defer delete(c.disturbed, owner)
-	return c.disturbed[owner]
+	taken := c.disturbed[owner]
+	delete(c.disturbed, owner)
+	for _, change := range planned {
+		if name := change.Route().Key(); taken[name] != nil && change.Before != nil && change.Before != c.byName[name] {
+			c.noteDisturbed(owner, taken[name])
+			delete(taken, name)
+		}
+	}
+	return taken
 }
 
 // Holder returns the Route that has a name which owner needs, if there is one.
