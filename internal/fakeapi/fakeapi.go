@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	goruntime "runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -167,9 +168,15 @@ func (a *API) Delete(kind, namespace, name string) {
 	a.must(a.store.Tracker().Delete(a.resources[kind], namespace, name))
 }
 
-// quiet is how long the controller is given to make a call that it should not.
-// One that comes later fails the next Expect.
-const quiet = 40 * time.Millisecond
+// pause lets the controller see earlier edits, and make a call that it should
+// not. One that comes later fails the next Expect. Many short sleeps, unlike a
+// long one, stretch when the machine is busy.
+func pause() {
+	for i := 0; i < 40; i++ {
+		time.Sleep(time.Millisecond)
+		goruntime.Gosched()
+	}
+}
 
 // Calls waits for at least n calls, and returns all since the last time.
 func (a *API) Calls(n int) []string {
@@ -178,7 +185,7 @@ func (a *API) Calls(n int) []string {
 		defer a.mu.Unlock()
 		return len(a.calls) >= n
 	})
-	time.Sleep(quiet)
+	pause()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	calls := a.calls

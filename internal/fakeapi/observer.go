@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/go-logr/logr/funcr"
 	"github.com/google/go-cmp/cmp"
@@ -70,7 +69,7 @@ func (o *Observer) ExpectEvents(want ...string) {
 		defer o.mu.Unlock()
 		return len(o.events) >= len(want)
 	})
-	time.Sleep(quiet)
+	pause()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	sort.Strings(want)
