@@ -32,6 +32,7 @@ func TestEveryFormOfAFileGivesOnePlan(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"CRLF":            strings.ReplaceAll("---\n"+clean+"---\n", "\n", "\r\n"),
+		"CR":              strings.ReplaceAll("apiVersion: v1\nkind: ConfigMap\n---\n"+clean, "\n", "\r"),
 		"byte-order mark": "\ufeff" + clean,
 		"UTF-16":          utf16,
 		"empty documents": "---\n# Source: chart/empty.yaml\n---\n\n--- # here\n" + clean + "...\n---\n",
@@ -135,6 +136,7 @@ func TestWhereThePolicyComesFrom(t *testing.T) {
 	for policy, want := range map[string]string{
 		gateway:                              "neither a copyLabels block",
 		block + "\n---\n" + controlPlane(""): "second policy",
+		"# a failed export\n":                "write {} for the default",
 		"copyLabels: {}\nenabled: true":      `unknown field "enabled"`,
 	} {
 		ior(gateway, "plan", "-f", "-", "--policy", writeFile(t, "p.yaml", policy)).expect(t, 2, "p.yaml", want)

@@ -27,23 +27,17 @@ func ReadFile(path string) (File, error) {
 	defer func() { _ = in.Close() }()
 
 	var r fileReader
-	if err = yamltext.NewReader(copylabels.MaxMiB).Strict(in, r.document); err == nil && r.file == nil && r.others {
-		err = errors.New("it holds neither a copyLabels block nor a " + Kind)
+	if err = yamltext.NewReader(copylabels.MaxMiB).Strict(in, r.document); err == nil && r.file == nil {
+		// A file that a failed command left empty must not lift the policy.
+		err = errors.New("it holds neither a copyLabels block nor a " + Kind + "; write {} for the default policy")
 	}
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", path, err)
 	}
-	if r.file == nil {
-		return File{}, nil
-	}
 	return *r.file, nil
 }
 
-type fileReader struct {
-	file *File
-	// others is set once an object of another kind was skipped.
-	others bool
-}
+type fileReader struct{ file *File }
 
 func (r *fileReader) document(doc []byte) error {
 	head, err := yamltext.Decode[struct {
@@ -62,7 +56,6 @@ func (r *fileReader) document(doc []byte) error {
 			file.Policy = *file.ControlPlane.Policy
 		}
 	case head.Kind != "":
-		r.others = true
 		for i := 0; i < len(head.Items) && err == nil; i++ {
 			err = r.document(head.Items[i])
 		}

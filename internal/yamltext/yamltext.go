@@ -104,7 +104,8 @@ func (r *Reader) text(in io.Reader) ([]byte, error) {
 	if r.left -= len(text); r.left < 0 {
 		return nil, fmt.Errorf("the input is larger than the limit of %d MiB", r.limitMiB)
 	}
-	return text, nil
+	// YAML also ends a line at a lone CR, but the splitter of documents does not.
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), nil
 }
 
 // chargeAliases measures aliases before anything expands them. The decoder
