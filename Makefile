@@ -3,13 +3,16 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CLIENT_GO ?= v0.38.0
 CLIENT_GO_TOOLCHAIN ?= go1.27.3
 GOLANGCI_LINT_VERSION = 2.12.2
-GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT ?= go run -race=false github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 OPERATIONS ?= 10000
 SEED ?= 1
 FUZZTIME ?= 30s
 
 # E2E runs the rest of a recipe in e2e/, with an API server's programs at hand.
 E2E = assets=$$(hack/assets.sh) && cd e2e && KUBEBUILDER_ASSETS="$$assets" ARGOCD="$$PWD/../bin/argocd"
+# RACE reaches the go commands that linters and tests start, so that the root module's dependencies are compiled once.
+RACE = export GOFLAGS="$$(go env GOFLAGS) -race"
+LINT = go build -o /dev/null ./... && go vet ./... && $(GOLANGCI_LINT) run
 
 .PHONY: help build demo test unit e2e soak fuzz bench microbench lint compat dist apply-istio apply-operator bin/ior-race bin/argocd
 
@@ -25,7 +28,7 @@ demo: build ## Show the controllers at work on a real API server
 test: unit e2e ## Run every test, with the controllers under the race detector
 
 unit: ## Run the tests that need no API server
-	go test -race -parallel 16 ./...
+	$(RACE) && go test -race -parallel 16 ./...
 
 e2e: bin/ior-race bin/argocd ## Run the tests on a real API server; ARGS go to go test
 	$(E2E) IOR="$$PWD/../bin/ior-race" go test -count=1 -p 1 -parallel 4 -timeout 15m ./... $(ARGS)
@@ -44,10 +47,11 @@ bench: build ## Measure a controller against bare writers; see ARGS=-h
 microbench: ## Run the Go benchmarks
 	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/backend ./cmd/ior
 
+# staticcheck and govet analyse every dependency from source, and e2e/argocd is one file on top of all Kubernetes.
 lint: ## Build, vet and lint each module
-	for module in . e2e e2e/argocd; do \
-		(cd $$module && go build -o /dev/null ./... && go vet ./... && $(GOLANGCI_LINT) run) || exit; \
-	done
+	$(RACE) && $(LINT)
+	cd e2e && $(LINT)
+	cd e2e/argocd && $(LINT) --disable staticcheck,govet
 
 compat: ## Compile the importable packages against CLIENT_GO
 	export GOTOOLCHAIN=$(CLIENT_GO_TOOLCHAIN) && dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && cp go.mod go.sum "$$dir" && \
