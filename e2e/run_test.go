@@ -110,7 +110,19 @@ func TestLeadershipIsLostRegainedAndHandedOn(t *testing.T) {
 	f.waitForLabels(editedRoute, "team=c")
 	f.must(f.ior.WaitForLog(t.Context(), "Controller started", 4))
 
-	// A clean exit releases the Lease. Otherwise this one would outlast the wait.
+	// A clean exit releases the Leases, even if it never heard that its last renewals were stored.
+	f.setIntercept(func(call cluster.Call) cluster.Fault {
+		if call.Resource == "leases" && call.Writes() {
+			return cluster.LoseResponse
+		}
+		return cluster.Pass
+	})
+	f.must(f.ior.WaitForLog(t.Context(), "Failed to update lock", strings.Count(f.ior.Log(), "Failed to update lock")+2))
+	f.must(f.ior.Stop())
+	f.setIntercept(nil)
+	equal(t, "", f.kubectl("", "get", "-n", "ior-system", "leases", "ior-gateway", "ior-ingress", "-o", "jsonpath={range .items[*]}{.spec.holderIdentity}{end}"))
+
+	// The standby takes over at once. Otherwise this Lease would outlast the wait.
 	f.start("", append(elect, "--leader-elect-lease-duration=10m")...)
 	standby := f.launch("", elect...)
 	f.stopAtEnd(standby)

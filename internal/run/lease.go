@@ -11,14 +11,15 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
 )
 
 // elected returns a function that calls lead for each term in which this
 // process holds the named Lease, until its context ends.
 func elected(o Options, lease string, lead func(context.Context)) (func(context.Context), error) {
 	// The Lease has a client of its own, so that --kube-api-qps cannot delay a
-	// renewal. A term outlasts its last renewal by at most the retry period, the
-	// renew deadline and one request, which together are shorter than the Lease.
+	// renewal. A term outlasts its last renewal by at most one request, the retry
+	// period and the renew deadline, which together are shorter than the Lease.
 	config := rest.CopyConfig(o.Config)
 	config.RateLimiter, config.Timeout = nil, o.LeaseDuration/6
 	client, err := coordinationv1.NewForConfig(config)
@@ -29,16 +30,15 @@ func elected(o Options, lease string, lead func(context.Context)) (func(context.
 	if err != nil {
 		return nil, err
 	}
+	lock := &resourcelock.LeaseLock{
+		LeaseMeta: metav1.ObjectMeta{Namespace: o.LeaseNamespace, Name: lease}, Client: client,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: hostname + "_" + string(uuid.NewUUID())},
+	}
 
 	var shutdown <-chan struct{}
 	var leading sync.Mutex
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: o.LeaseNamespace, Name: lease}, Client: client,
-			LockConfig: resourcelock.ResourceLockConfig{Identity: hostname + "_" + string(uuid.NewUUID())},
-		},
-		LeaseDuration: o.LeaseDuration, RenewDeadline: o.LeaseDuration * 2 / 3, RetryPeriod: o.LeaseDuration * 2 / 15,
-		ReleaseOnCancel: true,
+		Lock: lock, LeaseDuration: o.LeaseDuration, RenewDeadline: o.LeaseDuration * 2 / 3, RetryPeriod: o.LeaseDuration * 2 / 15,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(term context.Context) {
 				leading.Lock()
@@ -61,7 +61,23 @@ func elected(o Options, lease string, lead func(context.Context)) (func(context.
 		for campaign.Err() == nil {
 			elector.Run(campaign)
 		}
+		if err := release(lock); err != nil {
+			o.Log.Error(err, "Cannot release the Lease, so the next leader waits for it to expire", "lease", lock.Describe())
+		}
 	}, err
+}
+
+// release gives up the Lease if this process holds it. The elector's ReleaseOnCancel does
+// not read the Lease first, so it fails if the server stored a renewal that was cut short.
+func release(lock resourcelock.Interface) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, _, err := lock.Get(context.Background())
+		if err != nil || record.HolderIdentity != lock.Identity() {
+			return err
+		}
+		record.HolderIdentity = ""
+		return lock.Update(context.Background(), *record)
+	})
 }
 
 // until returns a context that ends with ctx, or when stop is closed.
