@@ -47,10 +47,10 @@ bench: build ## Measure a controller against bare writers; see ARGS=-h
 microbench: ## Run the Go benchmarks
 	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/backend ./cmd/ior
 
-# staticcheck and govet analyse every dependency from source, and e2e/argocd is one file on top of all Kubernetes.
+# staticcheck and govet analyse every dependency, which costs minutes for the test harness's copies of Kubernetes.
 lint: ## Build, vet and lint each module
 	$(RACE) && $(LINT)
-	cd e2e && $(LINT)
+	cd e2e && $(LINT) --disable staticcheck,govet
 	cd e2e/argocd && $(LINT) --disable staticcheck,govet
 
 compat: ## Compile the importable packages against CLIENT_GO
