@@ -9,8 +9,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/maistra/ior-labelsync/internal/scope"
-	"github.com/maistra/ior-labelsync/internal/smcp"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
 	"github.com/maistra/ior-labelsync/pkg/copylabels"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/maistra/ior-labelsync/internal/preview"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
 )
 
 // version is set by `make dist`.

@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 
-	"github.com/maistra/ior-labelsync/internal/manifest"
-	"github.com/maistra/ior-labelsync/internal/preview"
-	"github.com/maistra/ior-labelsync/internal/scope"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 )
 
 type planFlags struct {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/maistra/ior-labelsync/internal/preview"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
 )
 
 const cluster = "testdata/upgrade/cluster.yaml"

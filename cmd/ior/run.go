@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 
-	"github.com/maistra/ior-labelsync/internal/run"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/run"
 	"github.com/maistra/ior-labelsync/pkg/controller"
 )
 

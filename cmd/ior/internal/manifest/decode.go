@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
 	"github.com/maistra/ior-labelsync/internal/gateway"
-	"github.com/maistra/ior-labelsync/internal/smcp"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )

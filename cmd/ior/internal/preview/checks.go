@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
 	"github.com/maistra/ior-labelsync/internal/annotation"
-	"github.com/maistra/ior-labelsync/internal/smcp"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )

@@ -7,10 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
 	"github.com/maistra/ior-labelsync/internal/annotation"
-	"github.com/maistra/ior-labelsync/internal/manifest"
-	"github.com/maistra/ior-labelsync/internal/scope"
-	"github.com/maistra/ior-labelsync/internal/smcp"
 	"github.com/maistra/ior-labelsync/ior"
 	"github.com/maistra/ior-labelsync/pkg/copylabels"
 	"github.com/maistra/ior-labelsync/pkg/ingress"

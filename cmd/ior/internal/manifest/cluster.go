@@ -15,9 +15,9 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 	"github.com/maistra/ior-labelsync/internal/backend"
 	"github.com/maistra/ior-labelsync/internal/gateway"
-	"github.com/maistra/ior-labelsync/internal/scope"
 	"github.com/maistra/ior-labelsync/ior"
 	"github.com/maistra/ior-labelsync/pkg/ingress"
 	"github.com/maistra/ior-labelsync/pkg/route"

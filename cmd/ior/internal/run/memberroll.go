@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/maistra/ior-labelsync/internal/scope"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 )
 
 // followMemberRoll calls set with the mesh's namespaces once the roll has been
