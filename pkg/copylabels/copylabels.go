@@ -1,5 +1,5 @@
-// Package copylabels reads the copyLabels block of a ServiceMeshControlPlane,
-// and knows the keys by which deployment tools claim an object.
+// Package copylabels reads the copyLabels and copyAnnotations blocks of a
+// ServiceMeshControlPlane, and knows the keys by which deployment tools claim an object.
 package copylabels
 
 import (
@@ -12,87 +12,139 @@ import (
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
-// EnvVar is the variable that carries the block to a process.
-const EnvVar = "IOR_COPY_LABELS"
+// The variables that carry the two blocks to a process.
+const (
+	EnvVar            = "IOR_COPY_LABELS"
+	AnnotationsEnvVar = "IOR_COPY_ANNOTATIONS"
+)
 
 // MaxMiB is the size of the largest text that Parse accepts.
 const MaxMiB = 1
 
-// Block is spec.gateways.openshiftRoute.copyLabels.
+// Block is copyLabels or copyAnnotations, in spec.gateways.openshiftRoute.
 type Block struct {
-	// Enabled defaults to true. False copies no label.
+	// Enabled defaults to true. False copies no key.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Include lists the patterns to copy. Empty means every label.
+	// Include lists the patterns to copy. Empty means every key.
 	Include []string `json:"include,omitempty"`
 	// Exclude lists the patterns never to copy.
 	Exclude []string `json:"exclude,omitempty"`
 }
 
-// Policy is a valid Block. The zero value is the default policy: every label
-// but maistra.io/* and the tracking keys.
+// Policy is a valid Block for labels, and one for annotations. The zero value is
+// the default policy: every key but the reserved and the tracking ones.
 type Policy struct {
-	block    Block
-	compiled *labelsync.Policy
+	labelBlock, annotationBlock Block
+	labels, annotations         *labelsync.Policy
 }
 
-var defaultPolicy = labelsync.MustCompile(rules(Block{}))
+var (
+	defaultLabels      = labelsync.MustCompile(labelRules(Block{}))
+	defaultAnnotations = labelsync.MustCompile(annotationRules(Block{}))
+)
 
-func rules(block Block) labelsync.Rules {
-	rules := labelsync.Rules{
-		// The operator prunes Routes by maistra.io/owner*, and IOR finds its own by these labels.
-		Reserved: []string{"maistra.io/*"},
-		Disabled: block.Enabled != nil && !*block.Enabled,
-		Include:  block.Include,
-		Exclude:  block.Exclude,
-	}
+func (b Block) rules(reserved ...string) labelsync.Rules {
+	return labelsync.Rules{Reserved: reserved, Disabled: b.Enabled != nil && !*b.Enabled, Include: b.Include, Exclude: b.Exclude}
+}
+
+func labelRules(block Block) labelsync.Rules {
+	// The operator prunes Routes by maistra.io/owner*, and IOR finds its own by these labels.
+	rules := block.rules("maistra.io/*")
 	for _, tool := range Tools() {
 		rules.Tracking = append(rules.Tracking, tool.Labels...)
 	}
 	return rules
 }
 
-// New checks block and compiles it.
+func annotationRules(block Block) labelsync.Rules {
+	// But for the first, these are what IOR or OpenShift sets on a Route.
+	rules := block.rules("maistra.io/manageRoute", "maistra.io/original-host", "openshift.io/host.generated",
+		"maistra.io/copied-labels", "maistra.io/copied-annotations", "maistra.io/requested-termination", "maistra.io/replaces")
+	for _, tool := range Tools() {
+		rules.Tracking = append(rules.Tracking, tool.Annotations...)
+	}
+	return rules
+}
+
+// New checks a copyLabels block and compiles it. Annotations get the default.
 func New(block Block) (Policy, error) {
-	compiled, err := labelsync.Compile(rules(block))
+	compiled, err := labelsync.Compile(labelRules(block))
 	if err != nil {
 		return Policy{}, fmt.Errorf("copyLabels: %w", err)
 	}
-	return Policy{block: block, compiled: compiled}, nil
+	return Policy{labelBlock: block, labels: compiled}, nil
 }
 
-// Parse reads a block written as YAML or JSON. Empty text gives the default policy.
+// WithAnnotations returns p with a copyAnnotations block.
+func (p Policy) WithAnnotations(block Block) (Policy, error) {
+	compiled, err := labelsync.Compile(annotationRules(block))
+	if err != nil {
+		return Policy{}, fmt.Errorf("copyAnnotations: %w", err)
+	}
+	p.annotationBlock, p.annotations = block, compiled
+	return p, nil
+}
+
+// Parse reads a copyLabels block written as YAML or JSON. Empty text gives the default policy.
 func Parse(text string) (Policy, error) {
-	var block Block
-	documents := 0
-	err := yamltext.NewReader(MaxMiB).Strict(strings.NewReader(text), func(doc []byte) (err error) {
-		if documents++; documents > 1 {
-			return errors.New("there can be only one block")
-		}
-		block, err = yamltext.DecodeStrict[Block](doc)
-		return err
-	})
+	block, err := parseBlock(text)
 	if err != nil {
 		return Policy{}, fmt.Errorf("copyLabels: %w", err)
 	}
 	return New(block)
 }
 
-// FromEnv parses IOR_COPY_LABELS.
+// ParseAnnotations is WithAnnotations for a block written as YAML or JSON.
+func (p Policy) ParseAnnotations(text string) (Policy, error) {
+	block, err := parseBlock(text)
+	if err != nil {
+		return Policy{}, fmt.Errorf("copyAnnotations: %w", err)
+	}
+	return p.WithAnnotations(block)
+}
+
+func parseBlock(text string) (block Block, err error) {
+	documents := 0
+	err = yamltext.NewReader(MaxMiB).Strict(strings.NewReader(text), func(doc []byte) (err error) {
+		if documents++; documents > 1 {
+			return errors.New("there can be only one block")
+		}
+		block, err = yamltext.DecodeStrict[Block](doc)
+		return err
+	})
+	return block, err
+}
+
+// FromEnv parses IOR_COPY_LABELS and IOR_COPY_ANNOTATIONS.
 func FromEnv() (Policy, error) {
 	policy, err := Parse(os.Getenv(EnvVar))
 	if err != nil {
 		return Policy{}, fmt.Errorf("%s: %w", EnvVar, err)
 	}
+	if policy, err = policy.ParseAnnotations(os.Getenv(AnnotationsEnvVar)); err != nil {
+		return Policy{}, fmt.Errorf("%s: %w", AnnotationsEnvVar, err)
+	}
 	return policy, nil
 }
 
-// Block returns what the policy was made from.
-func (p Policy) Block() Block { return p.block }
+// Block returns the copyLabels block that the policy was made from.
+func (p Policy) Block() Block { return p.labelBlock }
+
+// AnnotationsBlock returns the copyAnnotations block that the policy was made from.
+func (p Policy) AnnotationsBlock() Block { return p.annotationBlock }
 
 // Labels returns the filter for labels.
 func (p Policy) Labels() *labelsync.Policy {
-	if p.compiled == nil {
-		return defaultPolicy
+	if p.labels == nil {
+		return defaultLabels
 	}
-	return p.compiled
+	return p.labels
+}
+
+// Annotations returns the filter for annotations.
+func (p Policy) Annotations() *labelsync.Policy {
+	if p.annotations == nil {
+		return defaultAnnotations
+	}
+	return p.annotations
 }
