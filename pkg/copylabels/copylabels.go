@@ -50,9 +50,7 @@ func (b Block) rules(reserved ...string) labelsync.Rules {
 func labelRules(block Block) labelsync.Rules {
 	// The operator prunes Routes by maistra.io/owner*, and IOR finds its own by these labels.
 	rules := block.rules("maistra.io/*")
-	for _, tool := range Tools() {
-		rules.Tracking = append(rules.Tracking, tool.Labels...)
-	}
+	rules.Tracking = labelsync.TrackingLabels()
 	return rules
 }
 
@@ -60,9 +58,7 @@ func annotationRules(block Block) labelsync.Rules {
 	// But for the first, these are what IOR or OpenShift sets on a Route.
 	rules := block.rules("maistra.io/manageRoute", "maistra.io/original-host", "openshift.io/host.generated",
 		"maistra.io/copied-labels", "maistra.io/copied-annotations", "maistra.io/requested-termination", "maistra.io/replaces")
-	for _, tool := range Tools() {
-		rules.Tracking = append(rules.Tracking, tool.Annotations...)
-	}
+	rules.Tracking = labelsync.TrackingAnnotations()
 	return rules
 }
 
