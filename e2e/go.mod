@@ -9,7 +9,6 @@ require (
 	github.com/openshift/library-go v0.0.0-20261008081759-c51f6ebeb7cb
 	github.com/prometheus/procfs v0.21.1
 	golang.org/x/sync v0.22.0
-	istio.io/api v1.27.3
 	k8s.io/api v0.37.1
 	k8s.io/apiextensions-apiserver v0.37.1
 	k8s.io/apimachinery v0.37.1

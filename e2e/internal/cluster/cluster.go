@@ -20,11 +20,15 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// Options say what the cluster lacks.
+// Options say which APIs the cluster has.
 type Options struct {
 	// NoAdmission leaves out OpenShift's defaulting and validation of Routes.
 	NoAdmission bool
 	NoIstio     bool
+	// Istio chooses the release of Istio's Gateway CRD.
+	Istio IstioCRDs
+	// GatewayAPI adds GatewayClass, Gateway and HTTPRoute from the standard channel of Gateway API.
+	GatewayAPI bool
 }
 
 // Cluster is a running API server. Client and Config are an administrator's.

@@ -1,31 +1,109 @@
 package cluster
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	_ "istio.io/api/label" // keeps the module that has the Gateway CRD in go.mod
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
+// IstioCRDs names a release of Istio's CRDs.
+type IstioCRDs int
+
+const (
+	// CurrentIstio is a current release of Istio. Its schema validates Gateways.
+	CurrentIstio IstioCRDs = iota
+	// ForkIstio is the release that Maistra 2.5 has. Its schema accepts what Go cannot decode, such as port -1.
+	ForkIstio
+)
+
+// crdSource is a Go module that is read for its CRDs and never compiled. It is
+// pinned here and not in go.mod, which can hold only one version of a module.
+type crdSource struct {
+	module string
+	// sum is the module's hash, as in a go.sum file.
+	sum   string
+	files []string
+}
+
+var (
+	istioSources = map[IstioCRDs]crdSource{
+		CurrentIstio: {
+			module: "istio.io/api@v1.32.0",
+			sum:    "h1:37mJvg9I0biYZAEQF+MATs4FNeCpXEIVO3LFpVb6iNM=",
+			files:  []string{"kubernetes/customresourcedefinitions.gen.yaml"},
+		},
+		ForkIstio: {
+			module: "istio.io/api@v0.0.0-20231206023236-e7cadb36da57",
+			sum:    "h1:yINFMnBRewB/CxEwnR8bfsAcdkqgM0OqG1XweO8ctuU=",
+			files:  []string{"kubernetes/customresourcedefinitions.gen.yaml"},
+		},
+	}
+	gatewayAPISource = crdSource{
+		module: "sigs.k8s.io/gateway-api@v1.6.3",
+		sum:    "h1:lKpJa5bGlraC/QeACvCpsHLdmO6y0iKfzVl6gzaFEYc=",
+		files: []string{
+			"config/crd/standard/gateway.networking.k8s.io_gatewayclasses.yaml",
+			"config/crd/standard/gateway.networking.k8s.io_gateways.yaml",
+			"config/crd/standard/gateway.networking.k8s.io_httproutes.yaml",
+		},
+	}
+)
+
+// paths returns where the source's files are in the module cache, and downloads the module if need be.
+func (s crdSource) paths() ([]string, error) {
+	var stderr strings.Builder
+	cmd := exec.Command("go", "mod", "download", "-json", s.module)
+	cmd.Dir, cmd.Stderr = os.TempDir(), &stderr // inside a module, the command would add to its go.sum
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: %s%s", cmd, err, out, &stderr)
+	}
+	var module struct{ Dir, Sum string }
+	if err := json.Unmarshal(out, &module); err != nil {
+		return nil, fmt.Errorf("%s: %w", cmd, err)
+	}
+	if module.Sum != s.sum {
+		return nil, fmt.Errorf("%s has the hash %s, want %s", s.module, module.Sum, s.sum)
+	}
+	var paths []string
+	for _, file := range s.files {
+		paths = append(paths, filepath.Join(module.Dir, file))
+	}
+	return paths, nil
+}
+
 // crds returns the real CRDs, from the modules that publish them.
 func crds(o Options) ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api", "istio.io/api").Output()
+	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api").Output()
 	if err != nil {
 		return nil, fmt.Errorf("go list, which must run in e2e/: %w", err)
 	}
-	openshift, istio, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
+	openshift := strings.TrimSpace(string(out))
 	options := envtest.CRDInstallOptions{ErrorIfPathMissing: true, Paths: []string{
 		filepath.Join(openshift, "route/v1/zz_generated.crd-manifests/routes.crd.yaml"),
 		filepath.Join(openshift, "operator/v1/zz_generated.crd-manifests/0000_50_ingress_00_ingresscontrollers-Default.crd.yaml"),
 	}}
+	var sources []crdSource
 	if !o.NoIstio {
-		options.Paths = append(options.Paths, filepath.Join(istio, "kubernetes/customresourcedefinitions.gen.yaml"))
+		sources = append(sources, istioSources[o.Istio])
+	}
+	if o.GatewayAPI {
+		sources = append(sources, gatewayAPISource)
+	}
+	for _, source := range sources {
+		paths, err := source.paths()
+		if err != nil {
+			return nil, err
+		}
+		options.Paths = append(options.Paths, paths...)
 	}
 	if err := envtest.ReadCRDFiles(&options); err != nil {
 		return nil, err
