@@ -6,6 +6,39 @@ import (
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
+// Object stands for any Kubernetes object, such as a corev1.Service.
+type Object struct{ Labels, Annotations map[string]string }
+
+func (o *Object) GetLabels() map[string]string       { return o.Labels }
+func (o *Object) SetLabels(m map[string]string)      { o.Labels = m }
+func (o *Object) GetAnnotations() map[string]string  { return o.Annotations }
+func (o *Object) SetAnnotations(m map[string]string) { o.Annotations = m }
+
+func ExampleSync() {
+	parent := &Object{Labels: map[string]string{"team": "a", "app.kubernetes.io/instance": "shop"}}
+	child := &Object{Labels: map[string]string{"audited": "yes"}}
+
+	if labelsync.Sync(parent, child).Changed {
+		fmt.Println(child.Labels) // write the child here
+	}
+	// Output: map[audited:yes team:a]
+}
+
+func ExampleNewSyncer() {
+	syncer, err := labelsync.NewSyncer(labelsync.Options{
+		Labels:      labelsync.Rules{Reserved: []string{"app"}, Exclude: []string{"*/internal"}},
+		Annotations: labelsync.Rules{Disabled: true},
+	})
+	if err != nil {
+		panic(err)
+	}
+	parent := &Object{Labels: map[string]string{"app": "shop", "team": "a", "example.com/internal": "true"}}
+	child := &Object{Labels: map[string]string{"app": "shop-cache"}}
+	syncer.Sync(parent, child)
+	fmt.Println(child.Labels)
+	// Output: map[app:shop-cache team:a]
+}
+
 func ExampleMerge() {
 	parent := map[string]string{"team": "b", "app.kubernetes.io/instance": "shop"}
 	child := map[string]string{"team": "a", "tier": "web", "audited": "yes"}

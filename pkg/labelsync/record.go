@@ -1,6 +1,7 @@
 package labelsync
 
 import (
+	"encoding/json"
 	"fmt"
 	"sort"
 	"strings"
@@ -59,6 +60,29 @@ func isKey(s string) bool {
 // String returns the stored form: the keys in byte order, joined by commas.
 // Every later release reads it.
 func (r Record) String() string { return r.text }
+
+// MarshalJSON writes the stored form as a JSON string.
+func (r Record) MarshalJSON() ([]byte, error) { return json.Marshal(r.text) }
+
+// UnmarshalJSON reads what [Record.MarshalJSON] wrote. It refuses a damaged
+// record, and leaves r as it is for null.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	// Earlier releases wrote every record as {}, and read that without an error.
+	var object map[string]json.RawMessage
+	if json.Unmarshal(data, &object) == nil && len(object) == 0 {
+		return nil
+	}
+	var text string
+	if err := json.Unmarshal(data, &text); err != nil {
+		return fmt.Errorf("ownership record: %w", err)
+	}
+	record, err := ParseRecord(text)
+	if err != nil {
+		return err
+	}
+	*r = record
+	return nil
+}
 
 // Keys returns the keys in byte order.
 func (r Record) Keys() []string {

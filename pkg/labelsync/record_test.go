@@ -1,6 +1,7 @@
 package labelsync
 
 import (
+	"encoding/json"
 	"sort"
 	"strings"
 	"testing"
@@ -33,6 +34,38 @@ func TestRecordHasWholeKeysOnly(t *testing.T) {
 	for key, want := range map[string]bool{"team": true, "tier": true, "tea": false, "": false, "team,tier": false} {
 		if record.Has(key) != want {
 			t.Errorf("Has(%q) is not %t", key, want)
+		}
+	}
+}
+
+func TestRecordRoundTripsThroughJSON(t *testing.T) {
+	type status struct{ Owned Record }
+	for want, record := range map[string]Record{`{"Owned":""}`: {}, `{"Owned":"a.io/b,team"}`: NewRecord("team", "a.io/b")} {
+		encoded, err := json.Marshal(status{record})
+		if err != nil || string(encoded) != want {
+			t.Errorf("got %s, %v; want %s", encoded, err, want)
+		}
+		decoded := status{NewRecord("earlier")}
+		if err := json.Unmarshal(encoded, &decoded); err != nil || decoded.Owned != record {
+			t.Errorf("%s comes back as %q, %v", encoded, decoded.Owned, err)
+		}
+	}
+}
+
+func TestRecordFromOtherJSON(t *testing.T) {
+	for text, want := range map[string]struct{ record, err string }{
+		`"b,a"`:    {record: "a,b"},
+		`null`:     {},
+		`{}`:       {},
+		"{\n}":     {},
+		`"a,,b"`:   {err: "damaged ownership record"},
+		`["a"]`:    {err: "cannot unmarshal array"},
+		`{"a":""}`: {err: "cannot unmarshal object"},
+	} {
+		var record Record
+		err := json.Unmarshal([]byte(text), &record)
+		if record.String() != want.record || (err == nil) != (want.err == "") || err != nil && !strings.Contains(err.Error(), want.err) {
+			t.Errorf("%s: got %q, %v; want %+v", text, record, err, want)
 		}
 	}
 }
