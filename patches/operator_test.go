@@ -16,8 +16,14 @@ import (
 // The operator cannot import this module, so it declares the block again.
 func TestOperatorTypeMatchesTheLibrary(t *testing.T) {
 	source := addedTo(t, "istio-operator", "pkg/apis/maistra/v2/copy_labels.go")
-	scope := typeCheck(t, map[string][]string{"v2": {source, `package v2
-		type ControlPlaneSpec struct{ Gateways *struct{ OpenShiftRoute *struct{ CopyLabels *CopyLabelsConfig } } }`}}, "v2").Scope()
+	scope := typeCheck(t, map[string][]string{"v2": {
+		source,
+		addedTo(t, "istio-operator", "pkg/apis/maistra/v2/copy_fields.go"),
+		`package v2
+		type ControlPlaneSpec struct{ Gateways *GatewaysConfig }
+		type GatewaysConfig struct{ OpenShiftRoute *OpenShiftRouteConfig }
+		type OpenShiftRouteConfig struct {` + addedTo(t, "istio-operator", "pkg/apis/maistra/v2/gateways.go") + "}",
+	}}, "v2").Scope()
 
 	var got, want []string
 	config := scope.Lookup("CopyLabelsConfig").Type().Underlying().(*types.Struct)
@@ -35,6 +41,7 @@ func TestOperatorTypeMatchesTheLibrary(t *testing.T) {
 	list := blockSchemas(t)[0].Properties["include"]
 	for name, want := range map[string]any{
 		"CopyLabelsEnvVar":         copylabels.EnvVar,
+		"CopyAnnotationsEnvVar":    copylabels.AnnotationsEnvVar,
 		"maxLabelKeyPatterns":      int64(*list.MaxItems),
 		"maxLabelKeyPatternLength": int64(*list.Items.MaxLength),
 		"labelKeyPatternSyntax":    list.Items.Pattern,
@@ -58,10 +65,15 @@ func TestOperatorTypeMatchesTheLibrary(t *testing.T) {
 func TestChartScriptAddsWhatTheChartHas(t *testing.T) {
 	const templates = "resources/helm/v2.5/istio-control/istio-discovery/templates/"
 	script := addedTo(t, "istio-operator", "build/patch-charts.sh")
-	for template, needed := range map[string]string{"deployment.yaml": "name: " + copylabels.EnvVar + "\n", "clusterrole.yaml": `"events"`} {
+	for template, needed := range map[string][]string{
+		"deployment.yaml":  {"name: " + copylabels.EnvVar + "\n", "name: " + copylabels.AnnotationsEnvVar + "\n"},
+		"clusterrole.yaml": {`"events"`},
+	} {
 		added := addedTo(t, "istio-operator", templates+template)
-		if !strings.Contains(added, needed) {
-			t.Errorf("%s does not get %q", template, needed)
+		for _, text := range needed {
+			if !strings.Contains(added, text) {
+				t.Errorf("%s does not get %q", template, text)
+			}
 		}
 		for _, line := range strings.Split(strings.TrimSuffix(added, "\n"), "\n") {
 			// sed continues a text with a backslash, and a quote ends it.

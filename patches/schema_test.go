@@ -70,7 +70,7 @@ func (s *schema) prepare(t *testing.T, where string) {
 	}
 }
 
-// blockSchemas returns the schema of copyLabels under spec and status.appliedSpec, in each copy of the CRD.
+// blockSchemas returns the schemas of copyLabels and copyAnnotations under spec and status.appliedSpec, in each copy of the CRD.
 func blockSchemas(t *testing.T) []*schema {
 	var schemas []*schema
 	for _, c := range loadSeries(t, "istio-operator") {
@@ -79,18 +79,20 @@ func blockSchemas(t *testing.T) []*schema {
 		}
 		for i, hunk := range c.hunks {
 			var added struct {
-				CopyLabels schema `json:"copyLabels"`
+				CopyLabels      schema `json:"copyLabels"`
+				CopyAnnotations schema `json:"copyAnnotations"`
 			}
 			where := fmt.Sprintf("%s hunk %d", c.path, i+1)
 			if err := yaml.UnmarshalStrict([]byte(hunk), &added); err != nil {
 				t.Fatalf("%s: %v", where, err)
 			}
-			added.CopyLabels.prepare(t, where)
-			schemas = append(schemas, &added.CopyLabels)
+			added.CopyLabels.prepare(t, where+" copyLabels")
+			added.CopyAnnotations.prepare(t, where+" copyAnnotations")
+			schemas = append(schemas, &added.CopyLabels, &added.CopyAnnotations)
 		}
 	}
-	if len(schemas) != 5*2 {
-		t.Fatalf("found %d schemas, want two in each of five CRDs", len(schemas))
+	if len(schemas) != 5*2*2 {
+		t.Fatalf("found %d schemas, want both fields twice in each of five CRDs", len(schemas))
 	}
 	return schemas
 }
@@ -105,18 +107,22 @@ func repeat(pattern string, count int) []string {
 	return list
 }
 
-// agree reports whether the library accepts b, and fails if a schema says otherwise.
+// agree reports whether the library accepts b, and fails if a schema, or the other field, says otherwise.
 func agree(t *testing.T, schemas []*schema, b block) bool {
 	t.Helper()
 	text, err := json.Marshal(b)
 	must(t, err)
-	_, err = copylabels.Parse(string(text))
+	_, asLabels := copylabels.Parse(string(text))
+	_, asAnnotations := copylabels.Policy{}.ParseAnnotations(string(text))
+	if (asLabels == nil) != (asAnnotations == nil) {
+		t.Fatalf("%.200s: the library's error as copyLabels: %v; as copyAnnotations: %v", text, asLabels, asAnnotations)
+	}
 	for _, s := range schemas {
-		if got := s.accepts(b); got != (err == nil) {
-			t.Fatalf("%.200s: %s accepts it: %t; the library's error: %v", text, s.where, got, err)
+		if got := s.accepts(b); got != (asLabels == nil) {
+			t.Fatalf("%.200s: %s accepts it: %t; the library's error: %v", text, s.where, got, asLabels)
 		}
 	}
-	return err == nil
+	return asLabels == nil
 }
 
 func TestSchemasAgreeWithTheLibrary(t *testing.T) {
