@@ -2,6 +2,7 @@
 # Applies a patch series to a checkout of a Maistra fork, and stages the result.
 # The result is built in an index of its own, so a refusal leaves the checkout as it was.
 set -euo pipefail
+shopt -s nullglob
 
 readonly module=github.com/maistra/ior-labelsync
 readonly module_copy=third_party/ior-labelsync
@@ -47,12 +48,13 @@ creations() {
   awk '/^index / { split($2, blobs, ".") } /^\+\+\+ b\// && blobs[1] ~ /^0+$/ { print blobs[3], substr($0, 7) }' "$1"
 }
 
-has_a_target() {
+# An optional patch is skipped on a commit that has none of its files.
+is_skipped() {
+  [[ $1 == *.optional.patch ]] || return 1
   local path
   while read -r _ path; do
-    git cat-file -e "HEAD:$path" 2>/dev/null && return
+    ! git cat-file -e "HEAD:$path" 2>/dev/null || return 1
   done < <(bases "$1")
-  return 1
 }
 
 # Without a base, git applies a hunk by line number, perhaps in the wrong place, and reports success.
@@ -69,12 +71,33 @@ check_bases() {
 # Runs git on the index that holds the result.
 result() { GIT_INDEX_FILE=$tmp/index git "$@"; }
 
+# Undoes a patch of an earlier release, wherever the fork has its lines or files unchanged.
+# Whatever else it finds stays, for add_patch to accept or refuse.
+remove_patch() {
+  local blob path mode present released
+  while read -r blob path; do
+    [[ $(result rev-parse -q --verify ":$path") != "$blob" ]] || result update-index --force-remove -- "$path"
+  done < <(creations "$1")
+  while read -r blob path; do
+    read -r mode present _ < <(result ls-files --stage -- "$path") || continue
+    # The file as that release left it is in no clone, so make it again from its base.
+    GIT_INDEX_FILE=$tmp/released git update-index --add --cacheinfo "$mode" "$blob" "$path"
+    GIT_INDEX_FILE=$tmp/released git apply --cached --unidiff-zero --whitespace=nowarn "--include=$path" "$1"
+    released=$(GIT_INDEX_FILE=$tmp/released git rev-parse ":$path")
+    git cat-file blob "$present" >"$tmp/present"
+    git cat-file blob "$released" >"$tmp/with"
+    git cat-file blob "$blob" >"$tmp/without"
+    if git merge-file --quiet "$tmp/present" "$tmp/with" "$tmp/without"; then
+      add_file "$tmp/present" "$path" "$mode"
+    fi
+  done < <(bases "$1")
+}
+
 add_patch() {
-  check_bases "$1"
   local blob path present options=(--cached --3way --unidiff-zero --whitespace=nowarn)
   # A merge takes in lines that are there already, but not a file.
   while read -r blob path; do
-    present=$(git rev-parse -q --verify "HEAD:$path") || continue
+    present=$(result rev-parse -q --verify ":$path") || continue
     [[ $present == "$blob" ]] ||
       refuse "$fork has a different $path from the one in ${1##*/}, and nothing was changed." \
         "Revert the commits that brought it, and run this again."
@@ -83,20 +106,46 @@ add_patch() {
   result apply "${options[@]}" "$1" >"$tmp/log" 2>&1 ||
     refuse "$(grep -v -e '^Falling back' -e 'cleanly\.$' "$tmp/log")" \
       "${1##*/} does not apply to this commit, and nothing was changed." \
-      "Check out a 2.5 branch. If another version of the series is committed here, revert it first."
+      "Check out a 2.5 branch. If an edited or unreleased series is committed here, revert it first."
 }
 
 add_file() {
   local blob
   blob=$(git hash-object -w --no-filters -- "$1")
-  result update-index --add --cacheinfo 100644 "$blob" "$2"
+  result update-index --add --cacheinfo "${3-100644}" "$blob" "$2"
 }
+
+# Prints the folder of each package of this module that the given Go files or patches import.
+imports() {
+  sed -nE "s|^\+?(import)?[[:space:]]*([[:alnum:]_.]+ )?\"$module/([^\"]+)\"( +//.*)?\$|\3|p" "$@"
+}
+
+# Prints the Go files that istiod compiles: those of the packages that the patches import, directly or not.
+# This reads the sources, because go list may download modules.
+imported_files() (
+  cd "$root"
+  local packages file next=0
+  # shellcheck disable=SC2207
+  packages=($(imports patches/istio/*.patch))
+  while ((next < ${#packages[@]})); do
+    if [[ " ${packages[*]:0:next} " != *" ${packages[next]} "* ]]; then
+      for file in "${packages[next]}"/*.go; do
+        [[ $file != *_test.go ]] || continue
+        echo "$file"
+        # shellcheck disable=SC2207
+        packages+=($(imports "$file"))
+      done
+    fi
+    next=$((next + 1))
+  done
+)
 
 # The module is not published, and the fork builds in a container that sees only the checkout.
 add_module() {
   local path
   result ls-files -z -- "$module_copy" | result update-index -z --force-remove --stdin
-  (cd "$root" && find -H go.mod go.sum ior internal pkg -name testdata -prune -o -type f ! -name '*_test.go' -print) >"$tmp/files"
+  printf '%s\n' go.mod go.sum >"$tmp/files"
+  imported_files >>"$tmp/files"
   [[ ! -f $root/LICENSE ]] || echo LICENSE >>"$tmp/files"
   while IFS= read -r path; do
     add_file "$root/$path" "$module_copy/$path"
@@ -159,10 +208,17 @@ tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 
 result read-tree HEAD
+for patch in "$root"/patches/released/*/"$series"/*.patch; do
+  if ! is_skipped "$patch"; then
+    check_bases "$patch"
+    remove_patch "$patch"
+  fi
+done
 for patch in "$root/patches/$series"/*.patch; do
-  if [[ $patch == *.optional.patch ]] && ! has_a_target "$patch"; then
+  if is_skipped "$patch"; then
     echo "Skipping ${patch##*/}: this commit has none of its files."
   else
+    check_bases "$patch"
     add_patch "$patch"
   fi
 done

@@ -50,7 +50,7 @@ func TestApplyStagesTheSeries(t *testing.T) {
 	f := newFixture(t, "istio-operator")
 	f.apply("Applied")
 	f.wantFiles(map[string]string{"a.txt": "a1\na2\na3\nours\na4\n", "new.txt": "new\n", "b.txt": "b1\nours\nb2\n", "bundle.txt": "c1\nours\n"})
-	if got, want := f.git("status", "--porcelain"), "M  a.txt\nM  b.txt\nM  bundle.txt\nA  new.txt\n"; got != want {
+	if got, want := f.git("status", "--porcelain"), "M  a.txt\nM  b.txt\nM  bundle.txt\nA  glue.go\nA  new.txt\n"; got != want {
 		t.Errorf("status is %q, want %q", got, want)
 	}
 }

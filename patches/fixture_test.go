@@ -23,7 +23,7 @@ type fixture struct {
 }
 
 // newFixture makes three patches: one adds to a.txt and creates new.txt, one
-// adds to b.txt, and an optional one adds to bundle.txt.
+// adds to b.txt and creates glue.go, and an optional one adds to bundle.txt.
 func newFixture(t *testing.T, series string) *fixture {
 	t.Parallel()
 	home := t.TempDir()
@@ -33,8 +33,9 @@ func newFixture(t *testing.T, series string) *fixture {
 		"patches/older.awk": readFile(t, "older.awk"),
 		"go.mod":            "module " + module + "\n\nrequire (\n\texample.com/shared v1.9.0\n\texample.com/ours v1.0.0\n)\n",
 		"go.sum":            "example.com/ours v1.0.0/go.mod h1:o\nexample.com/shared v1.10.0 h1:s\n",
-		"ior/ior.go":        "package ior\n", "ior/ior_test.go": "package ior\n", "ior/testdata/big.yaml": "{}\n",
-		"pkg/p/p.go": "package p\n", "internal/i/i.go": "package i\n", "cmd/c/main.go": "package main\n",
+		"ior/ior.go":        importing("ior", "pkg/p", "internal/i"), "ior/ior_test.go": importing("ior", "internal/fake"),
+		"ior/testdata/big.yaml": "{}\n", "ior/unused/u.go": importing("unused"), "internal/fake/f.go": importing("fake"),
+		"pkg/p/p.go": importing("p", "internal/i"), "internal/i/i.go": importing("i"), "cmd/c/main.go": importing("main", "ior"),
 	})
 	landmark := map[string]string{"istio": "pilot/pkg/config/kube/ior/doc.txt", "istio-operator": "pkg/apis/maistra/v2/doc.txt"}[series]
 	must(t, os.Mkdir(f.fork, 0o755))
@@ -44,11 +45,21 @@ func newFixture(t *testing.T, series string) *fixture {
 		"go.mod": "module fork\n\nrequire example.com/shared v1.10.0\n", "go.sum": "example.com/shared v1.10.0 h1:s\n",
 	})
 	f.addPatch("1.patch", map[string]string{"a.txt": "a1\na2\na3\nours\na4\n", "new.txt": "new\n"})
-	f.addPatch("2.patch", map[string]string{"b.txt": "b1\nours\nb2\n"})
+	f.addPatch("2.patch", map[string]string{"b.txt": "b1\nours\nb2\n", "glue.go": importing("fork", "ior")})
 	f.addPatch("3.optional.patch", map[string]string{"bundle.txt": "c1\nours\n"})
 	return f
 }
 
+// importing returns a Go file that imports packages of this module.
+func importing(name string, packages ...string) string {
+	source := "package " + name + "\n"
+	for _, path := range packages {
+		source += "\nimport _ \"" + module + "/" + path + "\"\n"
+	}
+	return source
+}
+
+// addPatch writes the patch that gives the fork these files. Its name is relative to the series' folder.
 func (f *fixture) addPatch(name string, files map[string]string) {
 	f.write(f.fork, files)
 	f.git("add", ".")

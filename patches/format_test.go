@@ -4,6 +4,7 @@ import (
 	"crypto/sha1"
 	"fmt"
 	"go/format"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,7 +12,9 @@ import (
 )
 
 func eachChange(t *testing.T, check func(series string, c change)) {
-	for _, series := range []string{"istio", "istio-operator"} {
+	released, err := filepath.Glob("released/*/*")
+	must(t, err)
+	for _, series := range append(released, "istio", "istio-operator") {
 		for _, c := range loadSeries(t, series) {
 			check(series, c)
 		}
@@ -66,8 +69,7 @@ func TestOnlyBundlesAreOptional(t *testing.T) {
 // apply.sh knows by this hash that a file is already there.
 func TestNewFilesMatchTheirHash(t *testing.T) {
 	eachChange(t, func(_ string, c change) {
-		content := strings.Join(c.hunks, "")
-		got := fmt.Sprintf("%x", sha1.Sum([]byte(fmt.Sprintf("blob %d\x00%s", len(content), content))))
+		got := blobHash(strings.Join(c.hunks, ""))
 		if c.creates() && got != c.newBlob {
 			t.Errorf("%s: %s hashes to %s, but its index line says %s", c.patch, c.path, got, c.newBlob)
 		}
@@ -86,4 +88,9 @@ func TestNewGoFilesAreFormatted(t *testing.T) {
 			t.Errorf("%s: %s needs gofmt:\n%s", c.patch, c.path, diff)
 		}
 	})
+}
+
+// blobHash returns the name that git gives a file's content.
+func blobHash(content string) string {
+	return fmt.Sprintf("%x", sha1.Sum([]byte(fmt.Sprintf("blob %d\x00%s", len(content), content))))
 }

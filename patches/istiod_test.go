@@ -6,7 +6,10 @@ import (
 	"testing"
 )
 
-const bootstrap = "istio.io/istio/pilot/pkg/bootstrap"
+const (
+	bootstrap = "istio.io/istio/pilot/pkg/bootstrap"
+	glueFile  = "pilot/pkg/bootstrap/ior.go"
+)
 
 // istiodAPI declares as much of istiod as the glue uses. Every other import,
 // our own packages included, is the real one.

@@ -1,8 +1,12 @@
 package patches_test
 
 import (
+	"go/parser"
+	"go/token"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"sort"
 	"strings"
 	"testing"
 
@@ -29,8 +33,7 @@ func TestApplyAddsTheModuleToIstiod(t *testing.T) {
 	wantCopy("go.mod", "go.sum", "ior/ior.go", "pkg/p/p.go", "internal/i/i.go")
 
 	f.commit(nil)
-	must(t, os.Remove(filepath.Join(f.root, "pkg/p/p.go")))
-	f.write(f.root, map[string]string{"ior/ior.go": "package ior // newer\n", "LICENSE": "terms\n"})
+	f.write(f.root, map[string]string{"ior/ior.go": importing("ior", "internal/i"), "LICENSE": "terms\n"})
 	f.apply("Applied")
 	wantCopy("go.mod", "go.sum", "LICENSE", "ior/ior.go", "internal/i/i.go")
 }
@@ -67,21 +70,62 @@ func TestApplyRaisesNoVersion(t *testing.T) {
 }
 
 // The fork here has this module's requirements, as istiod does, and no go.sum of its own.
-func TestTheRealModuleBuildsFromItsCopy(t *testing.T) {
+func TestTheCopyIsWhatIstiodImports(t *testing.T) {
 	f := newFixture(t, "istio")
-	for _, dir := range []string{"ior", "pkg", "internal"} {
+	for _, dir := range []string{"ior", "pkg", "internal", "cmd"} {
 		must(t, os.RemoveAll(filepath.Join(f.root, dir)))
 		f.write(filepath.Join(f.root, dir), f.files(filepath.Join("..", dir)))
 	}
 	goMod := readFile(t, "../go.mod")
 	f.write(f.root, map[string]string{"go.mod": goMod, "go.sum": readFile(t, "../go.sum")})
+	imported := glueImports(t)
 	f.commit(map[string]string{
-		"go.mod": strings.Replace(goMod, "module "+module, "module fork", 1), "go.sum": "",
-		"fork.go": "package fork\n\nimport _ \"" + module + "/ior\"\n",
+		"go.mod": strings.Replace(goMod, "module "+module, "module fork", 1), "go.sum": "", "fork.go": importing("fork", imported...),
 	})
+	// The script reads the real glue, in a folder that is not compiled here.
+	f.addPatch("4.patch", map[string]string{"bootstrap/ior.go": addedTo(t, "istio", glueFile)})
+	f.addPatch("2.patch", map[string]string{"b.txt": "b1\nours\nb2\n"})
 	f.apply("Applied")
+
+	var got []string
+	for name := range f.files(filepath.Join(f.fork, moduleCopy)) {
+		got = append(got, name)
+	}
+	want := append(compiledFiles(t, imported), "go.mod", "go.sum")
+	sort.Strings(got)
+	sort.Strings(want)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("files (-go list +the copy):\n%s", diff)
+	}
+
 	must(t, os.RemoveAll(f.root))
 	if out, err := f.run(f.fork, "go", "build", "-mod=readonly", "."); err != nil {
 		t.Errorf("go build: %v\n%s", err, out)
 	}
+}
+
+// glueImports returns the folders of this module that the istio series imports.
+func glueImports(t *testing.T) (folders []string) {
+	file, err := parser.ParseFile(token.NewFileSet(), glueFile, addedTo(t, "istio", glueFile), parser.ImportsOnly)
+	must(t, err)
+	for _, spec := range file.Imports {
+		if folder, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module+"/"); ours {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+// compiledFiles asks the go command which files of this module it needs to build some of its folders.
+func compiledFiles(t *testing.T, folders []string) []string {
+	const format = `{{if and .Module .Module.Main}}{{$folder := .ImportPath}}` +
+		`{{range .GoFiles}}{{$folder}}/{{.}} {{end}}{{range .EmbedFiles}}{{$folder}}/{{.}} {{end}}{{end}}`
+	list := exec.Command("go", "list", "-deps", "-f", format)
+	for _, folder := range folders {
+		list.Args = append(list.Args, module+"/"+folder)
+	}
+	list.Stderr = os.Stderr
+	out, err := list.Output()
+	must(t, err)
+	return strings.Fields(strings.ReplaceAll(string(out), module+"/", ""))
 }
