@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -30,17 +33,23 @@ func TestEveryFormOfAFileGivesOnePlan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	item := func(object string) string { return "- " + strings.ReplaceAll(object, "\n", "\n  ") + "\n" }
+	large := item("apiVersion: v1\nkind: ConfigMap\nitems:\n- |\n  - " + strings.Repeat("x", 1600<<10))
 	for name, text := range map[string]string{
-		"CRLF":            strings.ReplaceAll("---\n"+clean+"---\n", "\n", "\r\n"),
-		"CR":              strings.ReplaceAll("apiVersion: v1\nkind: ConfigMap\n---\n"+clean, "\n", "\r"),
-		"byte-order mark": "\ufeff" + clean,
-		"UTF-16":          utf16,
-		"empty documents": "---\n# Source: chart/empty.yaml\n---\n\n--- # here\n" + clean + "...\n---\n",
-		"JSON":            "\ufeff" + string(asJSON),
-		"List":            `{"apiVersion": "v1", "kind": "List", "items": [` + string(asJSON) + `]}`,
-		"v1":              strings.Replace(clean, "v1beta1", "v1", 1),
-		"v1alpha3":        strings.Replace(clean, "v1beta1", "v1alpha3", 1),
-		"the later wins":  strings.Replace(clean, "books", "other", 1) + "---\n" + clean,
+		"CRLF":                  strings.ReplaceAll("---\n"+clean+"---\n", "\n", "\r\n"),
+		"CR":                    strings.ReplaceAll("apiVersion: v1\nkind: ConfigMap\n---\n"+clean, "\n", "\r"),
+		"byte-order mark":       "\ufeff" + clean,
+		"UTF-16":                utf16,
+		"empty documents":       "---\n# Source: chart/empty.yaml\n---\n\n--- # here\n" + clean + "...\n---\n",
+		"JSON":                  "\ufeff" + string(asJSON),
+		"List":                  `{"apiVersion": "v1", "kind": "List", "items": [` + string(asJSON) + `]}`,
+		"JSON objects":          `{"apiVersion": "v1", "kind": "Secret"}` + string(asJSON) + "\n# the end",
+		"flow style":            "{apiVersion: v1, kind: Secret}\n---\n" + clean,
+		"a large List":          "apiVersion: v1\nitems:\n" + large + item(clean) + large + "kind: List\n",
+		"a large indented List": "kind: List\napiVersion: v1\nitems: # all\n\n  " + strings.ReplaceAll(large+"# here\n"+item(clean)+large, "\n", "\n  "),
+		"v1":                    strings.Replace(clean, "v1beta1", "v1", 1),
+		"v1alpha3":              strings.Replace(clean, "v1beta1", "v1alpha3", 1),
+		"the later wins":        strings.Replace(clean, "books", "other", 1) + "---\n" + clean,
 		"other kinds": clean + "---\napiVersion: gateway.networking.k8s.io/v1\nkind: Gateway\nmetadata: {name: x}\nspec: {listeners: []}\n" +
 			"---\napiVersion: v1\nkind: Service\nmetadata: {name: productpage}\nspec: {selector: {app: productpage}}\n" +
 			"---\napiVersion: serving.knative.dev/v1\nkind: Route\nmetadata: {name: x, labels: {a: true}}",
@@ -62,6 +71,35 @@ func TestFolders(t *testing.T) {
 	ior("", "plan", "-f", dir, "-R", "--namespaces", "bookinfo").expect(t, 0, "1 to create")
 }
 
+func TestWhatIsSkippedGetsANote(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "gateway.yaml"), readFile(t, bookinfo))
+	writeFile(t, filepath.Join(dir, "kustomization.yaml"), "resources: [gateway.yaml]")
+	writeFile(t, filepath.Join(dir, "part.yaml"), "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component")
+	if err := errors.Join(exec.Command("mkfifo", filepath.Join(dir, "pipe.yaml")).Run(), os.Symlink(t.TempDir(), filepath.Join(dir, "link"))); err != nil {
+		t.Fatal(err)
+	}
+	ior("", "plan", "-f", dir, "-R").expect(t, 0, "1 to create", "kustomization.yaml is a kustomization", "part.yaml is a kustomization",
+		"pipe.yaml is not a regular file", "link is a link to a folder")
+}
+
+func TestErrorsDoNotQuoteAKey(t *testing.T) {
+	const route = "apiVersion: route.openshift.io/v1\nkind: Route\n"
+	for _, text := range []string{
+		"spec:\n  tls:\n    key: |\n-----BEGIN PRIVATE KEY----- SECRET",
+		"spec: {tls: {key: {{SECRET}}}}",
+		"spec: {~: {key: SECRET}}",
+		"spec: {tls: {key: !!int SECRET}}",
+		"spec: {tls: {key: *SECRET}}",
+		"metadata: {name: a, annotations: {applied: {key: SECRET}}}",
+	} {
+		r := ior(route+text, "plan", "-f", "-")
+		if r.expect(t, 2); strings.Contains(r.stderr, "SECRET") {
+			t.Errorf("%q gave %s", text, r.stderr)
+		}
+	}
+}
+
 func TestBrokenInputNamesTheFileAndTheCause(t *testing.T) {
 	clean := readFile(t, bookinfo)
 	bomb := "apiVersion: v1\nkind: ConfigMap\na0: &a0 [" + strings.Repeat("x", 1000) + "]\n"
@@ -80,10 +118,14 @@ func TestBrokenInputNamesTheFileAndTheCause(t *testing.T) {
 		"misspelt field":  {controlPlane("copyLabels: {exlude: [a]}"), `unknown field "openshiftRoute.copyLabels.exlude"`},
 		"misspelt block":  {controlPlane("copylabels: {}"), `unknown field "openshiftRoute.copylabels"`},
 		"bad pattern":     {controlPlane("copyLabels: {include: ['a b']}"), `copyLabels: include[0] "a b"`},
-		"two SMCPs":       {controlPlane("") + "---\n" + controlPlane(""), "two ServiceMeshControlPlanes"},
+		"two SMCPs":       {controlPlane("") + "---\n" + controlPlane("copyLabels: {}"), "two ServiceMeshControlPlanes"},
 		"alias bomb":      {bomb, "aliases expand past the limit"},
-		"bomb after JSON": {"{}\n---\n" + bomb, ""},
-		"bomb like JSON":  {"{a: &a [x]}\n---\n" + bomb, ""},
+		"bomb after JSON": {`{"apiVersion": "v1", "kind": "Secret"}` + "\n---\n" + bomb, "document 2: YAML aliases expand"},
+		"bomb like JSON":  {"{apiVersion: v1, kind: Secret, a: &a [x]}\n---\n" + bomb, "document 2: YAML aliases expand"},
+		"one long line":   {"a: [" + strings.Repeat("x", 5000), "did not find expected"},
+		"cut-off JSON":    {`{"apiVersion": "v1", "kind": "Secret"} {"kind": `, "document 2"},
+		"a Helm template": {"kind: {{ .Values.kind }}", "render it first"},
+		"a huge object":   {"kind: ConfigMap\na: " + strings.Repeat("x", 3<<20), "at most 3 MiB"},
 		"bad router":      {"apiVersion: operator.openshift.io/v1\nkind: IngressController\nspec: {routeSelector: {matchLabels: {'?': x}}}", "routeSelector"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -126,6 +168,9 @@ func TestWhereThePolicyComesFrom(t *testing.T) {
 	for _, policy := range []string{
 		block,
 		"copyLabels: " + block,
+		"copyAnnotations: {}\ncopyLabels: " + block,
+		strings.Repeat(" ", 4096-len(block)) + block,
+		controlPlane("copyLabels: "+block) + "---\n" + controlPlane("copyLabels: "+block),
 		gateway + controlPlane("copyLabels: "+block),
 		"kind: List\nitems:\n- " + strings.ReplaceAll(controlPlane("copyLabels: "+block), "\n", "\n  "),
 		`{kind: ServiceMeshControlPlane, spec: {runtime: {components: {pilot: {container: {env: {IOR_COPY_LABELS: "` + block + `"}}}}}}}`,
@@ -134,10 +179,14 @@ func TestWhereThePolicyComesFrom(t *testing.T) {
 		ior(inInput+"---\n"+controlPlane("typo: 1"), "plan", "-f", "-", "--policy", writeFile(t, "p.yaml", policy)).expect(t, 0, "matches exclude t*m")
 	}
 	for policy, want := range map[string]string{
-		gateway:                              "neither a copyLabels block",
-		block + "\n---\n" + controlPlane(""): "second policy",
-		"# a failed export\n":                "write {} for the default",
-		"copyLabels: {}\nenabled: true":      `unknown field "enabled"`,
+		gateway:                                             "neither a copyLabels block",
+		block + "\n---\n" + controlPlane(""):                "second policy",
+		"copyLabels:\n":                                     "copyLabels has no value",
+		"copyLabels: {}\ncopyAnnotations:":                  "copyAnnotations has no value",
+		"copyAnnotations: {exlude: [a]}":                    `copyAnnotations: unknown field "exlude"`,
+		controlPlane("copyAnnotations: {include: ['a b']}"): `openshiftRoute.copyAnnotations: include[0] "a b"`,
+		"# a failed export\n":                               "write {} for the default",
+		"copyLabels: {}\nenabled: true":                     `unknown field "enabled"`,
 	} {
 		ior(gateway, "plan", "-f", "-", "--policy", writeFile(t, "p.yaml", policy)).expect(t, 2, "p.yaml", want)
 	}

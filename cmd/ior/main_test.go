@@ -11,7 +11,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// No test may find a cluster or a policy on the machine.
-	for name, value := range map[string]string{"KUBECONFIG": os.DevNull, "KUBERNETES_SERVICE_HOST": "", "IOR_COPY_LABELS": ""} {
+	for name, value := range map[string]string{"KUBECONFIG": os.DevNull, "KUBERNETES_SERVICE_HOST": "", "IOR_COPY_LABELS": "", "IOR_COPY_ANNOTATIONS": ""} {
 		if err := os.Setenv(name, value); err != nil {
 			panic(err)
 		}

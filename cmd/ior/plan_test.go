@@ -34,7 +34,7 @@ func findings(t *testing.T, input string, args ...string) []string {
 }
 
 func TestFindings(t *testing.T) {
-	const prunable = "PrunableToday: carries app.kubernetes.io/instance, so Argo CD can prune it"
+	const prunable = "PrunableToday: carries app.kubernetes.io/instance, so Argo CD can prune it under label tracking, the default before 3.0"
 	base, gateway := readFile(t, cluster)+"---\n", readFile(t, bookinfo)+"---\n"
 	policy := func(block string) string { return controlPlane("enabled: true, copyLabels: " + block) }
 	zoned := strings.Replace(base, "name: public, namespace: openshift-ingress-operator}\nspec:",
@@ -69,7 +69,7 @@ metadata:
 		"in its zone":  {zoned + namespace("dmz"), []string{"!RouterMove: leaves router private and enters router public", prunable}},
 		"another zone": {zoned + namespace("lan"), []string{"!RouterMove: leaves router private and is then on no router", prunable}},
 		"a lifted tracking key": {gateway + policy("{include: ['*', app.kubernetes.io/instance]}"),
-			[]string{"!TrackingKey: would carry app.kubernetes.io/instance, so Argo CD can prune it"}},
+			[]string{"!TrackingKey: would carry app.kubernetes.io/instance, so Argo CD can prune it under label tracking, the default before 3.0"}},
 		"a refused host": {strings.Replace(gateway, `"*"`, "a_b", 1),
 			[]string{`!RouteRefused: host "a_b" gets no Route: it must be a DNS name: letters, digits and inner hyphens, at most 63 between dots and 253 in all`}},
 		"an unused pattern": {gateway + policy("{exclude: [team, 'taem*']}"), []string{`UnusedPattern: exclude[1] "taem*" matches no label of any Gateway`}},

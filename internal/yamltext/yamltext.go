@@ -9,11 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	yamlv3 "gopkg.in/yaml.v3"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 )
@@ -29,70 +29,82 @@ func NewReader(limitMiB int) *Reader {
 	return &Reader{limitMiB: limitMiB, left: limitMiB << 20}
 }
 
-// Manifests calls each for every document that is not empty, decoded as
-// kubectl decodes it.
+// Manifests calls each for every document that is not empty. As for kubectl,
+// JSON objects may follow each other with or without a --- line between them.
 func (r *Reader) Manifests(in io.Reader, each func(doc []byte) error) error {
+	return r.documents(in, each, func(text []byte) (doc, rest []byte, err error) {
+		if utilyaml.IsJSONBuffer(text) {
+			var object json.RawMessage
+			if decoder := json.NewDecoder(bytes.NewReader(text)); decoder.Decode(&object) == nil {
+				return object, bytes.TrimLeft(text[decoder.InputOffset():], " \t\n"), nil
+			}
+		}
+		if len(text) > MaxObjectMiB<<20 {
+			doc, err = r.largeList(text)
+		} else {
+			doc, err = r.toJSON(text, yaml.YAMLToJSON)
+		}
+		return doc, nil, err
+	})
+}
+
+// Strict is Manifests for settings: it refuses a repeated key, which would
+// silently drop the first value.
+func (r *Reader) Strict(in io.Reader, each func(doc []byte) error) error {
+	return r.documents(in, each, func(text []byte) (doc, rest []byte, err error) {
+		doc, err = r.toJSON(text, yaml.YAMLToJSONStrict)
+		return doc, nil, err
+	})
+}
+
+// documents splits the input at its --- lines. first converts the first
+// document of such a part, and returns what is left of the part.
+func (r *Reader) documents(in io.Reader, each func([]byte) error, first func(text []byte) (doc, rest []byte, err error)) error {
 	text, err := r.text(in)
 	if err != nil {
 		return err
 	}
-	if !utilyaml.IsJSONBuffer(text) {
-		if err := r.chargeAliases(text); err != nil {
+	parts := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	var doc, rest []byte
+	for n := 1; ; n++ {
+		if len(rest) == 0 {
+			if rest, err = parts.Read(); errors.Is(err, io.EOF) {
+				return nil
+			}
+		}
+		if err == nil {
+			doc, rest, err = first(rest)
+		}
+		if err != nil {
+			err = explainSyntax(err)
+		} else if string(doc) != "null" {
+			err = each(doc)
+		}
+		if err != nil && n > 1 {
+			return fmt.Errorf("document %d: %w", n, err)
+		} else if err != nil {
 			return err
 		}
 	}
-	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), len(text))
-	return visit(each, func() ([]byte, error) {
-		var doc json.RawMessage
-		err := decoder.Decode(&doc)
-		return doc, err
-	})
 }
 
-// Strict is Manifests for settings: it takes flow-style YAML, and refuses a
-// repeated key, which would silently drop the first value.
-func (r *Reader) Strict(in io.Reader, each func(doc []byte) error) error {
-	text, err := r.text(in)
-	if err != nil {
-		return err
-	}
-	if err := r.chargeAliases(text); err != nil {
-		return err
-	}
-	documents := split(text)
-	return visit(each, func() ([]byte, error) {
-		doc, err := documents.Read()
-		if err != nil {
-			return nil, err
-		}
-		return yaml.YAMLToJSONStrict(doc)
-	})
-}
+// quotesInput matches the parser's errors that go on to quote the input, which
+// may be a private key.
+var quotesInput = regexp.MustCompile(`^.*?(invalid Yaml document separator|invalid map key|[Uu]nsupported map key|cannot decode !!\w+|unknown anchor)`)
 
-func split(text []byte) *utilyaml.YAMLReader {
-	return utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-}
-
-func visit(each func([]byte) error, next func() ([]byte, error)) error {
-	for n := 1; ; n++ {
-		doc, err := next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil && len(doc) > 0 && string(doc) != "null" {
-			err = each(doc)
-		}
-		if err == nil {
-			continue
-		}
-		if text := err.Error(); strings.Contains(text, "did not find expected alphabetic") || strings.Contains(text, "unknown anchor") {
-			err = fmt.Errorf("%w; if a value starts with *, put it in quotes", err)
-		}
-		if n > 1 {
-			err = fmt.Errorf("document %d: %w", n, err)
-		}
-		return err
+func explainSyntax(err error) error {
+	if start := quotesInput.FindString(err.Error()); start != "" {
+		err = errors.New(start)
 	}
+	switch text := err.Error(); {
+	case strings.Contains(text, "did not find expected alphabetic"), strings.Contains(text, "unknown anchor"):
+		return fmt.Errorf("%w; if a value starts with *, put it in quotes", err)
+	case strings.Contains(text, "invalid map key"):
+		return fmt.Errorf("%w; if this is a template with {{ }}, render it first", err)
+	case strings.Contains(text, "document separator"):
+		return fmt.Errorf("%w; a line that starts with --- must hold nothing else", err)
+	}
+	return err
 }
 
 func (r *Reader) text(in io.Reader) ([]byte, error) {
@@ -104,44 +116,10 @@ func (r *Reader) text(in io.Reader) ([]byte, error) {
 	if r.left -= len(text); r.left < 0 {
 		return nil, fmt.Errorf("the input is larger than the limit of %d MiB", r.limitMiB)
 	}
-	// YAML also ends a line at a lone CR, but the splitter of documents does not.
+	// The splitter of documents drops a last line that has no line end and fills
+	// its buffer exactly. Unlike YAML, it also does not end a line at a lone CR.
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, '\n')
+	}
 	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), nil
-}
-
-// chargeAliases measures aliases before anything expands them. The decoder
-// bounds how many nodes they may add, but not how many bytes.
-func (r *Reader) chargeAliases(text []byte) error {
-	documents := split(text)
-	return visit(func(doc []byte) error {
-		if !bytes.Contains(doc, []byte("&")) {
-			return nil
-		}
-		var root yamlv3.Node
-		if err := yamlv3.Unmarshal(doc, &root); err != nil {
-			return err
-		}
-		if r.charge(&root, false); r.left < 0 {
-			return fmt.Errorf("YAML aliases expand past the limit of %d MiB", r.limitMiB)
-		}
-		return nil
-	}, documents.Read)
-}
-
-// nodeCost stands for the memory of one decoded node. It also bounds the depth
-// of charge on an alias that contains itself.
-const nodeCost = 256
-
-func (r *Reader) charge(node *yamlv3.Node, aliased bool) {
-	if aliased {
-		r.left -= nodeCost + len(node.Value)
-	}
-	if r.left < 0 {
-		return
-	}
-	if node.Alias != nil {
-		r.charge(node.Alias, true)
-	}
-	for _, child := range node.Content {
-		r.charge(child, aliased)
-	}
 }

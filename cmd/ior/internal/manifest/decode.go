@@ -71,6 +71,19 @@ var kinds = map[string]func(o *Objects, doc []byte, meta *metav1.ObjectMeta) err
 	},
 }
 
+const (
+	templateNote      = "a Template in %s was skipped; pipe `oc process` into -f -"
+	kustomizationNote = "%s is a kustomization, which is not applied, so the objects may differ once built; pipe `kustomize build` into -f -"
+)
+
+// unrendered holds a note for each kind that is skipped, though it can hold or change a Gateway.
+var unrendered = map[string]string{
+	"Template.template.openshift.io":        templateNote,
+	"Template":                              templateNote,
+	"Kustomization.kustomize.config.k8s.io": kustomizationNote,
+	"Component.kustomize.config.k8s.io":     kustomizationNote,
+}
+
 // addPodTemplate lets a workload stand for its Pods, which manifests seldom hold.
 func addPodTemplate(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
 	workload, err := yamltext.Decode[struct {
@@ -114,6 +127,9 @@ func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
 		}
 		d.objects.ControlPlanes = append(d.objects.ControlPlanes, ControlPlane{ControlPlane: cp, File: d.file, Err: err})
 		return nil
+	}
+	if note := unrendered[kind.String()]; note != "" {
+		d.objects.note(note, d.file)
 	}
 	store := kinds[kind.String()]
 	if store == nil {
@@ -192,6 +208,9 @@ func nameNonString(doc []byte, err error) error {
 	}{{"label", object.Metadata.Labels}, {"annotation", object.Metadata.Annotations}} {
 		for _, key := range sets.List(sets.KeySet(in.values)) {
 			if value := string(in.values[key]); value[0] != '"' && value != "null" {
+				if value[0] == '{' || value[0] == '[' {
+					value = "a mapping or a list" // which may hold a private key
+				}
 				return fmt.Errorf("%s %q reads as %.40s, not as a string; put its value in quotes", in.name, key, value)
 			}
 		}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
@@ -78,17 +80,39 @@ func (d *decoder) walk(root string, recursive bool, readFile func(string) error)
 			return fs.SkipDir
 		case entry.IsDir() && !recursive:
 			if !skipped {
-				d.objects.Notes = append(d.objects.Notes, fmt.Sprintf("the folders in %s are not read without -R", root))
+				d.objects.note("the folders in %s are not read without -R", root)
 			}
 			skipped = true
 			return fs.SkipDir
 		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
 			return nil
 		}
-		switch strings.ToLower(filepath.Ext(path)) {
-		case ".yaml", ".yml", ".json":
-			return readFile(path)
-		}
-		return nil
+		return d.entry(path, readFile)
 	})
 }
+
+// entry reads what a folder holds at path, if that is a manifest.
+func (d *decoder) entry(path string, readFile func(string) error) error {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		d.objects.note("%s is a link to a folder, and is not read; name it with -f", path)
+	case kustomizations.Has(filepath.Base(path)):
+		// It need not state its kind.
+		d.objects.note(kustomizationNote, path)
+	case !extensions.Has(strings.ToLower(filepath.Ext(path))):
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		// Opening a pipe would wait for a writer.
+		d.objects.note("%s is not a regular file, and is not read", path)
+	default:
+		return readFile(path)
+	}
+	return nil
+}
+
+var (
+	extensions     = sets.New(".yaml", ".yml", ".json")
+	kustomizations = sets.New("kustomization.yaml", "kustomization.yml", "Kustomization")
+)

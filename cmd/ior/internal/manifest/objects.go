@@ -54,16 +54,27 @@ func newObjects() *Objects {
 	}
 }
 
-// ControlPlane returns the one SMCP among the inputs, or nil if there is none.
+// ControlPlane returns the SMCP among the inputs, or nil if there is none. There
+// may be several if they agree on the policy.
 func (o *Objects) ControlPlane() (*smcp.ControlPlane, error) {
-	switch len(o.ControlPlanes) {
-	case 0:
+	if len(o.ControlPlanes) == 0 {
 		return nil, nil
-	case 1:
-		return o.ControlPlanes[0].ControlPlane, o.ControlPlanes[0].Err
 	}
-	return nil, fmt.Errorf("there are two ServiceMeshControlPlanes, in %s and in %s; leave one out, or choose with --policy",
-		o.ControlPlanes[0].File, o.ControlPlanes[1].File)
+	first := o.ControlPlanes[0]
+	for _, cp := range o.ControlPlanes {
+		if cp.Err != nil {
+			return nil, cp.Err
+		}
+		if !smcp.SamePolicy(first.ControlPlane, cp.ControlPlane) {
+			return nil, fmt.Errorf("there are two ServiceMeshControlPlanes with different policies, in %s and in %s; leave one out, or choose with --policy",
+				first.File, cp.File)
+		}
+	}
+	return first.ControlPlane, nil
+}
+
+func (o *Objects) note(format string, args ...any) {
+	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
 }
 
 // Router is what an IngressController selects.

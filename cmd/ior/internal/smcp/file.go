@@ -17,8 +17,9 @@ type File struct {
 	ControlPlane *ControlPlane
 }
 
-// ReadFile reads a copyLabels block, with or without its key, or an SMCP. An
-// SMCP may stand among other objects, or in a List.
+// ReadFile reads the keys copyLabels and copyAnnotations, a copyLabels block
+// without its key, or an SMCP. An SMCP may stand among other objects, or in
+// a List.
 func ReadFile(path string) (File, error) {
 	in, err := os.Open(path)
 	if err != nil {
@@ -41,9 +42,10 @@ type fileReader struct{ file *File }
 
 func (r *fileReader) document(doc []byte) error {
 	head, err := yamltext.Decode[struct {
-		Kind       string            `json:"kind"`
-		Items      []json.RawMessage `json:"items"`
-		CopyLabels json.RawMessage   `json:"copyLabels"`
+		Kind            string            `json:"kind"`
+		Items           []json.RawMessage `json:"items"`
+		CopyLabels      json.RawMessage   `json:"copyLabels"`
+		CopyAnnotations json.RawMessage   `json:"copyAnnotations"`
 	}](doc)
 	if err != nil {
 		return err
@@ -60,18 +62,36 @@ func (r *fileReader) document(doc []byte) error {
 			err = r.document(head.Items[i])
 		}
 		return err
-	case head.CopyLabels != nil:
-		if _, err = yamltext.DecodeStrict[struct {
-			CopyLabels copylabels.Block `json:"copyLabels"`
-		}](doc); err == nil {
-			file.Policy, err = copylabels.Parse(string(head.CopyLabels))
-		}
+	case head.CopyLabels != nil || head.CopyAnnotations != nil:
+		file.Policy, err = parseKeys(doc)
 	default:
 		file.Policy, err = copylabels.Parse(string(doc))
 	}
-	if err == nil && r.file != nil {
+	if err == nil && r.file != nil && (file.ControlPlane == nil || r.file.ControlPlane == nil || !SamePolicy(file.ControlPlane, r.file.ControlPlane)) {
 		return errors.New("this is a second policy; keep one copyLabels block or one " + Kind)
 	}
 	r.file = &file
 	return err
+}
+
+// parseKeys reads a document with the keys copyLabels and copyAnnotations.
+func parseKeys(doc []byte) (policy copylabels.Policy, err error) {
+	keys, err := yamltext.DecodeStrict[struct {
+		Labels      json.RawMessage `json:"copyLabels"`
+		Annotations json.RawMessage `json:"copyAnnotations"`
+	}](doc)
+	// A template whose value is unset leaves a bare key, which must not lift the policy.
+	const empty = "%s has no value; indent its fields under it, or write {} for the default"
+	switch {
+	case err != nil:
+		return policy, err
+	case string(keys.Labels) == "null":
+		return policy, fmt.Errorf(empty, "copyLabels")
+	case string(keys.Annotations) == "null":
+		return policy, fmt.Errorf(empty, "copyAnnotations")
+	}
+	if policy, err = copylabels.Parse(string(keys.Labels)); err != nil {
+		return policy, err
+	}
+	return policy.ParseAnnotations(string(keys.Annotations))
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,7 +36,8 @@ type document struct {
 				Pilot struct {
 					Container struct {
 						Env struct {
-							CopyLabels *string `json:"IOR_COPY_LABELS"`
+							CopyLabels      *string `json:"IOR_COPY_LABELS"`
+							CopyAnnotations *string `json:"IOR_COPY_ANNOTATIONS"`
 						} `json:"env"`
 					} `json:"container"`
 				} `json:"pilot"`
@@ -45,7 +47,7 @@ type document struct {
 }
 
 // gateways has every field of spec.gateways, so that a misspelt or misplaced
-// copyLabels is an error and not the default policy.
+// block is an error and not the default policy.
 type gateways struct {
 	Enabled           *bool           `json:"enabled"`
 	Ingress           json.RawMessage `json:"ingress"`
@@ -53,8 +55,9 @@ type gateways struct {
 	AdditionalIngress json.RawMessage `json:"additionalIngress"`
 	AdditionalEgress  json.RawMessage `json:"additionalEgress"`
 	OpenShiftRoute    struct {
-		Enabled    bool              `json:"enabled"`
-		CopyLabels *copylabels.Block `json:"copyLabels"`
+		Enabled         bool              `json:"enabled"`
+		CopyLabels      *copylabels.Block `json:"copyLabels"`
+		CopyAnnotations *copylabels.Block `json:"copyAnnotations"`
 	} `json:"openshiftRoute"`
 }
 
@@ -75,21 +78,51 @@ func Parse(doc []byte) (*ControlPlane, error) {
 		RunsIOR: g.OpenShiftRoute.Enabled && (g.Enabled == nil || *g.Enabled),
 	}
 
-	const variablePath = "spec.runtime.components.pilot.container.env." + copylabels.EnvVar
+	env, blocks := d.Spec.Runtime.Components.Pilot.Container.Env, g.OpenShiftRoute
 	var policy copylabels.Policy
-	switch block, variable := g.OpenShiftRoute.CopyLabels, d.Spec.Runtime.Components.Pilot.Container.Env.CopyLabels; {
-	case block != nil && variable != nil:
-		return nil, errors.New("both spec.gateways.openshiftRoute.copyLabels and " + variablePath + " are set; remove one")
-	case block != nil:
-		if policy, err = copylabels.New(*block); err != nil {
-			return nil, fmt.Errorf("spec.gateways.openshiftRoute.%w", err)
-		}
-		cp.Policy = &policy
-	case variable != nil:
-		if policy, err = copylabels.Parse(*variable); err != nil {
-			return nil, fmt.Errorf("%s: %w", variablePath, err)
-		}
+	if err := (setting{"copyLabels", blocks.CopyLabels, copylabels.EnvVar, env.CopyLabels}).read(&policy, copylabels.New, copylabels.Parse); err != nil {
+		return nil, err
+	}
+	annotations := setting{"copyAnnotations", blocks.CopyAnnotations, copylabels.AnnotationsEnvVar, env.CopyAnnotations}
+	if err := annotations.read(&policy, policy.WithAnnotations, policy.ParseAnnotations); err != nil {
+		return nil, err
+	}
+	if blocks.CopyLabels != nil || blocks.CopyAnnotations != nil || env.CopyLabels != nil || env.CopyAnnotations != nil {
 		cp.Policy = &policy
 	}
 	return cp, nil
+}
+
+// setting is one half of the policy. An SMCP can give it in a field or, with an
+// operator that lacks the field, in a variable of istiod.
+type setting struct {
+	field    string
+	block    *copylabels.Block
+	variable string
+	text     *string
+}
+
+func (s setting) read(policy *copylabels.Policy, fromBlock func(copylabels.Block) (copylabels.Policy, error), fromText func(string) (copylabels.Policy, error)) (err error) {
+	const fields, variables = "spec.gateways.openshiftRoute.", "spec.runtime.components.pilot.container.env."
+	switch {
+	case s.block != nil && s.text != nil:
+		return errors.New("both " + fields + s.field + " and " + variables + s.variable + " are set; remove one")
+	case s.block != nil:
+		if *policy, err = fromBlock(*s.block); err != nil {
+			return fmt.Errorf("%s%w", fields, err)
+		}
+	case s.text != nil:
+		if *policy, err = fromText(*s.text); err != nil {
+			return fmt.Errorf("%s%s: %w", variables, s.variable, err)
+		}
+	}
+	return nil
+}
+
+// SamePolicy reports whether two control planes set the same policy, or both set none.
+func SamePolicy(a, b *ControlPlane) bool {
+	if a.Policy == nil || b.Policy == nil {
+		return a.Policy == b.Policy
+	}
+	return reflect.DeepEqual(a.Policy.Block(), b.Policy.Block()) && reflect.DeepEqual(a.Policy.AnnotationsBlock(), b.Policy.AnnotationsBlock())
 }
