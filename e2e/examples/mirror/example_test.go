@@ -1,0 +1,28 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/maistra/ior-labelsync/pkg/labelsync"
+)
+
+// This is the call that the manual quotes.
+func Example() {
+	ctx, client := context.Background(), fake.NewClientBuilder().Build()
+	parent := &corev1.Service{}
+	child := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "settings"}}
+
+	parent.Labels = map[string]string{"team": "a", "app.kubernetes.io/instance": "shop"}
+	result, err := controllerutil.CreateOrUpdate(ctx, client, child, func() error {
+		labelsync.Sync(parent, child) // labels, annotations, and the record of what was copied
+		return nil
+	})
+	fmt.Println(result, child.Labels, err)
+	// Output: created map[team:a] <nil>
+}
