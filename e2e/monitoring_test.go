@@ -1,0 +1,69 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+)
+
+// monitoringObject has the fields of a ServiceMonitor and a PrometheusRule that refer to the deployment.
+type monitoringObject struct {
+	metav1.PartialObjectMetadata `json:",inline"`
+	Spec                         struct {
+		Selector  metav1.LabelSelector
+		Endpoints []struct{ Port string }
+		Groups    []struct {
+			Rules []struct{ Alert, Expr string }
+		}
+	}
+}
+
+func TestMonitoringFitsTheDeployment(t *testing.T) {
+	t.Parallel()
+	a := admin{t, shared} // which has deploy/base
+	built := map[string]monitoringObject{}
+	for document := range strings.SplitSeq(a.kubectl("", "kustomize", "../deploy/monitoring"), "\n---\n") {
+		var object monitoringObject
+		a.must(yaml.Unmarshal([]byte(document), &object))
+		built[object.Kind] = object
+	}
+	monitor, rules := built["ServiceMonitor"], built["PrometheusRule"]
+	equal(t, []string{"ior-system", "ior-system"}, []string{monitor.Namespace, rules.Namespace})
+
+	selector, err := metav1.LabelSelectorAsSelector(&monitor.Spec.Selector)
+	a.must(err)
+	var services corev1.ServiceList
+	a.must(a.Client.List(t.Context(), &services, client.InNamespace(monitor.Namespace), client.MatchingLabelsSelector{Selector: selector}))
+	equal(t, 1, len(services.Items))
+	service := services.Items[0]
+
+	var deployment appsv1.Deployment
+	a.must(a.Client.Get(t.Context(), client.ObjectKey{Namespace: service.Namespace, Name: "ior"}, &deployment))
+	pod := deployment.Spec.Template
+	equal(t, true, len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)))
+
+	equal(t, 1, len(monitor.Spec.Endpoints))
+	i := slices.IndexFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return p.Name == monitor.Spec.Endpoints[0].Port })
+	if i < 0 {
+		t.Fatalf("the Service has no port %q", monitor.Spec.Endpoints[0].Port)
+	}
+	equal(t, true, slices.ContainsFunc(pod.Spec.Containers[0].Ports, func(p corev1.ContainerPort) bool {
+		return p.Name == service.Spec.Ports[i].TargetPort.String()
+	}))
+
+	expressions := map[string]string{}
+	for _, group := range rules.Spec.Groups {
+		for _, rule := range group.Rules {
+			expressions[rule.Alert] = rule.Expr
+		}
+	}
+	a.contains(expressions["IORDown"], fmt.Sprintf("up{job=%q, namespace=%q}", service.Name, service.Namespace))
+}
