@@ -14,7 +14,7 @@ E2E = assets=$$(hack/assets.sh) && cd e2e && KUBEBUILDER_ASSETS="$$assets" ARGOC
 RACE = export GOFLAGS="$$(go env GOFLAGS) -race"
 LINT = go build -o /dev/null ./... && go vet ./... && $(GOLANGCI_LINT) run
 
-.PHONY: help build demo test unit e2e soak fuzz bench microbench lint compat dist apply-istio apply-operator bin/ior-race bin/argocd
+.PHONY: help build demo test unit e2e soak fuzz bench microbench lint api compat dist apply-istio apply-operator bin/ior-race bin/argocd
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-15s %s\n", $$1, $$2}' Makefile
@@ -47,11 +47,15 @@ bench: build ## Measure a controller against bare writers; see ARGS=-h
 microbench: ## Run the Go benchmarks
 	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/backend ./cmd/ior
 
-# staticcheck and govet analyse every dependency, which costs minutes for the test harness's copies of Kubernetes.
 lint: ## Build, vet and lint each module
 	$(RACE) && $(LINT)
-	cd e2e && $(LINT) --disable staticcheck,govet
-	cd e2e/argocd && $(LINT) --disable staticcheck,govet
+	cd e2e && $(LINT)
+	cd e2e/argocd && $(LINT)
+	cd hack/apicheck && $(LINT)
+
+api: ## Check that the exported Go API still serves programs written for the release
+	cd hack/apicheck && go test . && go build -o ../../bin/apicheck .
+	$(RACE) && bin/apicheck . testdata/released/api
 
 compat: ## Compile the importable packages against CLIENT_GO
 	export GOTOOLCHAIN=$(CLIENT_GO_TOOLCHAIN) && dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && cp go.mod go.sum "$$dir" && \
