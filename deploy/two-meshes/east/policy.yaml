@@ -1,0 +1,4 @@
+# The copyLabels block of the east mesh. These are the defaults.
+enabled: true
+include: []
+exclude: []
