@@ -14,22 +14,27 @@ import (
 	"github.com/maistra/ior-labelsync/pkg/copylabels"
 )
 
-// commonFlags are those that run and plan share.
+// commonFlags are those that every command shares.
 type commonFlags struct {
-	kubeconfig, context     string
-	controllers, namespaces []string
-	memberRoll, policy      string
+	scope                                 scope.Flags
+	kubeconfig, context, revision, policy string
 }
 
 func (f *commonFlags) register(cmd *cobra.Command, controllers ...string) {
-	flags := cmd.Flags()
+	flags, s := cmd.Flags(), &f.scope
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, ~/.kube/config, then in-cluster)")
 	flags.StringVar(&f.context, "context", "", "kubeconfig context")
-	flags.StringSliceVar(&f.controllers, "controllers", controllers, "gateway, ingress, or both with a comma")
-	flags.StringSliceVar(&f.namespaces, "namespaces", nil, "namespaces to work in, the ingress gateway's among them (default all)")
-	flags.StringVar(&f.memberRoll, "member-roll", "", "work in the members of the ServiceMeshMemberRoll `NAMESPACE/NAME`")
-	flags.StringVar(&f.policy, "policy", "", "`FILE` with a copyLabels block or a ServiceMeshControlPlane (default $"+copylabels.EnvVar+")")
-	complete(cmd, "controllers", "gateway", "ingress", "gateway,ingress")
+	flags.StringSliceVar(&s.Controllers, "controllers", controllers, "any of gateway (Istio's), gateway-api and ingress, with commas")
+	flags.StringSliceVar(&s.Namespaces, "namespaces", nil, "namespaces to work in, the ingress gateway's among them (default all)")
+	flags.StringArrayVar(&s.MemberRolls, "member-roll", nil, "work in the members of the ServiceMeshMemberRoll `NAMESPACE/NAME`")
+	flags.StringArrayVar(&s.NamespaceSelectors, "namespace-selector", nil, "limit the mesh to the namespaces that match a label `SELECTOR`; if repeated, any of them")
+	flags.StringVar(&f.revision, "revision", "", "leave alone the Gateways whose istio.io/rev label is not `NAME`")
+	flags.StringSliceVar(&s.GatewayNamespaces, "gateway-namespaces", nil,
+		"the only namespaces that hold shared ingress gateways (default: prefer the member roll's, or istio-system)")
+	flags.BoolVar(&s.Routers, "routers", false, "read IngressControllers, to remove stale router status and keep the policy from exposing a Route")
+	flags.StringVar(&f.policy, "policy", "", "`FILE` with the policy, or with a ServiceMeshControlPlane (default $"+
+		copylabels.EnvVar+" and $"+copylabels.AnnotationsEnvVar+")")
+	complete(cmd, "controllers", "gateway", "gateway-api", "ingress", "gateway,ingress")
 }
 
 func complete(cmd *cobra.Command, flag string, values ...string) {
@@ -39,12 +44,19 @@ func complete(cmd *cobra.Command, flag string, values ...string) {
 // check refuses a flag that was given an empty value, as by an unset shell
 // variable. Its default would silently widen the scope or drop the policy.
 func (f *commonFlags) check(cmd *cobra.Command) (scope.Scope, error) {
-	for name, empty := range map[string]bool{"namespaces": len(f.namespaces) == 0, "member-roll": f.memberRoll == "", "policy": f.policy == ""} {
+	s := &f.scope
+	for name, empty := range map[string]bool{
+		"namespaces": len(s.Namespaces) == 0, "gateway-namespaces": len(s.GatewayNamespaces) == 0,
+		"member-roll": len(s.MemberRolls) == 1 && s.MemberRolls[0] == "", "revision": f.revision == "", "policy": f.policy == "",
+	} {
 		if empty && cmd.Flags().Changed(name) {
 			return scope.Scope{}, fmt.Errorf("--%s is empty; give it a value or leave it out", name)
 		}
 	}
-	return scope.Parse(f.controllers, f.namespaces, f.memberRoll)
+	if f.revision != "" {
+		s.Revision = &f.revision
+	}
+	return scope.Parse(*s)
 }
 
 // readPolicy reads --policy, or else the variable.

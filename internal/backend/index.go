@@ -18,8 +18,8 @@ type key = types.NamespacedName
 
 // Index keeps every Gateway's candidates up to date. The cost of a change
 // depends on the objects that it touches, not on how many there are in all.
-// Its methods for Pods and Services return the Gateways whose candidates
-// changed. It is not safe for concurrent use.
+// Its methods for Pods and Services return the Gateways for which Find may now
+// give another answer. It is not safe for concurrent use.
 type Index struct {
 	pods         map[key]*podGroup
 	groups       map[string]*podGroup
@@ -27,6 +27,13 @@ type Index struct {
 
 	services         map[key]*corev1.Service
 	serviceSelectors selectorIndex[key]
+	// idleByPair holds the Services that have no Pod, under each pair of their selector.
+	idleByPair multimap.Map[pair, key]
+	idle       sets.Set[key]
+
+	// tracked holds the Services that each Gateway's Routes lead to, and trackers is its inverse.
+	tracked  map[key][]key
+	trackers multimap.Map[key, key]
 
 	gateways         map[key]*selection
 	selections       map[string]*selection
@@ -51,6 +58,7 @@ func NewIndex() *Index {
 	return &Index{
 		pods: map[key]*podGroup{}, groups: map[string]*podGroup{}, services: map[key]*corev1.Service{},
 		gateways: map[key]*selection{}, selections: map[string]*selection{},
+		idle: sets.New[key](), tracked: map[key][]key{},
 	}
 }
 
@@ -60,6 +68,45 @@ func (x *Index) Candidates(gateway key) []*corev1.Service {
 		return s.candidates.UnsortedList()
 	}
 	return nil
+}
+
+// Track names the Services that a Gateway's Routes lead to. Find then includes
+// them whatever they select, and a change to them returns the Gateway.
+func (x *Index) Track(gateway key, services []key) {
+	for _, service := range x.tracked[gateway] {
+		x.trackers.Delete(service, gateway)
+	}
+	if x.tracked[gateway] = services; len(services) == 0 {
+		delete(x.tracked, gateway)
+	}
+	for _, service := range services {
+		x.trackers.Insert(service, gateway)
+	}
+}
+
+// Find returns a Gateway's candidates, the Services with no Pod whose selector
+// includes the Gateway's, and the Services that it tracks.
+func (x *Index) Find(gateway key) Found {
+	found := Found{Candidates: x.Candidates(gateway)}
+	listed := sets.New(found.Candidates...)
+	if s := x.gateways[gateway]; s != nil {
+		for name := range x.idleByPair.Get(rarest(&x.idleByPair, s.selector)) {
+			if service := x.services[name]; Includes(service, s.selector) {
+				found.Idle = append(found.Idle, service)
+				listed.Insert(service)
+			}
+		}
+	}
+	for _, name := range x.tracked[gateway] {
+		switch service := x.services[name]; {
+		case service == nil || listed.Has(service):
+		case x.idle.Has(name) || !Selects(service):
+			found.Idle = append(found.Idle, service)
+		default:
+			found.Unselected = append(found.Unselected, service)
+		}
+	}
+	return found
 }
 
 // SetGateway records a Gateway's selector. An empty one selects nothing, and
@@ -141,38 +188,66 @@ func (x *Index) leave(group *podGroup) []*podGroup {
 // SetService records a Service.
 func (x *Index) SetService(service *corev1.Service) []types.NamespacedName {
 	name := key{Namespace: service.Namespace, Name: service.Name}
-	if old := x.services[name]; old != nil && reflect.DeepEqual(old.Spec, service.Spec) {
+	if old := x.services[name]; old != nil && reflect.DeepEqual(old.Spec, service.Spec) && labels.Equals(old.Labels, service.Labels) {
 		return nil
 	}
-	changed := x.removeService(name)
+	groups, affected := x.removeService(name)
 	x.services[name] = service
 	if Selects(service) {
 		selector := inNamespace(name.Namespace, service.Spec.Selector)
 		x.serviceSelectors.insert(name, selector)
-		changed = append(changed, x.selectedBy(selector)...)
+		selected := x.selectedBy(selector)
+		groups, affected = append(groups, selected...), append(affected, x.setIdle(name, len(selected) == 0)...)
 	}
-	return x.refresh(changed)
-}
-
-// Selects reports whether a Service selects Pods. An ExternalName one ignores its selector.
-func Selects(service *corev1.Service) bool {
-	return len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName
+	return append(affected, x.refresh(groups)...)
 }
 
 // DeleteService forgets a Service.
 func (x *Index) DeleteService(service key) []types.NamespacedName {
-	return x.refresh(x.removeService(service))
+	groups, affected := x.removeService(service)
+	return append(affected, x.refresh(groups)...)
 }
 
-// removeService returns the Pods that the Service selected.
-func (x *Index) removeService(name key) []*podGroup {
+// removeService returns the Pods that the Service selected, and the Gateways that had it other than as a candidate.
+func (x *Index) removeService(name key) ([]*podGroup, []key) {
+	affected := append(x.setIdle(name, false), x.trackers.Get(name).UnsortedList()...)
 	delete(x.services, name)
 	entry, ok := x.serviceSelectors.entries[name]
 	if !ok {
-		return nil
+		return nil, affected
 	}
 	x.serviceSelectors.delete(name)
-	return x.selectedBy(entry.selector)
+	return x.selectedBy(entry.selector), affected
+}
+
+// setIdle records whether a Service is without Pods, and returns the Gateways that a change bears on.
+func (x *Index) setIdle(name key, idle bool) []key {
+	if x.idle.Has(name) == idle {
+		return nil
+	}
+	selector, update := x.services[name].Spec.Selector, x.idleByPair.Insert
+	if x.idle.Insert(name); !idle {
+		x.idle.Delete(name)
+		update = x.idleByPair.Delete
+	}
+	for k, v := range selector {
+		update(pair{k, v}, name)
+	}
+	affected := x.trackers.Get(name).UnsortedList()
+	for _, s := range x.gatewaySelectors.selecting(selector) {
+		affected = append(affected, s.gateways.UnsortedList()...)
+	}
+	return affected
+}
+
+// hasPods is selectedBy for a caller that needs no list.
+func (x *Index) hasPods(selector labels.Set) bool {
+	for group := range x.groupsByPair.Get(rarest(&x.groupsByPair, selector)) {
+		if selects(selector, group.labels) {
+			return true
+		}
+	}
+	return false
 }
 
 func (x *Index) selectedBy(selector labels.Set) []*podGroup {
@@ -195,13 +270,17 @@ func (x *Index) candidates(selector labels.Set) sets.Set[*corev1.Service] {
 	return found
 }
 
-// refresh works out again the candidates of the Gateways that select any of groups.
+// refresh works out again what depends on groups: whether the Services that
+// select them have Pods, and the candidates of the Gateways that do.
 func (x *Index) refresh(groups []*podGroup) []key {
 	touched := sets.New[*selection]()
+	var changed []key
 	for _, group := range groups {
 		touched.Insert(x.gatewaySelectors.selecting(group.labels)...)
+		for _, name := range x.serviceSelectors.selecting(group.labels) {
+			changed = append(changed, x.setIdle(name, !x.hasPods(x.serviceSelectors.entries[name].selector))...)
+		}
 	}
-	var changed []key
 	for s := range touched {
 		if now := x.candidates(s.selector); !now.Equal(s.candidates) {
 			s.candidates = now

@@ -11,20 +11,33 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// model finds candidates by trying every pair of Pod and Service.
+// model sorts Services by trying every pair of Pod and Service.
 type model struct {
 	gateways, pods map[key]labels.Set
 	services       map[key]*corev1.Service
 }
 
-func (m model) candidates(gateway key) sets.Set[key] {
-	found := sets.New[key]()
+// tracked is the Service that every Gateway's Routes lead to.
+var tracked = key{Namespace: "ns0", Name: "0"}
+
+// find describes each Service that bears on the Gateway as "list namespace/name".
+func (m model) find(gateway key) sets.Set[string] {
+	found := sets.New[string]()
 	matches := func(selector, set labels.Set) bool { return len(selector) > 0 && selector.AsSelector().Matches(set) }
-	for pod, podLabels := range m.pods {
-		for name, service := range m.services {
-			if name.Namespace == pod.Namespace && matches(m.gateways[gateway], podLabels) && matches(service.Spec.Selector, podLabels) {
-				found.Insert(name)
+	for name, service := range m.services {
+		var hasPods, candidate bool
+		for pod, podLabels := range m.pods {
+			if name.Namespace == pod.Namespace && matches(service.Spec.Selector, podLabels) {
+				hasPods, candidate = true, candidate || matches(m.gateways[gateway], podLabels)
 			}
+		}
+		switch {
+		case candidate:
+			found.Insert("candidate " + name.String())
+		case !hasPods && (name == tracked || matches(m.gateways[gateway], service.Spec.Selector)):
+			found.Insert("idle " + name.String())
+		case name == tracked:
+			found.Insert("unselected " + name.String())
 		}
 	}
 	return found
@@ -40,13 +53,14 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 		return set
 	}
 	x, m := NewIndex(), model{map[key]labels.Set{}, map[key]labels.Set{}, map[key]*corev1.Service{}}
-	last := map[key]sets.Set[key]{}
+	last := map[key]sets.Set[string]{}
 	for step := 0; step < 3000; step++ {
 		name, set := key{Namespace: fmt.Sprint("ns", random.Intn(2)), Name: fmt.Sprint(random.Intn(3))}, someLabels()
 		var told []key
 		switch random.Intn(7) {
 		case 0:
 			x.SetGateway(name, set)
+			x.Track(name, []key{tracked})
 			m.gateways[name], told = set, []key{name}
 		case 1, 2:
 			m.pods[name], told = set, x.SetPod(name, set)
@@ -63,15 +77,17 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 			told = x.DeleteService(name)
 		}
 		for gateway := range m.gateways {
-			got, want := sets.New[key](), m.candidates(gateway)
-			for _, service := range x.Candidates(gateway) {
-				got.Insert(key{Namespace: service.Namespace, Name: service.Name})
+			got, want, found := sets.New[string](), m.find(gateway), x.Find(gateway)
+			for list, services := range map[string][]*corev1.Service{"candidate": found.Candidates, "idle": found.Idle, "unselected": found.Unselected} {
+				for _, service := range services {
+					got.Insert(list + " " + service.Namespace + "/" + service.Name)
+				}
 			}
 			if !got.Equal(want) {
-				t.Fatalf("step %d: %v has candidates %v, want %v", step, gateway, got, want)
+				t.Fatalf("step %d: %v has %v, want %v", step, gateway, got, want)
 			}
 			if !want.Equal(last[gateway]) && !sets.New(told...).Has(gateway) {
-				t.Fatalf("step %d: the candidates of %v changed unannounced", step, gateway)
+				t.Fatalf("step %d: the Services of %v changed unannounced", step, gateway)
 			}
 			last[gateway] = want
 		}

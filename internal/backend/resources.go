@@ -16,8 +16,10 @@ var (
 // SlimService keeps what decides whether a Service is a backend.
 func SlimService(full *corev1.Service) *corev1.Service {
 	return &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion},
-		Spec:       corev1.ServiceSpec{Type: full.Spec.Type, ClusterIP: full.Spec.ClusterIP, Selector: full.Spec.Selector, Ports: full.Spec.Ports},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: full.Namespace, Name: full.Name, ResourceVersion: full.ResourceVersion, Labels: full.Labels, OwnerReferences: full.OwnerReferences,
+		},
+		Spec: corev1.ServiceSpec{Type: full.Spec.Type, ClusterIP: full.Spec.ClusterIP, Selector: full.Spec.Selector, Ports: full.Spec.Ports},
 	}
 }
 

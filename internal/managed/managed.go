@@ -2,70 +2,73 @@
 package managed
 
 import (
-	"encoding/json"
-	"strings"
+	"bytes"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 )
+
+// ancientChanges is the entry into which the API server merges the oldest ones,
+// once there are more than ten. It no longer says who wrote what.
+const ancientChanges = "ancient-changes"
 
 // Fields is the metadata that one manager holds.
 type Fields struct {
 	Labels, Annotations sets.Set[string]
 	Owners              sets.Set[types.UID]
+	// Applied is set if the manager has used server-side apply.
+	Applied bool
 }
 
 // ByManager gathers the entries by manager name: one manager has several if it
-// used several operations or API versions. An unreadable entry holds nothing.
+// used several operations or API versions. It leaves out ancient-changes.
 func ByManager(entries []metav1.ManagedFieldsEntry) map[string]Fields {
 	managers := map[string]Fields{}
 	for _, entry := range entries {
-		var parsed struct {
-			Metadata struct {
-				Labels      map[string]struct{} `json:"f:labels"`
-				Annotations map[string]struct{} `json:"f:annotations"`
-				Owners      map[string]struct{} `json:"f:ownerReferences"`
-			} `json:"f:metadata"`
-		}
-		if json.Unmarshal(fieldsJSON(entry), &parsed) != nil {
+		if entry.Manager == ancientChanges {
 			continue
 		}
 		fields, ok := managers[entry.Manager]
 		if !ok {
-			fields = Fields{sets.New[string](), sets.New[string](), sets.New[types.UID]()}
-			managers[entry.Manager] = fields
+			fields = Fields{Labels: sets.New[string](), Annotations: sets.New[string](), Owners: sets.New[types.UID]()}
 		}
-		fields.Labels.Insert(members(parsed.Metadata.Labels, "f:")...)
-		fields.Annotations.Insert(members(parsed.Metadata.Annotations, "f:")...)
-		for _, key := range members(parsed.Metadata.Owners, "k:") {
-			var owner metav1.OwnerReference
-			if json.Unmarshal([]byte(key), &owner) == nil {
-				fields.Owners.Insert(owner.UID)
+		fields.Applied = fields.Applied || entry.Operation == metav1.ManagedFieldsOperationApply
+		metadata := within(setOf(entry), "metadata")
+		for name, keys := range map[string]sets.Set[string]{"labels": fields.Labels, "annotations": fields.Annotations} {
+			keys := keys
+			within(metadata, name).Iterate(func(path fieldpath.Path) {
+				if key := path[0].FieldName; key != nil {
+					keys.Insert(*key)
+				}
+			})
+		}
+		within(metadata, "ownerReferences").Iterate(func(path fieldpath.Path) {
+			if key := path[0].Key; key != nil && len(*key) == 1 && (*key)[0].Value.IsString() {
+				fields.Owners.Insert(types.UID((*key)[0].Value.AsString()))
 			}
-		}
+		})
+		managers[entry.Manager] = fields
 	}
 	return managers
 }
 
-// fieldsJSON goes through a method, as later versions of FieldsV1 hide their bytes.
-func fieldsJSON(entry metav1.ManagedFieldsEntry) []byte {
-	if entry.FieldsV1 == nil {
-		return nil
-	}
-	raw, _ := entry.FieldsV1.MarshalJSON() // nil does not parse
-	return raw
+func within(set *fieldpath.Set, field string) *fieldpath.Set {
+	return set.WithPrefix(fieldpath.PathElement{FieldName: &field})
 }
 
-func members(set map[string]struct{}, prefix string) []string {
-	var names []string
-	for member := range set {
-		if name, ok := strings.CutPrefix(member, prefix); ok {
-			names = append(names, name)
-		}
+// setOf returns the fields of an entry. An unreadable entry holds nothing.
+func setOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	if entry.FieldsV1 == nil {
+		return set
 	}
-	return names
+	raw, _ := entry.FieldsV1.MarshalJSON() // later versions of FieldsV1 hide their bytes; nil does not parse
+	if set.FromJSON(bytes.NewReader(raw)) != nil {
+		return fieldpath.NewSet()
+	}
+	return set
 }
 
 // ClaimLabels returns entries in which manager also holds the given labels. An
@@ -75,19 +78,19 @@ func ClaimLabels(entries []metav1.ManagedFieldsEntry, manager, apiVersion string
 	ours := metav1.ManagedFieldsEntry{
 		Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion, FieldsType: "FieldsV1",
 	}
-	fields := map[string]any{}
+	fields := fieldpath.NewSet()
 	var claimed []metav1.ManagedFieldsEntry
 	for _, entry := range entries {
 		if entry.Manager != manager || entry.Operation != ours.Operation || entry.Subresource != "" {
 			claimed = append(claimed, entry)
-		} else if ours.Time = entry.Time; json.Unmarshal(fieldsJSON(entry), &fields) != nil || fields == nil {
-			fields = map[string]any{} // an unreadable entry holds nothing
+		} else {
+			ours.Time, fields = entry.Time, fields.Union(setOf(entry))
 		}
 	}
 	for _, label := range labels {
-		_ = unstructured.SetNestedMap(fields, map[string]any{}, "f:metadata", "f:labels", "f:"+label) // likewise
+		fields.Insert(fieldpath.MakePathOrDie("metadata", "labels", label)) // strings always make a path
 	}
-	raw, _ := json.Marshal(fields) // maps of maps always encode
+	raw, _ := fields.ToJSON() // it writes to memory
 	ours.FieldsV1 = &metav1.FieldsV1{}
 	_ = ours.FieldsV1.UnmarshalJSON(raw) // it only copies
 	return append(claimed, ours)
@@ -103,4 +106,14 @@ func LastWriter(entries []metav1.ManagedFieldsEntry, self string) string {
 		}
 	}
 	return last.Manager
+}
+
+// HasWritten reports whether manager holds any field outside the status.
+func HasWritten(entries []metav1.ManagedFieldsEntry, manager string) bool {
+	for _, entry := range entries {
+		if entry.Manager == manager && entry.Subresource == "" {
+			return true
+		}
+	}
+	return false
 }

@@ -6,10 +6,10 @@ import (
 	"bytes"
 	"encoding/json"
 
+	routev1 "github.com/openshift/api/route/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
@@ -18,18 +18,19 @@ import (
 )
 
 // Resource is where the API serves Routes.
-var Resource = schema.GroupVersionResource{Group: "route.openshift.io", Version: "v1", Resource: "routes"}
+var Resource = routev1.GroupVersion.WithResource("routes")
 
 // FieldManager is the name under which the controllers write. It is stored in
 // managedFields, where it marks the labels that are ours, so it cannot change.
 const FieldManager = "ior"
 
-// Route is an OpenShift Route, less its status. The spec stays JSON, because an
-// update made from a Go type would erase the fields that are newer than the type.
+// Route is an OpenShift Route. The spec and status stay JSON, because an update
+// made from a Go type would erase the fields that are newer than the type.
 type Route struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              json.RawMessage `json:"spec,omitempty"`
+	Status            json.RawMessage `json:"status,omitempty"`
 }
 
 // Key returns the Route's namespace and name.
@@ -40,7 +41,7 @@ func (r *Route) Key() types.NamespacedName {
 // DeepCopyObject implements runtime.Object.
 func (r *Route) DeepCopyObject() runtime.Object {
 	meta := &r.ObjectMeta
-	return &Route{TypeMeta: r.TypeMeta, ObjectMeta: *meta.DeepCopy(), Spec: bytes.Clone(r.Spec)}
+	return &Route{TypeMeta: r.TypeMeta, ObjectMeta: *meta.DeepCopy(), Spec: bytes.Clone(r.Spec), Status: bytes.Clone(r.Status)}
 }
 
 // FromUnstructured converts a Route that a dynamic client read.

@@ -18,6 +18,7 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 	"github.com/maistra/ior-labelsync/internal/backend"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/memberroll"
 	"github.com/maistra/ior-labelsync/ior"
 	"github.com/maistra/ior-labelsync/pkg/ingress"
 	"github.com/maistra/ior-labelsync/pkg/route"
@@ -42,11 +43,11 @@ func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
 	o := newObjects()
 	o.Live = true
 	if s.MemberRoll != nil {
-		roll, err := c.Dynamic.Resource(scope.MemberRolls).Namespace(s.MemberRoll.Namespace).Get(ctx, s.MemberRoll.Name, metav1.GetOptions{})
+		roll, err := c.Dynamic.Resource(memberroll.Resource).Namespace(s.MemberRoll.Namespace).Get(ctx, s.MemberRoll.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, fmt.Errorf("--member-roll: %w", err)
 		}
-		s.Namespaces = scope.Members(roll)
+		s.Namespaces = memberroll.Configured(roll)
 	}
 
 	err := c.objects(ctx, route.Resource, s.Namespaces, func(u *unstructured.Unstructured) (err error) {

@@ -12,13 +12,13 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
+	"github.com/maistra/ior-labelsync/internal/memberroll"
 )
 
 // followMemberRoll calls set with the mesh's namespaces once the roll has been
 // read, and whenever they change. Without the roll, the mesh is its namespace.
 func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types.NamespacedName, log logr.Logger, set func([]string)) {
-	rolls := dynamicinformer.NewFilteredDynamicInformer(client, scope.MemberRolls, name.Namespace, 0, nil, func(o *metav1.ListOptions) {
+	rolls := dynamicinformer.NewFilteredDynamicInformer(client, memberroll.Resource, name.Namespace, 0, nil, func(o *metav1.ListOptions) {
 		o.FieldSelector = fields.OneTermEqualSelector("metadata.name", name.Name).String()
 	}).Informer()
 	changed := make(chan struct{}, 1)
@@ -40,7 +40,7 @@ func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types
 		members := []string{name.Namespace}
 		roll, exists, _ := rolls.GetStore().GetByKey(name.String())
 		if exists {
-			members = scope.Members(roll.(*unstructured.Unstructured))
+			members = memberroll.Configured(roll.(*unstructured.Unstructured))
 		}
 		if !reflect.DeepEqual(members, last) {
 			log.Info("Following the member roll", "roll", name.String(), "exists", exists, "namespaces", len(members))

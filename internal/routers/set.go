@@ -1,0 +1,82 @@
+package routers
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/pkg/route"
+)
+
+// Set is a cluster's routers. Nothing modifies a Set once it is in use.
+type Set struct {
+	Routers map[string]Router
+	// NamespaceLabels returns a Namespace's labels, and false if it was not read.
+	NamespaceLabels func(name string) (labels.Set, bool)
+	// Incomplete is set if some router or its Namespaces could not be read.
+	Incomplete bool
+}
+
+// Selecting returns the routers whose spec selects r, which may be nil. A
+// Namespace that was not read is assumed to match.
+func (s *Set) Selecting(r *route.Route) sets.Set[string] {
+	names := sets.New[string]()
+	for name, router := range s.Routers {
+		if r != nil && s.selects(router.Spec, r) {
+			names.Insert(name)
+		}
+	}
+	return names
+}
+
+func (s *Set) selects(selectors Selectors, r *route.Route) bool {
+	if !selectors.Routes.Matches(labels.Set(r.Labels)) {
+		return false
+	}
+	if selectors.Namespaces.Empty() {
+		return true
+	}
+	namespace, known := s.NamespaceLabels(r.Namespace)
+	if known && !namespace.Has(corev1.LabelMetadataName) {
+		// The API server adds this label, so a manifest lacks it.
+		namespace = labels.Merge(namespace, labels.Set{corev1.LabelMetadataName: r.Namespace})
+	}
+	return !known || selectors.Namespaces.Matches(namespace)
+}
+
+// RouteLabelKeys returns the keys of a Route's labels that any router's spec looks at.
+func (s *Set) RouteLabelKeys() sets.Set[string] {
+	keys := sets.New[string]()
+	for _, router := range s.Routers {
+		requirements, _ := router.Spec.Routes.Requirements()
+		for i := range requirements {
+			keys.Insert(requirements[i].Key())
+		}
+	}
+	return keys
+}
+
+// HasLeft reports whether the named router is known not to select r: both its
+// spec and its status must say so.
+func (s *Set) HasLeft(r *route.Route, name string) bool {
+	router, known := s.Routers[name]
+	return known && !s.selects(router.Spec, r) && (router.Status == nil || !s.selects(*router.Status, r))
+}
+
+// DescribeMove words the difference between two results of Selecting. It
+// returns "" if there is none.
+func DescribeMove(before, after sets.Set[string]) string {
+	var parts []string
+	if left := before.Difference(after); left.Len() > 0 {
+		parts = append(parts, "leaves router "+strings.Join(sets.List(left), ", "))
+	}
+	if entered := after.Difference(before); entered.Len() > 0 {
+		parts = append(parts, "enters router "+strings.Join(sets.List(entered), ", "))
+	}
+	if after.Len() == 0 && before.Len() > 0 {
+		parts = append(parts, "is then on no router")
+	}
+	return strings.Join(parts, " and ")
+}

@@ -1,0 +1,114 @@
+package routers
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	routev1 "github.com/openshift/api/route/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/pkg/route"
+)
+
+// managedRoutes returns the index in changes of each Route that the controller
+// keeps in step and that is still there afterwards.
+func managedRoutes(changes []route.Change) []int {
+	deleted := map[types.NamespacedName]bool{}
+	for _, change := range changes {
+		if change.Action == route.Delete {
+			deleted[change.Before.Key()] = true
+		}
+	}
+	var indexes []int
+	for i, change := range changes {
+		if change.Cause == route.CauseSync && change.Before != nil && len(change.Before.Status) > 0 && !deleted[change.Before.Key()] {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// PruneStatus returns changes, and after them one more for each Route whose
+// status names a router that it has left. A router never removes its own entry,
+// so the Route would go on reading as served there. A nil Set adds nothing.
+func (s *Set) PruneStatus(changes []route.Change) []route.Change {
+	if s == nil {
+		return changes
+	}
+	for _, i := range managedRoutes(changes) {
+		change := changes[i]
+		status, left := s.withoutLeft(change.After)
+		if len(left) == 0 {
+			continue
+		}
+		after := *change.After
+		after.Status = status
+		change.Before, change.After = change.After, &after
+		change.Cause, change.Reason = route.CauseStaleStatus, "its status still names router "+strings.Join(left, ", ")
+		if change.Action == route.Unchanged {
+			change.Action = route.Update
+			changes[i] = change
+		} else {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// withoutLeft returns r's status without the routers that it has left, and their
+// names. It edits the JSON, so that the other entries keep every field.
+func (s *Set) withoutLeft(r *route.Route) (json.RawMessage, []string) {
+	var left []string
+	typed := routemeta.StatusOf(r).Ingress
+	for _, entry := range typed {
+		if s.HasLeft(r, entry.RouterName) {
+			left = append(left, entry.RouterName)
+		}
+	}
+	var status map[string]json.RawMessage
+	var entries []json.RawMessage
+	if len(left) == 0 || json.Unmarshal(r.Status, &status) != nil || json.Unmarshal(status["ingress"], &entries) != nil || len(entries) != len(typed) {
+		return nil, nil
+	}
+	kept := []json.RawMessage{}
+	for i, entry := range entries {
+		if !s.HasLeft(r, typed[i].RouterName) {
+			kept = append(kept, entry)
+		}
+	}
+	status["ingress"], _ = json.Marshal(kept) // it is all JSON that was just read
+	raw, _ := json.Marshal(status)
+	return raw, left
+}
+
+// Rejections returns a warning for each of the controller's Routes that a router
+// has not admitted. With a Set, a router that the Route has left does not count.
+// Call it before PruneStatus.
+func (s *Set) Rejections(changes []route.Change) []route.Warning {
+	var warnings []route.Warning
+	for _, i := range managedRoutes(changes) {
+		r := changes[i].After
+		var verdicts []string
+		for _, entry := range routemeta.StatusOf(r).Ingress {
+			if rejection := routemeta.Rejection(entry); rejection != nil && (s == nil || !s.HasLeft(r, entry.RouterName)) {
+				verdicts = append(verdicts, describeRejection(entry.RouterName, rejection))
+			}
+		}
+		if len(verdicts) > 0 {
+			warnings = append(warnings, route.Warning{Reason: route.ReasonNotAdmitted, Message: fmt.Sprintf(
+				"Route %s is not served by %s; `ior explain` says what to do", r.Key(), strings.Join(verdicts, ", nor by "))})
+		}
+	}
+	return warnings
+}
+
+func describeRejection(router string, rejection *routev1.RouteIngressCondition) string {
+	message := rejection.Message
+	if rejection.Reason == routemeta.HostAlreadyClaimed {
+		// The router's own words name the other Route, which may be another tenant's.
+		message = "an older Route has the host"
+	}
+	return fmt.Sprintf("router %.64q (%.64s: %.200s)", router, rejection.Reason, message)
+}
