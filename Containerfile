@@ -3,12 +3,15 @@ ARG TARGETARCH
 ARG VERSION=dev
 WORKDIR /src
 COPY go.mod go.sum ./
-RUN go mod download
+# The release has its own, current dependencies. The root go.mod has istiod's.
+COPY release release
+RUN go -C release mod download
 COPY cmd cmd
 COPY internal internal
 COPY ior ior
 COPY pkg pkg
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /ior ./cmd/ior
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go -C release build -trimpath -ldflags "-s -w -X main.version=$VERSION" \
+    -o /ior github.com/maistra/ior-labelsync/cmd/ior
 
 # In a Pod, the API server's CA comes with the service account, so nothing else is needed.
 FROM scratch

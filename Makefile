@@ -4,6 +4,7 @@ CLIENT_GO ?= v0.38.0
 CLIENT_GO_TOOLCHAIN ?= go1.27.3
 GOLANGCI_LINT_VERSION = 2.12.2
 GOLANGCI_LINT ?= go run -race=false github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+ARCHES ?= amd64 arm64
 OPERATIONS ?= 10000
 SEED ?= 1
 FUZZTIME ?= 30s
@@ -12,9 +13,13 @@ FUZZTIME ?= 30s
 E2E = assets=$$(hack/assets.sh) && cd e2e && KUBEBUILDER_ASSETS="$$assets" ARGOCD="$$PWD/../bin/argocd"
 # RACE reaches the go commands that linters and tests start, so that the root module's dependencies are compiled once.
 RACE = export GOFLAGS="$$(go env GOFLAGS) -race"
+# RELEASE builds the command with the dependencies that release/go.mod locks. Flags and COMMAND follow it.
+RELEASE = go -C release build
+COMMAND = github.com/maistra/ior-labelsync/cmd/ior
+E2E_TEST = go test -count=1 -p 1 -parallel 4 -timeout 15m ./... $(ARGS)
 LINT = go build -o /dev/null ./... && go vet ./... && $(GOLANGCI_LINT) run
 
-.PHONY: help build demo test unit e2e soak fuzz bench microbench lint api compat dist apply-istio apply-operator bin/ior-race bin/argocd
+.PHONY: help build demo test unit e2e e2e-release soak fuzz bench microbench lint api compat lock check-lock dist apply-istio apply-operator bin/ior-race bin/ior-release-race bin/argocd
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-15s %s\n", $$1, $$2}' Makefile
@@ -31,7 +36,10 @@ unit: ## Run the tests that need no API server
 	$(RACE) && go test -race -parallel 16 ./...
 
 e2e: bin/ior-race bin/argocd ## Run the tests on a real API server; ARGS go to go test
-	$(E2E) IOR="$$PWD/../bin/ior-race" go test -count=1 -p 1 -parallel 4 -timeout 15m ./... $(ARGS)
+	$(E2E) IOR="$$PWD/../bin/ior-race" $(E2E_TEST)
+
+e2e-release: bin/ior-release-race bin/argocd ## Run them on a command built as the release is
+	$(E2E) IOR="$$PWD/../bin/ior-release-race" $(E2E_TEST)
 
 soak: bin/ior-race ## Run OPERATIONS random edits and faults, from SEED
 	$(E2E) IOR="$$PWD/../bin/ior-race" go test -count=1 -timeout 0 -v ./soak -operations $(OPERATIONS) -seed $(SEED)
@@ -62,10 +70,16 @@ compat: ## Compile the importable packages against CLIENT_GO
 	go get -modfile "$$dir/go.mod" k8s.io/client-go@$(CLIENT_GO) k8s.io/api@$(CLIENT_GO) && \
 	go build -modfile "$$dir/go.mod" -mod=mod ./pkg/... ./ior
 
-dist: ## Build static Linux archives, with checksums, in dist/
+lock: ## Refresh the release's dependencies in release/, after a change to imports or to a go.mod
+	hack/lock.sh
+
+check-lock: ## Check that make lock would change nothing
+	hack/lock.sh --check
+
+dist: ## Build static Linux archives from the locked dependencies, with checksums, in dist/
 	rm -rf dist
-	for arch in amd64 arm64; do \
-		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/ior ./cmd/ior && \
+	for arch in $(ARCHES); do \
+		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch $(RELEASE) -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o ../dist/ior $(COMMAND) && \
 		tar -C dist -czf dist/ior-$(VERSION)-linux-$$arch.tar.gz ior && rm dist/ior || exit; \
 	done
 	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS
@@ -78,6 +92,9 @@ apply-operator: ## Apply patches/istio-operator to the checkout at FORK
 
 bin/ior-race:
 	go build -race -o $@ ./cmd/ior
+
+bin/ior-release-race:
+	$(RELEASE) -race -o ../$@ $(COMMAND)
 
 bin/argocd:
 	cd e2e/argocd && go build -o ../../$@ .
