@@ -31,6 +31,10 @@ func TestReleasedFlagsRemain(t *testing.T) {
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			flag := cmd.Name() + " --" + f.Name
 			got.Insert(fmt.Sprintf("%s has type %s and default %q", flag, f.Value.Type(), f.DefValue))
+			// An array of strings that is given once takes what a string does. A slice would split it at commas.
+			if f.Value.Type() == "stringArray" && f.DefValue == "[]" {
+				got.Insert(flag + ` has type string and default ""`)
+			}
 			if f.Shorthand != "" {
 				got.Insert(flag + " is also -" + f.Shorthand)
 			}
