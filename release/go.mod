@@ -74,3 +74,8 @@ require (
 )
 
 replace github.com/maistra/ior-labelsync => ../
+
+require (
+	github.com/openshift/api v0.0.0-20261002101753-2d7b24ada488 // indirect
+	sigs.k8s.io/structured-merge-diff/v4 v4.7.0 // indirect
+)
