@@ -2,140 +2,114 @@ package ior
 
 import (
 	"context"
-	"errors"
-	"sync"
+	"fmt"
+	"os"
+	"strings"
 
-	"istio.io/client-go/pkg/apis/networking/v1alpha3"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/maistra/ior-labelsync/internal/backend"
-	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/generator"
+	"github.com/maistra/ior-labelsync/internal/routegen"
 	"github.com/maistra/ior-labelsync/pkg/controller"
 	"github.com/maistra/ior-labelsync/pkg/copylabels"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // Config sets up a Controller.
 type Config struct {
 	controller.Options
 	// Gateways delivers *v1alpha3.Gateway, and Services *corev1.Service. Of
-	// Pods only the metadata is read. All three are required.
+	// Pods only the metadata is read. All three are required. Those of
+	// NewInformers will do too, and are the safer choice.
 	Gateways, Services, Pods controller.Informer
 	Policy                   copylabels.Policy
+
+	// GatewayNamespaces, if set, are the only namespaces whose ingress gateways
+	// serve the Gateways of other namespaces.
+	GatewayNamespaces []string
+	// ControlPlaneNamespace is the one trusted namespace if there are no
+	// GatewayNamespaces. It defaults to MemberRoll's, or else to istio-system.
+	ControlPlaneNamespace string
 
 	// Revision, if set, is istiod's revision. A Gateway whose istio.io/rev
 	// label names another is left alone, and so are its Routes.
 	Revision *string
 	// WatchNamespaces, if set, limits the mesh to the namespaces given to
-	// SetNamespaces, which calls it to point the Routes informer at them.
+	// SetNamespaces, which calls it to point the informers at them.
 	WatchNamespaces func(namespaces []string)
+	// MemberRoll names the ServiceMeshMemberRoll that can prove that a namespace
+	// has left the mesh. Without it, such a namespace keeps its Routes.
+	MemberRoll *types.NamespacedName
 	// Namespaces, if set, limits the mesh to the namespaces that match
 	// SetDiscoverySelectors. Only their metadata is read.
 	Namespaces controller.Informer
 }
 
+// GatewayNamespacesEnvVar is the variable that gives istiod Config.GatewayNamespaces, with commas.
+const GatewayNamespacesEnvVar = "IOR_GATEWAY_NAMESPACES"
+
+// GatewayNamespacesFromEnv parses IOR_GATEWAY_NAMESPACES. It returns none if that is unset or empty.
+func GatewayNamespacesFromEnv() ([]string, error) {
+	text := strings.TrimSpace(os.Getenv(GatewayNamespacesEnvVar))
+	if text == "" {
+		return nil, nil
+	}
+	namespaces, err := routegen.ParseNamespaces(strings.Split(text, ","))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", GatewayNamespacesEnvVar, err)
+	}
+	return namespaces, nil
+}
+
 // Controller keeps Routes in step with Gateways. Create one for the life of the
 // process, and call Run for each term of leadership.
-type Controller struct {
-	config Config
-	engine *engine.Engine
-	// joined wakes admit.
-	joined chan struct{}
-
-	// mu guards the rest. Informers call in with their own locks held, so
-	// nothing that takes those may be called under it.
-	mu       sync.Mutex
-	gateways map[engine.Key]*v1alpha3.Gateway
-	backends *backend.Index
-	// otherRevision outlives a Gateway's deletion from the cache, which comes
-	// first when its namespace leaves.
-	otherRevision sets.Set[engine.Key]
-	mesh          mesh
-	// departed holds the Routes that a Gateway had when its namespace left the mesh.
-	departed map[engine.Key][]*route.Route
-}
+type Controller struct{ inner *generator.Controller }
 
 // New registers the controller with its informers. It writes nothing until Run.
 func New(config Config) (*Controller, error) {
-	c := &Controller{
-		config:        config,
-		joined:        make(chan struct{}, 1),
-		gateways:      map[engine.Key]*v1alpha3.Gateway{},
-		backends:      backend.NewIndex(),
-		otherRevision: sets.New[engine.Key](),
-		mesh:          newMesh(config),
-		departed:      map[engine.Key][]*route.Route{},
+	if config.ControlPlaneNamespace == "" && config.MemberRoll != nil {
+		config.ControlPlaneNamespace = config.MemberRoll.Namespace
 	}
-	var err error
-	c.engine, err = engine.New(engine.Config{
-		Options: config.Options, Name: "gateway", OwnerOf: GatewayOf, Owners: c.known, Reconcile: c.reconcile,
+	inner, err := generator.New(generator.Config{
+		Options: config.Options, Kind: generator.Istio(config.Client, config.Gateways, config.Services, config.Pods),
+		Policy: config.Policy, Trust: routegen.NewTrust(config.GatewayNamespaces, config.ControlPlaneNamespace), Revision: config.Revision,
+		WatchNamespaces: config.WatchNamespaces, MemberRoll: config.MemberRoll, Namespaces: config.Namespaces,
 	})
+	if err == nil {
+		err = generator.SetPolicyValid(config.Metrics, true)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.mirror(), c.mirrorNamespaces(), setPolicyValid(config.Metrics, true)); err != nil {
-		return nil, err
-	}
-	return c, nil
+	return &Controller{inner}, nil
 }
 
 // Run waits for the informers, reconciles every Gateway and Route, and then
 // follows changes until ctx ends. It returns once no write is in flight.
-func (c *Controller) Run(ctx context.Context) {
-	admitted := make(chan struct{})
-	go func() {
-		defer close(admitted)
-		c.admit(ctx)
-	}()
-	c.engine.Run(ctx)
-	<-admitted
-}
+func (c *Controller) Run(ctx context.Context) { c.inner.Run(ctx) }
 
 // HasSynced reports whether the informers have synced, whether or not Run is running.
-func (c *Controller) HasSynced() bool { return c.engine.HasSynced() }
+func (c *Controller) HasSynced() bool { return c.inner.HasSynced() }
 
-func (c *Controller) mirror() error {
-	return errors.Join(
-		engine.Mirror(c.engine, "Gateways", c.config.Gateways, engine.Handler[*v1alpha3.Gateway]{
-			Set: c.setGateway, Delete: c.deleteGateway,
-		}.Under(&c.mu)),
-		engine.Mirror(c.engine, "Services", c.config.Services, engine.Handler[*corev1.Service]{
-			Set: c.backends.SetService, Delete: c.backends.DeleteService,
-		}.Under(&c.mu)),
-		engine.Mirror(c.engine, "Pods", c.config.Pods, engine.Handler[metav1.Object]{
-			Set:    func(pod metav1.Object) []engine.Key { return c.backends.SetPod(engine.KeyOf(pod), pod.GetLabels()) },
-			Delete: c.backends.DeletePod,
-		}.Under(&c.mu)))
-}
+// SetNamespaces sets the mesh's member namespaces, and passes them to
+// Config.WatchNamespaces. It makes the controller a member roll's listener.
+//
+// A namespace that joins is ignored until the informers have synced it. One that
+// is dropped keeps its Gateways' Routes until Config.MemberRoll no longer names it.
+func (c *Controller) SetNamespaces(namespaces []string) { c.inner.SetNamespaces(namespaces) }
 
-func (c *Controller) setGateway(gateway *v1alpha3.Gateway) []engine.Key {
-	key := engine.KeyOf(gateway)
-	c.gateways[key] = gateway
-	c.backends.SetGateway(key, gateway.Spec.Selector)
-	if c.inRevision(gateway) {
-		c.otherRevision.Delete(key)
-	} else {
-		c.otherRevision.Insert(key)
+// SetDiscoverySelectors limits the mesh to the namespaces that match any of
+// selectors, or to all if there are none. A namespace that stops matching keeps
+// its Routes. It needs Config.Namespaces. On an error nothing changes.
+func (c *Controller) SetDiscoverySelectors(selectors []*metav1.LabelSelector) error {
+	var compiled []labels.Selector
+	for i, selector := range selectors {
+		one, err := metav1.LabelSelectorAsSelector(selector)
+		if err != nil {
+			return fmt.Errorf("discoverySelectors[%d]: %w", i, err)
+		}
+		compiled = append(compiled, one)
 	}
-	return []engine.Key{key}
-}
-
-func (c *Controller) deleteGateway(key engine.Key) []engine.Key {
-	delete(c.gateways, key)
-	c.backends.SetGateway(key, nil)
-	return []engine.Key{key}
-}
-
-func (c *Controller) inRevision(gateway *v1alpha3.Gateway) bool {
-	revision, labelled := gateway.Labels["istio.io/rev"]
-	return c.config.Revision == nil || !labelled || revision == *c.config.Revision
-}
-
-// known lists the Gateways that the controller holds anything for.
-func (c *Controller) known() []engine.Key {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return sets.KeySet(c.gateways).Union(sets.KeySet(c.departed)).Union(c.otherRevision).UnsortedList()
+	return c.inner.SetSelectors(compiled)
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/maistra/ior-labelsync/internal/generator"
 )
 
 // ReportInvalidPolicy stands in for a Controller in a process that has other
@@ -14,21 +16,10 @@ import (
 // ior_policy_valid metric to 0. No fallback is safe: copying every label gets
 // Routes pruned, and copying none can move a private Route to the public router.
 func ReportInvalidPolicy(ctx context.Context, cause error, log logr.Logger, metrics prometheus.Registerer) {
-	if err := setPolicyValid(metrics, false); err != nil {
+	if err := generator.SetPolicyValid(metrics, false); err != nil {
 		log.Error(err, "Cannot register a metric")
 	}
 	wait.UntilWithContext(ctx, func(context.Context) {
-		log.Error(cause, "The copyLabels policy is invalid, so no Route is written until it is fixed")
+		log.Error(cause, "The policy is invalid, so no Route is written until it is fixed")
 	}, time.Minute)
-}
-
-func setPolicyValid(metrics prometheus.Registerer, valid bool) error {
-	if metrics == nil {
-		return nil
-	}
-	gauge := prometheus.NewGauge(prometheus.GaugeOpts{Name: "ior_policy_valid", Help: "1 if the copyLabels policy is valid, else 0."})
-	if valid {
-		gauge.Set(1)
-	}
-	return metrics.Register(gauge)
 }

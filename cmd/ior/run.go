@@ -41,6 +41,9 @@ anything is written.`,
   # One mesh, with the policy in its ServiceMeshControlPlane
   ior run --member-roll istio-system/default --policy smcp.yaml
 
+  # A Service Mesh 3 mesh, with both kinds of Gateway
+  ior run --controllers=gateway,gateway-api --namespace-selector istio-discovery=enabled --routers
+
   # Only the labels of Ingress Routes, in two namespaces
   ior run --controllers=ingress --namespaces shop,blog`,
 		Args: cobra.NoArgs,
@@ -91,6 +94,12 @@ func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
 	}
 	if _, _, err := net.SplitHostPort(o.MetricsAddress); err != nil {
 		return fmt.Errorf("--metrics-address must be HOST:PORT or :PORT: %w", err)
+	}
+	// From level 8 client-go logs whole requests, and a Route can hold a private key.
+	if klog.V(8).Enabled() {
+		if err := cmd.Flags().Set("v", "7"); err != nil {
+			return err
+		}
 	}
 	file, err := f.readPolicy()
 	if err != nil {

@@ -44,3 +44,11 @@ func Includes(service *corev1.Service, gateway labels.Set) bool {
 func Contradicts(service *corev1.Service, gateway labels.Set) bool {
 	return Selects(service) && labels.Conflicts(gateway, service.Spec.Selector)
 }
+
+// Has reports whether a Service is in any of the lists.
+func (f Found) Has(name key) bool {
+	named := f.Filter(func(service *corev1.Service) bool {
+		return service.Namespace == name.Namespace && service.Name == name.Name
+	})
+	return len(named.Candidates)+len(named.Idle)+len(named.Unselected) > 0
+}

@@ -2,132 +2,145 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"reflect"
+	"sort"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/live"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-// Apply carries plan out and reports its warnings. Only Reconcile may call it.
-// A refused write becomes a warning and is tried again later; other failures
-// are returned.
-func (e *Engine) Apply(ctx context.Context, owner corev1.ObjectReference, plan route.Plan) error {
-	key := Key{Namespace: owner.Namespace, Name: owner.Name}
-	t := e.currentTerm()
-	h := e.history(t, key)
-	disturbed := e.routes.takeDisturbed(key, plan.Changes)
+const (
+	// A pass makes way for other owners' changes after shortPass. It ends after
+	// longPass in any case, since its plan and its proofs grow old.
+	shortPass, longPass = time.Second, 10 * time.Second
+	// maxFailures in a row end a pass: the API server or a webhook is probably down.
+	maxFailures = 5
+)
 
-	var errs []error
-	failedHosts := sets.New[string]()
-	// versions holds what this pass did to Routes that it goes on to delete.
-	versions := map[Key]string{}
-	for _, change := range plan.Changes {
-		if change.Action == route.Unchanged || failedHosts.Has(change.Host) {
+// pass is the carrying out of one plan.
+type pass struct {
+	*term
+	*history
+	owner  Key
+	result Result
+	// stored holds each Route as this pass last wrote it, and skipped those that it could not.
+	stored  map[Key]*route.Route
+	skipped sets.Set[Key]
+	// retryIn is the least time after which a skipped write may go ahead.
+	retryIn  time.Duration
+	failures int
+}
+
+// apply makes a plan's writes. A write that falls short is put off, and holds
+// up only the later writes for the same host.
+func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) error {
+	changes := result.Plan.Changes
+	edited := t.Routes.takeEdits(owner, changes)
+	planned, targets := make(map[Key]bool, len(changes)), sets.New[target]()
+	for _, change := range changes {
+		name, written := change.Route().Key(), change.Action != route.Unchanged
+		if planned[name] = planned[name] || written; written {
+			targets.Insert(targetOf(change))
+		}
+		if undoes(change, edited[name]) {
+			h.conflicts.startRepair(name)
+		}
+	}
+	began := t.Clock.Now()
+	h.backoff.keepOnly(targets.Has, began)
+	h.conflicts.keepOnly(planned, began)
+	if targets.Len() == 0 {
+		return nil
+	}
+
+	p := &pass{term: t, history: h, owner: owner, result: result, stored: map[Key]*route.Route{}, skipped: sets.New[Key]()}
+	for _, group := range p.groups(changes) {
+		if spent := t.Clock.Since(began); spent > longPass || spent > shortPass && t.queue.hasChanges() {
+			t.queue.add(owner, true)
+			break
+		}
+		if err := p.applyGroup(ctx, group); err != nil {
+			return err
+		}
+	}
+	if p.retryIn > 0 {
+		t.queue.addAfter(owner, p.retryIn)
+	}
+	return nil
+}
+
+// groups cuts the writes into runs that depend on each other. Those that have
+// failed come last, so that they cannot keep the others from their turn.
+func (p *pass) groups(changes []route.Change) (groups [][]route.Change) {
+	for _, change := range changes {
+		if change.Action == route.Unchanged {
 			continue
 		}
-		name := change.Route().Key()
-		if undoes(change, disturbed[name]) {
-			h.repairing.Insert(name)
-		}
-		if wait := h.delay(change); wait > 0 {
-			t.queue.AddAfter(key, wait)
-		} else if err := e.write(ctx, key, change, versions); isRefusal(change, err) {
-			t.queue.AddAfter(key, h.refuse(change, err))
-		} else if err != nil {
-			errs = append(errs, fmt.Errorf("%s Route %s: %w", change.Action, name, err))
+		if last := len(groups) - 1; last >= 0 && change.Host != "" && change.Host == groups[last][0].Host {
+			groups[last] = append(groups[last], change)
 		} else {
-			if h.wrote(change) {
-				e.metrics.repairs.Inc()
-			}
-			continue
-		}
-		if change.Host != "" {
-			failedHosts.Insert(change.Host)
+			groups = append(groups, []route.Change{change})
 		}
 	}
-	h.prune(plan)
-	e.report(t, owner, h, plan)
-	e.saveHistory(t, key, h)
-	return utilerrors.NewAggregate(errs)
-}
-
-// isRefusal reports whether sending the same request again soon is pointless.
-func isRefusal(change route.Change, err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) ||
-		apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsNotFound(err) && change.Action == route.Create
-}
-
-func (e *Engine) write(ctx context.Context, owner Key, change route.Change, versions map[Key]string) error {
-	name := change.Route().Key()
-	if !e.routes.expect(owner, change) {
-		return ErrStale
-	}
-	version, known := versions[name]
-	if !known && change.Before != nil {
-		version = change.Before.ResourceVersion
-	}
-	written, err := e.send(ctx, change, version)
-
-	result := "success"
-	switch {
-	case err == nil:
-		e.Log.Info("Wrote a Route", "action", change.Action, "route", name.String(), e.config.Name, owner.String())
-		if written != nil {
-			if versions[name] = written.GetResourceVersion(); version != "" && versions[name] == version {
-				e.routes.unexpect(name) // the server found nothing to change
-			} else if !labels.Equals(written.GetLabels(), change.After.Labels) || !labels.Equals(written.GetAnnotations(), change.After.Annotations) {
-				e.routes.altered(owner, change.After)
-			}
+	failedAt := func(group []route.Change) time.Time {
+		if a := p.backoff.attempts[targetOf(group[0])]; a != nil && a.outcome == failed {
+			return a.at
 		}
-	case isRefusal(change, err):
-		result = "refused"
-	case isRace(err):
-		result = "conflict"
-	case apierrors.IsNotFound(err):
-		result, err = "conflict", ErrStale
-	default:
-		result = "error"
+		return time.Time{}
 	}
-	if err != nil {
-		e.routes.unexpect(name)
+	if len(p.backoff.attempts) > 0 {
+		sort.SliceStable(groups, func(i, j int) bool { return failedAt(groups[i]).Before(failedAt(groups[j])) })
 	}
-	e.metrics.writes.WithLabelValues(string(change.Action), result).Inc()
-	return err
+	return groups
 }
 
-// send makes the one request for change. An update or a delete applies only to
-// the very Route that was planned from: one that has since been replaced, or
-// has stopped being ours, gives a conflict.
-func (e *Engine) send(ctx context.Context, change route.Change, version string) (*unstructured.Unstructured, error) {
-	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-	defer cancel()
-	client := e.config.Client.Resource(route.Resource).Namespace(change.Route().Namespace)
-	if change.Action == route.Delete {
-		return nil, client.Delete(ctx, change.Before.Name, metav1.DeleteOptions{
-			Preconditions: &metav1.Preconditions{UID: &change.Before.UID, ResourceVersion: &version},
-		})
+// applyGroup returns an error only if the whole pass should end.
+func (p *pass) applyGroup(ctx context.Context, group []route.Change) error {
+	for i, change := range group {
+		name := change.Route().Key()
+		if p.skipped.Has(name) {
+			return nil
+		}
+		done, err := false, error(nil)
+		if delay := p.delay(group[i:]); delay > 0 {
+			p.retryAfter(delay)
+		} else if done, err = p.write(ctx, change); errors.Is(err, live.ErrStale) {
+			err = nil // the event that changed the Route brings the owner back
+		}
+		if err == nil && p.failures >= maxFailures {
+			err = fmt.Errorf("%d writes in a row failed, the last of them to Route %s: %s", p.failures, name, p.backoff.attempts[targetOf(change)].cause)
+		}
+		if !done {
+			p.skipped.Insert(name)
+			return err
+		}
 	}
+	return nil
+}
 
-	after := *change.After
-	if change.Before != nil && reflect.DeepEqual(after.ManagedFields, change.Before.ManagedFields) {
-		after.ManagedFields = nil // the server keeps its own, and has less to parse
+// delay says how long the first of a group's remaining changes has to wait.
+func (p *pass) delay(rest []route.Change) time.Duration {
+	change, now := rest[0], p.Clock.Now()
+	to, have, want := targetOf(change), change.Before, change.After
+	if stored, written := p.stored[to.name]; written && change.Action != route.Create {
+		have = stored
 	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&after)
-	if err != nil {
-		return nil, err
+	if a := p.backoff.attempts[to]; change.Action == route.Delete && len(rest) > 1 && targetOf(rest[1]) == to && a != nil && a.action == route.Create {
+		// A Route is not deleted to make room for one that has to wait.
+		want = rest[1].After
 	}
-	body := &unstructured.Unstructured{Object: fields}
-	if change.Action == route.Create {
-		return client.Create(ctx, body, metav1.CreateOptions{FieldManager: route.FieldManager})
+	if delay := p.backoff.delay(to, have, want, now); delay > 0 {
+		return delay
 	}
-	return client.Update(ctx, body, metav1.UpdateOptions{FieldManager: route.FieldManager})
+	return p.conflicts.delay(to.name, now)
+}
+
+func (p *pass) retryAfter(delay time.Duration) {
+	if p.retryIn == 0 || delay < p.retryIn {
+		p.retryIn = delay
+	}
 }

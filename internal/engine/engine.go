@@ -1,72 +1,112 @@
-// Package engine is what the Gateway and Ingress controllers share: the work
-// queue, the cache of Routes, the writes, Events and metrics. An owner is the
-// Gateway or Ingress that a Route comes from.
+// Package engine runs a controller: it queues owners, asks the controller for a
+// plan, makes the writes, and reports. An owner is the Gateway or Ingress that a
+// Route comes from.
 package engine
 
 import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	utilerrors "k8s.io/apimachinery/pkg/util/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
+	"github.com/maistra/ior-labelsync/internal/live"
+	"github.com/maistra/ior-labelsync/internal/mirror"
+	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/pkg/controller"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-// RequestTimeout bounds each API request, so that one cannot hold a worker.
-const RequestTimeout = 30 * time.Second
-
 // Key names an object.
-type Key = types.NamespacedName
-
-// ErrStale says that a cache is behind the API. The owner is retried quietly.
-var ErrStale = errors.New("the cache is behind the API server")
+type Key = mirror.Key
 
 // Config is what differs between the controllers.
 type Config struct {
 	controller.Options
-	// Name is the owner's kind in lower case, for logs and metrics.
+	// Name is the controller's, for logs and metrics.
 	Name string
-	// OwnerOf says whose a Route is.
+	// OwnerOf says whose a Route claims to be.
 	OwnerOf func(*route.Route) (Key, bool)
+	// Clock defaults to the real one.
+	Clock clock.WithTicker
+}
+
+// Reconciler plans for one owner. It makes no write, and does not call the engine.
+type Reconciler interface {
 	// Owners lists the owners that the controller knows of.
-	Owners func() []Key
-	// Reconcile is given an owner and its Routes, which show all our earlier writes.
-	Reconcile func(ctx context.Context, owner Key, routes []*route.Route) error
+	Owners() []Key
+	// Reconcile may return a plan together with an error. The plan is then
+	// carried out, and the owner is tried again.
+	Reconcile(ctx context.Context, request Request) (Result, error)
+}
+
+// Request is what the engine knows of an owner's Routes.
+type Request struct {
+	Owner Key
+	// Routes show all our earlier writes.
+	Routes []*route.Route
+	// Deleted are the Routes that were lately deleted, as they were last seen.
+	Deleted []*route.Route
+	// Created are the Routes that the last reconcile made. One that is not among
+	// Routes is in a namespace that is no longer watched.
+	Created []*route.Route
+	// Arrivals says when someone else made a Route, if no reconcile has found its owner since.
+	Arrivals map[Key]time.Time
+}
+
+// Result says what is to be done for an owner. The zero value is nothing.
+type Result struct {
+	// Object is what Events refer to. It has no UID if the owner is gone.
+	Object corev1.ObjectReference
+	Plan   *route.Plan
+	// Forget is set, in place of a plan, if the owner is not the controller's.
+	// Its warnings, backoff and share of the metrics are dropped.
+	Forget bool
+	// RequeueAfter asks for another reconcile, at the latest after this time.
+	RequeueAfter time.Duration
+	// WaitFor asks for one when any of these Routes of other people's changes.
+	WaitFor []*route.Route
+	// Returning names the deleted Routes that must not be forgotten yet.
+	Returning []Key
+	// Routers, if set, lets a move between routers raise an Event.
+	Routers *routers.Set
+	// StaleLabels counts the Routes whose labels are left out of step.
+	StaleLabels int
 }
 
 // Engine runs one controller.
 type Engine struct {
-	Log logr.Logger
+	Log   logr.Logger
+	Clock clock.WithTicker
+	// Caches has the informer of Routes. The controller adds its others before Run.
+	Caches *mirror.Group
+	Routes *Routes
 
 	config  Config
-	routes  *routeCache
-	mirrors []*mirror
 	metrics *metrics
-
 	// running keeps a new term from starting before the last one has drained.
 	running sync.Mutex
-
-	mu   sync.Mutex
-	term *term // nil unless running
+	term    atomic.Pointer[term]
 }
 
 // term is the state of one period of leadership.
 type term struct {
-	queue    workqueue.RateLimitingInterface
-	recorder record.EventRecorder
-	// histories is guarded by Engine.mu. An entry belongs to the worker that has its key.
+	*Engine
+	reconciler Reconciler
+	queue      *queue
+	recorder   record.EventRecorder
+
+	mu sync.Mutex
+	// histories is guarded by mu. An entry belongs to the worker that has its key.
 	histories map[Key]*history
 }
 
@@ -81,117 +121,144 @@ func New(config Config) (*Engine, error) {
 	if config.Workers <= 0 {
 		config.Workers = controller.DefaultWorkers
 	}
-	e := &Engine{Log: config.Log, config: config, routes: newRouteCache(config.OwnerOf)}
+	if config.Clock == nil {
+		config.Clock = clock.RealClock{}
+	}
+	e := &Engine{Log: config.Log, Clock: config.Clock, Routes: newRoutes(config.OwnerOf, config.Clock), config: config}
+	e.Caches = &mirror.Group{Queue: e, Log: config.Log}
 	var err error
 	if e.metrics, err = newMetrics(config.Metrics, config.Name, e.depth); err != nil {
 		return nil, err
 	}
-	return e, Mirror(e, "Routes", config.Routes, Handler[*route.Route]{Set: e.routes.set, Delete: e.routes.delete})
+	return e, mirror.Add(e.Caches, "Routes", config.Routes, mirror.Handler[*route.Route]{Set: e.Routes.set, Delete: e.Routes.delete})
 }
 
-// Run waits for the caches, reconciles every owner, and then follows events
-// until ctx ends. It returns once no write is in flight, and can be called again.
-func (e *Engine) Run(ctx context.Context) {
+// Run reconciles every owner, and then follows events until ctx ends. Wait for
+// the caches first. It returns once no write is in flight, and can be called again.
+func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 	e.running.Lock()
 	defer e.running.Unlock()
-	if !e.WaitForSync(ctx) {
-		return
-	}
-
 	broadcaster := record.NewBroadcaster()
 	defer broadcaster.Shutdown()
 	if e.config.Events != nil {
 		broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: e.config.Events.Events("")})
 	}
 	t := &term{
-		queue: workqueue.NewRateLimitingQueueWithConfig(
-			workqueue.NewItemExponentialFailureRateLimiter(20*time.Millisecond, 30*time.Second),
-			workqueue.RateLimitingQueueConfig{Name: e.config.Name, MetricsProvider: e.metrics}),
-		recorder:  broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: route.FieldManager}),
-		histories: map[Key]*history{},
+		Engine: e, reconciler: reconciler, queue: newQueue(e.Clock, e.metrics), histories: map[Key]*history{},
+		recorder: broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: route.FieldManager}),
 	}
 	e.setTerm(t)
 	e.EnqueueAll()
 	e.Log.Info("Controller started", "controller", e.config.Name)
 
-	var workers sync.WaitGroup
+	var workers wait.Group
 	for i := 0; i < e.config.Workers; i++ {
-		workers.Add(1)
-		go func() {
-			defer workers.Done()
-			for e.work(ctx, t.queue) {
+		workers.Start(func() {
+			for t.work(ctx) {
 			}
-		}()
+		})
 	}
 	<-ctx.Done()
-	t.queue.ShutDown()
+	t.queue.shutDown()
 	workers.Wait()
 	e.setTerm(nil)
-	e.metrics.withheld.Reset()
 	e.Log.Info("Controller stopped", "controller", e.config.Name)
 }
 
-func (e *Engine) work(ctx context.Context, queue workqueue.RateLimitingInterface) bool {
-	item, shutdown := queue.Get()
-	if shutdown {
+func (e *Engine) setTerm(t *term) {
+	e.Routes.setLeading(t != nil)
+	e.metrics.setLeading(t != nil)
+	e.term.Store(t)
+}
+
+func (t *term) work(ctx context.Context) bool {
+	owner, ok := t.queue.get()
+	if !ok {
 		return false
 	}
-	defer queue.Done(item)
+	defer t.queue.done(owner)
 	if ctx.Err() != nil {
 		return false
 	}
-	owner := item.(Key)
-	routes, wait := e.routes.current(owner)
-	if wait > 0 {
+	request, pending := t.Routes.request(owner)
+	if pending > 0 {
 		// The event for our write brings the owner back sooner.
-		queue.AddAfter(owner, wait)
+		t.queue.addAfter(owner, pending)
 		return true
 	}
-	err := e.config.Reconcile(ctx, owner, routes)
+
+	began := t.Clock.Now()
+	err := t.reconcile(ctx, request)
+	t.metrics.work.Observe(t.Clock.Since(began).Seconds())
 	if err == nil {
-		queue.Forget(owner)
+		t.queue.forget(owner)
 		return true
 	}
-	if err := utilerrors.FilterOut(err, isRace); err != nil && ctx.Err() == nil {
-		e.Log.Error(err, "Reconcile failed and will be retried", e.config.Name, owner.String())
+	if !errors.Is(err, live.ErrStale) && !errors.Is(err, controller.ErrFenced) && ctx.Err() == nil {
+		t.Log.Error(err, "Reconcile failed and will be retried", t.config.Name, owner.String())
 	}
-	queue.AddRateLimited(owner)
+	t.queue.retry(owner)
 	return true
 }
 
-func isRace(err error) bool {
-	return errors.Is(err, ErrStale) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+func (t *term) reconcile(ctx context.Context, request Request) error {
+	owner := request.Owner
+	h := t.history(owner)
+	defer t.saveHistory(owner, h)
+	request.Created, h.created = h.created, nil
+
+	result, err := t.reconciler.Reconcile(ctx, request)
+	if result.RequeueAfter > 0 {
+		t.queue.addAfter(owner, result.RequeueAfter)
+	}
+	switch {
+	case result.Forget:
+		t.Routes.settle(request, Result{})
+		t.metrics.count(h.counts, counts{})
+		*h = history{}
+	case result.Plan != nil:
+		if changed := t.Routes.settle(request, result); changed {
+			t.queue.add(owner, false)
+		}
+		applyErr := t.apply(ctx, owner, h, result)
+		t.report(owner, h, result)
+		if err == nil {
+			err = applyErr
+		}
+	}
+	return err
 }
 
 // Enqueue schedules owners. Between terms it does nothing, as a term starts with all of them.
-func (e *Engine) Enqueue(owners ...Key) {
-	if t := e.currentTerm(); t != nil {
+func (e *Engine) Enqueue(owners ...Key) { e.enqueue(owners, false) }
+
+// EnqueueBacklog is Enqueue for work that nobody is waiting on.
+func (e *Engine) EnqueueBacklog(owners ...Key) { e.enqueue(owners, true) }
+
+func (e *Engine) enqueue(owners []Key, backlog bool) {
+	if t := e.term.Load(); t != nil {
 		for _, owner := range owners {
-			t.queue.Add(owner)
+			t.queue.add(owner, backlog)
 		}
 	}
 }
 
-// EnqueueAll schedules every owner that is known, or that a Route names.
+// EnqueueAll puts in the backlog every owner that is known, or that a Route names.
 func (e *Engine) EnqueueAll() {
-	e.Enqueue(append(e.config.Owners(), e.routes.owners()...)...)
+	if t := e.term.Load(); t != nil {
+		e.EnqueueBacklog(append(t.reconciler.Owners(), e.Routes.owners()...)...)
+	}
 }
 
-func (e *Engine) setTerm(t *term) {
-	e.routes.setLeading(t != nil)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.term = t
-}
-
-func (e *Engine) currentTerm() *term {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.term
+// EnqueueRoutesIn puts in the backlog the owners of a namespace's Routes. metav1.NamespaceAll stands for all.
+func (e *Engine) EnqueueRoutesIn(namespace string) {
+	if e.term.Load() != nil {
+		e.EnqueueBacklog(e.Routes.ownersOfRoutesIn(namespace)...)
+	}
 }
 
 func (e *Engine) depth() float64 {
-	if t := e.currentTerm(); t != nil {
+	if t := e.term.Load(); t != nil {
 		return float64(t.queue.Len())
 	}
 	return 0

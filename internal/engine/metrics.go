@@ -1,21 +1,24 @@
 package engine
 
 import (
+	"errors"
+
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/client-go/util/workqueue"
+
+	"github.com/maistra/ior-labelsync/pkg/controller"
+	"github.com/maistra/ior-labelsync/pkg/labelsync"
+	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-// metrics also serves as the work queue's workqueue.MetricsProvider.
 type metrics struct {
-	writes           *prometheus.CounterVec
-	withheld         *prometheus.GaugeVec
-	repairs, retries prometheus.Counter
-	latency, work    prometheus.Histogram
-	// unused takes the queue's figures that are not exported.
-	unused prometheus.Gauge
+	writes                           *prometheus.CounterVec
+	withheld                         *prometheus.GaugeVec
+	leader, notAdmitted, staleLabels prometheus.Gauge
+	repairs, retries                 prometheus.Counter
+	latency, work                    prometheus.Histogram
 }
 
-func newMetrics(registerer prometheus.Registerer, controller string, depth func() float64) (*metrics, error) {
+func newMetrics(registerer prometheus.Registerer, name string, depth func() float64) (*metrics, error) {
 	seconds := prometheus.ExponentialBuckets(0.001, 4, 9)
 	m := &metrics{
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -24,6 +27,15 @@ func newMetrics(registerer prometheus.Registerer, controller string, depth func(
 		withheld: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "ior_withheld_labels", Help: "Gateway labels that the policy now keeps off Routes.",
 		}, []string{"rule"}),
+		leader: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "ior_leader", Help: "1 while this replica runs the controller, else 0.",
+		}),
+		notAdmitted: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "ior_routes_not_admitted", Help: "The controller's Routes that some router has rejected.",
+		}),
+		staleLabels: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "ior_routes_stale_labels", Help: "Routes whose labels differ from those of an Ingress that has not opted in.",
+		}),
 		repairs: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "ior_route_repairs_total", Help: "Writes that undid someone else's change or deletion.",
 		}),
@@ -36,15 +48,13 @@ func newMetrics(registerer prometheus.Registerer, controller string, depth func(
 		work: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "ior_reconcile_duration_seconds", Help: "Time that a reconcile takes.", Buckets: seconds,
 		}),
-		unused: prometheus.NewGauge(prometheus.GaugeOpts{Name: "unused"}),
 	}
 	if registerer == nil {
 		return m, nil
 	}
-	registerer = prometheus.WrapRegistererWith(prometheus.Labels{"controller": controller}, registerer)
+	registerer = prometheus.WrapRegistererWith(prometheus.Labels{"controller": name}, registerer)
 	for _, collector := range []prometheus.Collector{
-		m.writes, m.withheld, m.repairs, m.retries, m.latency, m.work,
-		// The queue's own gauge would keep the last value of a term that has ended.
+		m.writes, m.withheld, m.leader, m.notAdmitted, m.staleLabels, m.repairs, m.retries, m.latency, m.work,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "ior_queue_depth", Help: "Objects waiting to be reconciled."}, depth),
 	} {
 		if err := registerer.Register(collector); err != nil {
@@ -54,16 +64,57 @@ func newMetrics(registerer prometheus.Registerer, controller string, depth func(
 	return m, nil
 }
 
-func (m *metrics) NewLatencyMetric(string) workqueue.HistogramMetric      { return m.latency }
-func (m *metrics) NewWorkDurationMetric(string) workqueue.HistogramMetric { return m.work }
-func (m *metrics) NewRetriesMetric(string) workqueue.CounterMetric        { return m.retries }
-func (m *metrics) NewDepthMetric(string) workqueue.GaugeMetric            { return m.unused }
-func (m *metrics) NewAddsMetric(string) workqueue.CounterMetric           { return m.unused }
-
-func (m *metrics) NewUnfinishedWorkSecondsMetric(string) workqueue.SettableGaugeMetric {
-	return m.unused
+// setLeading also clears the gauges that a term adds up.
+func (m *metrics) setLeading(leading bool) {
+	m.withheld.Reset()
+	m.notAdmitted.Set(0)
+	m.staleLabels.Set(0)
+	if m.leader.Set(0); leading {
+		m.leader.Set(1)
+	}
 }
 
-func (m *metrics) NewLongestRunningProcessorSecondsMetric(string) workqueue.SettableGaugeMetric {
-	return m.unused
+func (m *metrics) countWrite(change route.Change, err error) {
+	result := "success"
+	switch {
+	case errors.Is(err, controller.ErrFenced):
+		return // no request was made
+	case err != nil:
+		result = map[outcome]string{refused: "refused", conflicted: "conflict", failed: "error"}[outcomeOf(change.Action, err)]
+	}
+	m.writes.WithLabelValues(verbOf(change), result).Inc()
+}
+
+// counts is one owner's share of the gauges.
+type counts struct {
+	// withheld has the rule of each withheld label.
+	withheld                 []labelsync.Rule
+	notAdmitted, staleLabels int
+}
+
+func (c counts) isZero() bool { return len(c.withheld)+c.notAdmitted+c.staleLabels == 0 }
+
+func countsOf(result Result) counts {
+	c := counts{staleLabels: result.StaleLabels}
+	for _, decision := range result.Plan.Withheld {
+		c.withheld = append(c.withheld, decision.Rule)
+	}
+	for _, warning := range result.Plan.Warnings {
+		if warning.Reason == route.ReasonNotAdmitted {
+			c.notAdmitted++
+		}
+	}
+	return c
+}
+
+// count replaces an owner's share.
+func (m *metrics) count(before, now counts) {
+	for _, rule := range now.withheld {
+		m.withheld.WithLabelValues(string(rule)).Inc()
+	}
+	for _, rule := range before.withheld {
+		m.withheld.WithLabelValues(string(rule)).Dec()
+	}
+	m.notAdmitted.Add(float64(now.notAdmitted - before.notAdmitted))
+	m.staleLabels.Add(float64(now.staleLabels - before.staleLabels))
 }

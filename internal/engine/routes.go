@@ -4,228 +4,221 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 
+	"github.com/maistra/ior-labelsync/internal/managed"
 	"github.com/maistra/ior-labelsync/internal/multimap"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-// echoTimeout is how long an owner waits for the watch to show its last write.
-// The event can be lost in a relist.
-const echoTimeout = 10 * time.Second
+// Routes passes each event of a Route to the types that keep track of them,
+// under one lock, so that a reconcile sees them all at the same moment.
+type Routes struct {
+	clock clock.PassiveClock
 
-// routeCache indexes Routes by owner, and knows which of our writes it has yet to see.
-type routeCache struct {
-	ownerOf func(*route.Route) (Key, bool)
-
-	mu      sync.Mutex
-	byName  map[Key]*route.Route
-	byOwner multimap.Map[Key, Key]
-	// wanted holds, for a Route, the other owners that need its name.
-	wanted multimap.Map[Key, Key]
-	// echoes holds our writes that the watch has not shown, by Route, and
-	// awaited holds those Routes by owner.
-	echoes  map[Key]echo
-	awaited multimap.Map[Key, Key]
-	// disturbed holds, by owner, the Routes that someone else changed, as they
-	// were before. It is nil between terms, when no reconcile would empty it.
-	disturbed map[Key]map[Key]*route.Route
+	mu           sync.Mutex
+	index        index
+	expectations expectations
+	edits        edits
+	tombstones   tombstones
+	// arrivals says when someone else made a Route, until a reconcile finds its owner.
+	arrivals map[Key]time.Time
+	// waiters holds, for a Route, the other owners that need its name.
+	waiters multimap.Map[Key, Key]
 }
 
-type echo struct {
-	owner  Key
-	action route.Action
-	// previous is the UID that the name had before the write, if any.
-	previous types.UID
-	expires  time.Time
-}
-
-// shownBy tells the write's own event from that of an earlier write to the same name.
-func (e echo) shownBy(now *route.Route) bool {
-	switch e.action {
-	case route.Create:
-		return now != nil && now.UID != e.previous
-	case route.Delete:
-		return now == nil || now.UID != e.previous || now.DeletionTimestamp != nil
+func newRoutes(ownerOf func(*route.Route) (Key, bool), clock clock.PassiveClock) *Routes {
+	return &Routes{
+		clock: clock, index: index{ownerOf: ownerOf, byName: map[Key]*route.Route{}}, arrivals: map[Key]time.Time{},
+		expectations: expectations{byName: map[Key]expectation{}}, tombstones: tombstones{byOwner: map[Key]map[Key]*tombstone{}},
 	}
-	return true
 }
 
-func newRouteCache(ownerOf func(*route.Route) (Key, bool)) *routeCache {
-	return &routeCache{ownerOf: ownerOf, byName: map[Key]*route.Route{}, echoes: map[Key]echo{}}
-}
-
-func (c *routeCache) set(r *route.Route) []Key { return c.replace(r.Key(), r) }
-
-func (c *routeCache) delete(key Key) []Key { return c.replace(key, nil) }
-
-func (c *routeCache) replace(key Key, now *route.Route) []Key {
+// Get returns the Route that has a name, or nil.
+func (c *Routes) Get(name Key) *route.Route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := c.byName[key]
-	affected := c.wanted.Take(key).UnsortedList()
-
-	foreign := true
-	if echo, ok := c.echoes[key]; ok {
-		foreign = now == nil && echo.action == route.Update
-		affected = append(affected, echo.owner)
-		if echo.shownBy(now) {
-			c.dropEcho(key)
-		}
-	}
-	if owner, ok := c.owner(before); ok {
-		c.byOwner.Delete(owner, key)
-		affected = append(affected, owner)
-		if foreign {
-			c.noteDisturbed(owner, before)
-		}
-	}
-	if owner, ok := c.owner(now); ok {
-		c.byOwner.Insert(owner, key)
-		affected = append(affected, owner)
-	}
-	if now == nil {
-		delete(c.byName, key)
-	} else {
-		c.byName[key] = now
-	}
-	return affected
+	return c.index.byName[name]
 }
 
-func (c *routeCache) owner(r *route.Route) (Key, bool) {
-	if r == nil {
-		return Key{}, false
-	}
-	return c.ownerOf(r)
-}
-
-func (c *routeCache) owners() []Key {
+// OwnedFrom returns, by owner, the Routes whose owners are in any of namespaces.
+func (c *Routes) OwnedFrom(namespaces sets.Set[string]) map[Key][]*route.Route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.byOwner.Keys()
-}
-
-// current returns the owner's Routes, or how long to wait for them to show our
-// own writes. Planning from an older state would repeat those writes.
-func (c *routeCache) current(owner Key) ([]*route.Route, time.Duration) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for key := range c.awaited.Get(owner) {
-		if wait := time.Until(c.echoes[key].expires); wait > 0 {
-			return nil, wait
+	routes := map[Key][]*route.Route{}
+	for _, owner := range c.index.byOwner.Keys() {
+		if namespaces.Has(owner.Namespace) {
+			routes[owner] = c.index.routesOf(owner)
 		}
-		c.dropEcho(key)
-	}
-	return c.routesOf(owner), 0
-}
-
-func (c *routeCache) routesOf(owner Key) []*route.Route {
-	var routes []*route.Route
-	for key := range c.byOwner.Get(owner) {
-		routes = append(routes, c.byName[key])
 	}
 	return routes
+}
+
+func (c *Routes) owners() []Key {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.index.byOwner.Keys()
+}
+
+func (c *Routes) ownersOfRoutesIn(namespace string) (owners []Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, r := range c.index.byName {
+		if name.Namespace != namespace && namespace != metav1.NamespaceAll {
+			continue
+		}
+		if owner, ok := c.index.owner(r); ok {
+			owners = append(owners, owner)
+		}
+	}
+	return owners
+}
+
+func (c *Routes) set(r *route.Route, initial bool) []Key { return c.observe(r.Key(), r, initial) }
+
+func (c *Routes) delete(name Key) []Key { return c.observe(name, nil, false) }
+
+// observe takes in an event, after which the Route is now, or nil. It returns the owners to reconcile.
+func (c *Routes) observe(name Key, now *route.Route, initial bool) []Key {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before, at := c.index.byName[name], c.clock.Now()
+	c.index.put(name, now)
+	c.tombstones.sweep(at)
+	affected := c.waiters.Take(name).UnsortedList()
+	if before != nil && now != nil && before.ResourceVersion == now.ResourceVersion && before.UID == now.UID && len(affected) == 0 {
+		// A relist repeats every Route. Its owner's plan is as good as it was.
+		c.index.byName[name] = before
+		return nil
+	}
+
+	foreign := true
+	if expected, ok := c.expectations.byName[name]; ok {
+		foreign = now == nil && expected.action == route.Update
+		affected = append(affected, expected.owner)
+		if expected.metBy(now) {
+			c.expectations.drop(name)
+		}
+	}
+	if owner, ok := c.index.owner(before); ok {
+		affected = append(affected, owner)
+		if foreign && !sameContent(before, now) {
+			c.edits.note(owner, before)
+		}
+		if now == nil {
+			c.tombstones.add(owner, before, at)
+		}
+	}
+	owner, owned := c.index.owner(now)
+	if !owned {
+		delete(c.arrivals, name)
+		return affected
+	}
+	c.tombstones.drop(owner, name)
+	// Another replica's Route is no arrival, and a create leaves no manager but its own.
+	if isNew := before == nil || before.UID != now.UID; isNew && foreign && !initial && !managed.HasWritten(now.ManagedFields, route.FieldManager) {
+		c.arrivals[name] = at
+	}
+	return append(affected, owner)
+}
+
+// request returns what is known of an owner's Routes, or how long to wait for them to show our own writes.
+func (c *Routes) request(owner Key) (Request, time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := c.clock.Now()
+	if pending := c.expectations.pending(owner, now); pending > 0 {
+		return Request{}, pending
+	}
+	request := Request{Owner: owner, Routes: c.index.routesOf(owner), Deleted: c.tombstones.of(owner, now)}
+	for _, r := range request.Routes {
+		if at, ok := c.arrivals[r.Key()]; ok {
+			if request.Arrivals == nil {
+				request.Arrivals = map[Key]time.Time{}
+			}
+			request.Arrivals[r.Key()] = at
+		}
+	}
+	return request, 0
+}
+
+// settle records what a reconcile made of its request. It reports whether a
+// Route that the owner waits for has changed already.
+func (c *Routes) settle(request Request, result Result) (changed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tombstones.setReturning(request.Owner, result.Returning)
+	for name, at := range request.Arrivals {
+		if result.Object.UID != "" && c.arrivals[name].Equal(at) {
+			delete(c.arrivals, name)
+		}
+	}
+	if result.Plan == nil {
+		delete(c.edits, request.Owner)
+	}
+	for _, holder := range result.WaitFor {
+		c.waiters.Insert(holder.Key(), request.Owner)
+		changed = changed || c.index.byName[holder.Key()] != holder
+	}
+	return changed
 }
 
 // expect must be called before a write, as its event can overtake its response.
-// It reports false if the Route is no longer the one that the write was planned from.
-func (c *routeCache) expect(owner Key, change route.Change) bool {
+// base is the Route that the write starts from. If that is the one that was
+// planned from, and it has since changed, expect reports false.
+func (c *Routes) expect(owner Key, change route.Change, base *route.Route) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := change.Route().Key()
-	cached := c.byName[key]
+	name := change.Route().Key()
+	cached := c.index.byName[name]
 	if cached == nil && change.Action == route.Delete {
 		return true // outside the cache's namespaces, so no event will come
 	}
-	if change.Action == route.Update && cached != change.Before {
+	if change.Action == route.Update && base == change.Before && cached != base {
 		return false
 	}
-	c.dropEcho(key)
-	awaited := echo{owner: owner, action: change.Action, expires: time.Now().Add(echoTimeout)}
+	e := expectation{owner: owner, action: change.Action, expires: c.clock.Now().Add(expectationTimeout)}
 	if cached != nil {
-		awaited.previous = cached.UID
+		e.uid = cached.UID
 	}
-	c.echoes[key] = awaited
-	c.awaited.Insert(owner, key)
+	if base != nil {
+		e.version = base.ResourceVersion
+	}
+	c.expectations.add(name, e)
 	return true
 }
 
-// unexpect follows a write that causes no event.
-func (c *routeCache) unexpect(key Key) {
+// unexpect follows a write that causes no event. If an earlier write of the same
+// pass stored earlier, the watch may still have to show that one.
+func (c *Routes) unexpect(name Key, earlier *route.Route) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.dropEcho(key)
-}
-
-func (c *routeCache) dropEcho(key Key) {
-	c.awaited.Delete(c.echoes[key].owner, key)
-	delete(c.echoes, key)
-}
-
-// altered notes that the server stored something other than what was sent, as a webhook can cause.
-func (c *routeCache) altered(owner Key, sent *route.Route) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.noteDisturbed(owner, sent)
-}
-
-func (c *routeCache) setLeading(leading bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.disturbed = nil; leading {
-		c.disturbed = map[Key]map[Key]*route.Route{}
-	}
-}
-
-func (c *routeCache) noteDisturbed(owner Key, was *route.Route) {
-	if c.disturbed == nil {
+	e, expected := c.expectations.byName[name]
+	if cached := c.index.byName[name]; expected && earlier != nil && cached != nil && cached.ResourceVersion != earlier.ResourceVersion {
+		e.action, e.version = route.Update, cached.ResourceVersion
+		c.expectations.add(name, e)
 		return
 	}
-	if c.disturbed[owner] == nil {
-		c.disturbed[owner] = map[Key]*route.Route{}
-	}
-	if c.disturbed[owner][was.Key()] == nil {
-		c.disturbed[owner][was.Key()] = was
-	}
+	c.expectations.drop(name)
 }
 
-// takeDisturbed returns what others changed before planned was read. A Route
-// that has changed since stays noted, for the reconcile that its event brings.
-func (c *routeCache) takeDisturbed(owner Key, planned []route.Change) map[Key]*route.Route {
+func (c *Routes) takeEdits(owner Key, planned []route.Change) map[Key]*route.Route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	taken := c.disturbed[owner]
-	delete(c.disturbed, owner)
-	for _, change := range planned {
-		if name := change.Route().Key(); taken[name] != nil && change.Before != nil && change.Before != c.byName[name] {
-			c.noteDisturbed(owner, taken[name])
-			delete(taken, name)
-		}
-	}
-	return taken
+	return c.edits.take(owner, planned, c.index.byName)
 }
 
-// Holder returns the Route that has a name which owner needs, if there is one.
-// The owner is then reconciled when that Route next changes.
-func (e *Engine) Holder(owner, name Key) *route.Route {
-	e.routes.mu.Lock()
-	defer e.routes.mu.Unlock()
-	holder := e.routes.byName[name]
-	if holder != nil {
-		e.routes.wanted.Insert(name, owner)
+func (c *Routes) setLeading(leading bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.edits = nil; leading {
+		c.edits = edits{}
 	}
-	return holder
-}
-
-// RoutesByOwner returns the cached Routes of the owners that want accepts.
-func (e *Engine) RoutesByOwner(want func(owner Key) bool) map[Key][]*route.Route {
-	e.routes.mu.Lock()
-	defer e.routes.mu.Unlock()
-	routes := map[Key][]*route.Route{}
-	for _, owner := range e.routes.byOwner.Keys() {
-		if want(owner) {
-			routes[owner] = e.routes.routesOf(owner)
+	for owner := range c.tombstones.byOwner {
+		if !leading {
+			c.tombstones.setReturning(owner, nil) // no reconcile would let them go
 		}
 	}
-	return routes
 }

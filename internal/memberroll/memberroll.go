@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/maistra/ior-labelsync/internal/live"
 )
 
 // Resource is where the API serves ServiceMeshMemberRolls.
@@ -43,12 +45,12 @@ func (n Names) Omits(namespace string) bool {
 // any error, and empties that list when the control plane is deleted.
 func Read(ctx context.Context, client dynamic.Interface, name types.NamespacedName) (Names, error) {
 	// A list needs no right beyond those of a watch.
-	list, err := client.Resource(Resource).Namespace(name.Namespace).List(ctx, metav1.ListOptions{FieldSelector: Only(name)})
+	rolls, err := live.List(ctx, client, Resource, name.Namespace, metav1.ListOptions{FieldSelector: Only(name)})
 	if err != nil {
-		return nil, fmt.Errorf("read member roll %s: %w", name, err)
+		return nil, err
 	}
-	for i := range list.Items {
-		if roll := &list.Items[i]; roll.GetName() == name.Name {
+	for i := range rolls {
+		if roll := &rolls[i]; roll.GetName() == name.Name {
 			return namesIn(roll)
 		}
 	}

@@ -65,6 +65,9 @@ func (s *Set) HasLeft(r *route.Route, name string) bool {
 	return known && !s.selects(router.Spec, r) && (router.Status == nil || !s.selects(*router.Status, r))
 }
 
+// ReasonMove is the reason of the Event for a Route that changes routers.
+const ReasonMove = "RouterMove"
+
 // DescribeMove words the difference between two results of Selecting. It
 // returns "" if there is none.
 func DescribeMove(before, after sets.Set[string]) string {

@@ -118,6 +118,12 @@ func (l listener) protocol() (source.Protocol, bool) {
 	return source.TerminatedTLS, l.Protocol == "HTTPS" || l.Protocol == "TLS"
 }
 
+// takesOtherNamespaces leaves it to the HTTPRoute's status whether a selector matches.
+func (l listener) takesOtherNamespaces() bool {
+	from := l.AllowedRoutes.Namespaces.From
+	return from == "All" || from == "Selector"
+}
+
 func isExact(hostname string) bool { return hostname != "" && !strings.HasPrefix(hostname, "*") }
 
 // hostnames returns the listener's own hostname if that is exact, or else the
@@ -144,12 +150,12 @@ func (g *Gateway) hostnames(l listener, routes []*HTTPRoute) []string {
 // accepted reports whether the Gateway has accepted r on l. A parent that names
 // no listener is accepted if any listener takes it, so l's own rules count too.
 func (g *Gateway) accepted(l listener, r *HTTPRoute) bool {
-	from, kinds := l.AllowedRoutes.Namespaces.From, l.AllowedRoutes.Kinds
+	kinds := l.AllowedRoutes.Kinds
 	takesKind := len(kinds) == 0
 	for _, kind := range kinds {
 		takesKind = takesKind || kind.Kind == "HTTPRoute"
 	}
-	takesNamespace := from == "All" || from == "Selector" || r.Namespace == g.Namespace && from != "None"
+	takesNamespace := l.takesOtherNamespaces() || r.Namespace == g.Namespace
 	if l.Protocol == "TLS" || !takesKind || !takesNamespace {
 		return false
 	}

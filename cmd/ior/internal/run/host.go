@@ -2,191 +2,228 @@ package run
 
 import (
 	"context"
-	"sync"
-	"time"
+	"errors"
 
-	"github.com/go-logr/logr"
-	xns "github.com/maistra/xns-informer/pkg/informers"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 
-	"github.com/maistra/ior-labelsync/internal/backend"
-	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/internal/generator"
 	"github.com/maistra/ior-labelsync/internal/informer"
-	"github.com/maistra/ior-labelsync/ior"
+	"github.com/maistra/ior-labelsync/internal/ingresssync"
+	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/watch"
 	"github.com/maistra/ior-labelsync/pkg/controller"
-	"github.com/maistra/ior-labelsync/pkg/ingress"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-type runner interface{ Run(context.Context) }
+var namespacesResource = corev1.SchemeGroupVersion.WithResource("namespaces")
+
+// runner is a controller of any kind.
+type runner interface {
+	Run(context.Context)
+	HasSynced() bool
+	WaitForSync(context.Context) bool
+	RoutersChanged(namespace string)
+}
+
+// hosted is a controller, and what belongs to it alone.
+type hosted struct {
+	runner
+	name string
+	// fence is nil without leader election.
+	fence *controller.Fence
+	// sources are the informers of the APIs that only this controller needs.
+	sources []*informer.Namespaced
+}
 
 // host is the controllers, and the informers that feed them.
 type host struct {
-	log         logr.Logger
-	dynamic     dynamic.Interface
-	metadata    metadata.Interface
-	controllers map[string]runner
+	Options
+	metrics prometheus.Registerer
+	// reader is for what no controller has to hold a Lease for.
+	reader dynamic.Interface
+	// scoped makes the informers that follow the mesh's namespaces, and unscoped those of Namespaces.
+	scoped, unscoped             *informer.Factory
+	routes, services, namespaces *informer.Namespaced
+	// routers is nil without --routers.
+	routers *routerWatch
 
-	namespaces xns.NamespaceSet
-	informers  map[string]cache.SharedIndexInformer
-	// memberRoll is nil if there is none.
-	memberRoll func(stop <-chan struct{})
+	controllers []hosted
+	generators  []*generator.Controller
 }
 
-func newHost(o Options, metrics prometheus.Registerer) (*host, error) {
-	h := &host{
-		log: o.Log, controllers: map[string]runner{},
-		namespaces: xns.NewUninitializedNamespaceSet(), informers: map[string]cache.SharedIndexInformer{},
-	}
-	var err error
-	if h.dynamic, err = dynamic.NewForConfig(o.Config); err != nil {
+func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
+	h = &host{Options: o, metrics: metrics, scoped: informer.NewFactory(o.Config), unscoped: informer.NewFactory(o.Config)}
+	if h.reader, err = dynamic.NewForConfig(o.Config); err != nil {
 		return nil, err
 	}
-	if h.metadata, err = metadata.NewForConfig(o.Config); err != nil {
+	if err := h.addInformers(); err != nil {
 		return nil, err
 	}
-	options := controller.Options{Client: h.dynamic, Log: o.Log, Metrics: metrics, Workers: o.Workers}
-	if options.Events, err = typedcorev1.NewForConfig(o.Config); err != nil {
-		return nil, err
+	for _, c := range []struct {
+		name    string
+		enabled bool
+		make    func(controller.Options) (runner, []*informer.Namespaced, error)
+	}{
+		{"gateway", o.Scope.Gateways, h.newIstio}, {"gateway-api", o.Scope.GatewayAPI, h.newGatewayAPI}, {"ingress", o.Scope.Ingresses, h.newIngress},
+	} {
+		if !c.enabled {
+			continue
+		}
+		added := hosted{name: c.name}
+		var options controller.Options
+		if options, added.fence, err = h.controllerOptions(); err != nil {
+			return nil, err
+		}
+		if added.runner, added.sources, err = c.make(options); err != nil {
+			return nil, err
+		}
+		h.controllers = append(h.controllers, added)
 	}
-	options.Routes, err = watchObjects(h, o.Config, route.Resource, "Route", &route.Route{}, func(r *route.Route) *route.Route {
-		r.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route")) // an update needs it, and the decoder drops it
-		return r
-	})
+	if len(h.generators) > 0 {
+		err = generator.SetPolicyValid(metrics, true)
+	}
+	return h, err
+}
+
+// addInformers makes the informers that controllers share.
+func (h *host) addInformers() (err error) {
+	s := h.Scope
+	makesRoutes := s.Gateways || s.GatewayAPI
+	if h.routes, err = watch.Routes(h.scoped); err == nil && makesRoutes {
+		h.services, err = watch.Services(h.scoped)
+	}
+	if err == nil && (s.Routers || makesRoutes && len(s.NamespaceSelectors) > 0) {
+		h.namespaces, err = h.unscoped.Metadata(namespacesResource, false)
+	}
+	if err == nil && s.Routers {
+		h.routers, err = newRouterWatch(h.Config, h.reader, h.namespaces, h.Log, func(namespace string) {
+			for _, c := range h.controllers {
+				c.RoutersChanged(namespace)
+			}
+		})
+	}
+	return err
+}
+
+// controllerOptions gives a controller clients of its own, whose writes need its Lease.
+func (h *host) controllerOptions() (options controller.Options, fence *controller.Fence, err error) {
+	config := rest.CopyConfig(h.Config)
+	if h.LeaseNamespace != "" {
+		fence = controller.NewFence(h.LeaseDuration)
+		config.Wrap(fence.GuardWrites)
+	}
+	options = controller.Options{Routes: h.routes, Log: h.Log, Metrics: h.metrics, Workers: h.Workers}
+	var clientErr, eventsErr error
+	options.Client, clientErr = dynamic.NewForConfig(config)
+	options.Events, eventsErr = typedcorev1.NewForConfig(config)
+	return options, fence, errors.Join(clientErr, eventsErr)
+}
+
+func (h *host) routerReader() routers.Reader {
+	if h.routers == nil {
+		return nil
+	}
+	return h.routers
+}
+
+func (h *host) newIstio(options controller.Options) (runner, []*informer.Namespaced, error) {
+	gateways, gatewaysErr := watch.Gateways(h.scoped)
+	pods, podsErr := watch.Pods(h.scoped)
+	if err := errors.Join(gatewaysErr, podsErr); err != nil {
+		return nil, nil, err
+	}
+	c, err := h.newGenerator(options, generator.Istio(options.Client, gateways, h.services, pods))
+	return c, []*informer.Namespaced{gateways}, err
+}
+
+func (h *host) newGatewayAPI(options controller.Options) (runner, []*informer.Namespaced, error) {
+	namespaces := h.Scope.Namespaces
+	if h.Scope.MemberRoll != nil {
+		namespaces = []string{metav1.NamespaceAll} // an HTTPRoute in a member that was dropped still counts
+	}
+	kind, err := gatewayapi.NewKind(h.scoped, options.Client, h.services, namespaces)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := h.newGenerator(options, kind)
+	return c, []*informer.Namespaced{kind.GatewayInformer, kind.HTTPRouteInformer}, err
+}
+
+func (h *host) newGenerator(options controller.Options, kind generator.Kind) (*generator.Controller, error) {
+	s := h.Scope
+	config := generator.Config{
+		Options: options, Kind: kind, Policy: h.Policy, Trust: s.Trust, Revision: s.Revision, MemberRoll: s.MemberRoll, Routers: h.routerReader(),
+		// The informers are shared, so setNamespaces points them once every generator has heard.
+		WatchNamespaces: func([]string) {},
+	}
+	if len(s.NamespaceSelectors) > 0 {
+		config.Namespaces = h.namespaces
+	}
+	c, err := generator.New(config)
 	if err != nil {
 		return nil, err
 	}
+	h.generators = append(h.generators, c)
+	return c, c.SetSelectors(s.NamespaceSelectors)
+}
 
-	setNamespaces := h.namespaces.SetNamespaces
-	if o.Scope.Gateways {
-		c, err := h.newGatewayController(o, options)
-		if err != nil {
-			return nil, err
-		}
-		h.controllers["gateway"], setNamespaces = c, c.SetNamespaces
+func (h *host) newIngress(options controller.Options) (runner, []*informer.Namespaced, error) {
+	ingresses, err := h.scoped.Metadata(ingresssync.Resource, true)
+	if err != nil {
+		return nil, nil, err
 	}
-	if o.Scope.Ingresses {
-		c, err := ingress.New(ingress.Config{Options: options, Ingresses: h.watchMetadata(ingress.Resource, func(*metav1.ObjectMeta) {})})
-		if err != nil {
-			return nil, err
-		}
-		h.controllers["ingress"] = c
-	}
+	c, err := ingresssync.New(options, ingresses, h.routerReader())
+	return c, []*informer.Namespaced{ingresses}, err
+}
 
-	if o.Scope.MemberRoll == nil {
-		setNamespaces(o.Scope.Namespaces)
+func (h *host) setNamespaces(namespaces []string) {
+	for _, c := range h.generators {
+		c.SetNamespaces(namespaces)
+	}
+	h.scoped.SetNamespaces(namespaces)
+}
+
+// watch runs the informers until ctx ends.
+func (h *host) watch(ctx context.Context) {
+	var running wait.Group
+	defer running.Wait()
+	h.unscoped.SetNamespaces([]string{metav1.NamespaceAll})
+	running.StartWithChannel(ctx.Done(), h.scoped.Run)
+	running.StartWithChannel(ctx.Done(), h.unscoped.Run)
+	if h.routers != nil {
+		running.StartWithContext(ctx, h.routers.run)
+	}
+	if h.Scope.MemberRoll == nil {
+		h.setNamespaces(h.Scope.Namespaces)
 	} else {
-		h.memberRoll = func(stop <-chan struct{}) {
-			followMemberRoll(stop, h.dynamic, *o.Scope.MemberRoll, o.Log, setNamespaces)
+		followMemberRoll(ctx.Done(), h.reader, *h.Scope.MemberRoll, h.Log, h.setNamespaces)
+	}
+}
+
+// ready reports whether some controller has synced, and every other has too or
+// lacks its API. A cluster without Istio must not keep Ingresses from being served.
+func (h *host) ready() bool {
+	some := false
+	for _, c := range h.controllers {
+		synced := c.HasSynced()
+		if some = some || synced; !synced && !c.lacksAPI() {
+			return false
 		}
 	}
-	return h, nil
+	return some && (h.routers == nil || h.routers.settled())
 }
 
-func (h *host) newGatewayController(o Options, options controller.Options) (*ior.Controller, error) {
-	gateways, err := watchObjects(h, o.Config, gateway.Resource, "Gateway", &gateway.Document{}, (*gateway.Document).Gateway)
-	if err != nil {
-		return nil, err
-	}
-	services, err := watchObjects(h, o.Config, backend.Services, "Service", &corev1.Service{}, backend.SlimService)
-	if err != nil {
-		return nil, err
-	}
-	return ior.New(ior.Config{
-		Options: options, Policy: o.Policy, WatchNamespaces: h.namespaces.SetNamespaces, Gateways: gateways, Services: services,
-		Pods: h.watchMetadata(backend.Pods, func(pod *metav1.ObjectMeta) { pod.Annotations = nil }),
-	})
-}
-
-func (h *host) watch(resource schema.GroupVersionResource, newInformer xns.NewInformerFunc) controller.Informer {
-	i := xns.NewMultiNamespaceInformer(h.namespaces, 0, newInformer)
-	h.informers[resource.GroupResource().String()] = i
-	return i
-}
-
-// watchObjects keeps slim(object) for each object of a resource.
-func watchObjects[T, Out runtime.Object](h *host, config *rest.Config, resource schema.GroupVersionResource, kind string,
-	example T, slim func(T) Out,
-) (controller.Informer, error) {
-	client, err := newJSONClient(config, resource, kind, example)
-	if err != nil {
-		return nil, err
-	}
-	return h.watch(resource, func(namespace string) cache.SharedIndexInformer {
-		return informer.New[*list[T]](client.in(namespace), resource.GroupResource().String(), example,
-			func(full T) (Out, error) { return slim(full), nil })
-	}), nil
-}
-
-// watchMetadata keeps each object's identity, labels and annotations, less what trim removes.
-func (h *host) watchMetadata(resource schema.GroupVersionResource, trim func(*metav1.ObjectMeta)) controller.Informer {
-	return h.watch(resource, func(namespace string) cache.SharedIndexInformer {
-		return informer.New[*metav1.PartialObjectMetadataList](h.metadata.Resource(resource).Namespace(namespace),
-			resource.GroupResource().String(), &metav1.PartialObjectMetadata{},
-			func(full *metav1.PartialObjectMetadata) (*metav1.PartialObjectMetadata, error) {
-				slim := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-					Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
-					Labels: full.Labels, Annotations: full.Annotations,
-				}}
-				trim(&slim.ObjectMeta)
-				return slim, nil
-			})
-	})
-}
-
-// start runs the informers until the function that it returns is called.
-func (h *host) start() (stop func()) {
-	stopInformers, stopRoll := make(chan struct{}), make(chan struct{})
-	var informers, roll sync.WaitGroup
-	for _, i := range h.informers {
-		i := i
-		spawn(&informers, func() { i.Run(stopInformers) })
-	}
-	if h.memberRoll != nil {
-		spawn(&roll, func() { h.memberRoll(stopRoll) })
-	}
-	return func() {
-		// An xns-informer panics if a namespace leaves after it has stopped.
-		close(stopRoll)
-		roll.Wait()
-		close(stopInformers)
-		informers.Wait()
-	}
-}
-
-func (h *host) unsynced() []string {
-	resources := sets.New[string]()
-	for resource, i := range h.informers {
-		if !i.HasSynced() {
-			resources.Insert(resource)
-		}
-	}
-	return sets.List(resources)
-}
-
-func (h *host) synced() bool { return len(h.unsynced()) == 0 }
-
-func (h *host) waitForSync(ctx context.Context) bool {
-	const reportEvery = 10 * time.Second
-	for ctx.Err() == nil {
-		err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, reportEvery, true,
-			func(context.Context) (bool, error) { return h.synced(), nil })
-		if err == nil {
+func (c hosted) lacksAPI() bool {
+	for _, i := range c.sources {
+		if apierrors.IsNotFound(i.Failure()) {
 			return true
-		}
-		if ctx.Err() == nil {
-			h.log.Info("Waiting for caches: check that each API is installed and may be listed in every namespace", "resources", h.unsynced())
 		}
 	}
 	return false

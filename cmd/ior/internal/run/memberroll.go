@@ -6,7 +6,6 @@ import (
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
@@ -16,10 +15,10 @@ import (
 )
 
 // followMemberRoll calls set with the mesh's namespaces once the roll has been
-// read, and whenever they change. Without the roll, the mesh is its namespace.
+// read, and whenever it changes. Without the roll, the mesh is its namespace.
 func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types.NamespacedName, log logr.Logger, set func([]string)) {
 	rolls := dynamicinformer.NewFilteredDynamicInformer(client, memberroll.Resource, name.Namespace, 0, nil, func(o *metav1.ListOptions) {
-		o.FieldSelector = fields.OneTermEqualSelector("metadata.name", name.Name).String()
+		o.FieldSelector = memberroll.Only(name)
 	}).Informer()
 	changed := make(chan struct{}, 1)
 	notify := func(any) {
@@ -44,9 +43,10 @@ func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types
 		}
 		if !reflect.DeepEqual(members, last) {
 			log.Info("Following the member roll", "roll", name.String(), "exists", exists, "namespaces", len(members))
-			set(members)
 			last = members
 		}
+		// The rest of the roll may have come to prove that a namespace has left.
+		set(members)
 		select {
 		case <-changed:
 		case <-stop:

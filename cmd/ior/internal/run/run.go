@@ -4,12 +4,12 @@ package run
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
@@ -40,39 +40,31 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	var leading []func(context.Context)
-	for name, c := range h.controllers {
-		lead := c.Run
+	for _, c := range h.controllers {
+		c, lead := c, c.Run
 		if o.LeaseNamespace != "" {
-			if lead, err = elected(o, "ior-"+name, c.Run); err != nil {
+			if lead, err = elected(o, "ior-"+c.name, c.fence, c.Run); err != nil {
 				return fmt.Errorf("leader election: %w", err)
 			}
 		}
-		leading = append(leading, lead)
+		leading = append(leading, func(ctx context.Context) {
+			// A replica that cannot fill its caches must not keep the Lease from one that can.
+			if c.WaitForSync(ctx) && (h.routers == nil || h.routers.waitUntilSettled(ctx)) {
+				lead(ctx)
+			}
+		})
 	}
-	stopServing, err := serve(o.MetricsAddress, metrics, h.synced, o.Log)
+	stopServing, err := serve(o.MetricsAddress, metrics, h.ready, o.Log)
 	if err != nil {
 		return fmt.Errorf("--metrics-address: %w", err)
 	}
 	defer stopServing()
-	defer h.start()()
 
-	// A replica that cannot fill its caches must not keep the Lease from one that can.
-	if !h.waitForSync(ctx) {
-		return nil
-	}
-	var running sync.WaitGroup
+	var running wait.Group
+	running.StartWithContext(ctx, h.watch)
 	for _, lead := range leading {
-		lead := lead
-		spawn(&running, func() { lead(ctx) })
+		running.StartWithContext(ctx, lead)
 	}
 	running.Wait()
 	return nil
-}
-
-func spawn(group *sync.WaitGroup, f func()) {
-	group.Add(1)
-	go func() {
-		defer group.Done()
-		f()
-	}()
 }

@@ -1,17 +1,11 @@
-// Package ingress keeps the labels of the Routes that OpenShift makes from an
-// Ingress in step with it, if the Ingress is annotated
-// route.openshift.io/reconcile-labels: "true".
-//
-// It runs beside OpenShift's route-controller-manager, and stays out of its
-// way. That controller reverts any annotation that the Ingress lacks, so there
-// is no ownership record here, and from release 4.21 it mirrors all labels
-// itself, so there is no filter.
-package ingress
+// Package ingresssync is the planner and the controller behind package ingress.
+package ingresssync
 
 import (
 	"sort"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -57,7 +51,7 @@ func Plan(ingress metav1.Object, routes []*route.Route) route.Plan {
 			plan.Changes = append(plan.Changes, planRoute(ingress, r))
 		} else {
 			plan.Changes = append(plan.Changes, route.Change{
-				Action: route.Unchanged, Before: r, After: r, Reason: annotation.ReconcileLabels + " is not true",
+				Action: route.Unchanged, Cause: route.CauseOptedOut, Before: r, After: r, Reason: annotation.ReconcileLabels + " is not true",
 			})
 		}
 	}
@@ -78,14 +72,25 @@ func planRoute(ingress metav1.Object, r *route.Route) route.Change {
 		}
 	}
 	if len(merged.Changes) == 0 && len(unclaimed) == 0 {
-		return route.Change{Action: route.Unchanged, Before: r, After: r, Copied: merged.Owned}
+		return route.Change{Action: route.Unchanged, Cause: route.CauseSync, Before: r, After: r, Copied: merged.Owned}
 	}
 	after := *r
 	after.Labels = merged.Values
 	if len(unclaimed) > 0 {
 		after.ManagedFields = managed.ClaimLabels(r.ManagedFields, route.FieldManager, route.Resource.GroupVersion().String(), unclaimed)
 	}
-	return route.Change{Action: route.Update, Before: r, After: &after, Copied: merged.Owned}
+	return route.Change{Action: route.Update, Cause: route.CauseSync, Before: r, After: &after, Copied: merged.Owned}
+}
+
+// countStale counts the Routes of a plan that are left alone, and whose labels would otherwise change.
+func countStale(ingress metav1.Object, plan route.Plan) (stale int) {
+	for _, change := range plan.Changes {
+		r := change.Before
+		if change.Cause == route.CauseOptedOut && !labels.Equals(r.Labels, ingress.GetLabels()) && !labels.Equals(r.Labels, planRoute(ingress, r).After.Labels) {
+			stale++
+		}
+	}
+	return stale
 }
 
 // ownedLabels returns the labels of the manager that set the ownerReference,

@@ -1,4 +1,4 @@
-package engine
+package mirror
 
 import (
 	"context"
@@ -23,10 +23,30 @@ func (s *stalled) AddEventHandler(handler cache.ResourceEventHandler) (cache.Res
 	return nil, nil
 }
 
+// queued notes where owners were put.
+type queued struct{ changes, backlog []Key }
+
+func (q *queued) Enqueue(owners ...Key)        { q.changes = append(q.changes, owners...) }
+func (q *queued) EnqueueBacklog(owners ...Key) { q.backlog = append(q.backlog, owners...) }
+
+func TestOnlyAChangeToFewOwnersGoesAheadOfTheBacklog(t *testing.T) {
+	for _, test := range []struct {
+		owners        int
+		initial       bool
+		wantInBacklog int
+	}{{1, false, 0}, {manyOwners, false, 0}, {manyOwners + 1, false, manyOwners + 1}, {1, true, 1}} {
+		q := &queued{}
+		(&Group{Queue: q}).enqueue(make([]Key, test.owners), test.initial)
+		if len(q.backlog) != test.wantInBacklog || len(q.changes) != test.owners-test.wantInBacklog {
+			t.Errorf("%+v: %d went ahead, and %d into the backlog", test, len(q.changes), len(q.backlog))
+		}
+	}
+}
+
 func TestSyncMeansThatTheHandlerMatchesTheStore(t *testing.T) {
-	e, informer, held := &Engine{}, &stalled{store: cache.NewStore(cache.MetaNamespaceKeyFunc)}, sets.New[string]()
-	err := Mirror(e, "things", informer, Handler[metav1.Object]{
-		Set:    func(obj metav1.Object) []Key { held.Insert(obj.GetName()); return nil },
+	e, informer, held := &Group{Queue: &queued{}}, &stalled{store: cache.NewStore(cache.MetaNamespaceKeyFunc)}, sets.New[string]()
+	err := Add(e, "things", informer, Handler[metav1.Object]{
+		Set:    func(obj metav1.Object, _ bool) []Key { held.Insert(obj.GetName()); return nil },
 		Delete: func(key Key) []Key { held.Delete(key.Name); return nil },
 	})
 	stored := &metav1.ObjectMeta{Namespace: "ns", Name: "stored"}

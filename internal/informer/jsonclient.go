@@ -1,4 +1,4 @@
-package run
+package informer
 
 import (
 	"context"
@@ -22,7 +22,7 @@ type jsonClient[T runtime.Object] struct {
 func newJSONClient[T runtime.Object](config *rest.Config, resource schema.GroupVersionResource, kind string, example T) (jsonClient[T], error) {
 	version, scheme := resource.GroupVersion(), runtime.NewScheme()
 	scheme.AddKnownTypeWithName(version.WithKind(kind), example)
-	scheme.AddKnownTypeWithName(version.WithKind(kind+"List"), &list[T]{})
+	scheme.AddKnownTypeWithName(version.WithKind(kind+"List"), &typedList[T]{})
 	metav1.AddToGroupVersion(scheme, version)
 	config = rest.CopyConfig(config)
 	config.APIPath, config.GroupVersion = dynamic.LegacyAPIPathResolverFunc(version.WithKind(kind)), &version
@@ -40,8 +40,8 @@ func (c jsonClient[T]) request(opts metav1.ListOptions) *rest.Request {
 	return c.client.Get().Namespace(c.namespace).Resource(c.resource).SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-func (c jsonClient[T]) List(ctx context.Context, opts metav1.ListOptions) (*list[T], error) {
-	l := &list[T]{}
+func (c jsonClient[T]) List(ctx context.Context, opts metav1.ListOptions) (*typedList[T], error) {
+	l := &typedList[T]{}
 	return l, c.request(opts).Do(ctx).Into(l)
 }
 
@@ -50,14 +50,14 @@ func (c jsonClient[T]) Watch(ctx context.Context, opts metav1.ListOptions) (watc
 	return c.request(opts).Watch(ctx)
 }
 
-type list[T runtime.Object] struct {
+type typedList[T runtime.Object] struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata"`
 	Items           []T `json:"items"`
 }
 
-func (l *list[T]) DeepCopyObject() runtime.Object {
-	copied := &list[T]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
+func (l *typedList[T]) DeepCopyObject() runtime.Object {
+	copied := &typedList[T]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
 	for _, item := range l.Items {
 		copied.Items = append(copied.Items, item.DeepCopyObject().(T))
 	}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/pkg/route"
+)
+
+// expectationTimeout is how long an owner waits for the watch to show its last
+// write. The event can be lost in a relist.
+const expectationTimeout = 10 * time.Second
+
+// expectations holds our writes that the watch has yet to show. Planning from a
+// cache that lacks them would repeat them.
+type expectations struct {
+	byName  map[Key]expectation
+	byOwner multimap.Map[Key, Key]
+}
+
+type expectation struct {
+	owner  Key
+	action route.Action
+	// uid and version are those that the name had before the write, if any.
+	uid     types.UID
+	version string
+	expires time.Time
+}
+
+// metBy tells the write's own event from that of an earlier write to the same name.
+func (e expectation) metBy(now *route.Route) bool {
+	switch e.action {
+	case route.Create:
+		return now != nil && now.UID != e.uid
+	case route.Delete:
+		return now == nil || now.UID != e.uid || now.DeletionTimestamp != nil
+	}
+	return now == nil || now.ResourceVersion != e.version
+}
+
+func (x *expectations) add(name Key, e expectation) {
+	x.drop(name)
+	x.byName[name] = e
+	x.byOwner.Insert(e.owner, name)
+}
+
+func (x *expectations) drop(name Key) {
+	x.byOwner.Delete(x.byName[name].owner, name)
+	delete(x.byName, name)
+}
+
+// pending returns how long owner may still have to wait, and drops what has expired.
+func (x *expectations) pending(owner Key, now time.Time) time.Duration {
+	for name := range x.byOwner.Get(owner) {
+		if left := x.byName[name].expires.Sub(now); left > 0 {
+			return left
+		}
+		x.drop(name)
+	}
+	return 0
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/maistra/ior-labelsync/internal/live"
+	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/pkg/controller"
+	"github.com/maistra/ior-labelsync/pkg/route"
+)
+
+// write carries out one change, and reports whether it did. It returns only the
+// errors that are no fault of the write, and puts the others into the backoff.
+func (p *pass) write(ctx context.Context, change route.Change) (bool, error) {
+	to := targetOf(change)
+	stored, err := p.send(ctx, change)
+	if err == nil {
+		p.failures = 0
+		p.checkStored(change, stored)
+		return true, nil
+	}
+	if errors.Is(err, live.ErrStale) || errors.Is(err, controller.ErrFenced) || ctx.Err() != nil {
+		return false, err
+	}
+
+	a := attempt{outcome: outcomeOf(change.Action, err), action: change.Action, sent: change.After, left: p.base(change), cause: describeError(err, change)}
+	if a.outcome == failed {
+		p.failures++
+		p.Log.V(1).Info("A write failed and will be retried", "route", to.name.String(), "error", a.cause)
+	}
+	if a.outcome == refused && change.Action == route.Update && !to.status {
+		if stored := p.sendLabelsAlone(ctx, change); stored != nil {
+			a.left = stored
+		}
+	}
+	p.retryAfter(p.backoff.record(to, a, p.Clock.Now()))
+	return false, nil
+}
+
+// sendLabelsAlone follows a refused update. Labels decide who can reach a Route,
+// so they wait for nothing else. It returns the Route if it wrote it.
+func (p *pass) sendLabelsAlone(ctx context.Context, change route.Change) *route.Route {
+	whole := change.After
+	change.After = routemeta.LabelsOnly(change.Before, whole)
+	stamp := labels.Set{routemeta.GatewayVersionLabel: ""}
+	if labels.Equals(labels.Merge(change.Before.Labels, stamp), labels.Merge(whole.Labels, stamp)) || sameContent(change.After, whole) {
+		return nil
+	}
+	stored, err := p.send(ctx, change)
+	if err != nil && outcomeOf(change.Action, err) != refused {
+		// The attempt will not match what is there, so both writes are tried again at once.
+		p.queue.retry(p.owner)
+		return change.After
+	}
+	return stored
+}
+
+// checkStored notes a write that may not have had its effect, for the next plan to judge.
+func (p *pass) checkStored(change route.Change, stored *route.Route) {
+	to := targetOf(change)
+	claimed := change.Action == route.Update && !reflect.DeepEqual(change.Before.ManagedFields, change.After.ManagedFields)
+	switch {
+	case change.Action == route.Delete:
+		if a := p.backoff.attempts[to]; a != nil && a.action == route.Delete {
+			p.backoff.forget(to)
+		}
+	case to.status || claimed || !sameContent(change.After, stored):
+		p.backoff.record(to, attempt{outcome: altered, action: change.Action, sent: change.After, left: stored}, p.Clock.Now())
+		p.queue.add(p.owner, false) // a write that changed nothing has no event
+	default:
+		p.backoff.forget(to)
+	}
+}
+
+// base returns the Route that a change starts from, which this pass may have written already.
+func (p *pass) base(change route.Change) *route.Route {
+	if stored := p.stored[change.Route().Key()]; stored != nil && change.Action != route.Create {
+		return stored
+	}
+	return change.Before
+}
+
+// send makes the one request for a change, and accounts for it.
+func (p *pass) send(ctx context.Context, change route.Change) (*route.Route, error) {
+	name, base := change.Route().Key(), p.base(change)
+	if !p.Routes.expect(p.owner, change, base) {
+		return nil, live.ErrStale
+	}
+	stored, err := request(ctx, p.config.Client, change, base)
+	if unchanged := stored != nil && base != nil && stored.ResourceVersion == base.ResourceVersion; err != nil || unchanged {
+		p.Routes.unexpect(name, p.stored[name])
+	}
+	p.metrics.countWrite(change, err)
+	if err != nil {
+		return nil, err
+	}
+
+	p.Log.Info("Wrote a Route", "action", verbOf(change), "route", name.String(), p.config.Name, p.owner.String())
+	if p.stored[name] = stored; change.Action == route.Create {
+		p.created = append(p.created, stored)
+	}
+	if p.conflicts.wrote(change, p.Clock.Now()) {
+		p.metrics.repairs.Inc()
+	}
+	p.announceMove(change, stored)
+	return stored, nil
+}
+
+func (p *pass) announceMove(change route.Change, stored *route.Route) {
+	before, set := change.Before, p.result.Routers
+	if change.Action == route.Create {
+		before = change.Replaces
+	}
+	if set == nil || before == nil || stored == nil || p.result.Object.UID == "" {
+		return
+	}
+	if move := routers.DescribeMove(set.Selecting(before), set.Selecting(stored)); move != "" {
+		p.recorder.Eventf(&p.result.Object, corev1.EventTypeNormal, routers.ReasonMove, "Route %s %s", stored.Key(), move)
+	}
+}

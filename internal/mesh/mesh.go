@@ -1,0 +1,162 @@
+// Package mesh knows which namespaces a controller serves.
+package mesh
+
+import (
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// State is how a namespace stands to the mesh.
+//
+//	Outside -> Joining -> Member -> Frozen <-> Leaving
+//
+// A namespace that is listed again goes from any state back to Joining.
+type State int
+
+// The states.
+const (
+	// Outside namespaces are not the controller's.
+	Outside State = iota
+	// Joining ones are listed, but their objects may still be missing from a cache.
+	Joining
+	// Member namespaces are served.
+	Member
+	// Frozen ones were dropped from the list, which proves nothing. Their Routes stay as they are.
+	Frozen
+	// Leaving ones are shown by the member roll to have left. Their Routes are to be deleted.
+	Leaving
+)
+
+// Mesh is limited by a list of namespaces, by selectors, by both or by neither.
+// It is safe for concurrent use, and calls nothing under its lock.
+type Mesh struct {
+	mu sync.Mutex
+	// states has metav1.NamespaceAll, in place of a list, to stand for all.
+	states map[string]State
+	// A namespace must match one of selectors, unless there are none.
+	selectors []labels.Selector
+	labels    map[string]labels.Set
+}
+
+// New returns a mesh. One that is to be limited is empty until it is told how,
+// so that no namespace can seem to leave.
+func New(byList, bySelectors bool) *Mesh {
+	m := &Mesh{states: map[string]State{}, labels: map[string]labels.Set{}}
+	if !byList {
+		m.states[metav1.NamespaceAll] = Member
+	}
+	if bySelectors {
+		m.selectors = []labels.Selector{labels.Nothing()}
+	}
+	return m
+}
+
+// State returns the state of a namespace.
+func (m *Mesh) State(namespace string) State {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	state := m.states[namespace]
+	if all := m.states[metav1.NamespaceAll]; all.listed() {
+		state = all
+	}
+	if state.listed() && !m.selects(namespace) {
+		return Outside
+	}
+	return state
+}
+
+func (s State) listed() bool { return s == Joining || s == Member }
+
+func (m *Mesh) selects(namespace string) bool {
+	set, known := m.labels[namespace]
+	for _, selector := range m.selectors {
+		if known && selector.Matches(set) {
+			return true
+		}
+	}
+	return len(m.selectors) == 0
+}
+
+// In returns, in order, the entries of the list that are in a state.
+func (m *Mesh) In(state State) []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	namespaces := sets.New[string]()
+	for namespace, s := range m.states {
+		if s == state {
+			namespaces.Insert(namespace)
+		}
+	}
+	return sets.List(namespaces)
+}
+
+// SetList sets the list. It returns the namespaces that are now Joining and were
+// not, and those that are now Frozen and were not.
+func (m *Mesh) SetList(namespaces []string) (joined, dropped sets.Set[string]) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	listed := sets.New(namespaces...)
+	joined, dropped = sets.New[string](), sets.New[string]()
+	for namespace := range listed {
+		if !m.states[namespace].listed() {
+			m.states[namespace] = Joining
+			joined.Insert(namespace)
+		}
+	}
+	for namespace, state := range m.states {
+		switch {
+		case listed.Has(namespace):
+		case namespace == metav1.NamespaceAll || listed.Has(metav1.NamespaceAll):
+			delete(m.states, namespace)
+		case state.listed():
+			m.states[namespace] = Frozen
+			dropped.Insert(namespace)
+		}
+	}
+	return joined, dropped
+}
+
+// Move changes the state of an entry of the list, if it is still from, and reports whether it was.
+func (m *Mesh) Move(namespace string, from, to State) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.states[namespace] != from {
+		return false
+	}
+	m.states[namespace] = to
+	return true
+}
+
+// SetSelectors sets the selectors, and returns the namespaces that they no longer match.
+func (m *Mesh) SetSelectors(selectors []labels.Selector) (dropped []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before := sets.New[string]()
+	for namespace := range m.labels {
+		if m.selects(namespace) {
+			before.Insert(namespace)
+		}
+	}
+	m.selectors = selectors
+	for _, namespace := range sets.List(before) {
+		if !m.selects(namespace) {
+			dropped = append(dropped, namespace)
+		}
+	}
+	return dropped
+}
+
+// SetLabels records a namespace's labels, which are nil once it is deleted. It
+// returns whether the selectors matched it before, and whether they do now.
+func (m *Mesh) SetLabels(namespace string, set labels.Set) (before, now bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before = m.selects(namespace)
+	if m.labels[namespace] = set; set == nil {
+		delete(m.labels, namespace)
+	}
+	return before, m.selects(namespace)
+}

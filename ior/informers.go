@@ -1,0 +1,40 @@
+package ior
+
+import (
+	"errors"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/maistra/ior-labelsync/internal/informer"
+	"github.com/maistra/ior-labelsync/internal/watch"
+	"github.com/maistra/ior-labelsync/pkg/controller"
+)
+
+// Informers are for the fields of the same names in Config. Unlike a process's
+// shared informers, they are not held up by a Gateway that does not decode, or by
+// a namespace that may not be listed. What they deliver is for a Controller only.
+type Informers struct {
+	Routes, Gateways, Services, Pods controller.Informer
+
+	factory *informer.Factory
+}
+
+// NewInformers returns informers that watch nothing until SetNamespaces and Run.
+func NewInformers(config *rest.Config) (*Informers, error) {
+	f := informer.NewFactory(config)
+	routes, routesErr := watch.Routes(f)
+	gateways, gatewaysErr := watch.Gateways(f)
+	services, servicesErr := watch.Services(f)
+	pods, podsErr := watch.Pods(f)
+	if err := errors.Join(routesErr, gatewaysErr, servicesErr, podsErr); err != nil {
+		return nil, err
+	}
+	return &Informers{Routes: routes, Gateways: gateways, Services: services, Pods: pods, factory: f}, nil
+}
+
+// SetNamespaces points the informers at namespaces, or at all for
+// metav1.NamespaceAll. It is meant for Config.WatchNamespaces.
+func (i *Informers) SetNamespaces(namespaces []string) { i.factory.SetNamespaces(namespaces) }
+
+// Run runs the informers until stop is closed. They should outlive each term of leadership.
+func (i *Informers) Run(stop <-chan struct{}) { i.factory.Run(stop) }
