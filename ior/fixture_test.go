@@ -10,19 +10,22 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	xns "github.com/maistra/xns-informer/pkg/informers"
+	"istio.io/client-go/pkg/apis/networking/v1alpha3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/internal/backend"
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/informer"
+	"github.com/maistra/ior-labelsync/internal/memberroll"
+	"github.com/maistra/ior-labelsync/internal/source/istio"
 	"github.com/maistra/ior-labelsync/ior"
 	"github.com/maistra/ior-labelsync/pkg/copylabels"
 	"github.com/maistra/ior-labelsync/pkg/route"
@@ -47,12 +50,15 @@ type fixture struct {
 	members   []string
 	revision  *string
 	discovery bool
+	roll      *types.NamespacedName
+	trusted   []string
 }
 
 func newFixture(t *testing.T, objects ...string) *fixture {
 	t.Parallel()
 	f := &fixture{t: t, members: []string{""}, API: fakeapi.New(t, map[string]schema.GroupVersionResource{
-		"Gateway": gateway.Resource, "Route": route.Resource, "Service": backend.Services, "Pod": backend.Pods, "Namespace": namespaces,
+		"Gateway": istio.Resource, "Route": route.Resource, "Service": backend.Services, "Pod": backend.Pods, "Namespace": namespaces,
+		"ServiceMeshMemberRoll": memberroll.Resource,
 	})}
 	f.Apply(readFile(t, "../testdata/stock-routes/backend.yaml"))
 	for _, text := range objects {
@@ -81,7 +87,7 @@ func (f *fixture) launch() {
 	policy, err := copylabels.Parse(f.policy)
 	must(f.t, err)
 	set := xns.NewUninitializedNamespaceSet()
-	config := ior.Config{Policy: policy, Revision: f.revision, WatchNamespaces: set.SetNamespaces}
+	config := ior.Config{Policy: policy, Revision: f.revision, WatchNamespaces: set.SetNamespaces, MemberRoll: f.roll, GatewayNamespaces: f.trusted}
 	f.Observer, config.Options = f.Observe()
 
 	stop := make(chan struct{})
@@ -93,7 +99,7 @@ func (f *fixture) launch() {
 	config.Routes = run(xns.NewMultiNamespaceInformer(set, 0, func(namespace string) cache.SharedIndexInformer {
 		return route.NewInformer(f.InformerClient(), namespace)
 	}))
-	config.Gateways = run(watch(f, set, gateway.Resource, gateway.FromUnstructured))
+	config.Gateways = run(watch(f, set, istio.Resource, typedGateway))
 	config.Services = run(watch(f, set, backend.Services, backend.ServiceFromUnstructured))
 	config.Pods = run(watch(f, set, backend.Pods, whole))
 	if f.discovery {
@@ -125,6 +131,12 @@ func watch[T runtime.Object](f *fixture, set xns.NamespaceSet, resource schema.G
 		return informer.New[*unstructured.UnstructuredList](f.InformerClient().Resource(resource).Namespace(namespace),
 			resource.Resource, &unstructured.Unstructured{}, convert)
 	})
+}
+
+// typedGateway decodes as istiod's own informer does.
+func typedGateway(u *unstructured.Unstructured) (*v1alpha3.Gateway, error) {
+	gateway := &v1alpha3.Gateway{}
+	return gateway, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, gateway)
 }
 
 const host = "a.example.com"

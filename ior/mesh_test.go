@@ -3,17 +3,18 @@ package ior_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
 	"github.com/maistra/ior-labelsync/ior"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
-
-var getRoute = "get routes istio-system/" + nameOf(host)
 
 func TestANamespaceJoins(t *testing.T) {
 	f := running(t, "labels: {team: a}")
@@ -48,33 +49,122 @@ func TestTheBackendsNamespaceJoinsWithItsRoutesLate(t *testing.T) {
 	f.Expect(update(host))
 }
 
-func TestANamespaceLeaves(t *testing.T) {
-	f := newFixture(t, gw("", http(host)))
-	f.members = []string{"istio-system", "app"}
+const listRolls = "list servicemeshmemberrolls istio-system"
+
+// roll writes the member roll. Its fields are flow-style YAML.
+func roll(metadata, spec, status string) string {
+	return "apiVersion: maistra.io/v1\nkind: ServiceMeshMemberRoll\nmetadata: {namespace: istio-system, name: default, " + metadata + "}\n" +
+		"spec: {" + spec + "}\nstatus: {" + status + "}"
+}
+
+var rollWithoutApp = roll("", "members: [other]", "members: [other], configuredMembers: [other]")
+
+// member starts a controller whose mesh has namespace app, and returns once that has its Route.
+func member(t *testing.T, objects ...string) *fixture {
+	f := newFixture(t, append(objects, gw("", http(host)))...)
+	f.members, f.roll = []string{"istio-system", "app"}, &types.NamespacedName{Namespace: "istio-system", Name: "default"}
 	f.start()
 	f.Expect(create(host))
+	return f
+}
 
+// writes waits until the controller has been quiet for a moment, and returns the calls that were no reads.
+func (f *fixture) writes() (writes []string) {
+	for calls := f.Calls(0); len(calls) > 0; calls = f.Calls(0) {
+		for _, call := range calls {
+			if !strings.HasPrefix(call, "get ") && !strings.HasPrefix(call, "list ") {
+				writes = append(writes, call)
+			}
+		}
+	}
+	return writes
+}
+
+func (f *fixture) expectOnlyTheDeletion() {
+	f.t.Helper()
+	equal(f.t, true, fakeapi.Eventually(func() bool { return len(f.List("Route")) == 0 }))
+	equal(f.t, []string{remove(host)}, f.writes())
+}
+
+func TestANamespaceLeaves(t *testing.T) {
+	f := member(t, rollWithoutApp)
 	f.controller.SetNamespaces([]string{"istio-system"})
-	equal(t, []string{getRoute, remove(host), getRoute}, f.Calls(3))
+	f.expectOnlyTheDeletion()
 	f.controller.SetNamespaces([]string{"istio-system", "app"})
-	f.Expect(create(host))
+	equal(t, true, fakeapi.Eventually(func() bool { return len(f.List("Route")) == 1 }))
+}
+
+func TestLeavingNeedsProof(t *testing.T) {
+	for name, c := range map[string]struct{ roll, why string }{
+		"no roll":             {"", "does not exist"},
+		"being deleted":       {roll("deletionTimestamp: '2026-01-01T00:00:00Z'", "", "members: []"), "is being deleted"},
+		"no status":           {roll("", "", ""), "has no status"},
+		"still in the spec":   {roll("", "members: [app]", "members: []"), "still names them"},
+		"a member in error":   {roll("", "", "members: [app], configuredMembers: []"), "still names them"},
+		"still configured":    {roll("", "", "configuredMembers: [app]"), "still names them"},
+		"all are members":     {roll("", "members: ['*']", "members: []"), "still names them"},
+		"an unreadable field": {roll("", "members: app", "members: []"), "cannot be read"},
+	} {
+		c := c
+		t.Run(name, func(t *testing.T) {
+			f := member(t, c.roll)
+			f.controller.SetNamespaces([]string{"istio-system"})
+			equal(t, true, fakeapi.Eventually(func() bool { return f.Logged(c.why) == 1 }))
+			equal(t, nil, f.writes())
+
+			f.Apply(rollWithoutApp)
+			f.controller.SetNamespaces([]string{"istio-system"})
+			f.expectOnlyTheDeletion()
+		})
+	}
+}
+
+func TestARollThatCannotBeReadProvesNothing(t *testing.T) {
+	f := member(t, rollWithoutApp)
+	f.Fail(listRolls, forbidden)
+	f.controller.SetNamespaces([]string{"istio-system"})
+	equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("stay as they are") == 1 }))
+	equal(t, nil, f.writes())
+}
+
+func TestWithoutARollNoNamespaceLeaves(t *testing.T) {
+	f := member(t, rollWithoutApp)
+	f.roll = nil
+	f.restart()
+	f.Expect()
+	f.controller.SetNamespaces([]string{"istio-system"})
+	equal(t, getGateway, f.Calls(1)[0])
+	equal(t, nil, f.writes())
 }
 
 func TestANamespaceLeavesWhileAnotherReplicaLeads(t *testing.T) {
-	f := newFixture(t, gw("", http(host)))
-	f.members = []string{"istio-system", "app"}
-	f.start()
-	f.Expect(create(host))
+	f := member(t, rollWithoutApp)
 	f.resign()
 	f.controller.SetNamespaces([]string{"istio-system"})
 	f.Expect()
 	f.Lead(f.controller.Run)
-	f.Expect(getRoute, remove(host), getRoute)
+	f.expectOnlyTheDeletion()
+}
+
+func TestACreateInFlightWhenItsNamespaceLeavesIsNotOrphaned(t *testing.T) {
+	f := member(t, rollWithoutApp)
+	sent, dropped := make(chan struct{}), make(chan struct{})
+	f.Delay(create("b.example.com"), func() {
+		close(sent)
+		<-dropped
+	})
+	f.Apply(gw("", http(host, "b.example.com")))
+	<-sent
+	f.controller.SetNamespaces([]string{"istio-system"})
+	close(dropped)
+	equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("Wrote a Route") == 4 }))
+	equal(t, 0, len(f.List("Route")))
 }
 
 func TestAnotherRevisionsRoutesStay(t *testing.T) {
-	f := newFixture(t, gw("labels: {istio.io/rev: basic}", http(host)))
+	f := newFixture(t, gw("labels: {istio.io/rev: basic}", http(host)), rollWithoutApp)
 	revision := "basic"
+	f.roll = &types.NamespacedName{Namespace: "istio-system", Name: "default"}
 	f.revision, f.members = &revision, []string{"istio-system", "app"}
 	f.start()
 	f.Expect(create(host))
@@ -84,9 +174,8 @@ func TestAnotherRevisionsRoutesStay(t *testing.T) {
 	f.restart()
 	f.Expect()
 	f.controller.SetNamespaces([]string{"istio-system"})
-	for _, call := range f.Calls(1) {
-		equal(t, getGateway, call)
-	}
+	f.Calls(1)
+	equal(t, nil, f.writes())
 	f.expectLabels(host, "istio.io/rev=basic")
 }
 
@@ -113,13 +202,23 @@ func TestDiscoverySelectors(t *testing.T) {
 	f.Apply(namespace("app", "one"))
 	f.Expect(create(host))
 	f.Apply(namespace("app", "two"))
-	f.Expect(getRoute, remove(host), getRoute)
+	equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("their Routes stay as they are") == 1 }))
+	f.Apply(gw("labels: {team: b}", http(host)))
+	f.Expect()
 
 	bad := []*metav1.LabelSelector{{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "mesh", Operator: "Near"}}}}
 	equal(t, true, f.controller.SetDiscoverySelectors(bad) != nil)
 	f.Expect()
 	must(t, f.controller.SetDiscoverySelectors(nil))
-	f.Expect(create(host))
+	f.Expect(update(host))
+}
+
+func TestDiscoverySelectorsNeedAnInformerOfNamespaces(t *testing.T) {
+	f := running(t, "")
+	err := f.controller.SetDiscoverySelectors([]*metav1.LabelSelector{{MatchLabels: map[string]string{"mesh": "one"}}})
+	equal(t, "selecting namespaces needs an informer of Namespaces", fmt.Sprint(err))
+	f.Apply(gw("labels: {team: a}", http(host)))
+	f.Expect(update(host))
 }
 
 func TestAnInvalidPolicyIsReported(t *testing.T) {
@@ -128,6 +227,6 @@ func TestAnInvalidPolicyIsReported(t *testing.T) {
 		ior.ReportInvalidPolicy(ctx, errors.New("exclude[0] is bad"), options.Log, options.Metrics)
 	})
 	equal(t, true, fakeapi.Eventually(func() bool { return observer.Logged("exclude[0] is bad") == 1 }))
-	equal(t, 0.0, observer.Metric("ior_policy_valid"))
-	equal(t, 1.0, running(t, "").Metric("ior_policy_valid"))
+	observer.ExpectMetric(0, "ior_policy_valid")
+	running(t, "").ExpectMetric(1, "ior_policy_valid")
 }

@@ -4,8 +4,6 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/maistra/ior-labelsync/internal/fakeapi"
 )
 
 func TestPolicyDecidesLabels(t *testing.T) {
@@ -37,11 +35,11 @@ func TestOnlyArgosTrackingKeysAreWithheld(t *testing.T) {
 	// This is also stored format version 1.
 	f.expectField(host, "metadata.annotations", `{argocd.argoproj.io/sync-options: Prune=false, maistra.io/original-host: a.example.com,
 		maistra.io/copied-labels: argocd.argoproj.io/secret-type, maistra.io/copied-annotations: argocd.argoproj.io/sync-options}`)
-	equal(t, 1.0, f.Metric("ior_withheld_labels", "tracking"))
+	f.ExpectMetric(1, "ior_withheld_labels", "tracking")
 
 	f.Apply(gw("", http(host)))
 	f.Expect(update(host))
-	equal(t, 0.0, f.Metric("ior_withheld_labels"))
+	f.ExpectMetric(0, "ior_withheld_labels")
 }
 
 func TestAGatewayCannotForgeOurKeys(t *testing.T) {
@@ -190,7 +188,7 @@ func TestAContestedRouteIsReported(t *testing.T) {
 	}
 	f.ExpectEvents(warning("RouteContested"))
 	equal(t, 1, f.Logged(`field manager \"pilot-discovery\"`))
-	equal(t, true, fakeapi.Eventually(func() bool { return f.Metric("ior_route_repairs_total") == 4 }))
+	f.ExpectMetric(4, "ior_route_repairs_total")
 }
 
 func TestAWebhookThatUndoesOurWriteIsReported(t *testing.T) {
@@ -200,6 +198,45 @@ func TestAWebhookThatUndoesOurWriteIsReported(t *testing.T) {
 	})
 	f.Apply(gw("labels: {team: a}", http(host)))
 	f.ExpectEvents(warning("RouteContested"))
+	f.Expect(update(host))
+
+	// A new label does not wait for the one that keeps being stripped.
+	f.Apply(gw("labels: {team: a, router: private}", http(host)))
+	f.Expect(update(host))
+	f.expectLabels(host, "router=private")
+}
+
+func TestAWebhookThatChangesAnImmutableFieldCausesNoLoop(t *testing.T) {
+	const wildcard = "*.example.com"
+	f := newFixture(t, gw("", http(wildcard)))
+	f.Mutate(func(u *unstructured.Unstructured) {
+		must(t, unstructured.SetNestedField(u.Object, "None", "spec", "wildcardPolicy"))
+	})
+	f.start()
+	f.ExpectEvents(warning("RouteContested"))
+	equal(t, []string{create(wildcard)}, f.writes())
+}
+
+func TestADeletedRouteReturnsWithWhatKeptItPrivate(t *testing.T) {
+	f := running(t, "labels: {team: a}")
+	f.edit(host, `metadata: {labels: {router: private, app.kubernetes.io/instance: book},
+		annotations: {haproxy.router.openshift.io/ip_allowlist: 10.0.0.0/8, note: n1}}`)
+	f.Expect()
+	f.Delete("Route", "istio-system", nameOf(host))
+	f.Expect(create(host))
+	f.expectLabels(host, "router=private,team=a")
+	f.expectField(host, "metadata.annotations", `{haproxy.router.openshift.io/ip_allowlist: 10.0.0.0/8,
+		maistra.io/original-host: a.example.com, maistra.io/copied-labels: team, maistra.io/copied-annotations: ''}`)
+}
+
+func TestARejectionIsReportedAndCausesNoWrite(t *testing.T) {
+	f := running(t, "")
+	f.edit(host, "status: {ingress: [{routerName: default, conditions: [{type: Admitted, status: 'False', reason: HostAlreadyClaimed}]}]}")
+	f.ExpectEvents(warning("RouteNotAdmitted"))
+	f.ExpectMetric(1, "ior_routes_not_admitted")
+	f.edit(host, "status: {ingress: [{routerName: default, conditions: [{type: Admitted, status: 'True'}]}]}")
+	f.ExpectMetric(0, "ior_routes_not_admitted")
+	f.Expect()
 }
 
 func TestGatewayEditsAreNoRepairs(t *testing.T) {
@@ -209,6 +246,6 @@ func TestGatewayEditsAreNoRepairs(t *testing.T) {
 		f.Expect(update(host))
 	}
 	f.ExpectEvents()
-	equal(t, 0.0, f.Metric("ior_route_repairs_total"))
-	equal(t, 4.0, f.Metric("ior_route_writes_total", "update", "success"))
+	f.ExpectMetric(0, "ior_route_repairs_total")
+	f.ExpectMetric(4, "ior_route_writes_total", "update", "success")
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
-	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/source/istio"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
@@ -35,7 +35,7 @@ func TestAnAPIErrorIsNoProof(t *testing.T) {
 	for name, err := range map[string]error{
 		"500":                  apierrors.NewInternalError(errors.New("etcd is down")),
 		"404 for the resource": apierrors.NewNotFound(schema.GroupResource{}, ""),
-		"404 from a proxy":     apierrors.NewGenericServerResponse(404, "GET", gateway.Resource.GroupResource(), "gw", "not found", 0, true),
+		"404 from a proxy":     apierrors.NewGenericServerResponse(404, "GET", istio.Resource.GroupResource(), "gw", "not found", 0, true),
 	} {
 		err := err
 		t.Run(name, func(t *testing.T) {
@@ -116,7 +116,7 @@ func TestARefusalIsNotRetriedHot(t *testing.T) {
 	f.ExpectEvents(warning("RouteRefused"))
 	f.edit("b.example.com", "metadata: {labels: {poke: p}}")
 	f.Expect()
-	equal(t, 1.0, f.Metric("ior_route_writes_total", "create", "refused"))
+	f.ExpectMetric(1, "ior_route_writes_total", "create", "refused")
 
 	heal()
 	f.Expect(create(host))
@@ -150,7 +150,9 @@ func TestARouteThatIsBeingDeletedReturnsAfterwards(t *testing.T) {
 
 func TestLeadershipLostAndRegained(t *testing.T) {
 	f := running(t, "labels: {team: a}")
+	f.ExpectMetric(1, "ior_leader")
 	f.resign()
+	f.ExpectMetric(0, "ior_leader")
 	f.Apply(gw("labels: {team: b}", http(host)))
 	f.Expect()
 

@@ -120,15 +120,36 @@ func TestTheOldRouteStaysIfItsReplacementIsRefused(t *testing.T) {
 
 func TestAPodMissingFromTheCacheMovesNothing(t *testing.T) {
 	f := running(t, "")
-	f.Apply(pod("edge", "p", "istio: ingressgateway") + "---\n" + service("edge", "edge", usualPorts))
+	// By the cache, the Route's Service comes to have a Pod of another kind and none of the gateway's.
+	f.Apply(strings.Replace(service("istio-system", "istio-ingressgateway", usualPorts), "istio: ingressgateway", "app: istio-ingressgateway", 1))
+	f.Apply(pod("istio-system", "another-kind", "app: istio-ingressgateway"))
+	f.Apply(pod("istio-system", "second", "istio: ingressgateway") + "---\n" + service("istio-system", "second", usualPorts))
 	f.Apply(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "istio-system", "name": "next",
 		"annotations": {"` + fakeapi.Unseen + `": "yes"}, "labels": {"app": "istio-ingressgateway", "istio": "ingressgateway"}}}`)
 	f.Expect()
 	f.Delete("Pod", "istio-system", "istio-ingressgateway-0")
 	proof := []string{getGateway, "get services istio-system/istio-ingressgateway", "list pods istio-system"}
-	calls := f.Calls(2 * len(proof))
-	equal(t, append(proof, proof...), calls[:2*len(proof)])
-	equal(t, 1.0, f.Metric("ior_route_writes_total"))
+	equal(t, append(proof, proof...), f.Calls(2 * len(proof))[:2*len(proof)])
+	f.ExpectMetric(1, "ior_route_writes_total")
+}
+
+func TestALookAlikeGetsNothingWhileTheGatewayRestarts(t *testing.T) {
+	f := running(t, "")
+	f.Apply(pod("tenant", "p", "istio: ingressgateway") + "---\n" + service("tenant", "a", usualPorts))
+	f.Expect()
+	f.Delete("Pod", "istio-system", "istio-ingressgateway-0")
+	f.ExpectEvents(warning("BackendAmbiguous"))
+	f.Apply(gw("", http(host, "b.example.com")))
+	f.Expect()
+	f.Apply(pod("istio-system", "next", "app: istio-ingressgateway, istio: ingressgateway"))
+	f.Expect(create("b.example.com"))
+}
+
+func TestGatewayNamespacesAreTheOnlyTrustedOnes(t *testing.T) {
+	f := newFixture(t, gw("", http(host)), pod("edge", "p", "istio: ingressgateway"), service("edge", "edge", usualPorts))
+	f.trusted = []string{"edge"}
+	f.start()
+	f.Expect("create routes edge/" + nameOf(host))
 }
 
 func TestOtherPodsCauseNoReconcile(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -43,6 +44,12 @@ func call[T any](c *client, verb, name string, do func() (T, error)) (result T, 
 	c.api.mu.Lock()
 	defer c.api.mu.Unlock()
 	text := strings.TrimSuffix(fmt.Sprintf("%s %s %s/%s", verb, c.resource.Resource, c.namespace, name), "/")
+	if wait := c.api.delays[text]; wait != nil {
+		delete(c.api.delays, text)
+		c.api.mu.Unlock()
+		wait()
+		c.api.mu.Lock()
+	}
 	if c.recorded {
 		c.api.calls = append(c.api.calls, text)
 	} else {
@@ -84,7 +91,12 @@ func (c *client) Watch(context.Context, metav1.ListOptions) (watch.Interface, er
 }
 
 func (c *client) Create(ctx context.Context, u *unstructured.Unstructured, opts metav1.CreateOptions, _ ...string) (*unstructured.Unstructured, error) {
-	return call(c, "create", u.GetName(), func() (*unstructured.Unstructured, error) { return c.store().Create(ctx, c.api.stamp(u, nil), opts) })
+	return call(c, "create", u.GetName(), func() (*unstructured.Unstructured, error) {
+		if u = c.api.stamp(u, nil); c.api.webhook != nil {
+			c.api.webhook(u)
+		}
+		return c.store().Create(ctx, u, opts)
+	})
 }
 
 func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, opts metav1.UpdateOptions, _ ...string) (*unstructured.Unstructured, error) {
@@ -104,6 +116,11 @@ func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, opts 
 			if was, had := old.GetLabels()[key]; len(u.GetManagedFields()) > 0 && (!had || was != value) {
 				u.SetManagedFields(managed.ClaimLabels(u.GetManagedFields(), opts.FieldManager, u.GetAPIVersion(), []string{key}))
 			}
+		}
+		// Nor does an update that changes nothing make a new version.
+		same := u.DeepCopy()
+		if same.SetResourceVersion(old.GetResourceVersion()); equality.Semantic.DeepEqual(same, old) {
+			return old, nil
 		}
 		return c.store().Update(ctx, u, opts)
 	})

@@ -54,6 +54,7 @@ type API struct {
 	version  int
 	calls    []string
 	failures map[string]error
+	delays   map[string]func()
 	webhook  func(*unstructured.Unstructured)
 }
 
@@ -64,8 +65,9 @@ func New(t *testing.T, resources map[string]schema.GroupVersionResource) *API {
 		lists[resource] = kind + "List"
 	}
 	return &API{
-		t: t, resources: resources, failures: map[string]error{},
-		store: fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists),
+		t: t, resources: resources, failures: map[string]error{}, delays: map[string]func(){},
+		version: 1000, // later than the versions that test data names
+		store:   fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists),
 	}
 }
 
@@ -88,7 +90,14 @@ func (a *API) Fail(prefix string, err error) (heal func()) {
 	}
 }
 
-// Mutate passes the controller's updates through webhook.
+// Delay makes the next call with this text wait until wait returns.
+func (a *API) Delay(call string, wait func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.delays[call] = wait
+}
+
+// Mutate passes the controller's creates and updates through webhook.
 func (a *API) Mutate(webhook func(*unstructured.Unstructured)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -178,9 +187,10 @@ func pause() {
 	}
 }
 
-// Calls waits for at least n calls, and returns all since the last time.
+// Calls waits for at least n calls, and returns all since the last time. With fewer it fails the test.
 func (a *API) Calls(n int) []string {
-	Eventually(func() bool {
+	a.t.Helper()
+	enough := Eventually(func() bool {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		return len(a.calls) >= n
@@ -189,7 +199,9 @@ func (a *API) Calls(n int) []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	calls := a.calls
-	a.calls = nil
+	if a.calls = nil; !enough {
+		a.t.Fatalf("want at least %d API calls, got %q", n, calls)
+	}
 	return calls
 }
 

@@ -93,8 +93,28 @@ func (o *Observer) Logged(text string) (lines int) {
 }
 
 // Metric sums the series of a metric that have all of labelValues. Of a
-// histogram it gives the count.
-func (o *Observer) Metric(name string, labelValues ...string) (sum float64) {
+// histogram it gives the count. It fails the test if there is no such series.
+func (o *Observer) Metric(name string, labelValues ...string) float64 {
+	o.t.Helper()
+	sum, found := o.metric(name, labelValues)
+	if !found {
+		o.t.Fatalf("metric %s has no series with %q", name, labelValues)
+	}
+	return sum
+}
+
+// ExpectMetric waits until Metric would return want.
+func (o *Observer) ExpectMetric(want float64, name string, labelValues ...string) {
+	o.t.Helper()
+	if !Eventually(func() bool {
+		sum, found := o.metric(name, labelValues)
+		return found && sum == want
+	}) {
+		o.t.Fatalf("metric %s with %q is %v, want %v", name, labelValues, o.Metric(name, labelValues...), want)
+	}
+}
+
+func (o *Observer) metric(name string, labelValues []string) (sum float64, found bool) {
 	o.t.Helper()
 	families, err := o.metrics.Gather()
 	if err != nil {
@@ -107,11 +127,12 @@ func (o *Observer) Metric(name string, labelValues ...string) (sum float64) {
 				values.Insert(label.GetValue())
 			}
 			if family.GetName() == name && values.HasAll(labelValues...) {
+				found = true
 				sum += m.GetCounter().GetValue() + m.GetGauge().GetValue() + float64(m.GetHistogram().GetSampleCount())
 			}
 		}
 	}
-	return sum
+	return sum, found
 }
 
 // Lead starts a term of leadership, which lasts until resign is called or the test ends.

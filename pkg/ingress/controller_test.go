@@ -121,10 +121,12 @@ func TestAStaleOrEditedRouteIsRepaired(t *testing.T) {
 func TestNothingIsWrittenWithoutOptingIn(t *testing.T) {
 	f := start(t, shop("-", "public: 'false'"), made("a", "public: 'true'"))
 	f.Expect()
+	f.ExpectMetric(1, "ior_routes_stale_labels")
 	f.Apply(shop("false", "public: 'false'"))
 	f.Expect()
 	f.Apply(shop("true", "public: 'false'"))
 	f.Expect(read, "update routes app/a")
+	f.ExpectMetric(0, "ior_routes_stale_labels")
 	f.Apply(shop("-", "public: 'true'"))
 	f.Expect()
 	f.Delete("Ingress", "app", "shop")

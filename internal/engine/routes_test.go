@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"testing"
+	"time"
+
+	testingclock "k8s.io/utils/clock/testing"
+
+	"github.com/maistra/ior-labelsync/pkg/route"
+)
+
+func leading(first *route.Route) (*Routes, *testingclock.FakeClock) {
+	clock := testingclock.NewFakeClock(start)
+	routes := newRoutes(func(*route.Route) (Key, bool) { return owner, true }, clock)
+	routes.setLeading(true)
+	routes.set(first, true)
+	return routes, clock
+}
+
+func waits(routes *Routes) bool {
+	_, pending := routes.request(owner)
+	return pending > 0
+}
+
+func TestAnOwnerWaitsUntilTheWatchShowsItsWrite(t *testing.T) {
+	before := version("1", "a")
+	routes, _ := leading(before)
+	routes.expect(owner, route.Change{Action: route.Update, Before: before, After: version("1", "b")}, before)
+	if routes.set(version("1", "a"), false); !waits(routes) {
+		t.Error("a relist of the old version passed for the write")
+	}
+	if routes.set(version("2", "b"), false); waits(routes) || len(routes.takeEdits(owner, nil)) > 0 {
+		t.Error("our own write was missed, or taken for someone else's")
+	}
+}
+
+func TestAnUpdatesEventIsNotThatOfTheDeletionAfterIt(t *testing.T) {
+	before := version("1", "a")
+	routes, _ := leading(before)
+	routes.expect(owner, route.Change{Action: route.Delete, Before: before}, version("2", "b"))
+	if routes.set(version("2", "b"), false); !waits(routes) {
+		t.Error("the owner would plan with a Route that it has deleted")
+	}
+	if routes.delete(name); waits(routes) {
+		t.Error("it still waits")
+	}
+}
+
+func TestAnExpectationExpires(t *testing.T) {
+	before := version("1", "a")
+	routes, clock := leading(before)
+	routes.expect(owner, route.Change{Action: route.Delete, Before: before}, before)
+	if clock.Step(expectationTimeout - time.Second); !waits(routes) {
+		t.Error("it expired early")
+	}
+	if clock.Step(time.Second); waits(routes) {
+		t.Error("a lost event would hold the owner for good")
+	}
+}
+
+func TestAPlanFromAnOldVersionIsNotWritten(t *testing.T) {
+	before := version("1", "a")
+	routes, _ := leading(before)
+	routes.set(version("2", "theirs"), false)
+	if routes.expect(owner, route.Change{Action: route.Update, Before: before, After: version("1", "b")}, before) {
+		t.Error("the write may go ahead")
+	}
+}
+
+func TestADeletedRouteIsRememberedWhileItsHostWaits(t *testing.T) {
+	routes, clock := leading(version("1", "a"))
+	remembered := func() bool {
+		request, _ := routes.request(owner)
+		return len(request.Deleted) == 1
+	}
+	routes.delete(name)
+	if clock.Step(tombstoneLife - time.Second); !remembered() {
+		t.Fatal("it was forgotten early")
+	}
+	routes.settle(Request{Owner: owner}, Result{Returning: []Key{name}})
+	if clock.Step(time.Hour); !remembered() {
+		t.Fatal("it was forgotten while its host waited")
+	}
+	routes.settle(Request{Owner: owner}, Result{})
+	if routes.delete(Key{Name: "another"}); remembered() || len(routes.tombstones.byOwner) > 0 {
+		t.Error("it is kept for good")
+	}
+}
