@@ -26,6 +26,8 @@ func newJSONClient[T runtime.Object](config *rest.Config, resource schema.GroupV
 	metav1.AddToGroupVersion(scheme, version)
 	config = rest.CopyConfig(config)
 	config.APIPath, config.GroupVersion = dynamic.LegacyAPIPathResolverFunc(version.WithKind(kind)), &version
+	// The host may prefer protobuf, as istiod does, and these types decode from JSON only.
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	client, err := rest.RESTClientFor(config)
 	return jsonClient[T]{client: client, resource: resource.Resource}, err
