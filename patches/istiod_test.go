@@ -17,13 +17,11 @@ var istiodAPI = map[string]string{
 	bootstrap: `package bootstrap
 		import (
 			metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-			corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-			"k8s.io/client-go/rest"
-			"k8s.io/client-go/tools/cache"
+			"istio.io/istio/pkg/kube"
 		)
 		type PilotArgs struct {
 			Namespace, PodName, Revision string
-			RegistryOptions struct{ KubeOptions struct{ DiscoveryNamespacesFilter any } }
+			RegistryOptions struct{ KubeOptions struct{ MemberRollName string; DiscoveryNamespacesFilter any } }
 		}
 		type Server struct {
 			addStartFunc, addTerminatingStartFunc func(func(<-chan struct{}) error)
@@ -31,22 +29,31 @@ var istiodAPI = map[string]string{
 				AddMeshHandler func(func())
 				Mesh func() struct{ GetDiscoverySelectors func() []*metav1.LabelSelector }
 			}
-			kubeClient struct {
-				RESTConfig func() *rest.Config
-				IsMultiTenant func() bool
-				Kube func() struct{ CoreV1 func() corev1.CoreV1Interface }
-				KubeInformer func() struct{ Core func() struct{ V1 func() struct{ Pods, Services, Namespaces kind } } }
-				IstioInformer func() struct{ Networking func() struct{ V1alpha3 func() struct{ Gateways kind } } }
-				GetMemberRollController func() struct{ Register func(interface{ SetNamespaces([]string) }, string) }
-			}
+			kubeClient kube.Client
+		}`,
+	"istio.io/istio/pkg/kube": `package kube
+		import (
+			"k8s.io/client-go/kubernetes"
+			"k8s.io/client-go/rest"
+			"k8s.io/client-go/tools/cache"
+		)
+		type Client interface {
+			RESTConfig() *rest.Config
+			IsMultiTenant() bool
+			Kube() kubernetes.Interface
+			KubeInformer() struct{ Core func() struct{ V1 func() struct{ Namespaces kind } } }
+			GetMemberRollController() struct{ Register func(interface{ SetNamespaces([]string) }, string) }
 		}
 		type kind func() struct{ Informer func() cache.SharedIndexInformer }`,
+	"istio.io/istio/pilot/pkg/features": `package features
+		var EnableLeaderElection bool`,
 	"istio.io/istio/pilot/pkg/config/kube/ior": `package ior
 		import "istio.io/pkg/log"
 		var IORLog *log.Scope`,
 	"istio.io/istio/pilot/pkg/leaderelection": `package leaderelection
+		import "istio.io/istio/pkg/kube"
 		const IORController = "ior-leader"
-		var NewLeaderElection func(namespace, name, lock, revision string, client any) struct {
+		var NewLeaderElection func(namespace, name, lock, revision string, client kube.Client) struct {
 			AddRunFunction func(func(<-chan struct{}))
 			Run func(<-chan struct{})
 		}`,
