@@ -7,40 +7,53 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-var hostNames = slices.Sorted(maps.Keys(hosts))
+// suffixes end the names of an Ingress's Routes.
+var suffixes = []string{"a", "b"}
 
-// edit makes one random edit. What it draws never depends on the cluster's state, so a seed repeats.
-func (s *soak) edit() {
-	switch n := s.rand.IntN(100); {
-	case n < 45:
-		s.editGateway()
-	case n < 60:
-		s.editIngress()
-	case n < 65:
-		s.editService()
-	case n < 90:
-		s.editGatewayRoute()
-	default:
-		s.editIngressRoute()
-	}
-}
+// neverOptedIn is the name of the Ingresses whose Routes must never be written.
+const neverOptedIn = "ingress0"
 
 func (s *soak) pickObject(kind string, n int) object {
 	return object{pick(s, apps), fmt.Sprint(kind, s.rand.IntN(n))}
 }
 
+func (s *soak) pickIstioGateway() object { return s.pickObject("gateway", 4) }
+
+// pickClaim returns a Gateway of either kind, with one of its hosts if it has any.
+func (s *soak) pickClaim() claim {
+	name, w := s.pickIstioGateway(), s.model.now()
+	if !*released && s.oneIn(4) {
+		name = s.pickGatewayAPI()
+	}
+	if wants := w.wants(name, w.httpRoutes); len(wants) > 0 {
+		return claim{name, pick(s, slices.Sorted(maps.Keys(wants)))}
+	}
+	return claim{name, "a.example.com"}
+}
+
+// routeFor returns a Route that the controller made for a claim, or nil.
+func (s *soak) routeFor(c claim) *routev1.Route {
+	for _, r := range s.routes.byName {
+		if its, _ := claimOf(r); its == c && !s.routes.planted[r.UID] {
+			return r
+		}
+	}
+	return nil
+}
+
 // relabelled returns a copy of set with one label set or removed.
 func (s *soak) relabelled(set labels.Set) labels.Set {
 	set, key := labels.Merge(set, nil), pick(s, labelKeys)
-	if set[key] = pick(s, []string{"", "red", "blue"}); set[key] == "" {
+	if set[key] = pick(s, []string{"", "red", s.fresh()}); set[key] == "" {
 		delete(set, key)
 	}
 	return set
@@ -50,141 +63,163 @@ func labelsYAML(set labels.Set) string {
 	return "labels: {" + strings.NewReplacer("=", ": ", ",", ", ").Replace(set.String()) + "}"
 }
 
+// metadataYAML writes a Gateway's metadata, with a tracking annotation that is never to be copied.
+func metadataYAML(name object, g gateway, annotations ...string) string {
+	annotations = append(annotations, "argocd.argoproj.io/tracking-id: "+contraband)
+	if g.note != "" {
+		annotations = append(annotations, "note: "+g.note)
+	}
+	return fmt.Sprintf("{namespace: %s, name: %s, annotations: {%s}, %s}", name.namespace, name.name, strings.Join(annotations, ", "), labelsYAML(g.labels))
+}
+
 func (s *soak) editGateway() {
-	name := s.pickObject("gateway", 6)
-	g := s.model.gateway(name)
-	g.edge, g.tls = cmp.Or(g.edge, edges[0]), maps.Clone(g.tls)
+	name := s.pickIstioGateway()
+	g := s.model.now().gateways[name]
+	g.selector, g.tls = cmp.Or(g.selector, shared), maps.Clone(g.tls)
 	if g.tls == nil {
 		g.tls = map[string]bool{pick(s, hostNames): false}
 	}
+	if s.oneIn(2) {
+		g.undecodable, g.emptyHost = false, false
+	}
 	switch n := s.rand.IntN(100); {
-	case n < 45:
+	case n < 36:
 		g.labels = s.relabelled(g.labels)
-	case n < 55:
-		g.note = pick(s, []string{"", "one", "two"})
-	case n < 72:
-		g.tls[pick(s, hostNames)] = s.rand.IntN(2) == 0
-	case n < 84:
+	case n < 44:
+		g.note = pick(s, []string{"", s.fresh()})
+	case n < 66:
+		g.tls[pick(s, hostNames)] = s.oneIn(2)
+	case n < 76:
 		delete(g.tls, pick(s, hostNames))
-	case n < 94:
-		g.edge = pick(s, edges)
+	case n < 95:
+		g.selector = pick(s, []string{shared, private})
 	default:
 		g.tls = nil
 	}
+	s.setGateway(name, g)
+}
+
+// malformGateway adds to a Gateway a server that the CRD accepts and that is of no use. editGateway takes it away.
+func (s *soak) malformGateway() {
+	name := s.pickIstioGateway()
+	g := s.model.now().gateways[name]
+	if s.oneIn(2) {
+		g.undecodable = true
+	} else {
+		g.emptyHost = true
+	}
+	s.setGateway(name, g)
+}
+
+// setGateway writes an Istio Gateway as its tenant, or deletes one that has no host.
+func (s *soak) setGateway(name object, g gateway) {
+	as := s.cluster
+	if name.namespace == intruder {
+		as = s.intruder
+	}
 	if len(g.tls) == 0 {
-		s.model.setGateway(name, gateway{}, func() { s.delete(cluster.Ref(cluster.Gateway, name.namespace, name.name)) })
+		s.delete(as, cluster.Gateway, name)
+		s.model.change(func(w *world) { delete(w.gateways, name) })
 		return
 	}
 
 	var servers []string
-	for _, host := range slices.Sorted(maps.Keys(g.tls)) {
+	if g.undecodable {
+		servers = append(servers, "{hosts: [undecodable.example.com], port: {name: undecodable, number: -1, protocol: HTTP}}")
+	}
+	if g.emptyHost {
+		// The API server refuses a null host, but not these.
+		servers = append(servers, "{hosts: [''], port: {name: empty, number: 80, protocol: HTTP}}", "{}")
+	}
+	for i, host := range slices.Sorted(maps.Keys(g.tls)) {
+		server := "{hosts: ['%s'], port: {name: p%d, number: 80, protocol: HTTP}}"
 		if g.tls[host] {
-			host = "https://" + host
+			server = "{hosts: ['%s'], port: {name: p%d, number: 443, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: cert}}"
 		}
-		servers = append(servers, host)
+		servers = append(servers, fmt.Sprintf(server, host, i))
 	}
-	annotations := "argocd.argoproj.io/tracking-id: book"
-	if g.note != "" {
-		annotations += ", note: " + g.note
-	}
-	metadata := "annotations: {" + annotations + "}, " + labelsYAML(g.labels)
-	s.model.setGateway(name, g, func() {
-		s.must(s.cluster.Apply(s.Context(), cluster.GatewayYAML(name.namespace, name.name, g.edge, metadata, servers...)))
-	})
+	s.must(as.Apply(s.Context(), fmt.Sprintf("{apiVersion: networking.istio.io/v1beta1, kind: Gateway, metadata: %s, spec: {selector: {%s}, servers: [%s]}}",
+		metadataYAML(name, g), g.selector, strings.Join(servers, ", "))))
+	s.model.change(func(w *world) { w.gateways[name] = g })
 }
 
 // editIngress also stands in for OpenShift, which makes and deletes an Ingress's Routes.
 func (s *soak) editIngress() {
 	name := s.pickObject("ingress", 3)
-	ref := cluster.Ref(cluster.Ingress, name.namespace, name.name)
-	i, exists := s.model.ingresses[name]
-	if s.rand.IntN(12) == 0 {
-		delete(s.model.ingresses, name)
-		s.delete(ref)
+	i, exists := s.model.now().ingresses[name]
+	if s.oneIn(12) {
+		s.delete(s.cluster, cluster.Ingress, name)
+		s.model.change(func(w *world) { delete(w.ingresses, name) })
 		for _, suffix := range suffixes {
-			s.delete(cluster.Ref(cluster.Route, name.namespace, name.name+"-"+suffix))
+			s.deleteRoute(s.cluster, object{name.namespace, name.name + "-" + suffix})
 		}
 		return
 	}
-	i.labels, i.optedIn = s.relabelled(i.labels), s.rand.IntN(5) > 0 && name.name != neverOptedIn
+	i.labels, i.optedIn = s.relabelled(i.labels), !s.oneIn(5) && name.name != neverOptedIn
 	i.labels["public"] = pick(s, []string{"open", "closed"})
-	s.model.ingresses[name] = i
 	metadata := labelsYAML(i.labels)
 	if i.optedIn {
 		metadata = cluster.OptIn + metadata
 	}
-	s.must(s.cluster.Apply(s.Context(), cluster.IngressYAML(name.namespace, name.name, metadata)))
+	s.apply(cluster.IngressYAML(name.namespace, name.name, metadata))
+	s.model.change(func(w *world) { w.ingresses[name] = i })
 	if exists {
 		return
 	}
-	created, err := s.cluster.Get(s.Context(), ref)
+	created, err := s.cluster.Get(s.Context(), cluster.Ref(cluster.Ingress, name.namespace, name.name))
 	s.must(err)
 	for _, suffix := range suffixes {
-		s.must(s.cluster.Create(s.Context(), cluster.RouteControllerManager,
-			cluster.IngressRouteYAML(name.namespace, name.name, suffix, created.GetUID(), metadata)))
-	}
-}
-
-func (s *soak) editService() {
-	name := object{pick(s, edges), pick(s, services)}
-	if s.model.services[name] = s.rand.IntN(3) > 0; s.model.services[name] {
-		s.must(s.cluster.Apply(s.Context(), cluster.ServiceYAML(name.namespace, name.name, name.namespace)))
-	} else {
-		s.delete(cluster.Ref(cluster.Service, name.namespace, name.name))
+		r := &routev1.Route{}
+		s.must(yaml.Unmarshal([]byte(cluster.IngressRouteYAML(name.namespace, name.name, suffix, created.GetUID(), metadata)), r))
+		s.plant(s.cluster, cluster.RouteControllerManager, r)
 	}
 }
 
 func (s *soak) editGatewayRoute() {
-	name := s.pickObject("gateway", 6)
-	g := s.model.gateway(name)
-	if len(g.tls) == 0 {
-		return
-	}
-	host := pick(s, slices.Sorted(maps.Keys(g.tls)))
-	route := cluster.Ref(cluster.Route, g.edge, cluster.RouteName(name.namespace, name.name, host))
-	switch n, value := s.rand.IntN(100), pick(s, []string{"null", "tampered"}); {
-	case n < 50:
-		s.editForeignKey(route, "labels", "annotations")
-	case n < 65:
-		s.delete(route)
-	case n < 80:
-		s.patch(route, "spec: {port: {targetPort: tampered}}")
+	r := s.routeFor(s.pickClaim())
+	n, value, foreign := s.rand.IntN(100), pick(s, []string{"null", "tampered"}), s.foreignKeyPatch("labels", "annotations")
+	switch {
+	case r == nil:
+	case n < 45:
+		s.patchRoute(nameOf(r), foreign)
+	case n < 70:
+		s.deleteRoute(s.cluster, nameOf(r))
+	case n < 85:
+		s.patchRoute(nameOf(r), "spec: {port: {targetPort: tampered}}")
 	default:
 		// A label that is not in the record would be a foreign one.
-		if now, err := s.cluster.Get(s.Context(), route); err == nil && now.GetAnnotations()["maistra.io/copied-labels"] != "" {
-			key, _, _ := strings.Cut(now.GetAnnotations()["maistra.io/copied-labels"], ",")
-			s.patch(route, fmt.Sprintf("metadata: {resourceVersion: '%s', labels: {%s: %s}}", now.GetResourceVersion(), key, value))
+		if key, _, _ := strings.Cut(r.Annotations["maistra.io/copied-labels"], ","); key != "" {
+			s.patchRoute(nameOf(r), fmt.Sprintf("metadata: {resourceVersion: '%s', labels: {%s: %s}}", r.ResourceVersion, key, value))
 		}
 	}
 }
 
 func (s *soak) editIngressRoute() {
 	name := s.pickObject("ingress", 3)
-	route := cluster.Ref(cluster.Route, name.namespace, name.name+"-"+pick(s, suffixes))
-	if s.rand.IntN(2) == 0 {
-		s.editForeignKey(route, "labels")
+	if name.name += "-" + pick(s, suffixes); s.oneIn(2) {
+		s.patchRoute(name, s.foreignKeyPatch("labels"))
 	} else {
 		// Whoever sets a value owns the label until we repair it, so only one that the Ingress never drops is set.
-		s.patch(route, "metadata: {labels: {public: tampered, "+pick(s, labelKeys)+": null}}")
+		s.patchRoute(name, "metadata: {labels: {public: tampered, "+pick(s, labelKeys)+": null}}")
 	}
 }
 
-func (s *soak) editForeignKey(route *unstructured.Unstructured, fields ...string) {
-	patch := fmt.Sprintf("metadata: {%s: {%s%d: %s}}", pick(s, fields), foreignPrefix, s.rand.IntN(3), pick(s, []string{"null", "p", "q"}))
-	if s.patch(route, patch) {
-		s.model.foreign[route.GetUID()] = foreignKeys(route)
-	}
+func (s *soak) foreignKeyPatch(fields ...string) string {
+	return fmt.Sprintf("metadata: {%s: {%s%d: %s}}", pick(s, fields), foreignPrefix, s.rand.IntN(2), pick(s, []string{"null", s.fresh(), s.fresh()}))
 }
 
-// patch reads the result into route. It reports false if the Route is gone or has changed.
-func (s *soak) patch(route *unstructured.Unstructured, patch string) bool {
-	err := s.cluster.Patch(s.Context(), route, patch)
-	if !apierrors.IsConflict(err) {
-		s.must(client.IgnoreNotFound(err))
+// cloneRoute copies a Route, labels and all, to serve one path, as a certificate tool does. It ends an earlier clone.
+func (s *soak) cloneRoute() {
+	r, name := s.routeFor(s.pickClaim()), fmt.Sprint("challenge", s.rand.IntN(4))
+	if r == nil {
+		return
 	}
-	return err == nil
+	clone := newRoute(object{r.Namespace, name}, "solver")
+	clone.Labels, clone.Annotations, clone.Spec.Host, clone.Spec.Path = r.Labels, r.Annotations, r.Spec.Host, "/.well-known/acme-challenge/token"
+	s.deleteRoute(s.cluster, nameOf(clone))
+	s.plant(s.cluster, "certificate-tool", clone)
 }
 
-func (s *soak) delete(ref *unstructured.Unstructured) {
-	s.must(client.IgnoreNotFound(s.cluster.Client.Delete(s.Context(), ref)))
+func (s *soak) delete(as *cluster.Cluster, kind schema.GroupVersionKind, name object) {
+	s.must(client.IgnoreNotFound(as.Client.Delete(s.Context(), cluster.Ref(kind, name.namespace, name.name))))
 }

@@ -1,27 +1,33 @@
 package soak
 
 import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
 const leaseDuration = 3 * time.Second
 
-// One call in faultEvery meets one of faults.
-const faultEvery = 8
+// One call in faultEvery meets one of faults. An informer waits for seconds after
+// a fault, and a mesh has dozens, so their calls meet one less often.
+const faultEvery, informerFaultEvery = 8, 40
 
 var faults = []cluster.Fault{
 	http.StatusConflict, http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusGatewayTimeout,
 	cluster.LoseRequest, cluster.LoseResponse,
 }
 
-// replica is a process, and the proxy that judges and disturbs its calls.
+// replica is a process, and the proxy that watches and disturbs its calls.
 type replica struct {
 	process *cluster.Process
 	proxy   *cluster.Proxy
@@ -29,43 +35,21 @@ type replica struct {
 
 	mu   sync.Mutex
 	rand *rand.Rand
-	// read holds the version of each Gateway as of the replica's last live read.
+	// read holds model.latest as of the replica's last live read of each Gateway.
 	read         map[object]int
 	noLeaseUntil time.Time
 }
 
-// disruptions returns a round's larger faults, by the edit that they precede.
-func (s *soak) disruptions(round int) map[int]func() {
-	all := []func(){
-		func() { s.replace(s.leader(), "kill") },
-		func() { s.replace(s.leader(), "SIGTERM") },
-		func() {
-			r := s.replicas[s.leader()]
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.noLeaseUntil = time.Now().Add(leaseDuration)
-		},
-		s.dropWatches, s.dropWatches,
-	}
-	if round%2 == 0 {
-		all = append(all, func() {
-			s.stopReplicas()
-			s.model.policy = pick(s, policies)
-			s.startReplicas()
-			s.count("policy change", 1)
-		})
+// disruptions returns a storm's larger faults.
+func (s *soak) disruptions(round int) []func() {
+	all := []func(){func() { s.replace("kill") }, s.dropWatches, s.dropWatches, s.reconfigure}
+	if round%2 == 1 {
+		all = append(all, s.cutOffLeases)
 	}
 	if round%4 == 1 {
-		all = append(all, func() {
-			s.must(s.cluster.Restart(s.Context()))
-			s.count("API server restart", 1)
-		})
+		all = append(all, s.restartAPIServer)
 	}
-	byEdit := map[int]func(){}
-	for i, edit := range s.rand.Perm(roundLength)[:len(all)] {
-		byEdit[edit] = all[i]
-	}
-	return byEdit
+	return all
 }
 
 func (s *soak) dropWatches() {
@@ -75,9 +59,33 @@ func (s *soak) dropWatches() {
 	s.count("watch drop", 1)
 }
 
+func (s *soak) cutOffLeases() {
+	r := s.replicas[s.leader()]
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.noLeaseUntil = time.Now().Add(leaseDuration)
+}
+
+// reconfigure picks a policy, and sets or unsets --gateway-namespaces.
+func (s *soak) reconfigure() {
+	s.stopReplicas()
+	s.restoreServices()
+	s.model.change(func(w *world) { w.policy, w.exclusive = pick(s, policies), !w.exclusive && !*released })
+	s.startReplicas()
+	s.count("change of settings", 1)
+}
+
+func (s *soak) restartAPIServer() {
+	s.catchUp()
+	s.routes.watcher.Stop() // the new server cannot resume a watch
+	s.must(s.cluster.Restart(s.Context()))
+	s.watchRoutes()
+	s.count("API server restart", 1)
+}
+
 const startedTerm, stoppedTerm = `"Controller started" controller="gateway"`, `"Controller stopped" controller="gateway"`
 
-// leader returns the replica that leads, or the first if neither does.
+// leader returns the replica that leads the controller of Istio's Gateways, or the first if neither does.
 func (s *soak) leader() int {
 	if log := s.replicas[1].process.Log(); strings.Count(log, startedTerm) > strings.Count(log, stoppedTerm) {
 		return 1
@@ -85,7 +93,9 @@ func (s *soak) leader() int {
 	return 0
 }
 
-func (s *soak) replace(i int, signal string) {
+// replace ends the leader with a signal, and starts another replica.
+func (s *soak) replace(signal string) {
+	i := s.leader()
 	s.stop(i, signal == "kill")
 	s.start(i)
 	s.count(signal, 1)
@@ -104,13 +114,25 @@ func (s *soak) stopReplicas() {
 }
 
 func (s *soak) start(i int) {
-	r := &replica{policy: s.model.policy, rand: rand.New(rand.NewPCG(s.rand.Uint64(), 0)), read: map[object]int{}}
+	w := s.model.now()
+	// How often replicas start depends on timing, so they draw nothing from s.rand.
+	r := &replica{policy: w.policy, rand: rand.New(rand.NewPCG(*seed, uint64(2*s.done+i+1))), read: map[object]int{}}
 	config, err := s.cluster.User(cluster.ServiceAccount)
 	s.must(err)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return inspector{s, r, next} })
 	r.proxy, err = cluster.NewProxy(config, func(call cluster.Call) cluster.Fault { return s.intercept(r, call) })
 	s.must(err)
-	r.process, err = s.cluster.Run(r.proxy.Config(), r.policy.text, cluster.IOR(), "run", "--controllers=gateway,ingress",
-		"--leader-elect-namespace=ior-system", "--leader-elect-lease-duration="+leaseDuration.String(), "--metrics-address=127.0.0.1:0")
+	command := []string{
+		cluster.IOR(), "run", "--controllers=gateway,ingress", "--member-roll=" + rollName.String(),
+		"--leader-elect-namespace=ior-system", "--leader-elect-lease-duration=" + leaseDuration.String(), "--metrics-address=127.0.0.1:0",
+	}
+	if !*released {
+		command = append(command, "--controllers=gateway-api")
+	}
+	if w.exclusive {
+		command = append(command, "--gateway-namespaces="+trusted)
+	}
+	r.process, err = s.cluster.Run(r.proxy.Config(), r.policy.text, command...)
 	s.must(err)
 	s.replicas[i] = r
 	s.must(r.process.WaitForLog(s.Context(), "Serving", 1))
@@ -143,39 +165,68 @@ func (s *soak) intercept(r *replica, call cluster.Call) cluster.Fault {
 	defer r.mu.Unlock()
 	name := object{call.Namespace, call.Name}
 	if call.Resource == "gateways" && call.Verb == "get" {
-		r.read[name] = s.model.version(name)
+		r.read[name] = int(s.model.latest.Load())
 	}
-	if call.Resource == "routes" && call.Writes() {
-		s.judge(r, call)
-		s.lastWrite.Store(new(time.Now()))
-		s.count(call.Verb, 1)
+	// The watch cannot tell which of a round's policies a write was made under.
+	if copies := only(call.Labels, isLabelKey); call.Labels["maistra.io/generated-by"] != "" && call.Namespace != intruder && len(r.policy.copied(copies)) < len(copies) {
+		s.Errorf("%s of %v with labels %v, under policy %q", call.Verb, name, copies, r.policy.text)
 	}
 
 	if call.Resource == "leases" && time.Now().Before(r.noLeaseUntil) {
 		return cluster.LoseRequest
 	}
-	if !s.faulty.Load() || r.rand.IntN(faultEvery) > 0 {
+	every := faultEvery
+	if call.Verb == "list" || call.Verb == "watch" {
+		every = informerFaultEvery
+	}
+	if !s.faulty.Load() || r.rand.IntN(every) > 0 {
 		return cluster.Pass
 	}
 	s.count("fault", 1)
 	return faults[r.rand.IntN(len(faults))]
 }
 
-// judge fails the test for a write that must never be sent, even if it would be undone.
-func (s *soak) judge(r *replica, call cluster.Call) {
-	name := object{call.Namespace, call.Name}
-	if slices.Contains(apps, call.Namespace) {
-		if call.Verb != "update" || strings.HasPrefix(call.Name, neverOptedIn) {
-			s.Errorf("%s of %v, an Ingress's Route", call.Verb, name)
+// inspector sees in a replica's writes to Routes what no watch shows: what the
+// replica had read before a delete, and an update that changes nothing.
+type inspector struct {
+	*soak
+	replica *replica
+	next    http.RoundTripper
+}
+
+func (i inspector) RoundTrip(request *http.Request) (*http.Response, error) {
+	if !strings.Contains(request.URL.Path, "/routes/") || request.Method == http.MethodGet {
+		return i.next.RoundTrip(request)
+	}
+	sent := peek(&request.Body)
+	if uid := sent.Preconditions.UID; uid != nil {
+		i.replica.mu.Lock()
+		i.routes.reads.LoadOrStore(*uid, maps.Clone(i.replica.read))
+		i.replica.mu.Unlock()
+	}
+	response, err := i.next.RoundTrip(request)
+	if err == nil && request.Method == http.MethodPut && response.StatusCode == http.StatusOK {
+		if version := peek(&response.Body).Metadata.ResourceVersion; version == sent.Metadata.ResourceVersion {
+			i.Errorf("the update of %s at version %s was needless", request.URL.Path, version)
 		}
-		return
 	}
-	if call.Verb == "delete" && !s.model.mayDelete(name, r.read) {
-		s.Errorf("delete of %v, which is wanted", name)
+	return response, err
+}
+
+// message is a Route, or the options of a delete.
+type message struct {
+	Metadata      metav1.ObjectMeta
+	Preconditions metav1.Preconditions
+}
+
+// peek decodes a body, and leaves it to be read again. One that was cut short gives nothing.
+func peek(body *io.ReadCloser) (m message) {
+	if *body == nil {
+		return m
 	}
-	for key := range call.Labels {
-		if slices.Contains(labelKeys, key) && !slices.Contains(r.policy.copies, key) {
-			s.Errorf("%s of %v with %s, which policy %q withholds", call.Verb, name, key, r.policy.text)
-		}
-	}
+	text, _ := io.ReadAll(*body)
+	_ = (*body).Close()
+	*body = io.NopCloser(bytes.NewReader(text))
+	_ = json.Unmarshal(text, &m)
+	return m
 }

@@ -1,59 +1,95 @@
 package soak
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// The things that edits choose from. The Pod in an edge is labelled istio=<edge>.
+// The namespaces. Those of apps belong to tenants who behave, and leaver is one of them.
+const trusted, intruder, leaver = "istio-system", "intruder", "app1"
+
 var (
-	apps     = []string{"app0", "app1"}
-	edges    = []string{"edge0", "edge1"}
+	apps    = []string{"app0", leaver}
+	members = append([]string{intruder}, apps...)
+	// homes each have an ingress gateway: a Pod, behind any of services.
+	homes    = append([]string{trusted}, apps...)
 	services = []string{"istio-ingressgateway", "spare"}
-	// hosts maps a Gateway's host to its Route's, which is generated if empty.
+	witness  = object{trusted, "witness"}
+)
+
+// A Gateway selects the ingress gateway in the trusted namespace, or the one in
+// its own. The apps' Pods have the same label, so each is a look-alike to the other.
+const shared, private = "istio: shared", "istio: private"
+
+var (
+	// hosts maps an Istio Gateway's host to its Route's, which is generated if empty.
 	hosts     = map[string]string{"*": "", "a.example.com": "a.example.com", "app0/B.example.com": "b.example.com", "*.example.com": "wildcard.example.com"}
+	hostNames = slices.Sorted(maps.Keys(hosts))
 	labelKeys = []string{"team", "net.example.com/zone", "net.example.com/internal", "app.kubernetes.io/instance", "applyset.kubernetes.io/part-of", "maistra.io/owner"}
-	suffixes  = []string{"a", "b"}
 )
 
-const (
-	foreignPrefix = "foreign.example.com/"
-	// neverOptedIn is the name of the Ingresses whose Routes must never be written.
-	neverOptedIn = "ingress0"
-)
+// foreignPrefix starts the keys that are put on Routes and never on their sources.
+const foreignPrefix = "foreign.example.com/"
 
-// policy lists the labelKeys that it copies, so that the model needs no matcher.
+// policy lists what it copies, so that the model needs no matcher.
 type policy struct {
-	text   string
+	text string
+	// copies are those of labelKeys that it copies.
 	copies []string
+	// copiesForeign says whether it would copy a label with foreignPrefix.
+	copiesForeign bool
 }
 
 var policies = []policy{
-	{"", []string{"team", "net.example.com/zone", "net.example.com/internal"}},
-	{"{include: ['net.example.com/*'], exclude: ['*/internal']}", []string{"net.example.com/zone"}},
-	{"{include: ['*', app.kubernetes.io/instance, maistra.io/owner], exclude: ['net.*']}", []string{"team", "app.kubernetes.io/instance"}},
-	{"{enabled: false}", nil},
+	{"", []string{"team", "net.example.com/zone", "net.example.com/internal"}, true},
+	{"{include: ['net.example.com/*'], exclude: ['*/internal']}", []string{"net.example.com/zone"}, false},
+	{"{include: ['*', app.kubernetes.io/instance, maistra.io/owner], exclude: ['net.*']}", []string{"team", "app.kubernetes.io/instance"}, true},
+	{"{enabled: false}", nil, false},
+}
+
+func (p policy) copied(set labels.Set) labels.Set {
+	return only(set, func(key string) bool { return slices.Contains(p.copies, key) })
 }
 
 type object struct{ namespace, name string }
 
-// gateway is one state of a Gateway. The zero value is one that does not exist.
+func (o object) String() string { return o.namespace + "/" + o.name }
+
+// gateway is a Gateway of either kind. No name is used for both.
 type gateway struct {
-	edge   string
 	labels labels.Set
 	note   string
-	// tls says of each host whether its server has TLS.
-	tls map[string]bool
+
+	// An Istio Gateway has a selector, and says of each host whether its server has TLS.
+	selector string
+	tls      map[string]bool
+	// undecodable gives it a server on port -1, and emptyHost servers whose hosts are unset.
+	undecodable, emptyHost bool
+
+	// A Gateway API Gateway has listeners, by name.
+	listeners map[string]bool
+	uid       types.UID
+}
+
+// home returns the namespace of the Gateway's backend.
+func (g gateway) home(name object) string {
+	if g.selector == private || isGatewayAPI(name) {
+		return name.namespace
+	}
+	return trusted
+}
+
+// backends returns the Services at home that lead to a Gateway, if they exist.
+func backends(name object) []string {
+	if isGatewayAPI(name) {
+		return []string{name.name + "-istio"}
+	}
+	return services
 }
 
 type ingress struct {
@@ -61,153 +97,89 @@ type ingress struct {
 	optedIn bool
 }
 
-// model is what the edits so far ask for.
-type model struct {
-	policy    policy
-	services  map[object]bool
-	ingresses map[object]ingress
-	// foreign holds a Route's foreign keys, as of their last edit.
-	foreign map[types.UID]string
+// world is what the cluster holds at one moment, as far as that may bear on a
+// Route. The intruder's look-alikes, the Pods and the member roll's troubles are
+// not in it: that is the promise.
+type world struct {
+	policy policy
+	// exclusive is set if --gateway-namespaces is.
+	exclusive bool
+	// departed is set while the member roll proves that leaver has left.
+	departed bool
 
-	// mu guards what the proxies read.
-	mu sync.Mutex
-	// history has a state from before its write is sent, and stored is the
-	// index of the last one whose write has returned.
-	history map[object][]gateway
-	stored  map[object]int
+	gateways   map[object]gateway
+	httpRoutes map[object]httpRoute
+	services   map[object]bool
+	ingresses  map[object]ingress
+}
+
+// want is the spec of a host's Route.
+type want struct{ host, port, termination, insecure string }
+
+// wants returns the Routes that a Gateway asks for, by host, given some HTTPRoutes.
+func (w world) wants(name object, httpRoutes map[object]httpRoute) map[string]want {
+	g := w.gateways[name]
+	if isGatewayAPI(name) {
+		return listenerWants(name, g, httpRoutes)
+	}
+	wants := map[string]want{}
+	for host, tls := range g.tls {
+		if wants[host] = (want{host: hosts[host], port: "http2"}); tls {
+			wants[host] = want{host: hosts[host], port: "https", termination: "passthrough"}
+		}
+	}
+	return wants
+}
+
+func (w world) backed(name object) bool {
+	home := w.gateways[name].home(name)
+	return slices.ContainsFunc(backends(name), func(service string) bool { return w.services[object{home, service}] })
+}
+
+// past is a run of worlds, oldest first. A controller's caches may show any of them.
+type past []world
+
+func (p past) ever(holds func(world) bool) bool { return slices.ContainsFunc(p, holds) }
+
+// everWith is ever for a Gateway and the Routes that it asks for. Gateways and
+// HTTPRoutes are read apart, so each may be from another moment.
+func (p past) everWith(name object, holds func(gateway, map[string]want) bool) bool {
+	return p.ever(func(w world) bool {
+		with := func(other world) bool { return holds(w.gateways[name], w.wants(name, other.httpRoutes)) }
+		return with(w) || isGatewayAPI(name) && p.ever(with)
+	})
+}
+
+// model is what the edits ask for, and have asked for since the last rest.
+type model struct {
+	past past
+	// latest is the index of the present in past. A live read returns nothing older.
+	latest atomic.Int64
+	// besieged is set while there is no cause to change a Route.
+	besieged bool
 }
 
 func newModel() *model {
-	return &model{
-		policy: policies[0], services: map[object]bool{}, ingresses: map[object]ingress{}, foreign: map[types.UID]string{},
-		history: map[object][]gateway{}, stored: map[object]int{},
-	}
+	return &model{past: past{{
+		policy: policies[0], exclusive: !*released,
+		gateways: map[object]gateway{}, httpRoutes: map[object]httpRoute{}, services: map[object]bool{}, ingresses: map[object]ingress{},
+	}}}
 }
 
-// setGateway records a state around the write that makes it.
-func (m *model) setGateway(name object, state gateway, write func()) {
-	m.mu.Lock()
-	m.history[name] = append(m.history[name], state)
-	m.mu.Unlock()
-	write()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.stored[name] = len(m.history[name]) - 1
+func (m *model) now() world { return m.past[len(m.past)-1] }
+
+// change records a write, once that has returned.
+func (m *model) change(edit func(*world)) {
+	w := m.now()
+	w.gateways, w.httpRoutes, w.services, w.ingresses = maps.Clone(w.gateways), maps.Clone(w.httpRoutes), maps.Clone(w.services), maps.Clone(w.ingresses)
+	edit(&w)
+	m.past = append(m.past, w)
+	m.latest.Store(int64(len(m.past) - 1))
 }
 
-func (m *model) gateway(name object) gateway {
-	if states := m.history[name]; len(states) > 0 {
-		return states[len(states)-1]
-	}
-	return gateway{}
-}
-
-// version returns the oldest state that a read of the Gateway could now return.
-func (m *model) version(name object) int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.stored[name]
-}
-
-// mayDelete reports whether a Route has been unwanted at any time since the
-// deleter last read its Gateway. No controller can rule out a later edit.
-func (m *model) mayDelete(route object, read map[object]int) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for name, version := range read {
-		for host := range hosts {
-			if cluster.RouteName(name.namespace, name.name, host) == route.name {
-				return slices.ContainsFunc(m.history[name][version:], func(g gateway) bool {
-					_, has := g.tls[host]
-					return !has || g.edge != route.namespace
-				})
-			}
-		}
-	}
-	return false
-}
-
-// check compares every Route with the model.
-func (m *model) check(list []unstructured.Unstructured) error {
-	var errs []error
-	routes := map[object]*unstructured.Unstructured{}
-	for i, route := range list {
-		routes[object{route.GetNamespace(), route.GetName()}] = &list[i]
-		if want, edited := m.foreign[route.GetUID()]; edited {
-			errs = append(errs, compare(&route, "foreign keys", want, foreignKeys(&route)))
-		}
-	}
-	take := func(name object) *unstructured.Unstructured {
-		defer delete(routes, name)
-		return routes[name]
-	}
-
-	for name := range m.history {
-		g := m.gateway(name)
-		backed := slices.ContainsFunc(services, func(service string) bool { return m.services[object{g.edge, service}] })
-		for host := range g.tls {
-			for _, edge := range edges {
-				// With no backend, whatever Routes there were stay.
-				if backed && edge != g.edge {
-					continue
-				}
-				routeName := object{edge, cluster.RouteName(name.namespace, name.name, host)}
-				if route := take(routeName); route != nil {
-					errs = append(errs, m.checkMetadata(route, g))
-					if backed {
-						errs = append(errs, m.checkSpec(route, host, g.tls[host]))
-					}
-				} else if backed {
-					errs = append(errs, fmt.Errorf("%v is missing", routeName))
-				}
-			}
-		}
-	}
-	for name, i := range m.ingresses {
-		for _, suffix := range suffixes {
-			if route := take(object{name.namespace, name.name + "-" + suffix}); route == nil {
-				errs = append(errs, fmt.Errorf("a Route of %v is missing", name))
-			} else if i.optedIn {
-				errs = append(errs, compare(route, "labels", i.labels.String(), only(route.GetLabels(), notForeign).String()))
-			}
-		}
-	}
-	for name := range routes {
-		errs = append(errs, fmt.Errorf("%v is not wanted", name))
-	}
-	return errors.Join(errs...)
-}
-
-func (m *model) checkMetadata(route *unstructured.Unstructured, g gateway) error {
-	want := only(g.labels, func(key string) bool { return slices.Contains(m.policy.copies, key) })
-	got := only(route.GetLabels(), func(key string) bool { return slices.Contains(labelKeys, key) })
-	return errors.Join(
-		compare(route, "labels", want.String(), got.String()),
-		compare(route, "note", g.note, route.GetAnnotations()["note"]),
-		compare(route, "tracking annotation", "", route.GetAnnotations()["argocd.argoproj.io/tracking-id"]))
-}
-
-func (m *model) checkSpec(route *unstructured.Unstructured, host string, tls bool) error {
-	port, termination := "http2", ""
-	if tls {
-		port, termination = "https", "passthrough"
-	}
-	errs := []error{
-		compare(route, "port", port, cluster.Field(route, "spec.port.targetPort")),
-		compare(route, "termination", termination, cluster.Field(route, "spec.tls.termination")),
-		compare(route, "backend's existence", true, m.services[object{route.GetNamespace(), cluster.Field(route, "spec.to.name")}]),
-	}
-	if hosts[host] != "" {
-		errs = append(errs, compare(route, "host", hosts[host], cluster.Field(route, "spec.host")))
-	}
-	return errors.Join(errs...)
-}
-
-func compare[T comparable](route *unstructured.Unstructured, what string, want, got T) error {
-	if want == got {
-		return nil
-	}
-	return fmt.Errorf("%s/%s: %s: got %#v, want %#v", route.GetNamespace(), route.GetName(), what, got, want)
+func (m *model) forgetPast() {
+	m.past = past{m.now()}
+	m.latest.Store(0)
 }
 
 func only(set map[string]string, wanted func(key string) bool) labels.Set {
@@ -218,8 +190,4 @@ func only(set map[string]string, wanted func(key string) bool) labels.Set {
 
 func isForeign(key string) bool { return strings.HasPrefix(key, foreignPrefix) }
 
-func notForeign(key string) bool { return !isForeign(key) }
-
-func foreignKeys(route *unstructured.Unstructured) string {
-	return fmt.Sprint(only(route.GetLabels(), isForeign), "; ", only(route.GetAnnotations(), isForeign))
-}
+func isLabelKey(key string) bool { return slices.Contains(labelKeys, key) }

@@ -1,11 +1,14 @@
 // Package soak runs two replicas of `ior run` through random edits and faults,
-// and compares the cluster with a model that shares no code with them.
+// and holds each of their writes against a model that shares no code with them.
+//
+// A round has two parts. In the storm anything may happen, and afterwards the
+// Routes must come to match the model. In the siege only those things happen
+// that are no reason to change a Route, and so none may change.
 package soak
 
 import (
-	"context"
-	"errors"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -16,67 +19,72 @@ import (
 )
 
 var (
-	operations = flag.Int("operations", 500, "how many edits to make")
+	operations = flag.Int("operations", stormLength+siegeLength, "how many edits to make, rounded up to whole rounds")
 	seed       = flag.Uint64("seed", 1, "decides the edits and the disruptions, though not their timing")
+	released   = flag.Bool("released", false, "leave out what the first release lacks: Gateway API and --gateway-namespaces")
 )
 
 const (
-	// A round is this many edits under faults, and then a check.
-	roundLength = 250
-	// quiet is longer than the pause that the controller makes for a contested Route.
-	quiet = 2 * time.Second
+	stormLength, siegeLength = 400, 100
+	// Every pulseEvery edits, the soak waits until the controllers show that they are at work.
+	pulseEvery = 25
+	// patience is how long anything may take, on a loaded machine.
+	patience = 3 * time.Minute
 )
 
+// soak belongs to the test's goroutine, but for what the proxies use.
 type soak struct {
 	*testing.T
-	cluster  *cluster.Cluster
+	cluster *cluster.Cluster
+	// intruder is the cluster as the misbehaving tenant's account reaches it.
+	intruder *cluster.Cluster
 	rand     *rand.Rand
 	model    *model
+	routes   *routeLog
 	replicas [2]*replica
 
-	faulty    atomic.Bool
-	lastWrite atomic.Pointer[time.Time]
+	// done counts the edits, and undo holds the ends of the troubles that are under way.
+	done int
+	undo []trouble
 
+	faulty atomic.Bool
 	mu     sync.Mutex
 	counts map[string]int
 }
 
 func TestSoak(t *testing.T) {
-	s := &soak{T: t, rand: rand.New(rand.NewPCG(*seed, 0)), model: newModel(), counts: map[string]int{}}
-	s.lastWrite.Store(new(time.Now()))
+	s := &soak{T: t, rand: rand.New(rand.NewPCG(*seed, 0)), model: newModel(), routes: newRouteLog(), counts: map[string]int{}}
 	var err error
-	s.cluster, err = cluster.Start(cluster.Options{})
+	s.cluster, err = cluster.Start(cluster.Options{Istio: cluster.ForkIstio, GatewayAPI: !*released})
 	s.must(err)
 	defer func() { s.must(s.cluster.Stop()) }()
-	_, err = s.cluster.Kubectl(t.Context(), "", "apply", "-k", "../../deploy")
-	s.must(err)
-	s.must(s.cluster.Apply(t.Context(), cluster.NamespaceYAML(apps...)))
-	for _, edge := range edges {
-		s.must(s.cluster.Apply(t.Context(), cluster.BackendYAML(edge, edge)))
-		s.model.services[object{edge, services[0]}] = true
-	}
-	s.startReplicas()
+	s.install()
+	s.watchRoutes()
+	defer func() { s.routes.watcher.Stop() }()
 	defer s.stopReplicas()
+	s.startReplicas()
+	s.pulse()
 
-	for done, round := 0, 0; done < *operations && !t.Failed(); round++ {
-		s.faulty.Store(true)
-		disruptions := s.disruptions(round)
-		for i := 0; i < roundLength && done < *operations; i, done = i+1, done+1 {
-			if disrupt := disruptions[i]; disrupt != nil {
-				disrupt()
-			}
-			s.edit()
-			time.Sleep(time.Duration(s.rand.IntN(40)) * time.Millisecond)
+	for round := 0; s.done < *operations; round++ {
+		began := time.Now()
+		s.play(stormLength, s.stormEdits(), s.disruptions(round))
+		s.comeToRest()
+		rested := time.Now()
+		if round%2 == 0 {
+			s.depart()
 		}
-		s.faulty.Store(false)
-		if err := cluster.Eventually(t.Context(), 3*time.Minute, s.settled); err != nil {
-			t.Fatalf("seed %d, after %d operations: %v", *seed, done, err)
-		}
+		s.model.besieged = true
+		s.play(siegeLength, s.siegeEdits(), []func(){s.dropWatches, func() { s.replace("SIGTERM") }})
+		s.rejoin()
+		s.model.besieged = false
+		t.Logf("%d operations: the storm took %.0f s, and the siege %.0f s", s.done, rested.Sub(began).Seconds(), time.Since(rested).Seconds())
 	}
+	s.faulty.Store(false)
+	s.await(s.checkAtRest)
+	s.stopReplicas()
+	s.catchUp()
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	t.Logf("seed %d, %d operations: %v", *seed, *operations, s.counts)
+	t.Logf("seed %d, %d operations: %v", *seed, s.done, s.counts)
 	for _, what := range []string{"create", "update", "delete", "fault"} {
 		if s.counts[what] == 0 {
 			t.Errorf("the run had no %s, so it shows little", what)
@@ -84,33 +92,129 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-// settled returns nil if the writes have stopped, and the Routes are as the model wants.
-func (s *soak) settled() error {
-	began := time.Now()
-	if err := s.check(s.Context()); err != nil {
-		time.Sleep(200 * time.Millisecond)
-		return err
+// install deploys the controllers' rights, and makes the mesh with its ingress gateways.
+func (s *soak) install() {
+	s.apply(cluster.NamespaceYAML(members...) + cluster.NamespaceYAML(trusted))
+	_, err := s.cluster.Kubectl(s.Context(), "", "apply", "-k", "../../deploy/member-roll")
+	s.must(err)
+	s.apply(gatewayAPIRights)
+	s.healRoll()
+	for _, namespace := range homes {
+		s.apply(gatewayPodYAML(namespace))
 	}
-	time.Sleep(quiet)
-	if s.lastWrite.Load().After(began) {
-		return errors.New("the Routes are right, but the writes do not stop")
-	}
-	return s.check(s.Context())
+	s.restoreServices()
+	s.admitIntruder()
 }
 
-func (s *soak) check(ctx context.Context) error {
-	routes, err := s.cluster.List(ctx, cluster.Route, "")
-	if err != nil {
-		return err
+// edit is one kind of random edit. What it draws never depends on the cluster's state, so a seed repeats.
+type edit struct {
+	name   string
+	weight int
+	make   func()
+}
+
+func (s *soak) stormEdits() []edit {
+	edits := []edit{
+		{"Gateway edit", 60, s.editGateway}, {"Service edit", 8, s.editService},
+		{"Route edit", 36, s.editGatewayRoute}, {"clone", 4, s.cloneRoute},
+		{"Ingress edit", 16, s.editIngress}, {"Ingress's Route edit", 10, s.editIngressRoute},
+		{"tenant's edit", 30, s.intrude}, {"malformed Gateway", 4, s.malformGateway},
+		{"Pod restart", 4, s.restartPod}, {"member roll trouble", 1, func() { s.troubleRoll(true) }},
 	}
-	return s.model.check(routes)
+	if !*released {
+		edits = append(edits, edit{"Gateway API edit", 40, s.editGatewayAPI})
+	}
+	return edits
+}
+
+// siegeEdits give no cause to change a Route of any Gateway but the intruder's.
+func (s *soak) siegeEdits() []edit {
+	return []edit{
+		{"tenant's edit", 60, s.intrude}, {"clone", 10, s.cloneRoute}, {"malformed Gateway", 6, s.malformGateway},
+		{"Pod restart", 14, s.restartPod}, {"member roll trouble", 10, func() { s.troubleRoll(false) }},
+	}
+}
+
+// play makes n edits under faults, with the disruptions somewhere among them.
+func (s *soak) play(n int, edits []edit, disruptions []func()) {
+	var weighted []edit
+	for _, e := range edits {
+		for range e.weight {
+			weighted = append(weighted, e)
+		}
+	}
+	s.faulty.Store(true)
+	for _, i := range s.rand.Perm(n) {
+		if i < len(disruptions) {
+			disruptions[i]()
+		}
+		e := pick(s, weighted)
+		s.done++
+		e.make()
+		s.count(e.name, 1)
+		time.Sleep(time.Duration(s.rand.IntN(10)) * time.Millisecond)
+		s.audit()
+		if s.done%pulseEvery == 0 {
+			s.pulse()
+		}
+		s.endTroubles(s.done)
+	}
+	s.endTroubles(s.done + longestTrouble)
+}
+
+// pulse edits a Gateway that nothing else disturbs, and waits for its Route to
+// follow. So no trouble may stop the controller, and the edits cannot outrun it.
+func (s *soak) pulse() {
+	note := s.fresh()
+	s.setGateway(witness, gateway{selector: shared, note: note, tls: map[string]bool{"a.example.com": false}})
+	s.await(func() error {
+		r := s.routes.byName[object{trusted, cluster.RouteName(witness.namespace, witness.name, "a.example.com")}]
+		if r == nil || r.Annotations["note"] != note {
+			return fmt.Errorf("the Route of %v does not follow it, though nothing is wrong with that Gateway", witness)
+		}
+		return nil
+	})
+}
+
+// comeToRest waits until the Routes match the model, and then starts new
+// replicas. These cannot know an earlier state, so none can excuse a later write.
+func (s *soak) comeToRest() {
+	s.faulty.Store(false)
+	s.await(func() error {
+		if err := s.checkAtRest(); err != nil {
+			return err
+		}
+		s.stopReplicas()
+		s.catchUp()
+		err := s.checkAtRest() // a replica whose cache was behind may have written since
+		if err == nil {
+			s.model.forgetPast()
+			s.routes.forgetPast()
+		}
+		s.startReplicas()
+		return err
+	})
+}
+
+// await judges the Routes' events until check returns nil.
+func (s *soak) await(check func() error) {
+	s.Helper()
+	s.must(cluster.Eventually(s.Context(), patience, func() error {
+		s.audit()
+		return check()
+	}))
 }
 
 func (s *soak) must(err error) {
 	s.Helper()
 	if err != nil {
-		s.Fatal(err)
+		s.Fatalf("seed %d, after %d operations: %v", *seed, s.done, err)
 	}
+}
+
+func (s *soak) apply(manifests string) {
+	s.Helper()
+	s.must(s.cluster.Apply(s.Context(), manifests))
 }
 
 func (s *soak) count(what string, n int) {
@@ -118,5 +222,10 @@ func (s *soak) count(what string, n int) {
 	defer s.mu.Unlock()
 	s.counts[what] += n
 }
+
+// fresh returns a value that no other edit uses, so that the model can tell where it came from.
+func (s *soak) fresh() string { return fmt.Sprint("v", s.done) }
+
+func (s *soak) oneIn(n int) bool { return s.rand.IntN(n) == 0 }
 
 func pick[T any](s *soak, items []T) T { return items[s.rand.IntN(len(items))] }

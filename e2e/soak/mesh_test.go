@@ -1,0 +1,208 @@
+package soak
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
+)
+
+// trouble is a state that lasts for some edits, and longestTrouble at most.
+type trouble struct {
+	what  string
+	until int
+	end   func()
+}
+
+const longestTrouble = 30
+
+// startTrouble does nothing if the same is under way.
+func (s *soak) startTrouble(what string, start, end func()) {
+	until := s.done + s.rand.IntN(longestTrouble)
+	if !slices.ContainsFunc(s.undo, func(t trouble) bool { return t.what == what }) {
+		start()
+		s.undo = append(s.undo, trouble{what, until, end})
+	}
+}
+
+// endTroubles ends those that last no longer than until.
+func (s *soak) endTroubles(until int) {
+	s.undo = slices.DeleteFunc(s.undo, func(t trouble) bool {
+		if t.until <= until {
+			t.end()
+		}
+		return t.until <= until
+	})
+}
+
+const gatewayPod = "istio-ingressgateway-0"
+
+func gatewayPodYAML(namespace string) string {
+	if namespace == trusted {
+		return cluster.PodYAML(namespace, gatewayPod, shared+", "+sharedByApp)
+	}
+	return cluster.PodYAML(namespace, gatewayPod, private)
+}
+
+// restartPod leaves an ingress gateway's Services without a Pod for a while.
+func (s *soak) restartPod() {
+	namespace := pick(s, append([]string{trusted}, homes...))
+	s.startTrouble("Pod in "+namespace,
+		func() { s.delete(s.cluster, cluster.Pod, object{namespace, gatewayPod}) },
+		func() { s.apply(gatewayPodYAML(namespace)) })
+}
+
+// editService removes an ingress gateway's last Service only while --gateway-namespaces is
+// set. Otherwise a look-alike may then become the backend, and the promises no longer apply.
+func (s *soak) editService() {
+	namespace, i, w := pick(s, homes), s.rand.IntN(len(services)), s.model.now()
+	exists := s.oneIn(2) || !w.exclusive && !w.services[object{namespace, services[1-i]}]
+	s.setIngressService(object{namespace, services[i]}, exists)
+}
+
+func (s *soak) restoreServices() {
+	for _, namespace := range homes {
+		s.setIngressService(object{namespace, services[0]}, true)
+	}
+}
+
+func (s *soak) setIngressService(name object, exists bool) {
+	istio := "private"
+	if name.namespace == trusted {
+		istio = "shared"
+	}
+	s.setService(name, exists, cluster.ServiceYAML(name.namespace, name.name, istio))
+}
+
+func (s *soak) setService(name object, exists bool, manifest string) {
+	if exists {
+		s.apply(manifest)
+	} else {
+		s.delete(s.cluster, cluster.Service, name)
+	}
+	s.model.change(func(w *world) { w.services[name] = exists })
+}
+
+var (
+	rollKind = schema.GroupVersionKind{Group: "maistra.io", Version: "v1", Kind: "ServiceMeshMemberRoll"}
+	rollName = object{trusted, "default"}
+)
+
+// roll is a member roll: spec.members, status.members and status.configuredMembers.
+type roll struct {
+	spec, listed, configured []string
+	noStatus, finalizer      bool
+}
+
+func (s *soak) setRoll(r roll) {
+	list := func(names []string) string { return "[" + strings.Join(names, ", ") + "]" }
+	finalizers, status := "", fmt.Sprintf(", status: {members: %s, configuredMembers: %s}", list(r.listed), list(r.configured))
+	if r.finalizer {
+		finalizers = "maistra.io/istio-operator"
+	}
+	if r.noStatus {
+		status = ""
+	}
+	s.apply(fmt.Sprintf("{apiVersion: maistra.io/v1, kind: ServiceMeshMemberRoll, metadata: {namespace: %s, name: %s, finalizers: [%s]}, spec: {members: %s}%s}",
+		rollName.namespace, rollName.name, finalizers, list(r.spec), status))
+}
+
+func without(names []string, name string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(n string) bool { return n == name })
+}
+
+func (s *soak) members() []string {
+	if s.model.now().departed {
+		return without(members, leaver)
+	}
+	return members
+}
+
+func (s *soak) healRoll() {
+	s.setRoll(roll{spec: s.members(), listed: s.members(), configured: s.members()})
+}
+
+// troubleRoll puts the member roll for a while into a state that proves no
+// departure. If mayLeave is set, leaver may instead really leave and come back.
+func (s *soak) troubleRoll(mayLeave bool) {
+	all := s.members()
+	others := without(all, pick(s, all))
+	remove := func() { s.delete(s.cluster, rollKind, rollName) }
+	if mayLeave && s.oneIn(4) {
+		s.startTrouble("roll", s.leave, s.rejoin)
+		return
+	}
+	s.startTrouble("roll", pick(s, []func(){
+		remove,
+		func() { s.setRoll(roll{spec: all, noStatus: true}) },
+		func() { s.setRoll(roll{noStatus: true}) },
+		// A member is in error. It may have joined through a ServiceMeshMember, or be new to the spec.
+		func() { s.setRoll(roll{spec: all, listed: all, configured: others}) },
+		func() { s.setRoll(roll{spec: others, listed: all, configured: others}) },
+		func() { s.setRoll(roll{spec: all, listed: others, configured: others}) },
+		// The control plane is deleted.
+		func() { s.setRoll(roll{spec: all, listed: all}) },
+		// The roll is being deleted, and is emptied first.
+		func() {
+			s.setRoll(roll{spec: all, listed: all, configured: all, finalizer: true})
+			remove()
+			s.setRoll(roll{finalizer: true})
+		},
+	}), func() {
+		// A roll that is being deleted goes with its finalizer.
+		ref := cluster.Ref(rollKind, rollName.namespace, rollName.name)
+		s.must(client.IgnoreNotFound(s.cluster.Patch(s.Context(), ref, "metadata: {finalizers: null}")))
+		s.healRoll()
+	})
+}
+
+// leave takes leaver out of the mesh in the operator's steps, of which only the last is proof.
+func (s *soak) leave() {
+	others := without(members, leaver)
+	s.setRoll(roll{spec: others, listed: members, configured: members})
+	s.setRoll(roll{spec: others, listed: members, configured: others})
+	s.model.change(func(w *world) { w.departed = true })
+	s.healRoll()
+	s.count("departure", 1)
+}
+
+// depart is leave for replicas that are sure to see it, so that the Routes must go.
+func (s *soak) depart() {
+	for _, r := range s.replicas {
+		s.await(func() error {
+			status, _, err := r.process.Get("/readyz")
+			if err != nil {
+				return err
+			}
+			return compare("/readyz", http.StatusOK, status)
+		})
+	}
+	s.faulty.Store(true)
+	s.leave()
+	s.await(func() error {
+		for name, r := range s.routes.byName {
+			if c, _ := claimOf(r); c.gateway.namespace == leaver && !s.routes.planted[r.UID] {
+				return fmt.Errorf("%s has left the mesh, but %v is still there", leaver, name)
+			}
+		}
+		return nil
+	})
+}
+
+// rejoin brings leaver back, if it has left. Deletions may still be on their way, for the Routes that it has by then.
+func (s *soak) rejoin() {
+	if !s.model.now().departed {
+		return
+	}
+	s.setRoll(roll{spec: members, listed: members, configured: members})
+	s.catchUp()
+	for _, r := range s.routes.byName {
+		s.routes.sawDeparture[r.UID] = true
+	}
+	s.model.change(func(w *world) { w.departed = false })
+}
