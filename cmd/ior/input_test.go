@@ -50,8 +50,7 @@ func TestEveryFormOfAFileGivesOnePlan(t *testing.T) {
 		"v1":                    strings.Replace(clean, "v1beta1", "v1", 1),
 		"v1alpha3":              strings.Replace(clean, "v1beta1", "v1alpha3", 1),
 		"the later wins":        strings.Replace(clean, "books", "other", 1) + "---\n" + clean,
-		"other kinds": clean + "---\napiVersion: gateway.networking.k8s.io/v1\nkind: Gateway\nmetadata: {name: x}\nspec: {listeners: []}\n" +
-			"---\napiVersion: v1\nkind: Service\nmetadata: {name: productpage}\nspec: {selector: {app: productpage}}\n" +
+		"other kinds": clean + "---\napiVersion: v1\nkind: Service\nmetadata: {name: productpage}\nspec: {selector: {app: productpage}}\n" +
 			"---\napiVersion: serving.knative.dev/v1\nkind: Route\nmetadata: {name: x, labels: {a: true}}",
 	} {
 		if got := ior(text, "plan", "-f", "-", "-o", "json"); got != want {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 )
 
 // version is set by `make dist`.
@@ -60,7 +60,7 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	_, _ = fmt.Fprintln(stderr, "error:", preview.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+	_, _ = fmt.Fprintln(stderr, "error:", output.Printable(strings.Join(strings.Fields(err.Error()), " ")))
 	if errors.As(err, &failure{}) {
 		return 1
 	}

@@ -1,141 +1,156 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
 )
 
 type planFlags struct {
-	commonFlags
-	files  manifest.Files
-	output string
-	gate   bool
+	inputFlags
+	output, basePolicy                  string
+	gate, showSecrets                   bool
+	base, failOn, allow, trackingLabels []string
 }
 
 func newPlanCommand() *cobra.Command {
 	f := &planFlags{}
 	cmd := &cobra.Command{
 		Use:   "plan",
-		Short: "Show what run would do, and change nothing",
-		Long: fmt.Sprintf(`Show what would happen to each Route and each label, and change nothing.
+		Short: "Show what would happen to the Routes, and change nothing",
+		Long: `Show what would happen to each Route, label and annotation, and what the routers
+would make of it. Change nothing.
 
-With -f, read manifests (at most %d MiB) and contact no cluster. Without it, read
-the cluster. The policy is --policy, else that of a ServiceMeshControlPlane among
-the manifests, else $IOR_COPY_LABELS, else the default.
+The writes are those of ior run with the same flags. By default plan covers
+Gateways and Ingresses, but run only Gateways, so give both the same --controllers.
 
-Exit 0; 1 if --check finds a problem; 2 for bad input or usage, or a cluster
-that cannot be read.`, manifest.MaxMiB),
+` + inputHelp + `
+
+Exit 0; 1 if --check finds a problem; 2 for bad input or usage, or a cluster or
+Gateway that cannot be read.`,
 		Example: `  # What would a new policy do to this cluster?
   ior plan --policy smcp.yaml
 
   # Gate a GitOps repository
   kustomize build overlays/prod | ior plan -f - --check
 
+  # Judge a change from Git alone, and let one move through
+  ior plan --base old/ -f new/ --check --fail-on HostTakeover --allow RouterMove=shop/web
+
   # Print the Routes that a chart's Gateways would get
   helm template shop ./chart | ior plan -f - -n shop -o yaml`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("unexpected argument %q; put -f before each file or folder", args[0])
-			}
-			return nil
-		},
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.plan(cmd) },
 	}
 	f.register(cmd, "gateway", "ingress")
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&f.files.Paths, "filename", "f", nil, "file, folder, or - for standard input; may be repeated")
-	flags.BoolVarP(&f.files.Recursive, "recursive", "R", false, "read the folders within -f folders")
-	flags.StringVarP(&f.files.Namespace, "namespace", "n", "default", "namespace of the manifests that name none")
 	flags.StringVarP(&f.output, "output", "o", "table", "table, wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")
 	flags.BoolVar(&f.gate, "check", false, "exit 1 if a Route would carry a tracking key, move between routers or be refused")
+	flags.StringSliceVar(&f.failOn, "fail-on", nil, "more `TYPES` of finding that fail --check, with commas")
+	flags.StringSliceVar(&f.allow, "allow", nil, "waive a finding for a Gateway or Ingress, as `TYPE=NAMESPACE/NAME`; may be repeated")
+	flags.StringSliceVar(&f.base, "base", nil, "`PATH` of the manifests before a change, whose Routes stand in for the cluster's; may be repeated")
+	flags.StringVar(&f.basePolicy, "base-policy", "", "`FILE` with the policy before the change (default: that of a ServiceMeshControlPlane in --base, else --policy)")
+	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil, "a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")
+	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print private keys in -o yaml and -o json, in place of "+output.Redacted)
 	complete(cmd, "output", sets.List(sets.KeySet(preview.Formats))...)
+	complete(cmd, "fail-on", preview.FindingTypes()...)
 	return cmd
 }
 
 func (f *planFlags) plan(cmd *cobra.Command) error {
-	write := preview.Formats[f.output]
-	if write == nil {
-		return fmt.Errorf("-o %q: choose table, wide, yaml or json", f.output)
+	options, err := f.options(cmd)
+	if err != nil {
+		return err
 	}
 	in, err := f.input(cmd)
 	if err != nil {
 		return err
 	}
-	report := preview.Build(in)
-	for _, note := range report.Notes {
-		cmd.PrintErrln("note:", preview.Printable(note))
+	if len(f.base) > 0 {
+		if in.Base, err = f.readBase(in.Scope); err != nil {
+			return fmt.Errorf("--base: %w", err)
+		}
 	}
-	if f.output == "yaml" {
-		// The Routes alone do not show why a host has none.
-		preview.WriteFindings(cmd.ErrOrStderr(), report)
+	run, err := dryrun.New(in)
+	if err != nil {
+		return err
 	}
-	if err := write(cmd.OutOrStdout(), report); err != nil {
+	if len(f.failOn) > 0 && !f.gate {
+		run.Note("--fail-on changes the exit code only with --check")
+	}
+
+	report := preview.Build(run, options)
+	if err := f.print(cmd, report); err != nil {
 		return err
 	}
 	if f.gate && report.Summary.Failures > 0 {
 		return failure{fmt.Errorf("findings that fail --check: %d", report.Summary.Failures)}
 	}
+	if names := report.Unreadable(); len(names) > 0 {
+		return fmt.Errorf("the plan is incomplete, because %s cannot be read", output.Some(names))
+	}
 	return nil
 }
 
-func (f *planFlags) input(cmd *cobra.Command) (in preview.Input, err error) {
-	if in.Scope, err = f.check(cmd); err != nil {
-		return in, err
+// options checks plan's own flags.
+func (f *planFlags) options(cmd *cobra.Command) (o preview.Options, err error) {
+	changed := cmd.Flags().Changed
+	switch {
+	case preview.Formats[f.output] == nil:
+		return o, fmt.Errorf("-o %q: choose table, wide, yaml or json", f.output)
+	case changed("base") && len(f.base) == 0, changed("base-policy") && f.basePolicy == "", changed("fail-on") && len(f.failOn) == 0,
+		changed("tracking-label") && len(f.trackingLabels) == 0:
+		// An unset shell variable must not weaken a gate.
+		return o, errors.New("one of --base, --base-policy, --fail-on and --tracking-label is empty; give it a value or leave it out")
+	case changed("base") && !changed("filename"):
+		return o, errors.New("--base needs the manifests after the change; give them with -f")
+	case changed("base-policy") && !changed("base"):
+		return o, errors.New("--base-policy needs --base")
+	case sets.New(f.base...).Has("-") && sets.New(f.files.Paths...).Has("-"):
+		return o, errors.New("only one of --base and -f can be standard input")
 	}
-	if cmd.Flags().Changed("filename") {
-		if in.Scope.MemberRoll != nil {
-			return in, errors.New("--member-roll needs the cluster, which is not contacted with -f; use --namespaces")
-		}
-		f.files.Stdin = cmd.InOrStdin()
-		if in.Objects, err = manifest.FromFiles(f.files); err != nil {
-			return in, err
-		}
-		if f.policy == "" {
-			if in.ControlPlane, err = in.Objects.ControlPlane(); err != nil {
-				return in, err
-			}
-		}
-	} else if cmd.Flags().Changed("namespace") {
-		return in, errors.New("-n applies to manifests given with -f; to read part of the cluster, use --namespaces")
+	o.ShowSecrets = f.showSecrets
+	if o.Trackers, err = fate.KnownTrackers().With(f.trackingLabels); err != nil {
+		return o, fmt.Errorf("--tracking-label: %w", err)
 	}
-
-	if in.ControlPlane != nil && in.ControlPlane.Policy != nil {
-		in.Policy = *in.ControlPlane.Policy
-	} else {
-		file, err := f.readPolicy()
-		if err != nil {
-			return in, err
-		}
-		in.Policy, in.ControlPlane = file.Policy, file.ControlPlane
-	}
-	if in.Objects == nil {
-		in.Objects, err = f.readCluster(cmd, in.Scope)
-	}
-	return in, err
+	o.Gate, err = preview.ParseGate(f.failOn, f.allow)
+	return o, err
 }
 
-func (f *planFlags) readCluster(cmd *cobra.Command, s scope.Scope) (*manifest.Objects, error) {
-	config, _, err := f.cluster()
-	if err != nil {
-		return nil, fmt.Errorf("%w, or plan from files with -f", err)
-	}
-	config.Timeout = time.Minute
-	var cluster manifest.Cluster
-	if cluster.Dynamic, err = dynamic.NewForConfig(config); err != nil {
+func (f *planFlags) readBase(s scope.Scope) (_ *dryrun.Input, err error) {
+	files, base := f.files, &dryrun.Input{}
+	files.Paths, files.EmptyFolders = f.base, true
+	if base.Objects, err = manifest.FromFiles(files, s); err != nil {
 		return nil, err
 	}
-	if cluster.Metadata, err = metadata.NewForConfig(config); err != nil {
-		return nil, err
+	if f.basePolicy == "" {
+		return base, f.choosePolicy(base, true)
 	}
-	return cluster.Read(cmd.Context(), s)
+	file, err := smcp.ReadFile(f.basePolicy)
+	base.Policy = file.Policy
+	return base, err
+}
+
+func (f *planFlags) print(cmd *cobra.Command, report preview.Report) error {
+	printNotes(cmd, report.Notes)
+	if f.output == "yaml" {
+		// The Routes alone do not show why a host has none.
+		preview.WriteFindings(cmd.ErrOrStderr(), report)
+	}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	if err := preview.Formats[f.output](out, report); err != nil {
+		return err
+	}
+	return out.Flush()
 }

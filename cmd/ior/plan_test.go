@@ -35,6 +35,9 @@ func findings(t *testing.T, input string, args ...string) []string {
 
 func TestFindings(t *testing.T) {
 	const prunable = "PrunableToday: carries app.kubernetes.io/instance, so Argo CD can prune it under label tracking, the default before 3.0"
+	const generated, entersPublic = "bookinfo-bookinfo-gateway-684888c0ebb17f37-istio-system.<domain>", "NewHost: router public would start to serve "
+	const newHost = "NewHost: router default would start to serve " + generated
+	moved := []string{"!RouterMove: leaves router private and enters router public", entersPublic + "shop.example.com", prunable}
 	base, gateway := readFile(t, cluster)+"---\n", readFile(t, bookinfo)+"---\n"
 	policy := func(block string) string { return controlPlane("enabled: true, copyLabels: " + block) }
 	zoned := strings.Replace(base, "name: public, namespace: openshift-ingress-operator}\nspec:",
@@ -63,21 +66,24 @@ metadata:
 		input string
 		want  []string
 	}{
-		"an upgrade":   {base, []string{prunable}},
-		"a new Route":  {base + gateway, []string{prunable}},
-		"a move":       {base + policy("{exclude: ['*/internal']}"), []string{"!RouterMove: leaves router private and enters router public", prunable}},
-		"in its zone":  {zoned + namespace("dmz"), []string{"!RouterMove: leaves router private and enters router public", prunable}},
-		"another zone": {zoned + namespace("lan"), []string{"!RouterMove: leaves router private and is then on no router", prunable}},
+		"an upgrade":  {base, []string{prunable}},
+		"a new Route": {base + gateway, []string{entersPublic + generated, prunable}},
+		"a move":      {base + policy("{exclude: ['*/internal']}"), moved},
+		"in its zone": {zoned + namespace("dmz"), moved},
+		"another zone": {zoned + namespace("lan"), []string{"!RouterMove: leaves router private and is then on no router",
+			"HostRemoved: no router would serve shop.example.com any more",
+			"NoRouter: no router selects it; compare its labels, and its namespace's, with the IngressControllers' selectors", prunable}},
 		"a lifted tracking key": {gateway + policy("{include: ['*', app.kubernetes.io/instance]}"),
-			[]string{"!TrackingKey: would carry app.kubernetes.io/instance, so Argo CD can prune it under label tracking, the default before 3.0"}},
+			[]string{"!TrackingKey: would carry app.kubernetes.io/instance, so Argo CD can prune it under label tracking, the default before 3.0", newHost}},
 		"a refused host": {strings.Replace(gateway, `"*"`, "a_b", 1),
 			[]string{`!RouteRefused: host "a_b" gets no Route: it must be a DNS name: letters, digits and inner hyphens, at most 63 between dots and 253 in all`}},
-		"an unused pattern": {gateway + policy("{exclude: [team, 'taem*']}"), []string{`UnusedPattern: exclude[1] "taem*" matches no label of any Gateway`}},
+		"an unused pattern": {gateway + policy("{exclude: [team, 'taem*']}"), []string{newHost, `UnusedPattern: exclude[1] "taem*" matches no label of any Gateway`}},
 		"IOR off": {gateway + controlPlane("copyLabels: {}"), []string{"IORDisabled: ServiceMeshControlPlane basic sets a policy but leaves IOR off; " +
-			"set spec.gateways.openshiftRoute.enabled: true, unless `ior run` makes the Routes"}},
+			"set spec.gateways.openshiftRoute.enabled: true, unless `ior run` makes the Routes", newHost}},
 		"a selector that fits no Service": {base + strings.Replace(gateway, "istio: ingressgateway", "istio: typo", 1), []string{
 			`NoBackend: no Service leads to a Pod with labels "istio=typo", so the Gateway gets no new Route; check its selector and the ingress gateway`, prunable}},
-		"an Ingress that opted in": {ingress("true"), []string{"!RouterMove: leaves router public and enters router private"}},
+		"an Ingress that opted in": {ingress("true"), []string{"!RouterMove: leaves router public and enters router private",
+			"NewHost: router private would start to serve blog-x7k2p-default.<domain>"}},
 		"an Ingress that did not": {ingress("false"), []string{`StaleLabels: stale labels net.example.com/internal; annotate Ingress default/blog with ` +
 			`route.openshift.io/reconcile-labels: "true" to update them, and it leaves router public and enters router private`}},
 	} {

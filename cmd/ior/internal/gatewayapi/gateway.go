@@ -166,3 +166,13 @@ func (g *Gateway) accepted(l listener, r *HTTPRoute) bool {
 	}
 	return false
 }
+
+// ListenerOn returns the name of the first listener on port, after which Istio names the Service's port.
+func (g *Gateway) ListenerOn(port uint32) string {
+	for _, l := range g.listeners {
+		if l.Port == port {
+			return l.Name
+		}
+	}
+	return ""
+}

@@ -10,149 +10,250 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 	"github.com/maistra/ior-labelsync/internal/backend"
-	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/ingresssync"
 	"github.com/maistra/ior-labelsync/internal/memberroll"
-	"github.com/maistra/ior-labelsync/ior"
-	"github.com/maistra/ior-labelsync/pkg/ingress"
+	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/source/istio"
+	"github.com/maistra/ior-labelsync/internal/yamltext"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-var (
-	routers    = schema.GroupVersionResource{Group: "operator.openshift.io", Version: "v1", Resource: "ingresscontrollers"}
-	namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
-)
-
-// routerNamespace is the only one in which OpenShift honours an IngressController.
-const routerNamespace = "openshift-ingress-operator"
+// Namespaces is where the API serves Namespaces.
+var Namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
 
 // Cluster reads objects from an API server. It only gets and lists.
 type Cluster struct {
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
+	// Diagnosis reads Services and Pods for every controller, and makes every missing right a note.
+	Diagnosis bool
+	// Fallback holds the namespaces to list one by one, if not all may be listed.
+	Fallback []string
 }
 
-// Read returns the objects that `ior run` would see in s.
+// reader is one reading of a Cluster.
+type reader struct {
+	Cluster
+	*Objects
+}
+
+// Read returns the objects that `ior run` would see in s, and the routers and
+// Routes that decide admission. It goes on without a namespace that may not be
+// listed, and without the API of one controller.
 func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
-	o := newObjects()
-	o.Live = true
-	if s.MemberRoll != nil {
-		roll, err := c.Dynamic.Resource(memberroll.Resource).Namespace(s.MemberRoll.Namespace).Get(ctx, s.MemberRoll.Name, metav1.GetOptions{})
-		if err != nil {
-			return nil, fmt.Errorf("--member-roll: %w", err)
+	r := reader{c, newObjects(s)}
+	r.Live = true
+	for _, step := range []func(context.Context) error{r.readRoll, r.readRoutes, r.readSources, r.readRouters, r.readNamespaces, r.findGone} {
+		if err := step(ctx); err != nil {
+			return nil, err
 		}
-		s.Namespaces = memberroll.Configured(roll)
 	}
-
-	err := c.objects(ctx, route.Resource, s.Namespaces, func(u *unstructured.Unstructured) (err error) {
-		o.Routes[keyOf(u)], err = route.FromUnstructured(u)
-		return err
-	})
-	if err == nil && s.Gateways {
-		err = c.readMesh(ctx, s, o)
-	}
-	if err == nil && s.Ingresses {
-		err = c.metadata(ctx, ingress.Resource, s.Namespaces, func(meta *metav1.ObjectMeta) { o.Ingresses[keyOf(meta)] = meta })
-	}
-	if apierrors.IsForbidden(err) {
-		err = fmt.Errorf("%w; --namespaces and --controllers narrow what is read", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return o, c.readRouters(ctx, o)
+	r.noteSkipped()
+	return r.Objects, nil
 }
 
-func (c Cluster) readMesh(ctx context.Context, s scope.Scope, o *Objects) error {
-	err := c.objects(ctx, gateway.Resource, s.Namespaces, func(u *unstructured.Unstructured) (err error) {
-		o.Gateways[keyOf(u)], err = gateway.FromUnstructured(u)
-		return err
-	})
-	served := !apierrors.IsNotFound(err)
-	if !served {
-		o.Notes = append(o.Notes, "the cluster has no Istio Gateways")
-	} else if err != nil {
-		return err
+func (r reader) readRoll(ctx context.Context) error {
+	name := r.Scope.MemberRoll
+	if name == nil {
+		return nil
 	}
+	roll, err := r.Dynamic.Resource(memberroll.Resource).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+	switch {
+	case err == nil:
+		r.Scope.Namespaces = memberroll.Configured(roll)
+	case apierrors.IsForbidden(err) && r.Diagnosis:
+		r.note("every namespace is assumed to be a member: %v", err)
+		r.Scope.Namespaces = []string{metav1.NamespaceAll}
+	default:
+		return fmt.Errorf("--member-roll: %w", err)
+	}
+	return nil
+}
 
-	for _, r := range o.Routes {
-		name, generated := ior.GatewayOf(r)
-		if _, asked := o.Elsewhere[name]; !generated || asked || served && s.Contains(name.Namespace) {
+// readRoutes prefers all Routes, since one outside the scope can hold a host.
+func (r reader) readRoutes(ctx context.Context) error {
+	if !r.Scope.Contains(metav1.NamespaceAll) {
+		if err := r.list(ctx, route.Resource, metav1.NamespaceAll, addRoute); !apierrors.IsForbidden(err) {
+			return err
+		}
+		r.note("Routes outside the scope may not be listed, so their claims on hosts are not known")
+	}
+	return r.listScope(ctx, route.Resource, addRoute)
+}
+
+func (r reader) readSources(ctx context.Context) error {
+	s := r.Scope
+	for _, kind := range []struct {
+		wanted   bool
+		resource Resource
+		add      store
+		absent   string
+	}{
+		{s.Gateways, istio.Resource, addGateway, "Istio Gateways"},
+		{s.GatewayAPI, gatewayapi.Gateways, addAPIGateway, "Gateway API Gateways"},
+		{s.GatewayAPI, gatewayapi.HTTPRoutes, addHTTPRoute, "HTTPRoutes"},
+		{s.Ingresses, ingresssync.Resource, addIngress, "Ingresses"},
+	} {
+		if !kind.wanted {
 			continue
 		}
-		_, err := c.Dynamic.Resource(gateway.Resource).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		if err := r.listScope(ctx, kind.resource, kind.add); apierrors.IsNotFound(err) {
+			r.note("the cluster has no %s", kind.absent)
+			r.unread(kind.resource, metav1.NamespaceAll)
+		} else if err != nil {
 			return err
 		}
-		o.Elsewhere[name] = !served || !apierrors.IsNotFound(err)
 	}
-	if !served {
-		return nil
+	if !s.GatewayAPI {
+		r.findSkipped(ctx)
 	}
-	return errors.Join(
-		c.objects(ctx, backend.Services, s.Namespaces, func(u *unstructured.Unstructured) (err error) {
-			o.Services[keyOf(u)], err = backend.ServiceFromUnstructured(u)
+	if len(r.Gateways)+len(r.APIGateways) > 0 || r.Diagnosis {
+		if err := r.listScope(ctx, backend.Services, addService); err != nil {
 			return err
-		}),
-		c.metadata(ctx, backend.Pods, s.Namespaces, func(meta *metav1.ObjectMeta) { o.Pods[keyOf(meta)] = meta.Labels }))
+		}
+	}
+	if len(r.Gateways) > 0 || r.Diagnosis {
+		return r.listScope(ctx, backend.Pods, addPod)
+	}
+	return nil
 }
 
-// readRouters reads what `ior run` has no need of, and so may have no right to.
-func (c Cluster) readRouters(ctx context.Context, o *Objects) error {
-	byNamespace := false
-	err := c.objects(ctx, routers, []string{routerNamespace}, func(u *unstructured.Unstructured) error {
-		var ic ingressController
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &ic); err != nil {
-			return err
+// findSkipped only serves a note, so it gives up at any error.
+func (r reader) findSkipped(ctx context.Context) {
+	for _, namespace := range r.Scope.Namespaces {
+		if r.list(ctx, gatewayapi.Gateways, namespace, func(o *Objects, _ []byte, meta *metav1.ObjectMeta) error {
+			o.skipped.Insert(keyOf(meta).String())
+			return nil
+		}) != nil {
+			return
 		}
-		if err := o.addRouter(u.GetName(), ic); err != nil {
-			return fmt.Errorf("%s: %w", u.GetName(), err)
-		}
-		byNamespace = byNamespace || !o.Routers[u.GetName()].Namespaces.Empty()
-		return nil
-	})
-	if err == nil && byNamespace {
-		err = c.metadata(ctx, namespaces, []string{""}, func(meta *metav1.ObjectMeta) { o.Namespaces[meta.Name] = meta.Labels })
 	}
+}
+
+// readRouters reads what `ior run` can do without, and so may have no right to.
+func (r reader) readRouters(ctx context.Context) error {
+	err := r.list(ctx, routers.Resource, routers.Namespace, addRouter)
 	if apierrors.IsForbidden(err) {
-		o.Notes = append(o.Notes, err.Error())
+		r.note("%v", err)
+		r.unread(routers.Resource, metav1.NamespaceAll)
 	} else if !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil
 }
 
-func (c Cluster) objects(ctx context.Context, resource schema.GroupVersionResource, in []string, visit func(*unstructured.Unstructured) error) error {
-	return each(ctx, resource, in, visit, func(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
-		return c.Dynamic.Resource(resource).Namespace(namespace).List(ctx, opts)
-	})
-}
-
-func (c Cluster) metadata(ctx context.Context, resource schema.GroupVersionResource, in []string, visit func(*metav1.ObjectMeta)) error {
-	return each(ctx, resource, in, func(object *metav1.PartialObjectMetadata) error {
-		visit(&object.ObjectMeta)
+func (r reader) readNamespaces(ctx context.Context) error {
+	required := len(r.Scope.NamespaceSelectors) > 0
+	wanted := required
+	for _, router := range r.Routers {
+		wanted = wanted || !router.Spec.Namespaces.Empty() || router.Status != nil && !router.Status.Namespaces.Empty()
+	}
+	if !wanted {
 		return nil
-	}, func(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
-		return c.Metadata.Resource(resource).Namespace(namespace).List(ctx, opts)
-	})
+	}
+	err := r.list(ctx, Namespaces, metav1.NamespaceAll, addNamespace)
+	if apierrors.IsForbidden(err) && (!required || r.Diagnosis) {
+		r.note("%v", err)
+		r.unread(Namespaces, metav1.NamespaceAll)
+		return nil
+	}
+	return err
 }
 
-func each[T runtime.Object](ctx context.Context, resource schema.GroupVersionResource, in []string, visit func(T) error,
-	list func(context.Context, string, metav1.ListOptions) (runtime.Object, error),
-) error {
-	for _, namespace := range in {
-		err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			return list(ctx, namespace, opts)
-		}).EachListItem(ctx, metav1.ListOptions{}, func(obj runtime.Object) error { return visit(obj.(T)) })
-		if err != nil {
-			return fmt.Errorf("list %s: %w", resource.GroupResource(), err)
+// findGone asks after each Gateway that a Route names and that was not listed.
+// One outside the scope may well exist, and belong to another mesh.
+func (r reader) findGone(ctx context.Context) error {
+	asked := sets.New[Owner]()
+	for _, candidate := range r.Routes {
+		owner := Owner{Generator: routemeta.Generator(candidate)}
+		name, named := routemeta.GatewayOf(candidate, owner.Generator)
+		owner.Gateway = name
+		resource, missing := istio.Resource, r.Scope.Gateways && r.Gateways[name] == nil
+		if owner.Generator == routemeta.ByGatewayAPI {
+			resource, missing = gatewayapi.Gateways, r.Scope.GatewayAPI && r.APIGateways[name] == nil
 		}
+		if owner.Generator == "" || !named || !missing || asked.Has(owner) || !r.Scope.Contains(candidate.Namespace) || !r.WasRead(name.Namespace, resource) {
+			continue
+		}
+		if asked.Insert(owner); r.Scope.Contains(name.Namespace) {
+			r.Gone.Insert(owner)
+			continue
+		}
+		_, err := r.Dynamic.Resource(resource).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			r.Gone.Insert(owner)
+		} else if err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r reader) unread(resource Resource, namespace string) {
+	r.Unread[resource] = r.Unread[resource].Union(sets.New(namespace))
+}
+
+// listScope notes each namespace that may not be listed. If none may, that is an error.
+func (r reader) listScope(ctx context.Context, resource Resource, add store) error {
+	var refusals []error
+	for _, namespace := range r.Scope.Namespaces {
+		if err := r.list(ctx, resource, namespace, add); apierrors.IsForbidden(err) {
+			refusals = append(refusals, err)
+			r.unread(resource, namespace)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(refusals) == len(r.Scope.Namespaces) && !r.Diagnosis {
+		return fmt.Errorf("%w; --namespaces and --controllers narrow what is read", refusals[0])
+	}
+	for _, err := range refusals {
+		r.note("%v", err)
+	}
+	if len(refusals) == 0 || !r.Scope.Contains(metav1.NamespaceAll) {
+		return nil
+	}
+	for _, namespace := range r.Fallback {
+		if err := r.list(ctx, resource, namespace, add); err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// list stores the objects of one namespace. One that does not decode gets a note.
+func (r reader) list(ctx context.Context, resource Resource, namespace string, add store) error {
+	err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		if resource == backend.Pods || resource == Namespaces {
+			return r.Metadata.Resource(resource).Namespace(namespace).List(ctx, opts)
+		}
+		return r.Dynamic.Resource(resource).Namespace(namespace).List(ctx, opts)
+	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		if partial, ok := item.(*metav1.PartialObjectMetadata); ok {
+			return add(r.Objects, nil, &partial.ObjectMeta)
+		}
+		doc, err := item.(*unstructured.Unstructured).MarshalJSON()
+		object, metaErr := yamltext.Decode[metav1.PartialObjectMetadata](doc)
+		if err := errors.Join(err, metaErr); err != nil {
+			return err
+		}
+		// An invalid Gateway reports itself, as a finding.
+		if err := add(r.Objects, doc, &object.ObjectMeta); err != nil && object.Kind != "Gateway" {
+			r.note("%s %s cannot be read: %v", object.Kind, keyOf(&object), err)
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("list %s: %w", resource.GroupResource(), err)
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -14,10 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // decoder sorts documents into Objects.
@@ -25,74 +23,6 @@ type decoder struct {
 	objects         *Objects
 	namespace, file string
 	documents       int
-}
-
-// kinds holds how each kind that matters is stored, by kind and group.
-var kinds = map[string]func(o *Objects, doc []byte, meta *metav1.ObjectMeta) error{
-	"Gateway.networking.istio.io": func(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
-		d, err := yamltext.Decode[gateway.Document](doc)
-		d.ObjectMeta = *meta
-		o.Gateways[keyOf(meta)] = d.Gateway()
-		return err
-	},
-	"Ingress.networking.k8s.io": func(o *Objects, _ []byte, meta *metav1.ObjectMeta) error {
-		o.Ingresses[keyOf(meta)] = meta
-		return nil
-	},
-	"Route.route.openshift.io": func(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
-		r, err := yamltext.Decode[route.Route](doc)
-		r.ObjectMeta = *meta
-		r.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route"))
-		o.Routes[keyOf(meta)] = &r
-		return err
-	},
-	"Service": func(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
-		service, err := yamltext.Decode[corev1.Service](doc)
-		service.ObjectMeta = *meta
-		o.Services[keyOf(meta)] = &service
-		return err
-	},
-	"Pod": func(o *Objects, _ []byte, meta *metav1.ObjectMeta) error {
-		o.Pods[keyOf(meta)] = meta.Labels
-		return nil
-	},
-	"Deployment.apps": addPodTemplate,
-	"DaemonSet.apps":  addPodTemplate,
-	"Namespace": func(o *Objects, _ []byte, meta *metav1.ObjectMeta) error {
-		o.Namespaces[meta.Name] = meta.Labels
-		return nil
-	},
-	"IngressController.operator.openshift.io": func(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
-		ic, err := yamltext.Decode[ingressController](doc)
-		if err != nil {
-			return err
-		}
-		return o.addRouter(meta.Name, ic)
-	},
-}
-
-const (
-	templateNote      = "a Template in %s was skipped; pipe `oc process` into -f -"
-	kustomizationNote = "%s is a kustomization, which is not applied, so the objects may differ once built; pipe `kustomize build` into -f -"
-)
-
-// unrendered holds a note for each kind that is skipped, though it can hold or change a Gateway.
-var unrendered = map[string]string{
-	"Template.template.openshift.io":        templateNote,
-	"Template":                              templateNote,
-	"Kustomization.kustomize.config.k8s.io": kustomizationNote,
-	"Component.kustomize.config.k8s.io":     kustomizationNote,
-}
-
-// addPodTemplate lets a workload stand for its Pods, which manifests seldom hold.
-func addPodTemplate(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
-	workload, err := yamltext.Decode[struct {
-		Spec struct {
-			Template metav1.PartialObjectMetadata `json:"template"`
-		} `json:"spec"`
-	}](doc)
-	o.Pods[key{Namespace: meta.Namespace, Name: "template/" + meta.Name}] = workload.Spec.Template.Labels
-	return err
 }
 
 func keyOf(meta metav1.Object) key { return key{Namespace: meta.GetNamespace(), Name: meta.GetName()} }
@@ -133,16 +63,38 @@ func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
 	}
 	store := kinds[kind.String()]
 	if store == nil {
+		d.noteMisspelt(head)
+		return nil
+	}
+	if kind.Group == gatewayapi.Group && !d.objects.Scope.GatewayAPI {
+		// Without its controller, a fault in such an object does not matter.
+		if meta, _ := d.metadata(doc, head.Kind); head.Kind == "Gateway" && d.objects.Scope.Contains(meta.Namespace) {
+			d.objects.skipped.Insert(keyOf(meta).String())
+		}
 		return nil
 	}
 	meta, err := d.metadata(doc, head.Kind)
 	if err == nil {
-		err = store(d.objects, doc, meta)
+		if err = store(d.objects, doc, meta); head.Kind == "Gateway" && meta.UID != "" {
+			return nil // it is from a cluster, and as there, a fault in it is a finding
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s %.260q: %w", head.Kind, meta.Name, err)
 	}
 	return nil
+}
+
+// noteMisspelt notes a skipped object that was probably meant to be read.
+func (d *decoder) noteMisspelt(head metav1.TypeMeta) {
+	kind := schema.FromAPIVersionAndKind(strings.TrimSpace(head.APIVersion), strings.Trim(head.Kind, " ."))
+	similar := strings.EqualFold(kind.Kind, "Gateway")
+	for known := range kinds {
+		similar = similar || strings.EqualFold(known, kind.GroupKind().String())
+	}
+	if similar {
+		d.objects.note("kind %.64q of apiVersion %.64q in %s is unknown, and was skipped; check the spelling", head.Kind, head.APIVersion, d.file)
+	}
 }
 
 func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
@@ -164,11 +116,11 @@ func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
 func (d *decoder) metadata(doc []byte, kind string) (*metav1.ObjectMeta, error) {
 	object, err := yamltext.Decode[metav1.PartialObjectMetadata](doc)
 	meta := &object.ObjectMeta
-	if err != nil {
-		return meta, nameNonString(doc, err)
-	}
 	if meta.Namespace == "" {
 		meta.Namespace = d.namespace
+	}
+	if err != nil {
+		return meta, nameNonString(doc, err)
 	}
 	if kind != "Gateway" && kind != "Ingress" && kind != "Route" {
 		if meta.Name == "" {

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
@@ -25,11 +26,13 @@ type Files struct {
 	Stdin     io.Reader
 	// Namespace is for the objects that name none.
 	Namespace string
+	// EmptyFolders allows the input to hold no object, if it is only folders with no manifest.
+	EmptyFolders bool
 }
 
 // FromFiles reads manifests. Of two with the same name the later wins, as it would in kubectl apply.
-func FromFiles(files Files) (*Objects, error) {
-	d := &decoder{objects: newObjects(), namespace: files.Namespace}
+func FromFiles(files Files, s scope.Scope) (*Objects, error) {
+	d := &decoder{objects: newObjects(s), namespace: files.Namespace}
 	reader := yamltext.NewReader(MaxMiB)
 	read := func(name string, in io.Reader) error {
 		d.file = name
@@ -60,10 +63,11 @@ func FromFiles(files Files) (*Objects, error) {
 			return nil, err
 		}
 	}
-	if d.documents == 0 {
+	if d.documents == 0 && (!files.EmptyFolders || d.file != "" || len(d.objects.Notes) > 0) {
 		// A gate must not pass because the command before it in the pipe failed.
 		return nil, errors.New(strings.Join(append([]string{"there is no object in the input"}, d.objects.Notes...), "; "))
 	}
+	d.objects.noteSkipped()
 	return d.objects, nil
 }
 

@@ -1,16 +1,22 @@
-// Package manifest gathers what `ior plan` works from, out of files or a cluster.
+// Package manifest gathers what the read-only commands work from, out of files or a cluster.
 package manifest
 
 import (
 	"fmt"
 
-	"istio.io/client-go/pkg/apis/networking/v1alpha3"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
+	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/source"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
@@ -18,24 +24,53 @@ type key = types.NamespacedName
 
 // Objects is the state to plan for.
 type Objects struct {
-	Gateways  map[key]*v1alpha3.Gateway
-	Ingresses map[key]*metav1.ObjectMeta
-	Routes    map[key]*route.Route
-	Services  map[key]*corev1.Service
+	// Scope has a member roll's namespaces filled in. Objects outside it may be here too.
+	Scope scope.Scope
+
+	// Gateways are Istio's, and APIGateways are Gateway API's.
+	Gateways    map[key]*source.Source
+	APIGateways map[key]*gatewayapi.Gateway
+	HTTPRoutes  map[key]*gatewayapi.HTTPRoute
+	Ingresses   map[key]*networkingv1.Ingress
+	Routes      map[key]*route.Route
+	Services    map[key]*corev1.Service
 	// Pods and Namespaces hold labels alone.
 	Pods       map[key]labels.Set
 	Namespaces map[string]labels.Set
-	Routers    map[string]Router
+	Routers    map[string]routers.Router
 	// ControlPlanes is in the order of the input.
 	ControlPlanes []ControlPlane
 
 	// Live is set if the objects are all that a cluster has. Files leave much out.
 	Live bool
-	// Elsewhere holds the Gateways that Routes name, but that are out of scope
-	// and not known to be gone.
-	Elsewhere map[key]bool
-	// Notes say what could not be read.
+	// Gone holds, for a cluster, the Gateways that Routes name and that are known not to exist.
+	Gone sets.Set[Owner]
+	// Unread holds, by resource, the namespaces that could not be listed. All are "".
+	Unread map[Resource]sets.Set[string]
+	// Notes say what was skipped or could not be read.
 	Notes []string
+
+	// skipped names the Gateway API Gateways, if that controller is off.
+	skipped sets.Set[string]
+}
+
+// Owner is the Gateway that a Route names. Generator says which kind it is.
+type Owner struct {
+	Generator string
+	Gateway   key
+}
+
+// Resource is a kind that a cluster may refuse to list.
+type Resource = schema.GroupVersionResource
+
+// WasRead reports whether all of resources could be listed in namespace.
+func (o *Objects) WasRead(namespace string, resources ...Resource) bool {
+	for _, resource := range resources {
+		if o.Unread[resource].HasAny(namespace, "") {
+			return false
+		}
+	}
+	return true
 }
 
 // ControlPlane is an SMCP among the inputs.
@@ -46,11 +81,13 @@ type ControlPlane struct {
 	Err error
 }
 
-func newObjects() *Objects {
+func newObjects(s scope.Scope) *Objects {
 	return &Objects{
-		Gateways: map[key]*v1alpha3.Gateway{}, Ingresses: map[key]*metav1.ObjectMeta{}, Routes: map[key]*route.Route{},
-		Services: map[key]*corev1.Service{}, Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{},
-		Routers: map[string]Router{}, Elsewhere: map[key]bool{},
+		Scope:    s,
+		Gateways: map[key]*source.Source{}, APIGateways: map[key]*gatewayapi.Gateway{}, HTTPRoutes: map[key]*gatewayapi.HTTPRoute{},
+		Ingresses: map[key]*networkingv1.Ingress{}, Routes: map[key]*route.Route{}, Services: map[key]*corev1.Service{},
+		Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{}, Routers: map[string]routers.Router{},
+		Gone: sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
 	}
 }
 
@@ -77,26 +114,8 @@ func (o *Objects) note(format string, args ...any) {
 	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
 }
 
-// Router is what an IngressController selects.
-type Router struct {
-	Routes, Namespaces labels.Selector
-}
-
-type ingressController struct {
-	Spec struct {
-		RouteSelector     metav1.LabelSelector `json:"routeSelector"`
-		NamespaceSelector metav1.LabelSelector `json:"namespaceSelector"`
-	} `json:"spec"`
-}
-
-func (o *Objects) addRouter(name string, ic ingressController) (err error) {
-	var r Router
-	if r.Routes, err = metav1.LabelSelectorAsSelector(&ic.Spec.RouteSelector); err != nil {
-		return fmt.Errorf("spec.routeSelector: %w", err)
+func (o *Objects) noteSkipped() {
+	if o.skipped.Len() > 0 {
+		o.note("Gateway API Gateways were skipped (%s); add gateway-api to --controllers to include them", output.Some(sets.List(o.skipped)))
 	}
-	if r.Namespaces, err = metav1.LabelSelectorAsSelector(&ic.Spec.NamespaceSelector); err != nil {
-		return fmt.Errorf("spec.namespaceSelector: %w", err)
-	}
-	o.Routers[name] = r
-	return nil
 }

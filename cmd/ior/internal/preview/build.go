@@ -3,54 +3,51 @@ package preview
 import (
 	"sort"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
-	"github.com/maistra/ior-labelsync/internal/annotation"
-	"github.com/maistra/ior-labelsync/ior"
-	"github.com/maistra/ior-labelsync/pkg/copylabels"
-	"github.com/maistra/ior-labelsync/pkg/ingress"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 type key = types.NamespacedName
 
-// Input is what a Report is made from.
-type Input struct {
-	*manifest.Objects
-	Scope  scope.Scope
-	Policy copylabels.Policy
-	// ControlPlane is the SMCP that Policy is from, if it is from one.
-	ControlPlane *smcp.ControlPlane
+// Options are the flags that bear on a Report but not on the plans.
+type Options struct {
+	Trackers fate.Trackers
+	Gate     Gate
+	// ShowSecrets leaves private keys in the resulting Routes.
+	ShowSecrets bool
 }
 
 type builder struct {
-	Input
+	*dryrun.Run
+	Options
 	report Report
-	notes  sets.Set[string]
+	// sources holds the Gateway or Ingress of each planned Route.
+	sources map[key]*dryrun.Ref
+	// deletedAt holds the Routes that the plans delete, by host. Only --base fills it.
+	deletedAt map[string]*route.Route
 }
 
-// Build plans every Gateway and Ingress in scope.
-func Build(in Input) Report {
-	b := &builder{
-		Input: in, notes: sets.New(in.Notes...),
-		report: Report{Policy: in.Policy.Block(), Routes: []Route{}, Findings: []Finding{}},
+// Build describes and checks the plans of run.
+func Build(run *dryrun.Run, options Options) Report {
+	b := &builder{Run: run, Options: options, sources: map[key]*dryrun.Ref{}, report: Report{
+		Policy: run.Policy.Block(), AnnotationPolicy: run.Policy.AnnotationsBlock(), Routes: []Route{}, Findings: []Finding{},
+	}}
+	b.findDeleted()
+	for _, plan := range run.Plans {
+		b.add(plan)
 	}
-	if in.Scope.Gateways {
-		b.planGateways()
-		b.checkPolicy()
+	b.checkHosts()
+	b.checkPolicy()
+	b.finishResults()
+
+	for _, note := range b.Gate.judge(&b.report) {
+		b.Note("%s", note)
 	}
-	if in.Scope.Ingresses {
-		b.planIngresses()
-	}
-	if len(in.Routers) == 0 && b.report.Summary.Update > 0 {
-		b.notes.Insert("no IngressController was read, so moves between routers are not checked")
-	}
-	b.report.Notes = sets.List(b.notes)
+	b.report.Notes = run.AllNotes()
 	sort.SliceStable(b.report.Findings, func(i, j int) bool {
 		x, y := b.report.Findings[i], b.report.Findings[j]
 		if x.FailsCheck != y.FailsCheck {
@@ -61,115 +58,56 @@ func Build(in Input) Report {
 	return b.report
 }
 
-func (b *builder) planGateways() {
-	owned := b.routesBy(ior.GatewayOf)
-	backends := newBackends(b.Objects, b.notes)
-	// planned overlays the Routes that earlier plans create or delete.
-	planned := map[key]*route.Route{}
-	holder := func(name key) *route.Route {
-		if r, ok := planned[name]; ok {
-			return r
-		}
-		return b.Routes[name]
-	}
-	plan := func(name key, in ior.Input, source map[string]string) {
-		in.Routes, in.Policy, in.Holder = owned[name], b.Policy, holder
-		p := ior.Plan(in)
-		for _, change := range p.Changes {
-			planned[change.Route().Key()] = change.After
-		}
-		b.add(Source{Kind: "Gateway", Namespace: name.Namespace, Name: name.Name}, source, p)
-	}
-
-	for _, name := range sorted(owned) {
-		if b.Gateways[name] != nil || b.Elsewhere[name] || !b.Live && !b.Scope.Contains(name.Namespace) {
-			continue
-		}
-		if !b.Live {
-			b.notes.Insert("a Route whose Gateway is not among the inputs is shown as deleted, as it would be if the Gateway were gone")
-		}
-		plan(name, ior.Input{}, nil)
-	}
-	for _, name := range sorted(b.Gateways) {
-		if gateway := b.Gateways[name]; b.inScope(name) {
-			plan(name, ior.Input{Gateway: gateway, Services: backends.candidates(name, gateway.Spec.Selector, owned[name])}, gateway.Labels)
-		}
-	}
-}
-
-func (b *builder) planIngresses() {
-	owned := b.routesBy(ingress.OwnerOf)
-	for _, name := range sorted(b.Ingresses) {
-		if !b.inScope(name) {
-			continue
-		}
-		meta, routes := *b.Ingresses[name], owned[name]
-		if meta.UID == "" {
-			// A manifest has no UID, and stands for the Ingress that made the newest Route.
-			var newest metav1.Time
-			for _, r := range routes {
-				if !r.CreationTimestamp.Before(&newest) {
-					newest, meta.UID = r.CreationTimestamp, metav1.GetControllerOfNoCopy(r).UID
-				}
-			}
-		}
-		source := Source{Kind: "Ingress", Namespace: name.Namespace, Name: name.Name}
-		b.add(source, meta.Labels, ingress.Plan(&meta, routes))
-		if optedIn, _ := annotation.Bool(meta.Annotations, annotation.ReconcileLabels, false); !optedIn {
-			meta.Annotations = map[string]string{annotation.ReconcileLabels: "true"}
-			b.checkStale(source, ingress.Plan(&meta, routes))
-		}
-	}
-}
-
-// inScope filters files. What was read from a cluster is in scope already.
-func (b *builder) inScope(name key) bool { return b.Live || b.Scope.Contains(name.Namespace) }
-
-func (b *builder) routesBy(ownerOf func(*route.Route) (key, bool)) map[key][]*route.Route {
-	owned := map[key][]*route.Route{}
-	for _, name := range sorted(b.Routes) {
-		if owner, ok := ownerOf(b.Routes[name]); ok && b.inScope(name) {
-			owned[owner] = append(owned[owner], b.Routes[name])
-		}
-	}
-	return owned
-}
-
-func sorted[T any](objects map[key]T) []key {
-	names := sets.KeySet(objects).UnsortedList()
-	sort.Slice(names, func(i, j int) bool {
-		if names[i].Namespace != names[j].Namespace {
-			return names[i].Namespace < names[j].Namespace
-		}
-		return names[i].Name < names[j].Name
-	})
-	return names
-}
-
 // add puts one source's plan in the report.
-func (b *builder) add(source Source, sourceLabels map[string]string, plan route.Plan) {
-	// replaced holds, by host, a Route that a new one takes over from.
-	replaced := map[string]*route.Route{}
-	for _, change := range plan.Changes {
-		if change.Action == route.Delete && change.Host != "" {
-			replaced[change.Host] = change.Before
+func (b *builder) add(plan *dryrun.Plan) {
+	seen := map[key]bool{}
+	for i, change := range plan.Changes {
+		name := change.Route().Key()
+		b.sources[name] = &plan.Ref
+		r := b.describe(plan, i)
+		b.setRouters(&r, change)
+		// A Route can have two changes. The first says how it is today, and the last how it ends.
+		if !seen[name] && change.Before != nil {
+			b.checkPrunable(plan, change)
 		}
-	}
-	for _, change := range plan.Changes {
-		r := explain(source, sourceLabels, plan, change)
-		b.checkRouters(&r, change, replaced[change.Host])
-		b.checkTracking(r, change)
+		seen[name] = true
+		if change.After != nil && change.After == b.After.Routes[name] {
+			b.checkTracking(plan, change)
+			b.checkRouters(plan, change)
+			b.checkUpgrade(plan, change)
+		}
 		b.report.Routes = append(b.report.Routes, r)
 		b.report.Summary.count(change.Action)
+		if change.Cause == route.CauseSourceGone && !b.Live && b.Base == nil {
+			b.Note("a Route whose Gateway is not among the inputs is shown as deleted, as it would be if the Gateway were gone")
+		}
 	}
+	b.checkStale(plan)
 	for _, warning := range plan.Warnings {
-		b.find(Finding{Type: warning.Reason, Source: &source, Message: warning.Message, FailsCheck: warning.Reason == route.ReasonRefused})
+		b.find(Finding{Type: warning.Reason, Source: &plan.Ref, Message: warning.Message})
 	}
 }
 
-func (b *builder) find(finding Finding) {
-	b.report.Findings = append(b.report.Findings, finding)
-	if finding.FailsCheck {
-		b.report.Summary.Failures++
+// finishResults notes what the verdicts on the resulting Routes assume, and takes out what must not be shown.
+func (b *builder) finishResults() {
+	var results []*route.Route
+	for i, r := range b.report.Routes {
+		if r.Result == nil {
+			continue
+		}
+		results = append(results, r.Result)
+		shown := *r.Result
+		if !b.ShowSecrets {
+			shown = *output.Redact(r.Result)
+		}
+		shown.ManagedFields = nil
+		b.report.Routes[i].Result = &shown
 	}
+	b.NoteRouters(results)
+}
+
+func (b *builder) find(finding Finding) { b.report.Findings = append(b.report.Findings, finding) }
+
+func (b *builder) findFor(plan *dryrun.Plan, r *route.Route, findingType, message string) {
+	b.find(Finding{Type: findingType, Source: &plan.Ref, Route: r.Key().String(), Message: message})
 }

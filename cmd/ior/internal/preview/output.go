@@ -1,16 +1,11 @@
 package preview
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
-
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
@@ -19,11 +14,38 @@ var Formats = map[string]func(io.Writer, Report) error{
 	"table": func(w io.Writer, r Report) error { return writeTable(w, r, false) },
 	"wide":  func(w io.Writer, r Report) error { return writeTable(w, r, true) },
 	"yaml":  writeRoutes,
-	"json": func(w io.Writer, r Report) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(r)
-	},
+	"json":  writeJSON,
+}
+
+// writeJSON encodes one Route at a time, since the text of all can be far larger than the Report.
+func writeJSON(w io.Writer, report Report) error {
+	const routesKey, indent = "\n  \"routes\": [", "    "
+	routes := report.Routes
+	report.Routes = []Route{}
+	frame, err := output.JSON(report, "")
+	if err != nil {
+		return err
+	}
+	// No string holds a raw line end, so this is the key itself.
+	head, tail, _ := bytes.Cut(frame, []byte(routesKey))
+	if _, err := fmt.Fprintf(w, "%s%s", head, routesKey); err != nil {
+		return err
+	}
+	for i, r := range routes {
+		end := ","
+		if i == len(routes)-1 {
+			end = "\n  "
+		}
+		text, err := output.JSON(r, indent)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(w, "\n%s%s%s", indent, text, end); err != nil {
+			return err
+		}
+	}
+	_, err = fmt.Fprintf(w, "%s\n", tail)
+	return err
 }
 
 // writeRoutes prints the Routes that exist afterwards.
@@ -37,28 +59,9 @@ func writeRoutes(w io.Writer, report Report) error {
 		if r.Result == nil || r.Result != last[r.key()] {
 			continue
 		}
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(r.Result)
-		if err != nil {
-			return err
-		}
-		if r.Result.CreationTimestamp.IsZero() {
-			unstructured.RemoveNestedField(fields, "metadata", "creationTimestamp")
-		}
-		text, err := yaml.Marshal(fields)
-		if err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintf(w, "---\n%s", text); err != nil {
+		if err := output.WriteManifest(w, r.Result); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// Printable escapes what would move a terminal's cursor or start another line.
-func Printable(text string) string {
-	if strings.IndexFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) < 0 {
-		return text
-	}
-	return strconv.Quote(text)
 }

@@ -4,65 +4,86 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
+	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-// checkRouters sets r.Routers, and finds a move. A Route that is only created or
-// deleted does not move, but one that takes over from replaced can.
-func (b *builder) checkRouters(r *Route, change route.Change, replaced *route.Route) {
-	if len(b.Routers) == 0 {
+// findDeleted lets a host be followed to its new Route when a change renames its Gateway.
+func (b *builder) findDeleted() {
+	if b.Base == nil {
 		return
 	}
-	if change.Action == route.Create {
-		change.Before = replaced
+	b.deletedAt = map[string]*route.Route{}
+	for _, plan := range b.Plans {
+		for _, change := range plan.Changes {
+			if change.Action == route.Delete {
+				b.deletedAt[routemeta.SpecOf(change.Before).Host] = b.Before.Routes[change.Before.Key()]
+			}
+		}
 	}
-	before, after := b.routersOf(change.Before), b.routersOf(change.After)
-	r.Routers = &Routers{Before: sets.List(before), After: sets.List(after)}
-	if move := describeMove(before, after); move != "" && change.Before != nil && change.After != nil {
-		source := r.Source
-		b.find(Finding{Type: RouterMove, Source: &source, Route: r.key(), Message: move, FailsCheck: true})
+	delete(b.deletedAt, "")
+}
+
+// predecessor returns the Route that was there before, which a new one takes over from. It may be nil.
+func (b *builder) predecessor(change route.Change) *route.Route {
+	switch {
+	case change.Replaces != nil:
+		return b.Before.Routes[change.Replaces.Key()]
+	case change.Before != nil:
+		return b.Before.Routes[change.Before.Key()]
+	case len(b.deletedAt) > 0:
+		return b.deletedAt[routemeta.SpecOf(change.After).Host]
+	}
+	return nil
+}
+
+// setRouters goes by labels, since a Route's status keeps a router that it has left.
+func (b *builder) setRouters(r *Route, change route.Change) {
+	if b.After.RoutersAssumed() {
+		return
+	}
+	r.Routers = &Routers{
+		Before: sets.List(b.Before.Routers.Selecting(b.predecessor(change))), After: sets.List(b.After.Routers.Selecting(change.After)),
+		Admission: map[string]admission.Outcome{},
+	}
+	if change.After != nil {
+		for _, verdict := range b.After.Verdicts()[change.After.Key()] {
+			r.Routers.Admission[verdict.Router] = verdict.Outcome()
+		}
 	}
 }
 
-// routersOf goes by labels. A Route's status keeps a router that it has left.
-func (b *builder) routersOf(r *route.Route) sets.Set[string] {
-	names := sets.New[string]()
-	if r == nil {
-		return names
+// describeMove returns "" if the routers stay the same, or if there was no Route before.
+func (b *builder) describeMove(before, after *route.Route) string {
+	if before == nil {
+		return ""
 	}
-	namespace, known := b.Namespaces[r.Namespace]
-	namespace = labels.Merge(namespace, labels.Set{corev1.LabelMetadataName: r.Namespace})
-	for name, router := range b.Routers {
-		if !router.Routes.Matches(labels.Set(r.Labels)) {
-			continue
-		}
-		if !known && !router.Namespaces.Empty() {
-			b.notes.Insert(fmt.Sprintf("a Namespace that was not read is assumed to match the namespaceSelector of router %q", name))
-			names.Insert(name)
-		} else if router.Namespaces.Matches(namespace) {
-			names.Insert(name)
-		}
-	}
-	return names
+	return routers.DescribeMove(b.Before.Routers.Selecting(before), b.After.Routers.Selecting(after))
 }
 
-// describeMove returns "" if the routers stay the same.
-func describeMove(before, after sets.Set[string]) string {
-	var parts []string
-	if left := before.Difference(after); left.Len() > 0 {
-		parts = append(parts, "leaves router "+list(left))
+func (b *builder) checkRouters(plan *dryrun.Plan, change route.Change) {
+	r := change.After
+	if move := b.describeMove(b.predecessor(change), r); move != "" {
+		b.findFor(plan, r, RouterMove, move)
 	}
-	if entered := after.Difference(before); entered.Len() > 0 {
-		parts = append(parts, "enters router "+list(entered))
+	verdicts := b.After.Verdicts()[r.Key()]
+	if len(verdicts) == 0 {
+		b.findFor(plan, r, NoRouter, "no router selects it; compare its labels, and its namespace's, with the IngressControllers' selectors")
 	}
-	if after.Len() == 0 && before.Len() > 0 {
-		parts = append(parts, "is then on no router")
+	var rejections []string
+	for _, v := range verdicts {
+		if v.Outcome() != admission.Admitted {
+			rejections = append(rejections, fmt.Sprintf("router %s would reject %s (%s): %s", v.Router, v.Address, v.Outcome(), v.Why()))
+		}
 	}
-	return strings.Join(parts, " and ")
+	if len(rejections) > 0 {
+		b.findFor(plan, r, NotAdmitted, strings.Join(rejections, "; "))
+	}
 }
 
 func list(names sets.Set[string]) string { return strings.Join(sets.List(names), ", ") }

@@ -1,46 +1,35 @@
 package preview
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"sort"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // The short table shows at most maxRoutes Routes, and maxFindings findings of
 // a type. With more Routes than that, it shows one of each kind of change, and
-// of its labels only those that are not simply copied or kept.
+// of its keys only those that are not simply copied or kept.
 const maxRoutes, maxFindings = 10, 5
 
 const seeWide = "-o wide shows all"
 
-// table collects rows.
-type table struct{ *tabwriter.Writer }
-
-func (t table) row(cells ...string) {
-	for i := range cells {
-		cells[i] = Printable(cells[i])
-	}
-	_, _ = fmt.Fprintln(t, strings.Join(cells, "\t"))
-}
-
-func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+type table struct{ output.Table }
 
 // WriteFindings prints the findings as the short table does.
 func WriteFindings(w io.Writer, report Report) {
-	t := newTable(w)
+	t := table{output.NewTable(w)}
 	t.findings(report.Findings, false)
 	_ = t.Flush()
 }
 
 func writeTable(w io.Writer, report Report, wide bool) error {
-	var text bytes.Buffer
-	t := newTable(&text)
+	t := table{output.NewTable(w)}
 	t.routes(report.Routes, wide)
 	t.findings(report.Findings, wide)
 
@@ -49,10 +38,8 @@ func writeTable(w io.Writer, report Report, wide bool) error {
 	if n := len(report.Findings); n > 0 {
 		summary += fmt.Sprintf("; findings: %d, failing --check: %d", n, s.Failures)
 	}
-	t.row(summary)
-	_ = t.Flush()
-	_, err := text.WriteTo(w)
-	return err
+	t.Row(summary)
+	return t.Flush()
 }
 
 var urgency = map[route.Action]int{route.Delete: 0, route.Update: 1, route.Create: 2, route.Unchanged: 3}
@@ -64,8 +51,8 @@ func (t table) routes(all []Route, wide bool) {
 	if len(routes) == 0 || !full && routes[0].Action == route.Unchanged {
 		return
 	}
-	t.row("ACTION", "ROUTE AND LABELS", "WHY")
-	defer t.row()
+	t.Row("ACTION", "ROUTE AND LABELS", "WHY")
+	defer t.Row()
 	if full {
 		for _, r := range routes {
 			t.route(r, true)
@@ -92,31 +79,37 @@ func (t table) routes(all []Route, wide bool) {
 			continue
 		}
 		if t.route(r, false); n > 1 {
-			t.row(string(r.Action), fmt.Sprintf("and %d more like it", n-1), seeWide)
+			t.Row(string(r.Action), fmt.Sprintf("and %d more like it", n-1), seeWide)
 		}
 	}
 	if hidden > 0 {
-		t.row("", fmt.Sprintf("and %d other changes", hidden), seeWide)
+		t.Row("", fmt.Sprintf("and %d other changes", hidden), seeWide)
 	}
 }
 
-// notable reports whether a label earns a row when there are many Routes.
-func notable(r Route, l Label) bool {
-	return l.State == Withheld || l.Change != "" && r.Action != route.Create
+// notable reports whether a key earns a row when there are many Routes.
+func notable(r Route, f fate.Fate) bool {
+	return f.State == fate.Withheld || f.State == fate.Held || f.Change != "" && r.Action != route.Create
 }
 
 // signature is the same for Routes that change in the same way, whatever their labels' values.
 func signature(r Route) string {
 	parts := append([]string{string(r.Action), r.Source.Kind, r.Reason, fmt.Sprint(r.Routers)}, r.OtherChanges...)
-	for _, l := range r.Labels {
-		if notable(r, l) {
-			parts = append(parts, l.Key, string(l.Change), string(l.Rule))
+	add := func(f fate.Fate) {
+		if notable(r, f) {
+			parts = append(parts, f.Key, string(f.Change), string(f.Rule))
 		}
+	}
+	for _, l := range r.Labels {
+		add(l.Fate)
+	}
+	for _, a := range r.Annotations {
+		add(a.Fate)
 	}
 	return strings.Join(parts, "\n")
 }
 
-func (t table) route(r Route, everyLabel bool) {
+func (t table) route(r Route, everyKey bool) {
 	why := r.Source.String()
 	if r.Host != "" {
 		why += ", host " + r.Host
@@ -124,52 +117,42 @@ func (t table) route(r Route, everyLabel bool) {
 	if r.Reason != "" {
 		why += ": " + r.Reason
 	}
-	t.row(string(r.Action), r.key(), why)
+	t.Row(string(r.Action), r.key(), why)
 
 	explained := len(r.OtherChanges) > 0
 	for _, l := range r.Labels {
 		explained = explained || l.Change != ""
-		if everyLabel || notable(r, l) {
-			t.row("", marks[l.Change]+l.Key+"="+l.Value, describe(l))
+		if everyKey || notable(r, l.Fate) {
+			t.detail(l.Cells())
+		}
+	}
+	shown := map[string]bool{}
+	for _, a := range r.Annotations {
+		if everyKey || notable(r, a.Fate) {
+			t.detail(a.Cells())
+			shown[annotationChange(a.Key)] = a.Change != ""
 		}
 	}
 	for _, other := range r.OtherChanges {
-		t.row("", marks[labelsync.Updated]+other, "changed")
+		if !shown[other] {
+			t.detail(fate.Mark(labelsync.Updated)+other, "changed")
+		}
 	}
 	if r.Action == route.Update && !explained {
-		t.row("", marks[labelsync.Updated]+"ownership record", "changed")
+		t.detail(fate.Mark(labelsync.Updated)+"ownership record", "changed")
 	}
 	if r.Action == route.Create && r.Routers != nil {
-		t.row("", marks[""]+"routers", orNone(strings.Join(r.Routers.After, ", ")))
+		t.detail(fate.Mark("")+"routers", orNone(strings.Join(r.Routers.After, ", ")))
 	}
 }
 
-var marks = map[labelsync.Op]string{"": "  ", labelsync.Added: "+ ", labelsync.Updated: "~ ", labelsync.Removed: "- "}
+func (t table) detail(what, why string) { t.Row("", what, why) }
 
 func orNone(text string) string {
 	if text == "" {
 		return "none"
 	}
 	return text
-}
-
-func describe(l Label) string {
-	switch {
-	case l.Previous != nil:
-		return fmt.Sprintf("copied, was %q", *l.Previous)
-	case l.State == Foreign:
-		return "foreign, kept"
-	case l.State == Copied || l.State == Kept:
-		return string(l.State)
-	}
-	return string(l.State) + ": " + map[labelsync.Rule]string{
-		"":                        "no longer on the source",
-		labelsync.RuleReserved:    l.Pattern + " is reserved",
-		labelsync.RuleDisabled:    "copyLabels is disabled",
-		labelsync.RuleExcluded:    "matches exclude " + l.Pattern,
-		labelsync.RuleTracking:    "tracking key of " + l.Tool,
-		labelsync.RuleNotIncluded: "matches nothing in include",
-	}[l.Rule]
 }
 
 // findings expects those of one type to stand together.
@@ -186,13 +169,16 @@ func (t table) findings(findings []Finding, wide bool) {
 		if subject != "" {
 			subject += ": "
 		}
+		if f.Allowed {
+			f.Message += " (allowed)"
+		}
 		if shown[f.Type]++; wide || shown[f.Type] <= maxFindings {
-			t.row(f.Type + ": " + subject + f.Message)
+			t.Row(f.Type + ": " + subject + f.Message)
 		} else if shown[f.Type] == total[f.Type] {
-			t.row(fmt.Sprintf("%s: and %d more; %s", f.Type, total[f.Type]-maxFindings, seeWide))
+			t.Row(fmt.Sprintf("%s: and %d more; %s", f.Type, total[f.Type]-maxFindings, seeWide))
 		}
 	}
 	if len(findings) > 0 {
-		t.row()
+		t.Row()
 	}
 }

@@ -5,73 +5,72 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/pkg/copylabels"
-	"github.com/maistra/ior-labelsync/pkg/labelsync"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
+	"github.com/maistra/ior-labelsync/internal/routemeta"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-// tracker recognises one tool's tracking keys.
-type tracker struct {
-	copylabels.Tool
-	labels, annotations *labelsync.Policy
+// claim is a tool's hold on a Route.
+type claim struct {
+	fate.Tracker
+	keys sets.Set[string]
+	// harmless is set if the keys are only annotations, by which the tool deletes nothing.
+	harmless bool
 }
 
-var trackers = func() (all []tracker) {
-	for _, tool := range copylabels.Tools() {
-		all = append(all, tracker{
-			Tool:        tool,
-			labels:      labelsync.MustCompile(labelsync.Rules{Tracking: tool.Labels}),
-			annotations: labelsync.MustCompile(labelsync.Rules{Tracking: tool.Annotations}),
-		})
+func (c claim) String() string {
+	effect := c.Effect
+	if c.harmless {
+		effect = c.AnnotationEffect
 	}
-	return all
-}()
-
-// toolOf names the tool that tracks objects by label, or returns "".
-func toolOf(label string) string {
-	for _, t := range trackers {
-		if !t.labels.Decide(label).Copy {
-			return t.Name
-		}
-	}
-	return ""
+	return fmt.Sprintf("%s, so %s %s", list(c.keys), c.Name, effect)
 }
 
-// keysOn returns the tool's keys on r, which may be nil.
-func (t tracker) keysOn(r *route.Route, source Source) sets.Set[string] {
-	keys := sets.New[string]()
+func (b *builder) claimsOn(plan *dryrun.Plan, r *route.Route) (claims []claim) {
+	if routemeta.IsReleased(r) {
+		return nil // it is meant to be some tool's
+	}
 	// OpenShift copies every key to an Ingress's Route, and gives it an owner.
 	// Only kubectl prunes an object that has one.
-	owned := source.Kind == "Ingress"
-	if r == nil || owned && t.Name != "kubectl" {
-		return keys
-	}
-	for label := range r.Labels {
-		if !t.labels.Decide(label).Copy {
-			keys.Insert(label)
+	owned := plan.Ingress != nil
+	for _, t := range b.Trackers {
+		if owned && t.Name != "kubectl" {
+			continue
+		}
+		var keys []string
+		for key := range r.Labels {
+			if t.HasLabel(key) {
+				keys = append(keys, key)
+			}
+		}
+		harmless := len(keys) == 0 && t.AnnotationEffect != ""
+		for key := range r.Annotations {
+			if !owned && t.HasAnnotation(key) && (harmless || t.AnnotationEffect == "") {
+				keys = append(keys, key)
+			}
+		}
+		if len(keys) > 0 {
+			claims = append(claims, claim{t, sets.New(keys...), harmless})
 		}
 	}
-	for annotation := range r.Annotations {
-		if !owned && !t.annotations.Decide(annotation).Copy {
-			keys.Insert(annotation)
-		}
-	}
-	return keys
+	return claims
 }
 
-func (b *builder) checkTracking(r Route, change route.Change) {
-	for _, t := range trackers {
-		if keys := t.keysOn(change.Before, r.Source); keys.Len() > 0 {
-			b.find(Finding{
-				Type: PrunableToday, Source: &r.Source, Route: r.key(),
-				Message: fmt.Sprintf("carries %s, so %s %s", list(keys), t.Name, t.Effect),
-			})
+func (b *builder) checkPrunable(plan *dryrun.Plan, change route.Change) {
+	for _, c := range b.claimsOn(plan, change.Before) {
+		if !c.harmless {
+			b.findFor(plan, change.Before, PrunableToday, "carries "+c.String())
 		}
-		if keys := t.keysOn(change.After, r.Source); keys.Len() > 0 {
-			b.find(Finding{
-				Type: TrackingKey, Source: &r.Source, Route: r.key(), FailsCheck: true,
-				Message: fmt.Sprintf("would carry %s, so %s %s", list(keys), t.Name, t.Effect),
-			})
+	}
+}
+
+func (b *builder) checkTracking(plan *dryrun.Plan, change route.Change) {
+	for _, c := range b.claimsOn(plan, change.After) {
+		message := "would carry " + c.String()
+		if c.Custom {
+			message += "; add the key to the policy's exclude"
 		}
+		b.findFor(plan, change.After, TrackingKey, message)
 	}
 }

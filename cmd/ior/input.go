@@ -1,0 +1,120 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
+)
+
+// inputHelp describes inputFlags.
+var inputHelp = fmt.Sprintf(`With -f, read manifests (at most %d MiB) and contact no cluster. Without it, read
+the cluster. The policy is --policy, else that of a ServiceMeshControlPlane among
+the manifests, else $IOR_COPY_LABELS and $IOR_COPY_ANNOTATIONS, else the default.`, manifest.MaxMiB)
+
+// inputFlags are those by which plan, explain and export find their objects and policy.
+type inputFlags struct {
+	commonFlags
+	files manifest.Files
+	// diagnosis is set for explain, which goes on without a right, and takes -n for a cluster too.
+	diagnosis bool
+}
+
+func (f *inputFlags) register(cmd *cobra.Command, controllers ...string) {
+	f.commonFlags.register(cmd, controllers...)
+	flags := cmd.Flags()
+	flags.StringSliceVarP(&f.files.Paths, "filename", "f", nil, "file, folder, or - for standard input; may be repeated")
+	flags.BoolVarP(&f.files.Recursive, "recursive", "R", false, "read the folders within -f folders")
+	flags.StringVarP(&f.files.Namespace, "namespace", "n", "default", "namespace of the manifests that name none")
+}
+
+// noArguments catches a file that was given without -f.
+func noArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; put -f before each file or folder", args[0])
+	}
+	return nil
+}
+
+func (f *inputFlags) input(cmd *cobra.Command) (in dryrun.Input, err error) {
+	s, err := f.check(cmd)
+	switch fromFiles := cmd.Flags().Changed("filename"); {
+	case err != nil:
+		return in, err
+	case len(validation.IsDNS1123Label(f.files.Namespace)) > 0:
+		return in, fmt.Errorf("-n: %.100q is not a namespace name", f.files.Namespace)
+	case fromFiles && s.MemberRoll != nil:
+		return in, errors.New("--member-roll needs the cluster, which is not contacted with -f; use --namespaces")
+	case fromFiles:
+		f.files.Stdin = cmd.InOrStdin()
+		if in.Objects, err = manifest.FromFiles(f.files, s); err != nil {
+			return in, err
+		}
+	case cmd.Flags().Changed("namespace") && !f.diagnosis:
+		return in, errors.New("-n applies to manifests given with -f; to read part of the cluster, use --namespaces")
+	}
+
+	in.Diagnosis = f.diagnosis
+	if err := f.choosePolicy(&in, f.policy == ""); err != nil {
+		return in, err
+	}
+	if in.Objects == nil {
+		in.Objects, err = f.readCluster(cmd, s)
+	}
+	return in, err
+}
+
+// choosePolicy sets in's policy from the flag or the variables, unless an SMCP among its objects may and does set one.
+func (f *commonFlags) choosePolicy(in *dryrun.Input, fromObjects bool) error {
+	if fromObjects && in.Objects != nil {
+		cp, err := in.Objects.ControlPlane()
+		if err != nil {
+			return err
+		}
+		if cp != nil && cp.Policy != nil {
+			in.Policy, in.ControlPlane = *cp.Policy, cp
+			return nil
+		}
+	}
+	file, err := f.readPolicy()
+	in.Policy, in.ControlPlane = file.Policy, file.ControlPlane
+	return err
+}
+
+func (f *inputFlags) readCluster(cmd *cobra.Command, s scope.Scope) (*manifest.Objects, error) {
+	config, namespace, err := f.cluster()
+	if err != nil {
+		return nil, fmt.Errorf("%w, or %s from files with -f", err, cmd.Name())
+	}
+	config.Timeout = time.Minute
+	cluster := manifest.Cluster{Diagnosis: f.diagnosis}
+	if f.diagnosis {
+		if cmd.Flags().Changed("namespace") {
+			namespace = f.files.Namespace
+		}
+		cluster.Fallback = sets.List(s.Trust.Namespaces.Clone().Insert(namespace))
+	}
+	if cluster.Dynamic, err = dynamic.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	if cluster.Metadata, err = metadata.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	return cluster.Read(cmd.Context(), s)
+}
+
+func printNotes(cmd *cobra.Command, notes []string) {
+	for _, note := range notes {
+		cmd.PrintErrln("note:", output.Printable(note))
+	}
+}

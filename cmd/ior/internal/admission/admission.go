@@ -1,0 +1,191 @@
+// Package admission predicts which Routes OpenShift's routers admit.
+//
+// A router takes the Routes that it selects, oldest first, and gives each host
+// and path to the first that asks. This is the state that a router reaches when
+// it starts. Certificates, which a router also checks, are not looked at.
+package admission
+
+import (
+	"sort"
+	"strings"
+
+	routev1 "github.com/openshift/api/route/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/pkg/route"
+)
+
+// Outcome is a router's answer, in the words of a Route's status.
+type Outcome string
+
+// The outcomes.
+const (
+	Admitted           Outcome = "Admitted"
+	HostAlreadyClaimed Outcome = routemeta.HostAlreadyClaimed
+	RouteNotAdmitted   Outcome = "RouteNotAdmitted"
+)
+
+// Rule says why a Route is rejected.
+type Rule int
+
+// The rules. The last three give HostAlreadyClaimed.
+const (
+	// NoWildcards is a wildcard Route on a router that allows none.
+	NoWildcards Rule = iota + 1
+	// InvalidHost is a host that is no DNS name.
+	InvalidHost
+	// OtherNamespace is a host or domain that another namespace owns.
+	OtherNamespace
+	// SamePath is a host and path that an older Route has.
+	SamePath
+	// Passthrough is two TLS Routes on one host, one of which is passthrough.
+	Passthrough
+)
+
+// Address is what a Route asks a router to serve. The Host of a wildcard Route starts with "*.".
+type Address struct{ Host, Path string }
+
+func (a Address) String() string { return a.Host + a.Path }
+
+// Verdict is one router's answer to one Route.
+type Verdict struct {
+	Router  string
+	Route   *route.Route
+	Address Address
+	// Rule is zero if the Route is admitted.
+	Rule Rule
+	// Holder is the older Route whose claim is in the way, if there is one.
+	Holder *route.Route
+}
+
+// Outcome returns the reason that the router would put in the Route's status.
+func (v Verdict) Outcome() Outcome {
+	switch {
+	case v.Rule == 0:
+		return Admitted
+	case v.Holder != nil:
+		return HostAlreadyClaimed
+	}
+	return RouteNotAdmitted
+}
+
+// Verdicts holds, for each Route, the answer of every router that selects it,
+// in the order of the routers' names.
+type Verdicts map[types.NamespacedName][]Verdict
+
+// UnknownDomain stands for the domain of a generated host, if no IngressController gives it.
+const UnknownDomain = "<domain>"
+
+// Predict returns the routers' verdicts. The created Routes are younger than all
+// the existing ones, and are taken in their order. An existing Route without a
+// creationTimestamp, as in a manifest, is younger than those that have one.
+func Predict(set *routers.Set, existing, created []*route.Route) Verdicts {
+	all := append(append([]*route.Route(nil), existing...), created...)
+	sort.Slice(all[:len(existing)], func(i, j int) bool { return older(all[i], all[j]) })
+
+	var running []*router
+	for name, settings := range set.Routers {
+		running = append(running, newRouter(name, settings))
+	}
+	sort.Slice(running, func(i, j int) bool { return running[i].name < running[j].name })
+
+	verdicts := make(Verdicts, len(all))
+	for _, r := range all {
+		selecting := set.Selecting(r)
+		spec := routemeta.SpecOf(r)
+		shared := newClaim(r, spec, hostOf(set, r, spec))
+		answers := make([]Verdict, 0, selecting.Len())
+		for _, router := range running {
+			if !selecting.Has(router.name) {
+				continue
+			}
+			c := shared
+			if spec.Host == "" && spec.Subdomain != "" {
+				c = newClaim(r, spec, spec.Subdomain+"."+domainOf(router.Router))
+			}
+			rule, holder := router.admit(c)
+			answers = append(answers, Verdict{Router: router.name, Route: r, Address: c.address(), Rule: rule, Holder: holder})
+		}
+		verdicts[r.Key()] = answers
+	}
+	return verdicts
+}
+
+// AddressOf returns what r asks for. The host of a Route with a subdomain
+// differs from router to router, and this is the one on the default router.
+func AddressOf(set *routers.Set, r *route.Route) Address {
+	spec := routemeta.SpecOf(r)
+	return newClaim(r, spec, hostOf(set, r, spec)).address()
+}
+
+func older(a, b *route.Route) bool {
+	switch x, y := a.CreationTimestamp, b.CreationTimestamp; {
+	case x.IsZero() != y.IsZero():
+		return y.IsZero()
+	case !x.Equal(&y):
+		return x.Before(&y)
+	case a.UID != b.UID:
+		return a.UID < b.UID
+	case a.Namespace != b.Namespace:
+		return a.Namespace < b.Namespace
+	}
+	return a.Name < b.Name
+}
+
+// hostOf fills in the host that the API server generates for a Route that has
+// none. The cluster's domain is taken to be that of its default router.
+func hostOf(set *routers.Set, r *route.Route, spec routev1.RouteSpec) string {
+	switch domain := domainOf(set.Routers["default"]); {
+	case spec.Host != "":
+		return spec.Host
+	case spec.Subdomain != "":
+		return spec.Subdomain + "." + domain
+	default:
+		return strings.ReplaceAll(r.Name, ".", "-") + "-" + r.Namespace + "." + domain
+	}
+}
+
+func domainOf(r routers.Router) string {
+	if r.Domain == "" {
+		return UnknownDomain
+	}
+	return r.Domain
+}
+
+// claim is the part of a Route that admission looks at.
+type claim struct {
+	route *route.Route
+	// domain is host without its first label.
+	host, domain, path                string
+	valid, wildcard, tls, passthrough bool
+}
+
+func newClaim(r *route.Route, spec routev1.RouteSpec, host string) *claim {
+	c := &claim{
+		route: r, host: host, path: spec.Path, valid: len(host) <= validation.DNS1123SubdomainMaxLength,
+		wildcard:    spec.WildcardPolicy == routev1.WildcardPolicySubdomain,
+		tls:         spec.TLS != nil,
+		passthrough: spec.TLS != nil && spec.TLS.Termination == routev1.TLSTerminationPassthrough,
+	}
+	_, c.domain, _ = strings.Cut(host, ".")
+	for _, label := range strings.Split(strings.TrimSuffix(host, "."+UnknownDomain), ".") {
+		c.valid = c.valid && len(validation.IsDNS1123Label(label)) == 0
+	}
+	return c
+}
+
+func (c *claim) address() Address {
+	if c.wildcard {
+		return Address{"*." + c.domain, c.path}
+	}
+	return Address{c.host, c.path}
+}
+
+// WildcardOver returns the wildcard host that covers host. A router's wildcard stands for one label.
+func WildcardOver(host string) string {
+	_, domain, _ := strings.Cut(host, ".")
+	return "*." + domain
+}
