@@ -3,53 +3,58 @@ package informer
 import (
 	"sync"
 
-	xns "github.com/maistra/xns-informer/pkg/informers"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 )
 
 // Factory makes informers that all watch the same namespaces. Make them before Run.
 type Factory struct {
-	config     *rest.Config
-	namespaces xns.NamespaceSet
-	informers  []*Namespaced
+	config    *rest.Config
+	informers []*Namespaced
 
-	// mu keeps namespaces from changing once the informers stop, which would panic.
-	mu      sync.Mutex
-	stopped bool
+	mu sync.Mutex
+	// namespaces is nil until they have been set.
+	namespaces sets.Set[string]
+	running    bool
 }
 
-// NewFactory returns a Factory whose informers watch nothing until SetNamespaces.
-func NewFactory(config *rest.Config) *Factory {
-	return &Factory{config: config, namespaces: xns.NewUninitializedNamespaceSet()}
-}
+// NewFactory returns a Factory whose informers watch nothing until SetNamespaces and Run.
+func NewFactory(config *rest.Config) *Factory { return &Factory{config: config} }
 
 // SetNamespaces points the informers at namespaces. metav1.NamespaceAll stands for all.
 func (f *Factory) SetNamespaces(namespaces []string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.stopped {
-		f.namespaces.SetNamespaces(namespaces)
+	if f.namespaces = sets.New(namespaces...); f.namespaces.Has(metav1.NamespaceAll) {
+		f.namespaces = sets.New(metav1.NamespaceAll)
+	}
+	f.point()
+}
+
+func (f *Factory) point() {
+	for i := 0; f.running && f.namespaces != nil && i < len(f.informers); i++ {
+		f.informers[i].setNamespaces(f.namespaces)
 	}
 }
 
-// Run runs the informers until stop is closed.
+// Run runs the informers until stop is closed. Call it once.
 func (f *Factory) Run(stop <-chan struct{}) {
-	var running wait.Group
-	stopInformers := make(chan struct{})
-	for _, i := range f.informers {
-		running.StartWithChannel(stopInformers, i.Run)
-	}
+	f.mu.Lock()
+	f.running = true
+	f.point()
+	f.mu.Unlock()
+
 	<-stop
 	f.mu.Lock()
-	f.stopped = true
-	f.mu.Unlock()
-	close(stopInformers)
-	running.Wait()
+	defer f.mu.Unlock()
+	f.running = false
+	for _, i := range f.informers {
+		i.stop()
+	}
 }
 
 // Objects returns an informer that keeps slim(object) for each object of a resource.
@@ -58,7 +63,7 @@ func Objects[T, Out runtime.Object](f *Factory, resource schema.GroupVersionReso
 	if err != nil {
 		return nil, err
 	}
-	i := NewNamespaced(f.namespaces, func(namespace string) Client[*typedList[T]] { return client.in(namespace) },
+	i := newNamespaced(func(namespace string) Client[*typedList[T]] { return client.in(namespace) },
 		resource.GroupResource().String(), example, func(full T) (Out, error) { return slim(full), nil })
 	f.informers = append(f.informers, i)
 	return i, nil
@@ -73,7 +78,7 @@ func (f *Factory) Metadata(resource schema.GroupVersionResource, annotations boo
 	in := func(namespace string) Client[*metav1.PartialObjectMetadataList] {
 		return client.Resource(resource).Namespace(namespace)
 	}
-	i := NewNamespaced(f.namespaces, in, resource.GroupResource().String(), &metav1.PartialObjectMetadata{},
+	i := newNamespaced(in, resource.GroupResource().String(), &metav1.PartialObjectMetadata{},
 		func(full *metav1.PartialObjectMetadata) (*metav1.PartialObjectMetadata, error) {
 			slim := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 				Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion, Labels: full.Labels,

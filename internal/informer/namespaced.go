@@ -1,93 +1,108 @@
 package informer
 
 import (
-	"context"
 	"sync"
-	"sync/atomic"
 
-	xns "github.com/maistra/xns-informer/pkg/informers"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 )
 
-// Namespaced is an informer over a changing set of namespaces. It knows how
-// each is doing, so that one that may not be listed holds up no other.
+// Namespaced is an informer over a changing set of namespaces. It knows how each
+// is doing, so that one that may not be listed holds up no other. Maistra's
+// xns-informer does not, and does not compile with a current client-go.
 type Namespaced struct {
-	xns.MultiNamespaceInformer
-	namespaces xns.NamespaceSet
+	newPart func(namespace string) *part
 
-	mu    sync.Mutex
-	parts map[string]*part
+	// mu is never held while a handler runs.
+	mu sync.Mutex
+	// parts is nil until the namespaces have been set.
+	parts    map[string]*part
+	handlers []cache.ResourceEventHandler
 }
 
-// part is the informer of one namespace.
-type part struct {
-	cache.SharedIndexInformer
-	// listErr points to the outcome of the last list, once there has been one.
-	listErr atomic.Pointer[error]
-}
-
-func (p *part) failure() error {
-	if err := p.listErr.Load(); err != nil && !p.HasSynced() {
-		return *err
-	}
-	return nil
-}
-
-// observed is a Client that tells its part how each list went.
-type observed[List runtime.Object] struct {
-	Client[List]
-	part *part
-}
-
-func (c observed[List]) List(ctx context.Context, opts metav1.ListOptions) (List, error) {
-	list, err := c.Client.List(ctx, opts)
-	c.part.listErr.Store(&err)
-	return list, err
-}
-
-// NewNamespaced is New for each of namespaces.
-func NewNamespaced[List, In, Out runtime.Object](namespaces xns.NamespaceSet, client func(namespace string) Client[List],
-	name string, example In, slim func(In) (Out, error),
-) *Namespaced {
-	n := &Namespaced{namespaces: namespaces, parts: map[string]*part{}}
-	n.MultiNamespaceInformer = xns.NewMultiNamespaceInformer(namespaces, 0, func(namespace string) cache.SharedIndexInformer {
-		p := &part{}
+// newNamespaced is New for each namespace.
+func newNamespaced[List, In, Out runtime.Object](client func(namespace string) Client[List], name string, example In, slim func(In) (Out, error)) *Namespaced {
+	return &Namespaced{newPart: func(namespace string) *part {
+		p := &part{stop: make(chan struct{})}
 		p.SharedIndexInformer = New[List](observed[List]{Client: client(namespace), part: p}, name, example, slim)
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.parts[namespace] = p
-		return p.SharedIndexInformer
-	})
-	namespaces.AddHandler(xns.NamespaceSetHandlerFuncs{RemoveFunc: func(namespace string) {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		delete(n.parts, namespace)
-	}})
-	return n
+		return p
+	}}
 }
 
-// current returns the parts, and false before the namespaces have been set.
-func (n *Namespaced) current() ([]*part, bool) {
-	if !n.namespaces.Initialized() {
-		return nil, false
+// setNamespaces starts a part for each new namespace, and drops those of the others.
+func (n *Namespaced) setNamespaces(namespaces sets.Set[string]) {
+	n.mu.Lock()
+	kept, handlers := make(map[string]*part, len(namespaces)), n.handlers
+	var dropped []*part
+	for namespace, p := range n.parts {
+		if namespaces.Has(namespace) {
+			kept[namespace] = p
+		} else {
+			dropped = append(dropped, p)
+		}
 	}
+	var added []*part
+	for namespace := range namespaces.Difference(sets.KeySet(kept)) {
+		p := n.newPart(namespace)
+		for _, handler := range handlers {
+			p.addHandler(handler)
+		}
+		kept[namespace], added = p, append(added, p)
+	}
+	n.parts = kept
+	n.mu.Unlock()
+
+	// A part for all namespaces has the same objects as those that it replaces, so deletions come first.
+	for _, p := range dropped {
+		p.drop(handlers)
+	}
+	for _, p := range added {
+		go p.Run(p.stop)
+	}
+}
+
+// stop ends every part without an event.
+func (n *Namespaced) stop() {
+	for _, p := range n.current() {
+		p.drop(nil)
+	}
+}
+
+// current returns the parts. Nothing modifies the map.
+func (n *Namespaced) current() map[string]*part {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	parts := make([]*part, 0, len(n.parts))
-	for _, p := range n.parts {
-		parts = append(parts, p)
+	return n.parts
+}
+
+// partFor returns nil if namespace is not watched.
+func (n *Namespaced) partFor(namespace string) *part {
+	parts := n.current()
+	if p := parts[namespace]; p != nil {
+		return p
 	}
-	return parts, true
+	return parts[metav1.NamespaceAll]
+}
+
+// AddEventHandler adds a handler for life. When a namespace is dropped, it is told that its objects were deleted.
+func (n *Namespaced) AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.handlers = append(n.handlers, handler)
+	for _, p := range n.parts {
+		p.addHandler(handler)
+	}
+	return nil, nil
 }
 
 // HasSynced reports whether every namespace has synced, but for those that may
 // not be listed. If none may be, it has not.
 func (n *Namespaced) HasSynced() bool {
-	parts, initialized := n.current()
-	some := len(parts) == 0
+	parts := n.current()
+	some := parts != nil && len(parts) == 0
 	for _, p := range parts {
 		if p.HasSynced() {
 			some = true
@@ -95,27 +110,51 @@ func (n *Namespaced) HasSynced() bool {
 			return false
 		}
 	}
-	return initialized && some
+	return some
 }
 
 // HasSyncedIn reports whether the informer holds all of one namespace.
 func (n *Namespaced) HasSyncedIn(namespace string) bool {
-	n.mu.Lock()
-	p := n.parts[namespace]
-	if p == nil {
-		p = n.parts[metav1.NamespaceAll]
-	}
-	n.mu.Unlock()
+	p := n.partFor(namespace)
 	return p != nil && p.HasSynced()
 }
 
 // Failure returns why some namespace has not synced, or nil if no list has failed.
 func (n *Namespaced) Failure() error {
-	parts, _ := n.current()
-	for _, p := range parts {
+	for _, p := range n.current() {
 		if err := p.failure(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// GetStore returns a view of all parts. It has only List, ListKeys and GetByKey.
+func (n *Namespaced) GetStore() cache.Store { return store{informer: n} }
+
+type store struct {
+	cache.Store
+	informer *Namespaced
+}
+
+func (s store) List() (all []any) {
+	for _, p := range s.informer.current() {
+		all = append(all, p.GetStore().List()...)
+	}
+	return all
+}
+
+func (s store) ListKeys() (all []string) {
+	for _, p := range s.informer.current() {
+		all = append(all, p.GetStore().ListKeys()...)
+	}
+	return all
+}
+
+func (s store) GetByKey(key string) (any, bool, error) {
+	namespace, _, err := cache.SplitMetaNamespaceKey(key)
+	if p := s.informer.partFor(namespace); err == nil && p != nil {
+		return p.GetStore().GetByKey(key)
+	}
+	return nil, false, err
 }
