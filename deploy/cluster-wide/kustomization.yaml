@@ -4,3 +4,5 @@ kind: Kustomization
 resources:
 - ../base
 - bindings.yaml
+components:
+- ../components/routers

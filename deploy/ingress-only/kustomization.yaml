@@ -4,6 +4,8 @@ kind: Kustomization
 resources:
 - ../base
 - binding.yaml
+components:
+- ../components/routers
 patches:
 - target: {kind: Deployment, name: ior}
   patch: |
