@@ -11,21 +11,25 @@ import (
 func TestIstioGatewaysWorkOnEachReleaseOfTheCRD(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		options  cluster.Options
-		versions string
+		options       cluster.Options
+		kustomization string
+		versions      string
 		// validates is true if the schema refuses a negative port.
 		validates bool
 	}{
-		"the fork's": {cluster.Options{Istio: cluster.ForkIstio}, "v1alpha3 v1beta1", false},
+		"the fork's": {cluster.Options{Istio: cluster.ForkIstio}, ".", "v1alpha3 v1beta1", false},
 		// Gateway API has a kind named Gateway too, and Service Mesh 3 clusters have both.
-		"current, beside Gateway API": {cluster.Options{Istio: cluster.CurrentIstio, GatewayAPI: true}, "v1 v1alpha3 v1beta1", true},
+		"current, beside Gateway API": {cluster.Options{Istio: cluster.CurrentIstio, GatewayAPI: true}, "gateway-api", "v1 v1alpha3 v1beta1", true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a := deploy(t, ".", c.options)
+			a := deploy(t, c.kustomization, c.options)
 			equal(t, c.versions, a.kubectl("", "get", "crd", "gateways.networking.istio.io", "-o", "jsonpath={.spec.versions[?(@.served)].name}"))
 			equal(t, c.options.GatewayAPI, strings.Contains(a.kubectl("", "get", "crd", "-o", "name"), "httproutes.gateway.networking.k8s.io"))
 
 			a.checkGatewayIn("bookinfo")
+			if c.options.GatewayAPI {
+				a.checkGatewayAPIIn("bookinfo")
+			}
 			for _, version := range strings.Fields(c.versions) {
 				host := version + ".example.com"
 				a.apply(strings.Replace(cluster.GatewayYAML("other", version, "ingressgateway", "labels: {team: a}", "https://"+host), "/v1beta1", "/"+version, 1))

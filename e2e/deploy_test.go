@@ -11,46 +11,64 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// deploy applies a kustomization to a new cluster, and runs the Deployment's
-// command with its policy, as its service account.
+// deploy applies a kustomization of deploy/ to a new cluster, and runs its Deployment.
 func deploy(t *testing.T, kustomization string, o cluster.Options) admin {
 	t.Parallel()
-	c, err := cluster.Start(o)
-	a := admin{t, c}
-	a.must(err)
-	t.Cleanup(func() { a.must(c.Stop()) })
+	a := ownCluster(t, o)
 	a.apply(cluster.BackendYAML("istio-system", "ingressgateway") + cluster.NamespaceYAML("bookinfo", "other"))
-	a.kubectl("", "apply", "--warnings-as-errors", "-k", filepath.Join("../deploy", kustomization))
+	a.runDeployment(a.applyKustomization(filepath.Join("../deploy", kustomization)))
+	return a
+}
 
-	var deployment appsv1.Deployment
-	a.must(c.Client.Get(t.Context(), client.ObjectKey{Namespace: "ior-system", Name: "ior"}, &deployment))
-	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ior-system", Name: "ior"}, Spec: deployment.Spec.Template.Spec}
-	a.must(c.Client.Create(t.Context(), &pod)) // under the restricted Pod Security level
+// applyKustomization returns the Deployment that it makes in ior-system.
+func (a admin) applyKustomization(path string) (deployment appsv1.Deployment) {
+	a.Helper()
+	a.kubectl("", "apply", "--warnings-as-errors", "-k", path)
+	a.must(a.Client.Get(a.Context(), client.ObjectKey{Namespace: "ior-system", Name: "ior"}, &deployment))
+	return deployment
+}
+
+func serviceAccountOf(deployment appsv1.Deployment) string {
+	return "system:serviceaccount:" + deployment.Namespace + ":" + deployment.Spec.Template.Spec.ServiceAccountName
+}
+
+// runDeployment runs a Deployment's command with its policy, as its service account, until it is ready.
+func (a admin) runDeployment(deployment appsv1.Deployment) *cluster.Process {
+	a.Helper()
+	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, GenerateName: "ior-"}, Spec: deployment.Spec.Template.Spec}
+	a.must(a.Client.Create(a.Context(), &pod)) // under the restricted Pod Security level
 	var policy corev1.ConfigMap
-	a.must(c.Client.Get(t.Context(), client.ObjectKey{Namespace: "ior-system", Name: pod.Spec.Volumes[0].ConfigMap.Name}, &policy))
+	a.must(a.Client.Get(a.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: pod.Spec.Volumes[0].ConfigMap.Name}, &policy))
+	volume := a.TempDir()
 	for name, text := range policy.Data {
-		a.must(os.WriteFile(filepath.Join(c.Dir, name), []byte(text), 0o600))
+		a.must(os.WriteFile(filepath.Join(volume, name), []byte(text), 0o600))
 	}
 	container, command := pod.Spec.Containers[0], []string{cluster.IOR()}
 	for _, arg := range container.Args {
-		command = append(command, strings.Replace(arg, container.VolumeMounts[0].MountPath, c.Dir, 1))
+		command = append(command, strings.Replace(arg, container.VolumeMounts[0].MountPath, volume, 1))
 	}
 
-	config, err := c.User("system:serviceaccount:ior-system:" + pod.Spec.ServiceAccountName)
+	config, err := a.User(serviceAccountOf(deployment))
 	a.must(err)
-	p, err := c.Run(config, "", append(command, "--metrics-address=127.0.0.1:0")...)
+	p, err := a.Cluster.Run(config, "", append(command, "--metrics-address=127.0.0.1:0")...)
 	a.must(err)
 	a.stopAtEnd(p)
-	t.Cleanup(func() { equal(t, false, strings.Contains(p.Log(), "forbidden")) })
+	a.Cleanup(func() { equal(a, false, strings.Contains(p.Log(), "forbidden")) })
 	a.waitForStatus(p, container.LivenessProbe.HTTPGet.Path, http.StatusOK)
 	a.waitForStatus(p, container.ReadinessProbe.HTTPGet.Path, http.StatusOK)
-	return a
+	return p
+}
+
+// setMembers sets a control plane's member roll, as it is once the operator has configured every member.
+func (a admin) setMembers(controlPlane string, members ...string) *unstructured.Unstructured {
+	a.Helper()
+	a.apply(cluster.MemberRollYAML(controlPlane, members...))
+	return cluster.Ref(cluster.MemberRoll, controlPlane, "default")
 }
 
 func (a admin) gatewayIn(namespace, name, metadata string) (gateway, route *unstructured.Unstructured) {
@@ -73,6 +91,23 @@ func (a admin) checkIngressIn(namespace string) {
 	a.waitForLabels(cluster.Ref(cluster.Route, namespace, "shop-a"), "public=false")
 }
 
+func (a admin) checkGatewayAPIIn(namespace string) {
+	gateway := a.apiGateway(namespace, "api", managed+"labels: {team: a}", "{name: plain, protocol: HTTP, port: 80, hostname: api.example.com}")
+	route := a.waitForLabels(apiRoute(namespace, "api", "api.example.com"), "team=a")
+	a.delete(gateway)
+	a.waitUntilGone(route)
+	equal(a, true, a.kubectl("", "get", "lease", "-n", "ior-system", "ior-gateway-api", "-o", "jsonpath={.spec.holderIdentity}") != "")
+}
+
+// checkRouters checks that --routers is on, with its rights. Call checkIngressIn first.
+func (a admin) checkRouters(namespace string) {
+	route := cluster.Ref(cluster.Route, namespace, "shop-a")
+	a.admit(route, "elsewhere", "unknown")
+	a.apply(cluster.NamespaceYAML("openshift-ingress-operator") + "---\n{apiVersion: operator.openshift.io/v1, kind: IngressController," +
+		" metadata: {namespace: openshift-ingress-operator, name: elsewhere}, spec: {namespaceSelector: {matchLabels: {zone: none}}}}")
+	a.waitForRouters(route, "unknown")
+}
+
 // can reports whether the service account has a right.
 func (a admin) can(args ...string) bool {
 	out, _ := a.Kubectl(a.Context(), "", append([]string{"auth", "can-i", "--as", cluster.ServiceAccount}, args...)...) // "no" exits 1
@@ -86,6 +121,7 @@ func TestDeployClusterWide(t *testing.T) {
 	a := deploy(t, ".", cluster.Options{})
 	a.checkGatewayIn("other")
 	a.checkIngressIn("other")
+	a.checkRouters("other")
 	equal(t, true, a.can("update", "routes"))
 	equal(t, false, a.can("patch", "routes") || a.can("get", "secrets"))
 }
@@ -100,6 +136,7 @@ func TestDeployNamespaced(t *testing.T) {
 func TestDeployIngressOnlyNeedsNoIstio(t *testing.T) {
 	a := deploy(t, "ingress-only", cluster.Options{NoIstio: true})
 	a.checkIngressIn("other")
+	a.checkRouters("other")
 	equal(t, false, a.can("list", "pods") || a.can("list", "services") || a.can("delete", "routes"))
 }
 
@@ -110,13 +147,13 @@ func TestDeployMemberRoll(t *testing.T) {
 	a.checkGatewayIn("istio-system") // which is in the mesh without a roll
 	a.waitUntilGone(member)
 
-	a.apply("{apiVersion: maistra.io/v1, kind: ServiceMeshMemberRoll, metadata: {namespace: istio-system, name: default}, status: {configuredMembers: [bookinfo]}}")
+	a.setMembers("istio-system", "bookinfo")
 	a.waitForLabels(member, "")
 	a.checkIngressIn("bookinfo")
+	a.checkRouters("bookinfo")
 	a.waitUntilGone(outsider)
 
-	a.patch(cluster.Ref(schema.GroupVersionKind{Group: "maistra.io", Version: "v1", Kind: "ServiceMeshMemberRoll"}, "istio-system", "default"),
-		"status: {configuredMembers: [other]}")
+	a.setMembers("istio-system", "other")
 	a.waitUntilGone(member)
 	a.waitForLabels(outsider, "")
 }

@@ -1,170 +1,31 @@
-// Package e2e tests the built command against a real API server. Run it with `make e2e`.
 package e2e
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"log"
-	"os"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// shared serves the tests that keep to namespaces of their own.
-var shared *cluster.Cluster
-
-func TestMain(m *testing.M) {
-	var err error
-	if shared, err = cluster.Start(cluster.Options{}); err != nil {
-		log.Fatal(err)
-	}
-	if _, err = shared.Kubectl(context.Background(), "", "apply", "-k", "../deploy/base"); err == nil {
-		m.Run()
-	}
-	if err := errors.Join(err, shared.Stop()); err != nil {
-		log.Fatal(err)
-	}
-}
-
-// admin acts on a cluster, and fails the test on an error.
-type admin struct {
-	*testing.T
-	*cluster.Cluster
-}
-
-func (a admin) must(err error) {
-	a.Helper()
-	if err != nil {
-		a.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Fatalf("-want +got:\n%s", diff)
-	}
-}
-
-func (a admin) contains(text, part string) {
-	a.Helper()
-	if !strings.Contains(text, part) {
-		a.Fatalf("%q is not in:\n%s", part, text)
-	}
-}
-
-func (a admin) read(path string) string {
-	a.Helper()
-	text, err := os.ReadFile(path)
-	a.must(err)
-	return string(text)
-}
-
-func (a admin) apply(text string) {
-	a.Helper()
-	a.must(a.Apply(a.Context(), text))
-}
-
-func (a admin) patch(ref *unstructured.Unstructured, patch string) {
-	a.Helper()
-	a.must(a.Patch(a.Context(), ref.DeepCopy(), patch))
-}
-
-func (a admin) label(ref *unstructured.Unstructured, labels string) {
-	a.Helper()
-	a.patch(ref, "metadata: {labels: {"+labels+"}}")
-}
-
-func (a admin) delete(ref *unstructured.Unstructured) {
-	a.Helper()
-	a.must(a.Client.Delete(a.Context(), ref))
-}
-
-func (a admin) get(ref *unstructured.Unstructured) *unstructured.Unstructured {
-	a.Helper()
-	u, err := a.Get(a.Context(), ref)
-	a.must(err)
-	return u
-}
-
-func (a admin) kubectl(stdin string, args ...string) string {
-	a.Helper()
-	out, err := a.Kubectl(a.Context(), stdin, args...)
-	a.must(err)
-	return out
-}
-
-func (a admin) eventually(check func() error) {
-	a.Helper()
-	a.must(cluster.Eventually(a.Context(), time.Minute, check))
-}
-
-// waitForLabels waits until a Route has these labels, besides maistra.io/*, and returns it.
-func (a admin) waitForLabels(ref *unstructured.Unstructured, want string) (route *unstructured.Unstructured) {
-	a.Helper()
-	a.eventually(func() (err error) {
-		if route, err = a.Get(a.Context(), ref); err == nil && cluster.Labels(route) != want {
-			err = fmt.Errorf("%s has labels %q, want %q", ref.GetName(), cluster.Labels(route), want)
-		}
-		return err
-	})
-	return route
-}
-
-func (a admin) waitUntilGone(ref *unstructured.Unstructured) {
-	a.Helper()
-	a.eventually(func() error {
-		routes, err := a.List(a.Context(), cluster.Route, ref.GetNamespace())
-		if slices.ContainsFunc(routes, func(r unstructured.Unstructured) bool { return r.GetName() == ref.GetName() }) {
-			return fmt.Errorf("%s still exists", ref.GetName())
-		}
-		return err
-	})
-}
-
-// exposeIngress applies an Ingress, and makes a Route for each suffix as OpenShift would.
-func (a admin) exposeIngress(namespace, name, metadata string, suffixes ...string) *unstructured.Unstructured {
-	a.Helper()
-	a.apply(cluster.IngressYAML(namespace, name, metadata))
-	ingress := a.get(cluster.Ref(cluster.Ingress, namespace, name))
-	for _, suffix := range suffixes {
-		a.must(a.Create(a.Context(), cluster.RouteControllerManager, cluster.IngressRouteYAML(namespace, name, suffix, ingress.GetUID(), metadata)))
-	}
-	return ingress
-}
-
-// stopAtEnd also shows the process's log if the test fails.
-func (a admin) stopAtEnd(p *cluster.Process) {
-	a.Cleanup(func() {
-		if err := p.Stop(); err != nil {
-			a.Errorf("ior run did not stop cleanly: %v", err)
-		}
-		if a.Failed() {
-			a.Log(p.Log())
-		}
-	})
-}
-
-// fixture is a mesh of two namespaces on the shared cluster. Its controller has
-// the roles of deploy/ in those alone, and goes through a proxy that notes its calls.
+// fixture is a mesh of two namespaces. Its controller goes through a proxy that notes its calls.
 type fixture struct {
 	admin
 	// app holds Gateways and Ingresses, and edge the ingress gateway.
 	app, edge string
-	proxy     *cluster.Proxy
-	ior       *cluster.Process
-	barriers  int
+	// A test may change these before it starts the controller. scope holds the
+	// flags that say where it works, and env more variables, as NAME=VALUE.
+	controllers, scope, env []string
+
+	proxy    *cluster.Proxy
+	ior      *cluster.Process
+	barriers int
 
 	mu        sync.Mutex
 	calls     []cluster.Call
@@ -173,35 +34,67 @@ type fixture struct {
 
 var fixtures atomic.Int32
 
+// newFixture returns a fixture on the shared cluster. Its controller has the
+// roles of deploy/ in the two namespaces alone, and trusts edge.
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	n := fixtures.Add(1)
-	return newFixtureIn(t, fmt.Sprint("app", n), fmt.Sprint("edge", n))
+	return newFixtureOn(t, shared)
 }
 
+// newSecondFixture is newFixture on the second cluster.
+func newSecondFixture(t *testing.T) *fixture {
+	t.Parallel()
+	return newFixtureOn(t, secondCluster(t))
+}
+
+func newFixtureOn(t *testing.T, c *cluster.Cluster) *fixture {
+	n := fixtures.Add(1)
+	f := newScopedFixture(admin{t, c}, fmt.Sprint("app", n), fmt.Sprint("edge", n))
+	f.scope = append(f.scope, "--gateway-namespaces="+f.edge)
+	return f
+}
+
+// newFixtureIn returns a fixture on the shared cluster that leaves --gateway-namespaces unset.
 func newFixtureIn(t *testing.T, app, edge string) *fixture {
-	f := &fixture{admin: admin{t, shared}, app: app, edge: edge}
+	return newScopedFixture(admin{t, shared}, app, edge)
+}
+
+func newScopedFixture(a admin, app, edge string) *fixture {
+	f := connect(a, app, edge, app)
+	f.scope = []string{"--namespaces=" + app + "," + edge}
+	f.grant(app)
+	f.grant(edge)
+	return f
+}
+
+// connect makes the two namespaces and the ingress gateway, and a proxy that acts as user.
+func connect(a admin, app, edge, user string) *fixture {
+	f := &fixture{admin: a, app: app, edge: edge, controllers: []string{"gateway", "ingress"}}
 	f.apply(cluster.NamespaceYAML(app) + cluster.BackendYAML(edge, "ingressgateway"))
-	for _, namespace := range []string{app, edge} {
-		f.bind(namespace, "ClusterRole", "ior-gateway")
-		f.bind(namespace, "ClusterRole", "ior-ingress")
-	}
-	config, err := f.User(app)
+	config, err := f.User(user)
 	f.must(err)
 	f.proxy, err = cluster.NewProxy(config, func(call cluster.Call) cluster.Fault {
-		f.mu.Lock()
-		defer f.mu.Unlock()
 		if strings.Contains(call.Name, "barrier") {
 			return cluster.Pass
 		}
+		f.mu.Lock()
+		defer f.mu.Unlock()
 		if f.calls = append(f.calls, call); f.intercept != nil {
 			return f.intercept(call)
 		}
 		return cluster.Pass
 	})
 	f.must(err)
-	t.Cleanup(f.proxy.Close)
+	f.Cleanup(f.proxy.Close)
 	return f
+}
+
+// grant makes a namespace, and gives the controller its rights there.
+func (f *fixture) grant(namespace string) {
+	f.Helper()
+	f.apply(cluster.NamespaceYAML(namespace))
+	f.bind(namespace, "ClusterRole", "ior-gateway")
+	f.bind(namespace, "ClusterRole", "ior-ingress")
 }
 
 func (f *fixture) bind(namespace, kind, role string) {
@@ -216,13 +109,12 @@ func (f *fixture) setIntercept(intercept func(cluster.Call) cluster.Fault) {
 	f.intercept = intercept
 }
 
-// launch runs `ior run`. Later flags override the fixture's.
+// launch runs `ior run`. Later flags override the fixture's, or add to them if they are lists.
 func (f *fixture) launch(policy string, flags ...string) *cluster.Process {
 	f.Helper()
-	p, err := f.Cluster.Run(f.proxy.Config(), policy, append([]string{
-		cluster.IOR(), "run", "--controllers=gateway,ingress", "--namespaces=" + f.app + "," + f.edge,
-		"--leader-elect=false", "--metrics-address=127.0.0.1:0", "--workers=1",
-	}, flags...)...)
+	p, err := f.Cluster.Run(f.proxy.Config(), policy, slices.Concat([]string{"env"}, f.env, []string{
+		cluster.IOR(), "run", "--controllers=" + strings.Join(f.controllers, ","), "--leader-elect=false", "--metrics-address=127.0.0.1:0", "--workers=1",
+	}, f.scope, flags)...)
 	f.must(err)
 	return p
 }
@@ -235,7 +127,7 @@ func (f *fixture) start(policy string, flags ...string) {
 	}
 	f.ior = f.launch(policy, flags...)
 	f.stopAtEnd(f.ior)
-	f.must(f.ior.WaitForLog(f.Context(), "Controller started", 2))
+	f.must(f.ior.WaitForLog(f.Context(), "Controller started", len(f.controllers)))
 }
 
 // gateway applies a Gateway, and returns it and the Route of its first host.
@@ -251,20 +143,40 @@ func (f *fixture) route(gateway, host string) *unstructured.Unstructured {
 
 // settle returns once the controllers have dealt with every earlier edit, and
 // with the echoes of their own writes. A watch and a queue with one worker keep
-// order, so it is enough that a later edit has been dealt with, twice.
+// order, so it is enough that a later edit has been dealt with, twice. Edits go
+// ahead of the backlog that a start or a change of scope leaves, so that has to drain first.
 func (f *fixture) settle() {
 	f.Helper()
-	if f.barriers == 0 {
-		f.exposeIngress(f.app, "barrier", cluster.OptIn, "route")
-	}
 	for range 2 {
+		f.waitForMetric("ior_queue_depth", 0)
 		f.barriers++
-		labels := fmt.Sprintf("step: '%d'", f.barriers)
-		_, route := f.gateway("barrier", "labels: {"+labels+"}", "*")
-		f.label(cluster.Ref(cluster.Ingress, f.app, "barrier"), labels)
-		f.waitForLabels(route, fmt.Sprint("step=", f.barriers))
-		f.waitForLabels(cluster.Ref(cluster.Route, f.app, "barrier-route"), fmt.Sprint("step=", f.barriers))
+		var routes []*unstructured.Unstructured
+		for _, controller := range f.controllers {
+			routes = append(routes, f.barrier(controller, fmt.Sprintf("step: '%d'", f.barriers)))
+		}
+		for _, route := range routes {
+			f.waitForLabels(route, fmt.Sprint("step=", f.barriers))
+		}
 	}
+}
+
+// barrier labels an object that a controller follows, and returns its Route.
+func (f *fixture) barrier(controller, labels string) (route *unstructured.Unstructured) {
+	f.Helper()
+	switch controller {
+	case "gateway":
+		_, route = f.gateway("barrier", "labels: {"+labels+"}", "*")
+	case "gateway-api":
+		f.apiGateway(f.app, "barrier", managed+"labels: {"+labels+"}", "{name: plain, protocol: HTTP, port: 80, hostname: barrier.example.com}")
+		route = apiRoute(f.app, "barrier", "barrier.example.com")
+	case "ingress":
+		if f.barriers == 1 {
+			f.exposeIngress(f.app, "barrier", cluster.OptIn, "route")
+		}
+		f.label(cluster.Ref(cluster.Ingress, f.app, "barrier"), labels)
+		route = cluster.Ref(cluster.Route, f.app, "barrier-route")
+	}
+	return route
 }
 
 func (f *fixture) takeCalls() []cluster.Call {
@@ -276,12 +188,13 @@ func (f *fixture) takeCalls() []cluster.Call {
 }
 
 // writes returns the writes to Routes since it was last called, in order, as "verb name".
+// The verb of a write to the status is "update/status".
 func (f *fixture) writes() (writes []string) {
 	f.Helper()
 	f.settle()
 	for _, call := range f.takeCalls() {
 		if call.Writes() && call.Resource != "events" && call.Resource != "leases" {
-			writes = append(writes, call.Verb+" "+call.Name)
+			writes = append(writes, path.Join(call.Verb, call.Subresource)+" "+call.Name)
 		}
 	}
 	return writes
@@ -294,6 +207,12 @@ func (f *fixture) expect(verb string, routes ...*unstructured.Unstructured) {
 	for _, route := range routes {
 		want = append(want, verb+" "+route.GetName())
 	}
+	f.expectWrites(want...)
+}
+
+// expectWrites checks that the only writes were these, in any order.
+func (f *fixture) expectWrites(want ...string) {
+	f.Helper()
 	equal(f, slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(f.writes())))
 }
 

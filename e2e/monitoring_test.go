@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,8 +28,8 @@ type monitoringObject struct {
 }
 
 func TestMonitoringFitsTheDeployment(t *testing.T) {
-	t.Parallel()
-	a := admin{t, shared} // which has deploy/base
+	f := newFixture(t) // whose cluster has deploy/base
+	a := f.admin
 	built := map[string]monitoringObject{}
 	for document := range strings.SplitSeq(a.kubectl("", "kustomize", "../deploy/monitoring"), "\n---\n") {
 		var object monitoringObject
@@ -66,4 +67,25 @@ func TestMonitoringFitsTheDeployment(t *testing.T) {
 		}
 	}
 	a.contains(expressions["IORDown"], fmt.Sprintf("up{job=%q, namespace=%q}", service.Name, service.Namespace))
+
+	// A rule on a metric or a label that does not exist would never fire.
+	f.start("")
+	f.settle()
+	_, page, err := f.ior.Get("/metrics")
+	a.must(err)
+	delete(expressions, "IORDown")
+	for alert, expression := range expressions {
+		names := regexp.MustCompile(`ior_\w+`).FindAllString(expression, -1)
+		grouping := regexp.MustCompile(`by \(namespace(.*?)\)`).FindStringSubmatch(expression) // Prometheus adds the namespace
+		if len(names) == 0 || grouping == nil {
+			t.Fatalf("%s should name a metric, and group by namespace", alert)
+		}
+		for _, name := range names {
+			sample := regexp.MustCompile(`(?m)^` + name + `[{ ].*`).FindString(page)
+			a.contains(sample, name)
+			for _, label := range regexp.MustCompile(`\w+`).FindAllString(grouping[1], -1) {
+				a.contains(sample, label+`="`)
+			}
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -15,29 +14,13 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// newReleasedFixture returns a fixture in the namespaces that testdata/released
-// names. Another test uses those on the shared cluster, so this has its own.
+// newReleasedFixture returns a fixture in the namespaces that testdata/released names,
+// with the rights that the release was deployed with. Another test uses those
+// namespaces on the shared cluster, so this has its own.
 func newReleasedFixture(t *testing.T) *fixture {
 	t.Parallel()
-	c, err := cluster.Start(cluster.Options{Istio: cluster.ForkIstio})
-	f := &fixture{admin: admin{t, c}, app: "app", edge: "istio-system"}
-	f.must(err)
-	t.Cleanup(func() { f.must(c.Stop()) })
-	f.apply(cluster.NamespaceYAML(f.app) + cluster.BackendYAML(f.edge, "ingressgateway"))
-	f.kubectl("", "apply", "-k", "../deploy")
-
-	config, err := f.User(cluster.ServiceAccount)
-	f.must(err)
-	f.proxy, err = cluster.NewProxy(config, func(call cluster.Call) cluster.Fault {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if !strings.Contains(call.Name, "barrier") {
-			f.calls = append(f.calls, call)
-		}
-		return cluster.Pass
-	})
-	f.must(err)
-	t.Cleanup(f.proxy.Close)
+	f := connect(ownCluster(t, cluster.Options{Istio: cluster.ForkIstio}), "app", "istio-system", cluster.ServiceAccount)
+	f.apply(f.read("../testdata/released/rbac.yaml"))
 	return f
 }
 
@@ -74,21 +57,6 @@ func (f *fixture) restoreRoutes(path string) (routes []*unstructured.Unstructure
 	return routes
 }
 
-// expectNoWriteAtStart starts the controllers, and checks that they look at every object and write nothing.
-func (f *fixture) expectNoWriteAtStart(policy string) {
-	f.Helper()
-	f.start(policy)
-	f.settle()
-	// The edits that settle makes may be served ahead of the objects that were there at the start.
-	f.eventually(func() error {
-		if depth := f.metric("ior_queue_depth"); depth > 0 {
-			return fmt.Errorf("%v objects are still queued", depth)
-		}
-		return nil
-	})
-	f.expectNoWrite()
-}
-
 func TestReleasedRoutesOfTheStockCasesAreNotRewritten(t *testing.T) {
 	t.Parallel()
 	for _, file := range []string{"routes-created.yaml", "routes-adopted.yaml"} {
@@ -100,7 +68,8 @@ func TestReleasedRoutesOfTheStockCasesAreNotRewritten(t *testing.T) {
 				f.apply(f.read(path))
 			}
 			equal(t, 20, len(f.restoreRoutes(filepath.Join("../testdata/released", file))))
-			f.expectNoWriteAtStart("")
+			f.start("")
+			f.expectNoWrite()
 		})
 	}
 }
@@ -110,7 +79,8 @@ func TestReleasedRoutesThatOthersEditedAreNotRewritten(t *testing.T) {
 	f.apply(cluster.BackendYAML(f.app, "own"))
 	f.apply(f.read("../testdata/released/edited-sources.yaml"))
 	equal(t, 12, len(f.restoreRoutes("../testdata/released/routes-edited.yaml")))
-	f.expectNoWriteAtStart("{exclude: ['*/internal']}")
+	f.start("{exclude: ['*/internal']}")
+	f.expectNoWrite()
 
 	// A controller that had lost sight of these Routes would write nothing either. It must
 	// still know them, and tell the label that the release copied from those of other people.
@@ -131,4 +101,25 @@ func TestReleasedRoutesThatOthersEditedAreNotRewritten(t *testing.T) {
 		f.waitForLabels(route, labels)
 	}
 	f.expect("update", slices.Collect(maps.Keys(remaining))...)
+}
+
+// Someone who changes only the image keeps the roles of the release.
+func TestReleasedRightsAreEnoughWithoutRouters(t *testing.T) {
+	f := newReleasedFixture(t)
+	f.apply(cluster.BackendYAML("member", "own"))
+	f.setMembers(f.edge, f.app, "member")
+	f.start("", "--member-roll=istio-system/default", "--leader-elect", "--leader-elect-namespace=ior-system")
+	f.checkGatewayIn(f.app)
+	f.checkIngressIn(f.app)
+
+	// A move, an Event and a departure each need rights that plain edits do not.
+	gateway, route := f.gatewayIn("member", "moves", "labels: {team: a}")
+	f.waitForLabels(route, "team=a")
+	f.patch(gateway, "{metadata: {annotations: {route.openshift.io/termination: typo}}, spec: {selector: {istio: own}}}")
+	moved := f.waitForLabels(cluster.Ref(cluster.Route, "member", route.GetName()), "team=a")
+	f.waitUntilGone(route)
+	f.waitForReason(gateway, "InvalidAnnotationValue")
+	f.setMembers(f.edge, f.app)
+	f.waitUntilGone(moved)
+	equal(t, false, strings.Contains(f.ior.Log(), "forbidden"))
 }

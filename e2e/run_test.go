@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,6 +16,16 @@ func (f *fixture) metric(series string) float64 {
 	f.must(err)
 	f.contains(page, series)
 	return cluster.Sum(page, regexp.QuoteMeta(series))
+}
+
+func (f *fixture) waitForMetric(series string, want float64) {
+	f.Helper()
+	f.eventually(func() error {
+		if got := f.metric(series); got != want {
+			return fmt.Errorf("%s is %v, want %v", series, got, want)
+		}
+		return nil
+	})
 }
 
 func (a admin) waitForStatus(p *cluster.Process, path string, want int) {
@@ -38,17 +46,6 @@ func failing(resource string) func(cluster.Call) cluster.Fault {
 		}
 		return cluster.Pass
 	}
-}
-
-func TestABadPolicyExits2BeforeAnyCall(t *testing.T) {
-	f := newFixture(t)
-	f.gateway("web", "", "web.example.com")
-	p := f.launch("{exclude: [a, 'team=a']}")
-	if exit, ok := errors.AsType[*exec.ExitError](p.Wait()); !ok || exit.ExitCode() != 2 {
-		t.Errorf("the exit was %v, want status 2", exit)
-	}
-	f.contains(p.Log(), "exclude[1]")
-	equal(t, nil, f.takeCalls())
 }
 
 func TestNothingIsReadyOrWrittenUntilEveryCacheHasSynced(t *testing.T) {
@@ -97,9 +94,12 @@ func TestLeadershipIsLostRegainedAndHandedOn(t *testing.T) {
 	deleted, deletedRoute := f.gateway("deleted", "", "b.example.com")
 	f.start("", append(elect, "--leader-elect-lease-duration=6s")...)
 	f.expect("create", editedRoute, deletedRoute)
+	equal(t, 1, f.metric(`ior_leader{controller="gateway"}`))
+	equal(t, 1, f.metric(`ior_leader{controller="ingress"}`))
 
 	f.setIntercept(failing("leases"))
 	f.must(f.ior.WaitForLog(t.Context(), "Controller stopped", 2))
+	equal(t, 0, f.metric("ior_leader"))
 	f.label(edited, "team: b")
 	f.delete(deleted)
 	equal(t, "team=a", cluster.Labels(f.get(editedRoute)))
@@ -129,7 +129,11 @@ func TestLeadershipIsLostRegainedAndHandedOn(t *testing.T) {
 	f.waitForStatus(standby, "/readyz", http.StatusOK)
 	f.settle()
 	equal(t, false, strings.Contains(standby.Log(), "Controller started"))
-	f.must(f.ior.Stop())
+	leader := f.ior
+	f.ior = standby
+	equal(t, 0, f.metric("ior_leader"))
+	f.must(leader.Stop())
 	f.delete(edited)
 	f.waitUntilGone(editedRoute)
+	f.waitForMetric("ior_leader", 2)
 }

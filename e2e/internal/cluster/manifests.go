@@ -50,6 +50,12 @@ func GatewayYAML(namespace, name, istio, metadata string, hosts ...string) strin
 		" spec: {selector: {istio: %s}, servers: [%s]}}\n", namespace, name, metadata, istio, strings.Join(servers, ", "))
 }
 
+// MemberRollYAML writes the member roll "default", as it is once the operator has configured every member.
+func MemberRollYAML(namespace string, members ...string) string {
+	return fmt.Sprintf("---\n{apiVersion: maistra.io/v1, kind: ServiceMeshMemberRoll, metadata: {namespace: %s, name: default},"+
+		" spec: {members: [%s]}, status: {members: [%[2]s], configuredMembers: [%[2]s]}}\n", namespace, strings.Join(members, ", "))
+}
+
 // OptIn is the metadata by which an Ingress asks for its labels to follow.
 const OptIn = "annotations: {route.openshift.io/reconcile-labels: 'true'}, "
 

@@ -26,6 +26,13 @@ var (
 	Service = schema.GroupVersionKind{Version: "v1", Kind: "Service"}
 	Pod     = schema.GroupVersionKind{Version: "v1", Kind: "Pod"}
 	Event   = schema.GroupVersionKind{Version: "v1", Kind: "Event"}
+
+	Namespace         = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
+	MemberRoll        = schema.GroupVersionKind{Group: "maistra.io", Version: "v1", Kind: "ServiceMeshMemberRoll"}
+	IngressController = schema.GroupVersionKind{Group: "operator.openshift.io", Version: "v1", Kind: "IngressController"}
+	// APIGateway is Gateway API's Gateway.
+	APIGateway = schema.GroupVersionKind{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "Gateway"}
+	HTTPRoute  = schema.GroupVersionKind{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "HTTPRoute"}
 )
 
 // Ref returns an object that has only its kind and name.

@@ -102,6 +102,12 @@ func (p *Process) Stop() error {
 	return p.Wait()
 }
 
+// Pause freezes the process, as a stalled node would, until Resume.
+func (p *Process) Pause() error { return p.cmd.Process.Signal(syscall.SIGSTOP) }
+
+// Resume wakes a paused process.
+func (p *Process) Resume() error { return p.cmd.Process.Signal(syscall.SIGCONT) }
+
 // Kill ends the process at once.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // it may have exited

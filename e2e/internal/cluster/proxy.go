@@ -21,6 +21,7 @@ import (
 // Call is one request to the API server.
 type Call struct {
 	Verb, Resource, Namespace, Name string
+	Subresource                     string
 	// Labels are those of the object that is created or updated.
 	Labels map[string]string
 }
@@ -103,7 +104,7 @@ var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", 
 
 func parseCall(r *http.Request) Call {
 	info, _ := requestInfo.NewRequestInfo(r) // on an error it holds what could be read
-	call := Call{Verb: info.Verb, Resource: info.Resource, Namespace: info.Namespace, Name: info.Name}
+	call := Call{Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name}
 	body, _ := io.ReadAll(r.Body) // the server refuses a body that was cut short
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	var object metav1.PartialObjectMetadata
