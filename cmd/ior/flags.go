@@ -50,13 +50,17 @@ func (f *commonFlags) check(cmd *cobra.Command) (scope.Scope, error) {
 		"member-roll": len(s.MemberRolls) == 1 && s.MemberRolls[0] == "", "revision": f.revision == "", "policy": f.policy == "",
 	} {
 		if empty && cmd.Flags().Changed(name) {
-			return scope.Scope{}, fmt.Errorf("--%s is empty; give it a value or leave it out", name)
+			return scope.Scope{}, emptyFlag(name)
 		}
 	}
 	if f.revision != "" {
 		s.Revision = &f.revision
 	}
 	return scope.Parse(*s)
+}
+
+func emptyFlag(name string) error {
+	return fmt.Errorf("--%s is empty; give it a value or leave it out", name)
 }
 
 // readPolicy reads --policy, or else the variable.

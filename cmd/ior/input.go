@@ -26,8 +26,11 @@ the manifests, else $IOR_COPY_LABELS and $IOR_COPY_ANNOTATIONS, else the default
 type inputFlags struct {
 	commonFlags
 	files manifest.Files
+	baseFlags
 	// diagnosis is set for explain, which goes on without a right, and takes -n for a cluster too.
 	diagnosis bool
+	// namespace is where explain looks first, if it may not look everywhere. "" is the context's.
+	namespace string
 }
 
 func (f *inputFlags) register(cmd *cobra.Command, controllers ...string) {
@@ -48,6 +51,9 @@ func noArguments(_ *cobra.Command, args []string) error {
 
 func (f *inputFlags) input(cmd *cobra.Command) (in dryrun.Input, err error) {
 	s, err := f.check(cmd)
+	if err == nil {
+		err = f.checkBase(cmd)
+	}
 	switch fromFiles := cmd.Flags().Changed("filename"); {
 	case err != nil:
 		return in, err
@@ -70,6 +76,10 @@ func (f *inputFlags) input(cmd *cobra.Command) (in dryrun.Input, err error) {
 	}
 	if in.Objects == nil {
 		in.Objects, err = f.readCluster(cmd, s)
+	} else if len(f.base) > 0 {
+		if in.Base, err = f.readBase(s); err != nil {
+			err = fmt.Errorf("--base: %w", err)
+		}
 	}
 	return in, err
 }
@@ -99,8 +109,8 @@ func (f *inputFlags) readCluster(cmd *cobra.Command, s scope.Scope) (*manifest.O
 	config.Timeout = time.Minute
 	cluster := manifest.Cluster{Diagnosis: f.diagnosis}
 	if f.diagnosis {
-		if cmd.Flags().Changed("namespace") {
-			namespace = f.files.Namespace
+		if f.namespace != "" {
+			namespace = f.namespace
 		}
 		cluster.Fallback = sets.List(s.Trust.Namespaces.Clone().Insert(namespace))
 	}

@@ -84,18 +84,17 @@ func TestWhatIsSkippedGetsANote(t *testing.T) {
 
 func TestErrorsDoNotQuoteAKey(t *testing.T) {
 	const route = "apiVersion: route.openshift.io/v1\nkind: Route\n"
-	for _, text := range []string{
-		"spec:\n  tls:\n    key: |\n-----BEGIN PRIVATE KEY----- SECRET",
-		"spec: {tls: {key: {{SECRET}}}}",
-		"spec: {~: {key: SECRET}}",
-		"spec: {tls: {key: !!int SECRET}}",
-		"spec: {tls: {key: *SECRET}}",
-		"metadata: {name: a, annotations: {applied: {key: SECRET}}}",
+	for text, cause := range map[string]string{
+		"spec:\n  tls:\n    key: |\n-----BEGIN PRIVATE KEY----- SECRET": "a line that starts with --- must hold nothing else",
+		"spec: {tls: {key: {{SECRET}}}}":                                "render it first",
+		"spec: {~: {key: SECRET}}":                                      "nsupported map key",
+		"spec: {tls: {key: !!int SECRET}}":                              "cannot decode !!str",
+		"spec: {tls: {key: *SECRET}}":                                   "unknown anchor",
+		"metadata: {name: a, annotations: {applied: {key: SECRET}}}":    `annotation "applied" reads as a mapping`,
 	} {
 		r := ior(route+text, "plan", "-f", "-")
-		if r.expect(t, 2); strings.Contains(r.stderr, "SECRET") {
-			t.Errorf("%q gave %s", text, r.stderr)
-		}
+		r.expect(t, 2, cause)
+		r.lacks(t, "SECRET")
 	}
 }
 

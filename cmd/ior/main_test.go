@@ -10,6 +10,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// Under this name the test binary is the command, for the scripts that tests run.
+	if filepath.Base(os.Args[0]) == "ior" {
+		main()
+	}
 	// No test may find a cluster or a policy on the machine.
 	for name, value := range map[string]string{"KUBECONFIG": os.DevNull, "KUBERNETES_SERVICE_HOST": "", "IOR_COPY_LABELS": "", "IOR_COPY_ANNOTATIONS": ""} {
 		if err := os.Setenv(name, value); err != nil {
@@ -85,6 +89,14 @@ func TestBadUsageExits2(t *testing.T) {
 		"plan -f - -o xml":                         "choose table",
 		"plan -f - --member-roll=a/b":              "needs the cluster",
 		"plan -n shop":                             "use --namespaces",
+		"plan -f - -n Shop":                        "not a namespace name",
+		"plan --member-roll=a/b --member-roll=c/d": "more than once",
+		"plan --base old":                          "give them with -f",
+		"plan -f - --base=":                        "--base is empty",
+		"plan -f - --base -":                       "only one of",
+		"plan -f - --base-policy p.yaml":           "needs --base",
+		"explain a.example.com":                    "explain from files with -f",
+		"export routes.yaml":                       "put -f before",
 		"plan -f missing.yaml":                     "missing.yaml",
 	} {
 		t.Run(args, func(t *testing.T) { ior("", strings.Fields(args)...).expect(t, 2, want) })

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,18 +9,15 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
 )
 
 type planFlags struct {
 	inputFlags
-	output, basePolicy                  string
-	gate, showSecrets                   bool
-	base, failOn, allow, trackingLabels []string
+	output                        string
+	gate, showSecrets             bool
+	failOn, allow, trackingLabels []string
 }
 
 func newPlanCommand() *cobra.Command {
@@ -54,13 +50,12 @@ Gateway that cannot be read.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.plan(cmd) },
 	}
 	f.register(cmd, "gateway", "ingress")
+	f.registerBase(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "table", "table, wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")
 	flags.BoolVar(&f.gate, "check", false, "exit 1 if a Route would carry a tracking key, move between routers or be refused")
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "more `TYPES` of finding that fail --check, with commas")
 	flags.StringSliceVar(&f.allow, "allow", nil, "waive a finding for a Gateway or Ingress, as `TYPE=NAMESPACE/NAME`; may be repeated")
-	flags.StringSliceVar(&f.base, "base", nil, "`PATH` of the manifests before a change, whose Routes stand in for the cluster's; may be repeated")
-	flags.StringVar(&f.basePolicy, "base-policy", "", "`FILE` with the policy before the change (default: that of a ServiceMeshControlPlane in --base, else --policy)")
 	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil, "a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print private keys in -o yaml and -o json, in place of "+output.Redacted)
 	complete(cmd, "output", sets.List(sets.KeySet(preview.Formats))...)
@@ -76,11 +71,6 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 	in, err := f.input(cmd)
 	if err != nil {
 		return err
-	}
-	if len(f.base) > 0 {
-		if in.Base, err = f.readBase(in.Scope); err != nil {
-			return fmt.Errorf("--base: %w", err)
-		}
 	}
 	run, err := dryrun.New(in)
 	if err != nil {
@@ -109,16 +99,10 @@ func (f *planFlags) options(cmd *cobra.Command) (o preview.Options, err error) {
 	switch {
 	case preview.Formats[f.output] == nil:
 		return o, fmt.Errorf("-o %q: choose table, wide, yaml or json", f.output)
-	case changed("base") && len(f.base) == 0, changed("base-policy") && f.basePolicy == "", changed("fail-on") && len(f.failOn) == 0,
-		changed("tracking-label") && len(f.trackingLabels) == 0:
-		// An unset shell variable must not weaken a gate.
-		return o, errors.New("one of --base, --base-policy, --fail-on and --tracking-label is empty; give it a value or leave it out")
-	case changed("base") && !changed("filename"):
-		return o, errors.New("--base needs the manifests after the change; give them with -f")
-	case changed("base-policy") && !changed("base"):
-		return o, errors.New("--base-policy needs --base")
-	case sets.New(f.base...).Has("-") && sets.New(f.files.Paths...).Has("-"):
-		return o, errors.New("only one of --base and -f can be standard input")
+	case changed("fail-on") && len(f.failOn) == 0:
+		return o, emptyFlag("fail-on")
+	case changed("tracking-label") && len(f.trackingLabels) == 0:
+		return o, emptyFlag("tracking-label")
 	}
 	o.ShowSecrets = f.showSecrets
 	if o.Trackers, err = fate.KnownTrackers().With(f.trackingLabels); err != nil {
@@ -126,20 +110,6 @@ func (f *planFlags) options(cmd *cobra.Command) (o preview.Options, err error) {
 	}
 	o.Gate, err = preview.ParseGate(f.failOn, f.allow)
 	return o, err
-}
-
-func (f *planFlags) readBase(s scope.Scope) (_ *dryrun.Input, err error) {
-	files, base := f.files, &dryrun.Input{}
-	files.Paths, files.EmptyFolders = f.base, true
-	if base.Objects, err = manifest.FromFiles(files, s); err != nil {
-		return nil, err
-	}
-	if f.basePolicy == "" {
-		return base, f.choosePolicy(base, true)
-	}
-	file, err := smcp.ReadFile(f.basePolicy)
-	base.Policy = file.Policy
-	return base, err
 }
 
 func (f *planFlags) print(cmd *cobra.Command, report preview.Report) error {

@@ -32,7 +32,7 @@ type Input struct {
 	// Base, if set, is the manifests before a change. Their Routes stand in for the cluster's.
 	Base *Input
 	// Diagnosis also follows sources whose backends could not be read, and
-	// Ingresses whose Routes are not among the files.
+	// Ingresses whose Routes are not among the files or could not be read.
 	Diagnosis bool
 }
 
@@ -94,7 +94,7 @@ func New(in Input) (*Run, error) {
 	if in.Base != nil {
 		in.Objects, in.Base = shareSurroundings(in.Objects, *in.Base)
 	}
-	return start(in, in.Base != nil || in.Diagnosis && !in.Live)
+	return start(in, in.Base != nil || in.Diagnosis)
 }
 
 func start(in Input, assumeIngressRoutes bool) (*Run, error) {

@@ -65,7 +65,7 @@ func (r *Run) planIngresses() {
 func (r *Run) assumeIngressRoutes() {
 	owned := byIngress(r.After.Routes)
 	for _, name := range Sorted(r.Ingresses) {
-		if len(owned[name]) > 0 {
+		if len(owned[name]) > 0 || r.Knows(name.Namespace, route.Resource) {
 			continue
 		}
 		routes := routesFrom(r.Ingresses[name])

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 	"github.com/maistra/ior-labelsync/internal/backend"
 	"github.com/maistra/ior-labelsync/internal/ingresssync"
@@ -216,16 +217,24 @@ func (r reader) listScope(ctx context.Context, resource Resource, add store) err
 	if len(refusals) == len(r.Scope.Namespaces) && !r.Diagnosis {
 		return fmt.Errorf("%w; --namespaces and --controllers narrow what is read", refusals[0])
 	}
-	for _, err := range refusals {
-		r.note("%v", err)
-	}
-	if len(refusals) == 0 || !r.Scope.Contains(metav1.NamespaceAll) {
+	if len(refusals) == 0 || !r.Scope.Contains(metav1.NamespaceAll) || len(r.Fallback) == 0 {
+		for _, err := range refusals {
+			r.note("%v", err)
+		}
 		return nil
 	}
+	var read []string
 	for _, namespace := range r.Fallback {
-		if err := r.list(ctx, resource, namespace, add); err != nil && !apierrors.IsForbidden(err) {
+		if err := r.list(ctx, resource, namespace, add); err == nil {
+			read = append(read, namespace)
+		} else if !apierrors.IsForbidden(err) {
 			return err
 		}
+	}
+	if r.readAlone[resource] = sets.New(read...); len(read) > 0 {
+		r.note("it is forbidden to list %s in all namespaces, so they were read only in %s", resource.GroupResource(), output.Some(read))
+	} else {
+		r.note("it is forbidden to list %s, so none was read", resource.GroupResource())
 	}
 	return nil
 }

@@ -50,6 +50,8 @@ type Objects struct {
 	// Notes say what was skipped or could not be read.
 	Notes []string
 
+	// readAlone holds the exceptions to an Unread of all namespaces.
+	readAlone map[Resource]sets.Set[string]
 	// skipped names the Gateway API Gateways, if that controller is off.
 	skipped sets.Set[string]
 }
@@ -66,7 +68,7 @@ type Resource = schema.GroupVersionResource
 // WasRead reports whether all of resources could be listed in namespace.
 func (o *Objects) WasRead(namespace string, resources ...Resource) bool {
 	for _, resource := range resources {
-		if o.Unread[resource].HasAny(namespace, "") {
+		if o.Unread[resource].HasAny(namespace, "") && !o.readAlone[resource].Has(namespace) {
 			return false
 		}
 	}
@@ -87,7 +89,7 @@ func newObjects(s scope.Scope) *Objects {
 		Gateways: map[key]*source.Source{}, APIGateways: map[key]*gatewayapi.Gateway{}, HTTPRoutes: map[key]*gatewayapi.HTTPRoute{},
 		Ingresses: map[key]*networkingv1.Ingress{}, Routes: map[key]*route.Route{}, Services: map[key]*corev1.Service{},
 		Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{}, Routers: map[string]routers.Router{},
-		Gone: sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
+		Gone: sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
 	}
 }
 

@@ -102,7 +102,9 @@ func manifest(r *route.Route) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes.IndexFunc(text, isHidden) < 0 {
+	// These two line separators are the hidden characters that encoding/json has escaped already.
+	separators := bytes.Contains(text, []byte(`\u2028`)) || bytes.Contains(text, []byte(`\u2029`))
+	if !separators && bytes.IndexFunc(text, isHidden) < 0 {
 		return yaml.JSONToYAML(text)
 	}
 	// The YAML encoder leaves some hidden characters raw. Flow style is YAML too.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
+	"github.com/maistra/ior-labelsync/internal/ingresssync"
 )
 
 // served holds the admitted Routes, by host and then by router, in the order of their names.
@@ -34,6 +35,12 @@ type handover struct{ from, to key }
 
 // checkHosts compares what each router serves before and after.
 func (b *builder) checkHosts() {
+	for name, r := range b.Before.Routes {
+		// An Ingress that is gone has no plan, since its Routes go with it.
+		if owner, owned := ingresssync.OwnerOf(r); owned && b.sources[name] == nil {
+			b.sources[name] = &dryrun.Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
+		}
+	}
 	before, after := servedIn(b.Before), servedIn(b.After)
 	for _, host := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		b.checkHost(host, before[host], after[host], after[admission.WildcardOver(host)])

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
+)
+
+// baseFlags name the manifests and the policy before a change.
+type baseFlags struct {
+	base       []string
+	basePolicy string
+}
+
+func (f *baseFlags) registerBase(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.base, "base", nil, "`PATH` of the manifests before a change, whose Routes stand in for the cluster's; may be repeated")
+	flags.StringVar(&f.basePolicy, "base-policy", "", "`FILE` with the policy before the change (default: that of a ServiceMeshControlPlane in --base, else --policy)")
+}
+
+func (f *inputFlags) checkBase(cmd *cobra.Command) error {
+	switch changed := cmd.Flags().Changed; {
+	case changed("base") && len(f.base) == 0:
+		return emptyFlag("base")
+	case changed("base-policy") && f.basePolicy == "":
+		return emptyFlag("base-policy")
+	case changed("base") && !changed("filename"):
+		return errors.New("--base needs the manifests after the change; give them with -f")
+	case changed("base-policy") && !changed("base"):
+		return errors.New("--base-policy needs --base")
+	case sets.New(f.base...).Has("-") && sets.New(f.files.Paths...).Has("-"):
+		return errors.New("only one of --base and -f can be standard input")
+	}
+	return nil
+}
+
+func (f *inputFlags) readBase(s scope.Scope) (_ *dryrun.Input, err error) {
+	files, base := f.files, &dryrun.Input{}
+	files.Paths, files.EmptyFolders = f.base, true
+	if base.Objects, err = manifest.FromFiles(files, s); err != nil {
+		return nil, err
+	}
+	if f.basePolicy == "" {
+		return base, f.choosePolicy(base, true)
+	}
+	file, err := smcp.ReadFile(f.basePolicy)
+	base.Policy = file.Policy
+	return base, err
+}
