@@ -28,17 +28,27 @@ func (s *soak) pickObject(kind string, n int) object {
 
 func (s *soak) pickIstioGateway() object { return s.pickObject("gateway", 4) }
 
-// pickClaim returns a Gateway of either kind, with one of its hosts if it has any.
-func (s *soak) pickClaim() claim {
-	name, w := s.pickIstioGateway(), s.model.now()
-	if !*released && s.oneIn(4) {
-		name = s.pickGatewayAPI()
+// pickClaim returns a host of one of the apps' Gateways that fit. If there is none, it makes one up.
+func (s *soak) pickClaim(fits func(object) bool) claim {
+	w := s.model.now()
+	var claims []claim
+	for name := range w.gateways {
+		for host := range w.wants(name, w.httpRoutes) {
+			if slices.Contains(s.members(), name.namespace) && name.namespace != intruder && fits(name) {
+				claims = append(claims, claim{name, host})
+			}
+		}
 	}
-	if wants := w.wants(name, w.httpRoutes); len(wants) > 0 {
-		return claim{name, pick(s, slices.Sorted(maps.Keys(wants)))}
+	if len(claims) == 0 {
+		return claim{s.pickIstioGateway(), "a.example.com"}
 	}
-	return claim{name, "a.example.com"}
+	slices.SortFunc(claims, func(a, b claim) int {
+		return cmp.Or(cmp.Compare(a.gateway.String(), b.gateway.String()), cmp.Compare(a.host, b.host))
+	})
+	return pick(s, claims)
 }
+
+func anyGateway(object) bool { return true }
 
 // routeFor returns a Route that the controller made for a claim, or nil.
 func (s *soak) routeFor(c claim) *routev1.Route {
@@ -79,7 +89,7 @@ func (s *soak) editGateway() {
 	if g.tls == nil {
 		g.tls = map[string]bool{pick(s, hostNames): false}
 	}
-	if s.oneIn(2) {
+	if !s.oneIn(3) {
 		g.undecodable, g.emptyHost = false, false
 	}
 	switch n := s.rand.IntN(100); {
@@ -101,7 +111,7 @@ func (s *soak) editGateway() {
 
 // malformGateway adds to a Gateway a server that the CRD accepts and that is of no use. editGateway takes it away.
 func (s *soak) malformGateway() {
-	name := s.pickIstioGateway()
+	name := s.pickClaim(func(name object) bool { return !isGatewayAPI(name) }).gateway
 	g := s.model.now().gateways[name]
 	if s.oneIn(2) {
 		g.undecodable = true
@@ -176,7 +186,7 @@ func (s *soak) editIngress() {
 }
 
 func (s *soak) editGatewayRoute() {
-	r := s.routeFor(s.pickClaim())
+	r := s.routeFor(s.pickClaim(anyGateway))
 	n, value, foreign := s.rand.IntN(100), pick(s, []string{"null", "tampered"}), s.foreignKeyPatch("labels", "annotations")
 	switch {
 	case r == nil:
@@ -210,7 +220,7 @@ func (s *soak) foreignKeyPatch(fields ...string) string {
 
 // cloneRoute copies a Route, labels and all, to serve one path, as a certificate tool does. It ends an earlier clone.
 func (s *soak) cloneRoute() {
-	r, name := s.routeFor(s.pickClaim()), fmt.Sprint("challenge", s.rand.IntN(4))
+	r, name := s.routeFor(s.pickClaim(anyGateway)), fmt.Sprint("challenge", s.rand.IntN(4))
 	if r == nil {
 		return
 	}

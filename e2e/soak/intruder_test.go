@@ -42,11 +42,11 @@ func (s *soak) admitIntruder() {
 // intrude is one attempt on the two promises. But for the intruder's own Gateways, the model hears of none.
 func (s *soak) intrude() {
 	switch n := s.rand.IntN(100); {
-	case n < 30:
+	case n < 25:
 		s.editLookAlike()
-	case n < 60:
+	case n < 55:
 		s.forgeRoute()
-	case n < 85 || *released:
+	case n < 80 || *released:
 		s.smuggle()
 	default:
 		s.intrudeOnGatewayAPI()
@@ -98,7 +98,7 @@ func (s *soak) forgery(c claim) *routev1.Route {
 
 // forgeRoute makes a Route that claims to be that of another tenant's Gateway, or deletes one.
 func (s *soak) forgeRoute() {
-	r := s.forgery(s.pickClaim())
+	r := s.forgery(s.pickClaim(anyGateway))
 	switch n := s.rand.IntN(100); {
 	case n < 15:
 		r.Labels["maistra.io/generated-by"] = "released" // which would keep the host from getting another
@@ -136,14 +136,14 @@ func (s *soak) smuggle() {
 // intrudeOnGatewayAPI makes a Service with the name of another tenant's Gateway, or an HTTPRoute for that Gateway.
 func (s *soak) intrudeOnGatewayAPI() {
 	target := s.pickGatewayAPI()
-	if s.oneIn(3) {
+	if s.oneIn(4) {
 		s.must(s.intruder.Apply(s.Context(), gatewayServiceYAML(object{intruder, backends(target)[0]}, target.name)))
 		return
 	}
 	// The intruder writes the status too. One listener takes no other namespace's HTTPRoutes, whatever they say.
-	name, r := object{intruder, "refused"}, httpRoute{parent: target, hostname: contraband + ".all.example.com"}
+	name, r := object{intruder, "refused-" + target.namespace + "-" + target.name}, httpRoute{parent: target, hostname: contraband + ".all.example.com"}
 	if s.oneIn(2) {
-		name, r = object{intruder, "forged"}, httpRoute{parent: target, hostname: contraband + ".same.example.com", accepted: true}
+		name, r = object{intruder, "forged-" + target.namespace + "-" + target.name}, httpRoute{parent: target, hostname: contraband + ".same.example.com", accepted: true}
 	}
 	s.applyHTTPRoute(s.intruder, name, r)
 	s.setHTTPRouteStatus(s.intruder, name, r)

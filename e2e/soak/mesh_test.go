@@ -49,12 +49,18 @@ func gatewayPodYAML(namespace string) string {
 	return cluster.PodYAML(namespace, gatewayPod, private)
 }
 
-// restartPod leaves an ingress gateway's Services without a Pod for a while.
+// restartPod leaves an ingress gateway's Services without a Pod for a while. In a
+// storm a Route is deleted meanwhile, which is the best chance that a look-alike gets.
 func (s *soak) restartPod() {
 	namespace := pick(s, append([]string{trusted}, homes...))
 	s.startTrouble("Pod in "+namespace,
 		func() { s.delete(s.cluster, cluster.Pod, object{namespace, gatewayPod}) },
 		func() { s.apply(gatewayPodYAML(namespace)) })
+	w := s.model.now()
+	c := s.pickClaim(func(name object) bool { return !isGatewayAPI(name) && w.gateways[name].home(name) == namespace })
+	if r := s.routeFor(c); r != nil && !s.model.besieged {
+		s.deleteRoute(s.cluster, nameOf(r))
+	}
 }
 
 // editService removes an ingress gateway's last Service only while --gateway-namespaces is

@@ -119,7 +119,7 @@ func (s *soak) stormEdits() []edit {
 		{"Route edit", 36, s.editGatewayRoute}, {"clone", 4, s.cloneRoute},
 		{"Ingress edit", 16, s.editIngress}, {"Ingress's Route edit", 10, s.editIngressRoute},
 		{"tenant's edit", 30, s.intrude}, {"malformed Gateway", 4, s.malformGateway},
-		{"Pod restart", 4, s.restartPod}, {"member roll trouble", 1, func() { s.troubleRoll(true) }},
+		{"Pod restart", 6, s.restartPod}, {"member roll trouble", 1, func() { s.troubleRoll(true) }},
 	}
 	if !*released {
 		edits = append(edits, edit{"Gateway API edit", 40, s.editGatewayAPI})
@@ -130,7 +130,7 @@ func (s *soak) stormEdits() []edit {
 // siegeEdits give no cause to change a Route of any Gateway but the intruder's.
 func (s *soak) siegeEdits() []edit {
 	return []edit{
-		{"tenant's edit", 60, s.intrude}, {"clone", 10, s.cloneRoute}, {"malformed Gateway", 6, s.malformGateway},
+		{"tenant's edit", 60, s.intrude}, {"clone", 10, s.cloneRoute}, {"malformed Gateway", 4, s.malformGateway},
 		{"Pod restart", 14, s.restartPod}, {"member roll trouble", 10, func() { s.troubleRoll(false) }},
 	}
 }
