@@ -28,20 +28,26 @@ func (b *bench) stopController() {
 
 // waitUntilIdle returns once the controller has used next to no processor time for two seconds.
 func (b *bench) waitUntilIdle() error {
-	process, err := procfs.NewProc(b.controller.PID())
-	if err != nil {
-		return fmt.Errorf("the controller has exited: %w\n%s", err, b.controller.Log())
-	}
 	last := -1.0
 	return cluster.Eventually(b.ctx, 5*time.Minute, func() error {
-		stat, err := process.Stat()
-		if err != nil || stat.CPUTime()-last < 0.015 {
+		now, err := b.controllerCPU()
+		if err != nil || now-last < 0.015 {
 			return err
 		}
-		last = stat.CPUTime()
+		last = now
 		time.Sleep(2 * time.Second)
 		return errors.New("the controller does not come to rest")
 	})
+}
+
+// controllerCPU returns the seconds of processor time that the controller has used.
+func (b *bench) controllerCPU() (float64, error) {
+	process, err := procfs.NewProc(b.controller.PID())
+	if err != nil {
+		return 0, fmt.Errorf("the controller has exited: %w\n%s", err, b.controller.Log())
+	}
+	stat, err := process.Stat()
+	return stat.CPUTime(), err
 }
 
 // peakMemory returns the most that the controller has had resident, in MiB.

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,32 +13,48 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// latencies are 99th percentiles, each from just before a request to an event in a watch.
-type latencies struct{ bare, edit, repair time.Duration }
+// latencies each run from just before a request to an event in a watch.
+type latencies struct{ bare, edit, repair []time.Duration }
 
-// latency takes turns between a bare write to a Route, a label edit on a
-// Gateway with one host, and the deletion of a Route.
-func (b *bench) latency() (latencies, error) {
-	o, err := b.observe()
+func p99(times []time.Duration) time.Duration { return quantile(times, 0.99) }
+
+const probeHost = "probe.example.com"
+
+// probe is a Gateway with one host, and a Route that the controller leaves alone.
+type probe struct {
+	*bench
+	gateway, bareRoute *unstructured.Unstructured
+	route              string
+	// steps counts the samples of a whole benchmark, so that each has a label and a Route of its own.
+	steps int
+}
+
+// newProbe needs a running controller.
+func (b *bench) newProbe() (*probe, error) {
+	p := &probe{bench: b, gateway: cluster.Ref(cluster.Gateway, edge, "probe"), route: cluster.RouteName(edge, "probe", probeHost)}
+	// Without the label zone, a policy change does not bear on it.
+	_, err := b.time(1, added, func() error {
+		return b.Apply(b.ctx, cluster.GatewayYAML(edge, "probe", "ingressgateway", "", probeHost))
+	})
+	if err == nil {
+		p.bareRoute, err = b.copyRoute(p.route, "bare")
+	}
+	return p, err
+}
+
+// sample takes turns between a bare write to a Route, a label edit on the probe's
+// Gateway, and the deletion of a Route, for as long as more returns true.
+func (p *probe) sample(more func(taken int) bool) (l latencies, _ error) {
+	o, err := p.observe()
 	if err != nil {
-		return latencies{}, err
+		return l, err
 	}
 	defer o.Stop()
-	const host = "probe.example.com"
-	probe, probeRoute := cluster.Ref(cluster.Gateway, edge, "probe"), cluster.RouteName(edge, "probe", host)
-	if _, err := o.time(1, added, func() error { return b.Apply(b.ctx, gatewayYAML(edge, "probe", host)) }); err != nil {
-		return latencies{}, err
-	}
-	bareRoute, err := b.copyRoute(probeRoute, "bare")
-	if err != nil {
-		return latencies{}, err
-	}
-
-	var times [3][]time.Duration
-	for i := range *samples {
-		step := fmt.Sprint("s", i)
+	for more(len(l.bare)) {
+		p.steps++
+		step := fmt.Sprint("s", p.steps)
 		label := func(ref *unstructured.Unstructured) func() error {
-			return func() error { return b.Patch(b.ctx, ref.DeepCopy(), "metadata: {labels: {step: "+step+"}}") }
+			return func() error { return p.Patch(p.ctx, ref.DeepCopy(), "metadata: {labels: {step: "+step+"}}") }
 		}
 		labelled := func(name string) wanted {
 			return func(_ watch.EventType, route metav1.Object) bool {
@@ -44,43 +62,75 @@ func (b *bench) latency() (latencies, error) {
 			}
 		}
 		// A different Route each time, as one that is deleted again and again is rightly slowed down.
+		i := p.steps % (2 * p.size)
 		deleted := cluster.RouteName(namespaceOf(i/2), nameOf(i/2), hostOf(i/2, i%2))
-		for n, sample := range []struct {
-			act  func() error
-			want wanted
+		for _, measure := range []struct {
+			times *[]time.Duration
+			act   func() error
+			want  wanted
 		}{
-			{label(bareRoute), labelled("bare")},
-			{label(probe), labelled(probeRoute)},
+			{&l.bare, label(p.bareRoute), labelled("bare")},
+			{&l.edit, label(p.gateway), labelled(p.route)},
 			{
-				func() error { return b.routes.Delete(b.ctx, deleted, metav1.DeleteOptions{}) },
+				&l.repair, func() error { return p.routes.Delete(p.ctx, deleted, metav1.DeleteOptions{}) },
 				func(event watch.EventType, route metav1.Object) bool {
 					return event == watch.Added && route.GetName() == deleted
 				},
 			},
 		} {
 			time.Sleep(5 * time.Millisecond)
-			took, err := o.time(1, sample.want, sample.act)
+			took, err := o.time(1, measure.want, measure.act)
 			if err != nil {
-				return latencies{}, err
+				return l, err
 			}
-			times[n] = append(times[n], took)
+			*measure.times = append(*measure.times, took)
 		}
 	}
-
-	gone := func(event watch.EventType, _ metav1.Object) bool { return event == watch.Deleted }
-	for _, object := range []*unstructured.Unstructured{probe, bareRoute} {
-		if _, err := o.time(1, gone, func() error { return b.Client.Delete(b.ctx, object) }); err != nil {
-			return latencies{}, err
-		}
-	}
-	l := latencies{quantile(times[0], 0.99), quantile(times[1], 0.99), quantile(times[2], 0.99)}
-	for n, measure := range []string{"Label edit to its Route", "Deleted Route to its return"} {
-		p99 := quantile(times[n+1], 0.99)
-		ratio := p99.Seconds() / l.bare.Seconds()
-		report(measure, fmt.Sprintf("p50 %.1f ms, p99 %.1f ms, %.2f times the bare %.1f ms",
-			ms(quantile(times[n+1], 0.5)), ms(p99), ratio, ms(l.bare)), "3 times", ratio <= 3)
+	if len(l.bare) == 0 {
+		return l, errors.New("the load was over before a sample could be taken; use more Gateways")
 	}
 	return l, nil
+}
+
+// during samples from the first of n wanted events to the last, and returns how long after act that was.
+func (p *probe) during(n int, want wanted, act func() error) (l latencies, took time.Duration, _ error) {
+	began, done := make(chan struct{}), make(chan struct{})
+	begin := sync.OnceFunc(func() { close(began) })
+	var loadErr error
+	go func() {
+		defer begin()
+		defer close(done)
+		took, loadErr = p.time(n, func(event watch.EventType, route metav1.Object) bool {
+			if name := route.GetName(); name == p.route || name == "bare" || !want(event, route) {
+				return false
+			}
+			begin()
+			return true
+		}, act)
+	}()
+	<-began
+	l, err := p.sample(func(int) bool {
+		select {
+		case <-done:
+			return false
+		default:
+			return true
+		}
+	})
+	<-done
+	return l, took, errors.Join(loadErr, err)
+}
+
+func (l latencies) report(load string, goal float64) {
+	bare := p99(l.bare)
+	for _, measure := range []struct {
+		name  string
+		times []time.Duration
+	}{{"Label edit", l.edit}, {"Deleted Route's return", l.repair}} {
+		ratio := p99(measure.times).Seconds() / bare.Seconds()
+		report(measure.name+", "+load, fmt.Sprintf("p50 %.0f ms, p99 %.0f ms, %.2f times the bare %.0f ms, of %d",
+			ms(quantile(measure.times, 0.5)), ms(p99(measure.times)), ratio, ms(bare), len(l.bare)), fmt.Sprint(goal, " times"), ratio <= goal)
+	}
 }
 
 // copyRoute makes a Route like a generated one, which the controller leaves alone.

@@ -15,6 +15,8 @@ import (
 type race struct {
 	controller, bare []time.Duration
 	writes           []int
+	// cpu is the controller's processor time over the API server's.
+	cpu []float64
 }
 
 // throughput takes turns between the controller and the bare writers, and leaves the Routes without zone.
@@ -53,8 +55,16 @@ func (b *bench) deleteRoutes() error {
 func (b *bench) controllerWrites(r *race, policy string, want wanted) ([]unstructured.Unstructured, error) {
 	var took time.Duration
 	writes, err := b.countWrites(func() (err error) {
-		took, err = b.time(2*b.size, want, b.start(policy))
-		return err
+		const serverCPU = "process_cpu_seconds_total"
+		start := b.start(policy)
+		before, beforeErr := b.serverMetric(serverCPU)
+		if took, err = b.time(2*b.size, want, start); err != nil {
+			return err
+		}
+		ours, oursErr := b.controllerCPU()
+		after, afterErr := b.serverMetric(serverCPU)
+		r.cpu = append(r.cpu, ours/(after-before))
+		return errors.Join(beforeErr, oursErr, afterErr)
 	})
 	if err != nil {
 		return nil, err
@@ -108,7 +118,8 @@ func (r race) report(measure string, routes int) {
 	}
 	ratio := quantile(ratios, 0.5)
 	report(measure, fmt.Sprintf("%.2f s, bare %.2f s: %.2f times (%.2f to %.2f)", quantile(r.controller, 0.5).Seconds(),
-		quantile(r.bare, 0.5).Seconds(), ratio, slices.Min(ratios), slices.Max(ratios)), "1.25 times", ratio <= 1.25)
+		quantile(r.bare, 0.5).Seconds(), ratio, slices.Min(ratios), slices.Max(ratios)), "1.15 times", ratio <= 1.15)
+	report(measure+", CPU", fmt.Sprintf("%.3f of the API server's (%.3f to %.3f)", quantile(r.cpu, 0.5), slices.Min(r.cpu), slices.Max(r.cpu)), "", true)
 	report(measure+", writes", fmt.Sprint(slices.Min(r.writes), " to ", slices.Max(r.writes)), fmt.Sprint(routes), slices.Min(r.writes) == routes && slices.Max(r.writes) == routes)
 }
 

@@ -52,7 +52,13 @@ func (b *bench) connect() error {
 	for i := range namespaces {
 		text += cluster.NamespaceYAML(namespaceOf(i))
 	}
-	return b.Apply(b.ctx, text)
+	return b.Apply(b.ctx, text+cluster.NamespaceYAML("openshift-ingress-operator")+routerYAML("default", "DoesNotExist")+routerYAML("private", "Exists"))
+}
+
+// routerYAML writes an IngressController that selects by a label which no Gateway has.
+func routerYAML(name, operator string) string {
+	return "---\n{apiVersion: operator.openshift.io/v1, kind: IngressController, metadata: {namespace: openshift-ingress-operator, name: " + name +
+		"}, spec: {routeSelector: {matchExpressions: [{key: private, operator: " + operator + "}]}}}\n"
 }
 
 func namespaceOf(i int) string { return fmt.Sprint("app", i%namespaces) }
@@ -144,10 +150,16 @@ func (b *bench) time(n int, want wanted, act func() error) (time.Duration, error
 	return o.time(n, want, act)
 }
 
-// requests adds up the API server's own count of the requests whose labels match.
-func (b *bench) requests(labels string) (int, error) {
+// serverMetric adds up the series of the API server's own metrics that match a regular expression.
+func (b *bench) serverMetric(series string) (float64, error) {
 	page, err := b.core.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(b.ctx)
-	return int(cluster.Sum(string(page), `apiserver_request_total\{[^}]*`+labels)), err
+	return cluster.Sum(string(page), series), err
+}
+
+// requests is the API server's count of the requests whose labels match.
+func (b *bench) requests(labels string) (int, error) {
+	n, err := b.serverMetric(`apiserver_request_total\{[^}]*` + labels)
+	return int(n), err
 }
 
 const routeWrites = `resource="routes",[^}]*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"`
