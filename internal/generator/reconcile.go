@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/live"
 	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/routegen"
 	"github.com/maistra/ior-labelsync/internal/routemeta"
@@ -26,7 +27,7 @@ func (c reconciler) Owners() []key {
 }
 
 func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
-	gateway := request.Owner
+	gateway, generation := request.Owner, c.mesh.Generation()
 	state := c.mesh.State(gateway.Namespace)
 	if state == mesh.Frozen || state == mesh.Leaving {
 		// These were in flight when the namespace was dropped.
@@ -38,6 +39,9 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 
 	in := c.input(request)
 	switch {
+	case c.mesh.Generation() != generation:
+		// The input may lack the real backend of a namespace that came or went, so that a look-alike has no rival.
+		return engine.Result{}, live.ErrStale
 	case in.Source == nil && len(request.Routes) == 0:
 		c.departures.setOtherRevision(gateway, false)
 		return engine.Result{Forget: true}, nil

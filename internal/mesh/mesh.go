@@ -39,6 +39,8 @@ type Mesh struct {
 	// A namespace must match one of selectors, unless there are none.
 	selectors []labels.Selector
 	labels    map[string]labels.Set
+	// generation counts the changes that may have given some namespace another state.
+	generation int
 }
 
 // New returns a mesh. One that is to be limited is empty until it is told how,
@@ -66,6 +68,15 @@ func (m *Mesh) State(namespace string) State {
 		return Outside
 	}
 	return state
+}
+
+// Generation changes whenever the state of any namespace does. A namespace's
+// objects are in the caches for as long as it is a Member, so what was read
+// from them between two equal generations is complete.
+func (m *Mesh) Generation() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.generation
 }
 
 func (s State) listed() bool { return s == Joining || s == Member }
@@ -111,11 +122,13 @@ func (m *Mesh) SetList(namespaces []string) (joined, dropped sets.Set[string]) {
 		case listed.Has(namespace):
 		case namespace == metav1.NamespaceAll || listed.Has(metav1.NamespaceAll):
 			delete(m.states, namespace)
+			m.generation++
 		case state.listed():
 			m.states[namespace] = Frozen
 			dropped.Insert(namespace)
 		}
 	}
+	m.generation += joined.Len() + dropped.Len()
 	return joined, dropped
 }
 
@@ -127,6 +140,7 @@ func (m *Mesh) Move(namespace string, from, to State) bool {
 		return false
 	}
 	m.states[namespace] = to
+	m.generation++
 	return true
 }
 
@@ -141,6 +155,7 @@ func (m *Mesh) SetSelectors(selectors []labels.Selector) (dropped []string) {
 		}
 	}
 	m.selectors = selectors
+	m.generation++
 	for _, namespace := range sets.List(before) {
 		if !m.selects(namespace) {
 			dropped = append(dropped, namespace)
@@ -158,5 +173,8 @@ func (m *Mesh) SetLabels(namespace string, set labels.Set) (before, now bool) {
 	if m.labels[namespace] = set; set == nil {
 		delete(m.labels, namespace)
 	}
-	return before, m.selects(namespace)
+	if now = m.selects(namespace); now != before {
+		m.generation++
+	}
+	return before, now
 }

@@ -1,0 +1,49 @@
+package generator
+
+import (
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/maistra/ior-labelsync/internal/backend"
+	"github.com/maistra/ior-labelsync/internal/fakeapi"
+	"github.com/maistra/ior-labelsync/internal/informer"
+	"github.com/maistra/ior-labelsync/internal/routegen"
+	"github.com/maistra/ior-labelsync/internal/source"
+	"github.com/maistra/ior-labelsync/internal/source/istio"
+	"github.com/maistra/ior-labelsync/pkg/route"
+)
+
+func TestMain(m *testing.M) { fakeapi.RunWithoutLeaks(m) }
+
+func run[T runtime.Object](t *testing.T, api *fakeapi.API, resource schema.GroupVersionResource, convert func(*unstructured.Unstructured) (T, error)) cache.SharedIndexInformer {
+	i, stop := informer.New[*unstructured.UnstructuredList](api.InformerClient().Resource(resource), resource.Resource, &unstructured.Unstructured{}, convert), make(chan struct{})
+	t.Cleanup(func() { close(stop) })
+	go i.Run(stop)
+	return i
+}
+
+// configure returns a Config for Istio's Gateways, on a fake API. Most tests of the controller are in
+// package ior. Those here need what its Config does not offer.
+func configure(t *testing.T) (*fakeapi.API, *fakeapi.Observer, Config) {
+	api := fakeapi.New(t, map[string]schema.GroupVersionResource{"Gateway": istio.Resource, "Route": route.Resource, "Service": backend.Services, "Pod": backend.Pods})
+	observer, options := api.Observe()
+	options.Routes = run(t, api, route.Resource, route.FromUnstructured)
+	gateways := run(t, api, istio.Resource, func(u *unstructured.Unstructured) (*source.Source, error) {
+		d, err := informer.DocumentFromUnstructured(u)
+		return istio.FromDocument(d), err
+	})
+	kind := Istio(options.Client, gateways, run(t, api, backend.Services, backend.ServiceFromUnstructured), run(t, api, backend.Pods, informer.DocumentFromUnstructured))
+	return api, observer, Config{Options: options, Kind: kind, Trust: routegen.NewTrust(nil, "")}
+}
+
+func newController(t *testing.T, config Config) *Controller {
+	c, err := New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
