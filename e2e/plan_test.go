@@ -13,17 +13,57 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
+// outcome is what a command that has ended printed, and its exit code.
+type outcome struct {
+	code           int
+	stdout, stderr string
+}
+
+// command runs ior with only IOR_COPY_LABELS in its environment.
+func (a admin) command(policy, stdin string, args ...string) outcome {
+	a.Helper()
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(a.Context(), cluster.IOR(), args...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"IOR_COPY_LABELS=" + policy, "GORACE=atexit_sleep_ms=0"}, strings.NewReader(stdin), &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		a.Fatal(err)
+	}
+	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+}
+
+// expectOutcome checks the exit code, and that the output holds each of parts, however it is aligned.
+func (a admin) expectOutcome(o outcome, code int, parts ...string) {
+	a.Helper()
+	if o.code != code {
+		a.Fatalf("exit %d, want %d\n%s%s", o.code, code, o.stdout, o.stderr)
+	}
+	for _, part := range parts {
+		a.contains(strings.Join(strings.Fields(o.stdout+o.stderr), " "), part)
+	}
+}
+
+// asController runs a command with the controller's flags and rights. With -f it needs no rights.
+func (f *fixture) asController(policy, stdin string, args ...string) outcome {
+	f.Helper()
+	kubeconfig, err := f.Kubeconfig(f.proxy.Config())
+	f.must(err)
+	return f.command(policy, stdin, slices.Concat(args, f.scope, []string{"--kubeconfig", kubeconfig, "--controllers", strings.Join(f.controllers, ",")})...)
+}
+
 type plan struct {
 	Routes []struct {
-		Action, Name string
-		Result       *unstructured.Unstructured
+		Action, Cause, Name string
+		Result              *unstructured.Unstructured
 	}
 	Findings []struct{ Type, Message string }
 }
 
+// writes words the announced writes as fixture.writes does.
 func (p plan) writes() (writes []string) {
 	for _, route := range p.Routes {
-		if route.Action != "unchanged" {
+		if route.Cause == "StaleStatus" {
+			writes = append(writes, "update/status "+route.Name)
+		} else if route.Action != "unchanged" {
 			writes = append(writes, route.Action+" "+route.Name)
 		}
 	}
@@ -32,12 +72,37 @@ func (p plan) writes() (writes []string) {
 
 func (f *fixture) plan(policy, stdin string, flags ...string) (p plan) {
 	f.Helper()
-	cmd := exec.CommandContext(f.Context(), cluster.IOR(), append([]string{"plan", "-o", "json", "--namespaces=" + f.app + "," + f.edge}, flags...)...)
-	cmd.Env, cmd.Stdin, cmd.Stderr = []string{"IOR_COPY_LABELS=" + policy}, strings.NewReader(stdin), f.Output()
-	out, err := cmd.Output()
-	f.must(err)
-	f.must(json.Unmarshal(out, &p))
+	o := f.asController(policy, stdin, append([]string{"plan", "-o", "json"}, flags...)...)
+	f.expectOutcome(o, 0)
+	f.must(json.Unmarshal([]byte(o.stdout), &p))
 	return p
+}
+
+// expectRunToFollowPlan plans from the cluster, with no controller running, and then starts one.
+func (f *fixture) expectRunToFollowPlan(policy string, flags ...string) plan {
+	f.Helper()
+	f.takeCalls()
+	announced := f.plan(policy, "", flags...)
+	equal(f, nil, slices.DeleteFunc(f.takeCalls(), func(call cluster.Call) bool { return !call.Writes() }))
+
+	f.start(policy, flags...)
+	f.expectWrites(announced.writes()...)
+	results := map[string]*unstructured.Unstructured{}
+	for _, route := range announced.Routes {
+		results[route.Name] = route.Result
+	}
+	for name, want := range results {
+		if want != nil && !strings.Contains(name, "barrier") {
+			got := f.get(want)
+			equal(f, want.GetLabels(), got.GetLabels())
+			equal(f, want.GetAnnotations(), got.GetAnnotations())
+			equal(f, want.GetOwnerReferences(), got.GetOwnerReferences())
+			equal(f, want.Object["spec"], got.Object["spec"])
+			equal(f, statusEntries(want), statusEntries(got))
+		}
+	}
+	equal(f, nil, f.plan(policy, "", flags...).writes())
+	return announced
 }
 
 func TestRunMakesTheWritesThatPlanAnnounced(t *testing.T) {
@@ -61,45 +126,97 @@ func TestRunMakesTheWritesThatPlanAnnounced(t *testing.T) {
 	f.gateway("new", "labels: {app.kubernetes.io/instance: book}", "new.example.com")
 	f.label(ingress, "public: 'false'")
 	f.label(optedOut, "public: 'false'")
-	f.takeCalls()
 
 	const policy = "{exclude: [secret]}"
-	kubeconfig, err := f.Kubeconfig(f.proxy.Config())
-	f.must(err)
-	announced := f.plan(policy, "", "--kubeconfig", kubeconfig)
-	equal(t, 9, len(announced.writes()))
-	equal(t, nil, slices.DeleteFunc(f.takeCalls(), func(call cluster.Call) bool { return !call.Writes() }))
-
 	var dump string
 	for _, namespace := range []string{f.app, f.edge} {
 		dump += "---\n" + f.kubectl("", "get", "gateways,ingresses,routes,services,pods", "-n", namespace, "-o", "yaml", "--show-managed-fields")
 	}
+	announced := f.expectRunToFollowPlan(policy)
+	equal(t, 9, len(announced.writes()))
 	equal(t, announced, f.plan(policy, dump, "-f", "-"))
+}
 
-	f.start(policy)
-	equal(t, announced.writes(), slices.Sorted(slices.Values(f.writes())))
-	for _, route := range announced.Routes {
-		if want := route.Result; want != nil && !strings.Contains(route.Name, "barrier") {
-			got := f.get(want)
-			equal(t, want.GetLabels(), got.GetLabels())
-			equal(t, want.GetAnnotations(), got.GetAnnotations())
-			equal(t, want.Object["spec"], got.Object["spec"])
-		}
-	}
-	equal(t, nil, f.plan(policy, "", "--kubeconfig", kubeconfig).writes())
+func TestRunWithRoutersMakesTheWritesThatPlanAnnounced(t *testing.T) {
+	s := newSharded(t)
+	moved, movedRoute := s.gateway("moved", "", "moved.example.com")
+	_, staleRoute := s.gateway("stale", "", "stale.example.com")
+	_, heldRoute := s.gateway("held", "labels: {private: 'true', team: a}", "held.example.com")
+	ingress := s.exposeIngress(s.app, "shop", cluster.OptIn, "a")
+	s.startWithRouters("")
+	s.settle()
+	s.must(s.ior.Stop())
+
+	s.admit(movedRoute, s.public)
+	s.admit(staleRoute, s.public, s.private, "unknown")
+	s.admit(heldRoute, s.private)
+	s.admit(s.ingressRoute("shop-a"), s.public)
+	s.label(ingress, "private: 'true'")
+	s.label(moved, "zone: a")
+	s.setRouter(s.public, "routeSelector: {matchExpressions: [{key: private, operator: DoesNotExist}, {key: zone, operator: DoesNotExist}]}")
+
+	announced := s.expectRunToFollowPlan("{exclude: [private, team]}", "--routers")
+	equal(t, slices.Sorted(slices.Values([]string{
+		"update " + movedRoute.GetName(), "update/status " + movedRoute.GetName(), "update/status " + staleRoute.GetName(),
+		"update " + heldRoute.GetName(), "update shop-a", "update/status shop-a",
+	})), announced.writes())
+	s.waitForLabels(heldRoute, "private=true")
+}
+
+func TestRunWithGatewayAPIMakesTheWritesThatPlanAnnounced(t *testing.T) {
+	f := newGatewayAPIFixture(t)
+	f.apiGateway(f.app, "gone", managed, "{name: plain, protocol: HTTP, port: 80, hostname: gone.example.com}")
+	f.start("")
+	f.settle()
+	f.must(f.ior.Stop())
+
+	f.delete(cluster.Ref(cluster.APIGateway, f.app, "gone"))
+	f.apiGateway(f.app, "web", managed+"labels: {team: a}", "{name: plain, protocol: HTTP, port: 80, hostname: '*.example.com'}")
+	f.setAccepted(f.httpRoute(f.app, "shop", "name: web", "shop.example.com"), "name: web", "True")
+	f.httpRoute(f.app, "waiting", "name: web", "waiting.example.com")
+	equal(t, []string{
+		"create " + apiRoute(f.app, "web", "shop.example.com").GetName(), "delete " + apiRoute(f.app, "gone", "gone.example.com").GetName(),
+	}, f.expectRunToFollowPlan("").writes())
+
+	f.expectOutcome(f.asController("", "", "explain", "gateway/web"), 0, "shop.example.com is served", "Service "+f.app+"/web-istio")
+	f.expectOutcome(f.command("", "", "plan", "--kubeconfig", f.Admin, "--namespaces", f.app), 0, "Gateway API Gateways were skipped", f.app+"/web")
 }
 
 func TestPlanReadsTheRoutersFromTheCluster(t *testing.T) {
-	f := newFixture(t)
-	f.apply(cluster.NamespaceYAML("openshift-ingress-operator"))
-	f.kubectl("", "label", "namespace", f.edge, "zone="+f.edge)
-	for name, zone := range map[string]string{"private": f.edge, "elsewhere": "none"} {
-		f.apply(fmt.Sprintf("---\n{apiVersion: operator.openshift.io/v1, kind: IngressController, metadata: {namespace: openshift-ingress-operator, name: %s},"+
-			" spec: {routeSelector: {matchLabels: {internal: 'true'}}, namespaceSelector: {matchLabels: {zone: %s}}}}", name, zone))
-	}
-	_, route := f.gateway("web", "labels: {internal: 'true'}", "web.example.com")
+	s := newSharded(t)
+	_, route := s.gateway("web", "labels: {private: 'true'}", s.app+".example.com")
+	s.start("")
+	s.expect("create", route)
+	const policy = "{exclude: [private]}"
+	s.expectOutcome(s.asController(policy, "", "plan", "--check"), 0, "cannot list resource \"ingresscontrollers\"", "moves between routers are not checked")
+	s.grantRouters()
+	s.eventually(func() error {
+		if o := s.asController(policy, "", "plan", "--check"); o.code != 1 || !strings.Contains(o.stdout, "leaves router "+s.private+" and enters router "+s.public+"\n") {
+			return fmt.Errorf("no move is found: %+v", o)
+		}
+		return nil
+	})
+}
+
+func TestPlanNamesAGatewayThatDoesNotDecode(t *testing.T) {
+	f := newSecondFixture(t)
+	bad, route := f.gateway("bad", "", "bad.example.com")
 	f.start("")
 	f.expect("create", route)
-	equal(t, []struct{ Type, Message string }{{"RouterMove", "leaves router private and is then on no router"}},
-		f.plan("{exclude: [internal]}", "", "--kubeconfig", f.Admin).Findings)
+	f.must(f.ior.Stop())
+	f.patch(bad, "spec: {servers: [{hosts: [bad.example.com], port: {name: a, number: -1, protocol: HTTP}}]}")
+	f.gateway("good", "", "good.example.com")
+	f.expectOutcome(f.asController("", "", "plan"), 2, "InvalidGateway: Gateway "+f.app+"/bad", "port.number", "1 to create, 0 to update, 0 to delete")
+}
+
+func TestPlanFollowsTheNamespaceSelector(t *testing.T) {
+	f := newFixture(t)
+	f.gateway("web", "", "web.example.com")
+	f.label(cluster.Ref(cluster.Namespace, "", f.edge), "mesh: "+f.app)
+	plan := func() outcome {
+		return f.command("", "", "plan", "--kubeconfig", f.Admin, "--controllers=gateway", "--namespace-selector", "mesh="+f.app, "--gateway-namespaces", f.edge)
+	}
+	f.expectOutcome(plan(), 0, "0 to create, 0 to update, 0 to delete")
+	f.label(cluster.Ref(cluster.Namespace, "", f.app), "mesh: "+f.app)
+	f.expectOutcome(plan(), 0, "1 to create, 0 to update, 0 to delete")
 }
