@@ -21,14 +21,14 @@ func deploy(t *testing.T, kustomization string, o cluster.Options) admin {
 	t.Parallel()
 	a := ownCluster(t, o)
 	a.apply(cluster.BackendYAML("istio-system", "ingressgateway") + cluster.NamespaceYAML("bookinfo", "other"))
-	a.runDeployment(a.applyKustomization(filepath.Join("../deploy", kustomization)))
+	a.kubectl("", "apply", "--warnings-as-errors", "-k", filepath.Join("../deploy", kustomization))
+	a.runDeployment(a.deployment())
 	return a
 }
 
-// applyKustomization returns the Deployment that it makes in ior-system.
-func (a admin) applyKustomization(path string) (deployment appsv1.Deployment) {
+// deployment returns the Deployment in ior-system.
+func (a admin) deployment() (deployment appsv1.Deployment) {
 	a.Helper()
-	a.kubectl("", "apply", "--warnings-as-errors", "-k", path)
 	a.must(a.Client.Get(a.Context(), client.ObjectKey{Namespace: "ior-system", Name: "ior"}, &deployment))
 	return deployment
 }

@@ -103,11 +103,12 @@ func TestLabelsWaitForNothingElse(t *testing.T) {
 
 func TestALeaderThatWakesAfterItsLeaseWritesNothing(t *testing.T) {
 	f := newSecondFixture(t)
+	f.controllers = []string{"gateway"}
 	f.bind("ior-system", "Role", "ior-leader")
 	elect := []string{"--leader-elect", "--leader-elect-namespace=ior-system", "--leader-elect-lease-duration=6s"}
 	edited, editedRoute := f.gateway("edited", "labels: {public: 'true'}", "a.example.com")
 	deleted, deletedRoute := f.gateway("deleted", "", "b.example.com")
-	f.start("", elect...)
+	f.start("", append(elect, "-v=5")...)
 	f.expect("create", editedRoute, deletedRoute)
 	sleeper := f.ior
 
@@ -127,12 +128,15 @@ func TestALeaderThatWakesAfterItsLeaseWritesNothing(t *testing.T) {
 		}
 		return nil
 	})
+	// Paused in the middle of a renewal, it would give up as soon as it woke. Between two, it goes on for seconds.
+	const renewed = "uccessfully renewed lease" // the first letter's case depends on the version of client-go
+	f.must(sleeper.WaitForLog(t.Context(), renewed, strings.Count(sleeper.Log(), renewed)+1))
 	f.must(sleeper.Pause())
 	t.Cleanup(func() { _ = sleeper.Resume() }) // it may have exited
 	stopped := strings.Count(sleeper.Log(), "Controller stopped")
 
 	successor := connect(f.admin, f.app, f.edge, f.app)
-	successor.scope, successor.barriers = f.scope, f.barriers
+	successor.controllers, successor.scope, successor.barriers = f.controllers, f.scope, f.barriers
 	successor.start("", elect...)
 	f.label(edited, "public: 'false'")
 	f.delete(deleted)
@@ -141,7 +145,7 @@ func TestALeaderThatWakesAfterItsLeaseWritesNothing(t *testing.T) {
 
 	f.takeCalls()
 	f.must(sleeper.Resume())
-	f.must(sleeper.WaitForLog(t.Context(), "Controller stopped", stopped+2))
+	f.must(sleeper.WaitForLog(t.Context(), "Controller stopped", stopped+1))
 	equal(t, nil, slices.DeleteFunc(f.takeCalls(), func(call cluster.Call) bool { return !call.Writes() || call.Resource == "leases" }))
 	equal(t, private.GetResourceVersion(), f.get(editedRoute).GetResourceVersion())
 	successor.expectWrites("update "+editedRoute.GetName(), "delete "+deletedRoute.GetName())

@@ -2,6 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,8 +16,40 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// watchRoutes returns a function that stops the watch at the event for a Route
-// that is yet to be made, and returns the events before it, as "TYPE name".
+// guide runs the commands of docs/service-mesh-3.md, in a folder that has a copy of deploy/.
+type guide struct {
+	admin
+	dir string
+}
+
+func newGuide(a admin) guide {
+	g := guide{a, a.TempDir()}
+	a.must(os.CopyFS(filepath.Join(g.dir, "deploy"), os.DirFS("../deploy")))
+	a.must(os.Symlink(filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), filepath.Join(g.dir, "oc")))
+	a.must(os.Symlink(cluster.IOR(), filepath.Join(g.dir, "ior")))
+	return g
+}
+
+// run runs the guide's command that starts with prefix, and returns its standard output.
+// replacements are pairs of a placeholder and its value.
+func (g guide) run(prefix string, replacements ...string) string {
+	g.Helper()
+	command := regexp.MustCompile(`(?m)^ *` + regexp.QuoteMeta(prefix) + `(.*\\\n)*.*`).FindString(g.read("../docs/service-mesh-3.md"))
+	if command == "" {
+		g.Fatalf("the guide has no command that starts with %q", prefix)
+	}
+	cmd := exec.CommandContext(g.Context(), "/bin/sh", "-c", strings.NewReplacer(replacements...).Replace(command))
+	cmd.Dir, cmd.Stderr = g.dir, g.Output()
+	cmd.Env = []string{"PATH=" + g.dir, "HOME=" + g.dir, "KUBECONFIG=" + g.Admin}
+	out, err := cmd.Output()
+	if err != nil {
+		g.Fatalf("%s: %v\n%s", command, err, out)
+	}
+	return string(out)
+}
+
+// watchRoutes starts a watch. The function that it returns waits for a new Route
+// without labels, and returns the events before that Route's, as "TYPE name".
 func (a admin) watchRoutes() func(last *unstructured.Unstructured) []string {
 	a.Helper()
 	list := &unstructured.UnstructuredList{}
@@ -39,11 +75,12 @@ func (a admin) watchRoutes() func(last *unstructured.Unstructured) []string {
 	}
 }
 
-// This follows docs/service-mesh-3.md, for a mesh that keeps the controller.
+// This hands the Routes to Git and takes them back, and then moves the mesh with the controller.
 func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 	t.Parallel()
 	a := ownCluster(t, cluster.Options{})
 	a.apply(cluster.BackendYAML("istio-system", "ingressgateway") + cluster.BackendYAML("blog", "own") + cluster.NamespaceYAML("bookinfo", "outsider"))
+	g := newGuide(a)
 	service := cluster.Ref(cluster.Service, "istio-system", "istio-ingressgateway")
 	a.patch(service, "metadata: {labels: {app.kubernetes.io/managed-by: maistra-istio-operator},"+
 		" ownerReferences: [{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, name: basic, uid: '1'}]}")
@@ -57,7 +94,8 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 		cluster.Ref(cluster.Route, "blog", cluster.RouteName("blog", "web", "blog.example.com")),
 	}
 	stopWatching := a.watchRoutes()
-	old := a.runDeployment(a.applyKustomization("../deploy/member-roll"))
+	g.run("oc apply -k deploy/member-roll")
+	old := a.runDeployment(a.deployment())
 	for i, route := range routes {
 		routes[i] = a.waitForLabels(route, "step=s0")
 	}
@@ -78,16 +116,24 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 	a.waitForReason(cluster.Ref(cluster.Gateway, "bookinfo", "web"), "NoBackend")
 	stillFollow()
 	a.apply(cluster.PodYAML("istio-system", "injected", "istio: ingressgateway, sidecar.istio.io/inject: 'true', maistra.io/expose-route: 'true'"))
-	a.patch(service, "metadata: {labels: {app.kubernetes.io/managed-by: null}, ownerReferences: null}")
+	g.run("oc patch service")
+	equal(t, 0, len(a.get(service).GetOwnerReferences())+len(a.get(service).GetLabels()))
 	stillFollow()
 
-	// The scope changes in a rolling update. One namespace is forgotten at first.
-	a.kubectl("", "label", "namespace", "istio-system", "bookinfo", "istio-discovery=enabled")
-	current := a.runDeployment(a.applyKustomization("../deploy/service-mesh-3"))
+	g.run("ior export")
+	equal(t, len(routes), strings.Count(g.run("oc apply -k routes"), "configured"))
+	equal(t, "", g.run("oc get routes -A"))
+	for _, route := range routes {
+		g.run("oc label route", "NAME -n istio-system", route.GetName()+" -n "+route.GetNamespace())
+	}
+	stillFollow()
+
+	// The scope changes in a rolling update.
+	g.run("oc label namespace")
+	equal(t, len(routes), strings.Count(g.run("ior plan"), "unchanged  "))
+	g.run("oc apply -k deploy/service-mesh-3")
+	current := a.runDeployment(a.deployment())
 	a.must(old.Stop())
-	a.must(current.WaitForLog(t.Context(), "Controller started", 2))
-	a.checkGatewayIn("istio-system")
-	a.kubectl("", "label", "namespace", "blog", "istio-discovery=enabled")
 	stillFollow()
 
 	// The 2.6 control plane goes: its members leave, and then the roll and its API.
@@ -95,7 +141,7 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 	stillFollow()
 	a.delete(roll)
 	a.kubectl("", "delete", "crd", "servicemeshmemberrolls.maistra.io")
-	a.kubectl("", "delete", "-f", "../deploy/member-roll/rbac.yaml")
+	g.run("oc delete -f")
 	stillFollow()
 
 	// A label that is removed by mistake is no proof of leaving either.
@@ -109,9 +155,7 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 	for _, route := range routes {
 		want = append(want, "ADDED "+route.GetName())
 	}
-	got := slices.DeleteFunc(stopWatching(last), func(event string) bool {
-		return strings.HasPrefix(event, "MODIFIED") || strings.Contains(event, " istio-system-web-") // of checkGatewayIn
-	})
+	got := slices.DeleteFunc(stopWatching(last), func(event string) bool { return strings.HasPrefix(event, "MODIFIED") })
 	equal(t, slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got)))
 }
 
@@ -124,4 +168,30 @@ func TestRevisionLeavesOtherRevisionsAlone(t *testing.T) {
 	f.expect("create", unlabelled, movesRoute)
 	f.label(moves, "istio.io/rev: green, team: b")
 	f.expectNoWrite()
+}
+
+func TestNamespaceSelectorsLimitTheMesh(t *testing.T) {
+	s := newSharded(t) // for the right to read Namespaces
+	other := s.app + "-other"
+	s.grant(other)
+	s.grantRouters()
+	gateway, route := s.memberGateway(other, "web")
+	flags := []string{"--namespaces=" + other, "--namespace-selector=shard=" + s.app, "--namespace-selector=mesh=" + s.app}
+	s.start("", flags...)
+	s.expectNoWrite()
+
+	namespace := cluster.Ref(cluster.Namespace, "", other)
+	s.label(namespace, "mesh: "+s.app)
+	s.waitForLabels(route, "team=a")
+	s.expect("create", route)
+
+	// Outside the mesh, the Route stays as it is, after a restart too.
+	s.label(namespace, "mesh: null")
+	s.must(s.ior.WaitForLog(t.Context(), "no longer match", 1))
+	s.label(gateway, "team: b")
+	s.expectNoWrite()
+	s.start("", flags...)
+	s.expectNoWrite()
+	s.label(namespace, "mesh: "+s.app)
+	s.waitForLabels(route, "team=b")
 }

@@ -90,7 +90,8 @@ func (d demo) steps() []step {
 		"Someone labels the Route audited=yes, and the Gateway changes again. Their label survives.",
 		func() error { return errors.Join(label(route, "audited: 'yes'"), label(gateway, "team: poetry")) }, gateway, route, "audited=yes,team=poetry",
 	}, {
-		"The Route is deleted. It returns, with a new UID.", func() error { return d.Client.Delete(d.ctx, route) }, gateway, route, "team=poetry",
+		"The Route is deleted. It returns with a new UID, and with their label, which may be what keeps it private.",
+		func() error { return d.Client.Delete(d.ctx, route) }, gateway, route, "audited=yes,team=poetry",
 	}, {
 		"A public Ingress opts in to label reconciliation. The demo makes its Route, as OpenShift would.",
 		func() error { return d.expose(ingress, cluster.OptIn+"labels: {"+public+": 'true'}") }, ingress, ingressRoute, public + "=true",

@@ -119,7 +119,7 @@ func memberRolls() *apiextensionsv1.CustomResourceDefinition {
 		ObjectMeta: metav1.ObjectMeta{Name: "servicemeshmemberrolls.maistra.io"},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: "maistra.io", Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "ServiceMeshMemberRoll", Plural: "servicemeshmemberrolls"},
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "ServiceMeshMemberRoll", Plural: "servicemeshmemberrolls", ShortNames: []string{"smmr"}},
 			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
 				Name: "v1", Served: true, Storage: true,
 				Schema: &apiextensionsv1.CustomResourceValidation{
