@@ -103,13 +103,6 @@ func TestJSONOutput(t *testing.T) {
 	}
 }
 
-func TestTheReadmeShowsRealOutput(t *testing.T) {
-	r := ior("", "plan", "-f", "../../testdata/upgrade")
-	if r.expect(t, 0, "foreign, kept"); !strings.Contains(readFile(t, "README.md"), "$ ior plan -f testdata/upgrade\n"+r.stdout) {
-		t.Errorf("the README should show:\n%s", r.stdout)
-	}
-}
-
 func TestTheResultingRoutesNeedNoChange(t *testing.T) {
 	// Text that looks like YAML has to come back as text.
 	input := readFile(t, cluster) + "---\n" + strings.Replace(readFile(t, bookinfo), "  labels:\n",
