@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,6 +52,7 @@ func noArguments(_ *cobra.Command, args []string) error {
 }
 
 func (f *inputFlags) input(cmd *cobra.Command) (in dryrun.Input, err error) {
+	collectLessOften()
 	s, err := f.check(cmd)
 	if err == nil {
 		err = f.checkBase(cmd)
@@ -121,6 +124,14 @@ func (f *inputFlags) readCluster(cmd *cobra.Command, s scope.Scope) (*manifest.O
 		return nil, err
 	}
 	return cluster.Read(cmd.Context(), s)
+}
+
+// collectLessOften trades memory for time in a command that soon exits, as long as it stays well under 1 GiB.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(300)
+		debug.SetMemoryLimit(768 << 20)
+	}
 }
 
 func printNotes(cmd *cobra.Command, notes []string) {

@@ -82,6 +82,13 @@ func TestWhatIsSkippedGetsANote(t *testing.T) {
 		"pipe.yaml is not a regular file", "link is a link to a folder")
 }
 
+func TestAMisspeltKindGetsANote(t *testing.T) {
+	for _, kind := range []string{"GATEWAY", "Gateway.", "Ｇａｔｅｗａｙ", "LIST", "'List '", "route"} {
+		ior("apiVersion: route.openshift.io/v1\nkind: "+kind, "plan", "-f", "-").expect(t, 0, "is unknown, and was skipped")
+	}
+	ior("apiVersion: networking.istio.io/v1\nkind: VirtualService", "plan", "-f", "-").lacks(t, "note:")
+}
+
 func TestErrorsDoNotQuoteAKey(t *testing.T) {
 	const route = "apiVersion: route.openshift.io/v1\nkind: Route\n"
 	for text, cause := range map[string]string{

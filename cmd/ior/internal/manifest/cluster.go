@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,12 +18,12 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
 	"github.com/maistra/ior-labelsync/internal/backend"
+	"github.com/maistra/ior-labelsync/internal/informer"
 	"github.com/maistra/ior-labelsync/internal/ingresssync"
 	"github.com/maistra/ior-labelsync/internal/memberroll"
 	"github.com/maistra/ior-labelsync/internal/routemeta"
 	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/internal/source/istio"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
@@ -131,8 +130,8 @@ func (r reader) readSources(ctx context.Context) error {
 // findSkipped only serves a note, so it gives up at any error.
 func (r reader) findSkipped(ctx context.Context) {
 	for _, namespace := range r.Scope.Namespaces {
-		if r.list(ctx, gatewayapi.Gateways, namespace, func(o *Objects, _ []byte, meta *metav1.ObjectMeta) error {
-			o.skipped.Insert(keyOf(meta).String())
+		if r.list(ctx, gatewayapi.Gateways, namespace, func(o *Objects, d *informer.Document) error {
+			o.skipped.Insert(keyOf(d).String())
 			return nil
 		}) != nil {
 			return
@@ -248,16 +247,16 @@ func (r reader) list(ctx context.Context, resource Resource, namespace string, a
 		return r.Dynamic.Resource(resource).Namespace(namespace).List(ctx, opts)
 	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		if partial, ok := item.(*metav1.PartialObjectMetadata); ok {
-			return add(r.Objects, nil, &partial.ObjectMeta)
+			return add(r.Objects, &informer.Document{ObjectMeta: partial.ObjectMeta})
 		}
-		doc, err := item.(*unstructured.Unstructured).MarshalJSON()
-		object, metaErr := yamltext.Decode[metav1.PartialObjectMetadata](doc)
-		if err := errors.Join(err, metaErr); err != nil {
+		u := item.(*unstructured.Unstructured)
+		d, err := informer.DocumentFromUnstructured(u)
+		if err != nil {
 			return err
 		}
 		// An invalid Gateway reports itself, as a finding.
-		if err := add(r.Objects, doc, &object.ObjectMeta); err != nil && object.Kind != "Gateway" {
-			r.note("%s %s cannot be read: %v", object.Kind, keyOf(&object), err)
+		if err := add(r.Objects, d); err != nil && u.GetKind() != "Gateway" {
+			r.note("%s %s cannot be read: %v", u.GetKind(), keyOf(d), err)
 		}
 		return nil
 	})

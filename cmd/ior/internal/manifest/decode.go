@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
+	"github.com/maistra/ior-labelsync/internal/informer"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
@@ -34,9 +36,17 @@ const maxListDepth = 4
 
 // object reads one document. The items of a typed list may lack a kind, and then have implied.
 func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
-	head, err := yamltext.Decode[metav1.TypeMeta](doc)
-	if err != nil {
-		return fmt.Errorf("not a Kubernetes object: %w", err)
+	object, decodeErr := yamltext.Decode[informer.Document](doc)
+	head := object.TypeMeta
+	if decodeErr != nil {
+		// A fault in the metadata matters only if the kind does.
+		var err error
+		if head, err = yamltext.Decode[metav1.TypeMeta](doc); err != nil {
+			return fmt.Errorf("not a Kubernetes object: %w", err)
+		}
+	}
+	if object.Namespace == "" {
+		object.Namespace = d.namespace
 	}
 	if head == (metav1.TypeMeta{}) {
 		head = implied
@@ -68,27 +78,32 @@ func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
 	}
 	if kind.Group == gatewayapi.Group && !d.objects.Scope.GatewayAPI {
 		// Without its controller, a fault in such an object does not matter.
-		if meta, _ := d.metadata(doc, head.Kind); head.Kind == "Gateway" && d.objects.Scope.Contains(meta.Namespace) {
-			d.objects.skipped.Insert(keyOf(meta).String())
+		if head.Kind == "Gateway" && d.objects.Scope.Contains(object.Namespace) {
+			d.objects.skipped.Insert(keyOf(&object).String())
 		}
 		return nil
 	}
-	meta, err := d.metadata(doc, head.Kind)
-	if err == nil {
-		if err = store(d.objects, doc, meta); head.Kind == "Gateway" && meta.UID != "" {
+	var err error
+	if decodeErr != nil {
+		err = nameNonString(doc, decodeErr)
+	} else if err = checkMetadata(&object.ObjectMeta, head.Kind); err == nil {
+		if err = store(d.objects, &object); head.Kind == "Gateway" && object.UID != "" {
 			return nil // it is from a cluster, and as there, a fault in it is a finding
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%s %.260q: %w", head.Kind, meta.Name, err)
+		return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, err)
 	}
 	return nil
 }
 
+var plainWord = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+
 // noteMisspelt notes a skipped object that was probably meant to be read.
 func (d *decoder) noteMisspelt(head metav1.TypeMeta) {
 	kind := schema.FromAPIVersionAndKind(strings.TrimSpace(head.APIVersion), strings.Trim(head.Kind, " ."))
-	similar := strings.EqualFold(kind.Kind, "Gateway")
+	// No API has a kind that is not a plain word.
+	similar := strings.EqualFold(kind.Kind, "Gateway") || strings.EqualFold(kind.Kind, "List") || !plainWord.MatchString(head.Kind)
 	for known := range kinds {
 		similar = similar || strings.EqualFold(known, kind.GroupKind().String())
 	}
@@ -112,21 +127,13 @@ func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
 	return err
 }
 
-// metadata returns what it could read even on an error.
-func (d *decoder) metadata(doc []byte, kind string) (*metav1.ObjectMeta, error) {
-	object, err := yamltext.Decode[metav1.PartialObjectMetadata](doc)
-	meta := &object.ObjectMeta
-	if meta.Namespace == "" {
-		meta.Namespace = d.namespace
-	}
-	if err != nil {
-		return meta, nameNonString(doc, err)
-	}
+// checkMetadata also gives a name to an object that has only a generateName, if any name will do.
+func checkMetadata(meta *metav1.ObjectMeta, kind string) error {
 	if kind != "Gateway" && kind != "Ingress" && kind != "Route" {
 		if meta.Name == "" {
 			meta.Name = meta.GenerateName
 		}
-		return meta, nil
+		return nil
 	}
 
 	// These decide what is written, so they must be what an API server accepts.
@@ -140,9 +147,9 @@ func (d *decoder) metadata(doc []byte, kind string) (*metav1.ObjectMeta, error) 
 		errs = append(errs, field.Invalid(path.Child("namespace"), meta.Namespace, problem))
 	}
 	if len(errs) > 0 {
-		return meta, errs[0]
+		return errs[0]
 	}
-	return meta, nil
+	return nil
 }
 
 // nameNonString improves err by naming the label or annotation that needs quotes.

@@ -17,9 +17,9 @@ import (
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
-// store puts one object, given as JSON, in o. A Gateway whose spec does not
-// decode is stored as invalid, besides the error.
-type store func(o *Objects, doc []byte, meta *metav1.ObjectMeta) error
+// store puts one object in o. A Gateway whose spec does not decode is stored as
+// invalid, besides the error.
+type store func(o *Objects, d *informer.Document) error
 
 // kinds holds how each kind that matters is stored, by kind and group.
 var kinds = map[string]store{
@@ -49,15 +49,6 @@ var unrendered = map[string]string{
 	"Component.kustomize.config.k8s.io":     kustomizationNote,
 }
 
-// split returns doc's spec and status, still as JSON.
-func split(doc []byte, meta *metav1.ObjectMeta) *informer.Document {
-	parts, _ := yamltext.Decode[struct {
-		Spec   json.RawMessage `json:"spec"`
-		Status json.RawMessage `json:"status"`
-	}](doc) // it is an object, as its metadata has been read
-	return &informer.Document{ObjectMeta: *meta, Spec: parts.Spec, Status: parts.Status}
-}
-
 func inSpec(err error) error {
 	if err != nil {
 		return fmt.Errorf("spec: %w", err)
@@ -65,68 +56,73 @@ func inSpec(err error) error {
 	return nil
 }
 
-func addGateway(o *Objects, doc []byte, meta *metav1.ObjectMeta) (err error) {
-	o.Gateways[keyOf(meta)], err = istio.Decode(meta, split(doc, meta).Spec)
+// specOf decodes a spec, which may be absent.
+func specOf[T any](d *informer.Document) (spec T, err error) {
+	if len(d.Spec) > 0 {
+		spec, err = yamltext.Decode[T](d.Spec)
+	}
+	return spec, inSpec(err)
+}
+
+func addGateway(o *Objects, d *informer.Document) (err error) {
+	o.Gateways[keyOf(d)], err = istio.Decode(&d.ObjectMeta, d.Spec)
 	return inSpec(err)
 }
 
-func addAPIGateway(o *Objects, doc []byte, meta *metav1.ObjectMeta) (err error) {
-	o.APIGateways[keyOf(meta)], err = gatewayapi.DecodeGateway(split(doc, meta))
+func addAPIGateway(o *Objects, d *informer.Document) (err error) {
+	o.APIGateways[keyOf(d)], err = gatewayapi.DecodeGateway(d)
 	return inSpec(err)
 }
 
-func addHTTPRoute(o *Objects, doc []byte, meta *metav1.ObjectMeta) (err error) {
-	o.HTTPRoutes[keyOf(meta)], err = gatewayapi.DecodeHTTPRoute(split(doc, meta))
+func addHTTPRoute(o *Objects, d *informer.Document) (err error) {
+	o.HTTPRoutes[keyOf(d)], err = gatewayapi.DecodeHTTPRoute(d)
 	return err
 }
 
-func addIngress(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
+func addIngress(o *Objects, d *informer.Document) error {
 	// No write depends on the spec, so a fault in it is the API server's to find.
-	spec, _ := yamltext.Decode[networkingv1.IngressSpec](split(doc, meta).Spec)
-	o.Ingresses[keyOf(meta)] = &networkingv1.Ingress{ObjectMeta: *meta, Spec: spec}
+	spec, _ := specOf[networkingv1.IngressSpec](d)
+	o.Ingresses[keyOf(d)] = &networkingv1.Ingress{ObjectMeta: d.ObjectMeta, Spec: spec}
 	return nil
 }
 
-func addRoute(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
-	parts := split(doc, meta)
-	r := &route.Route{ObjectMeta: *meta, Spec: parts.Spec, Status: parts.Status}
+func addRoute(o *Objects, d *informer.Document) error {
+	r := &route.Route{ObjectMeta: d.ObjectMeta, Spec: d.Spec, Status: d.Status}
 	r.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route"))
-	o.Routes[keyOf(meta)] = r
+	o.Routes[keyOf(d)] = r
 	return nil
 }
 
-func addService(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
-	service, err := yamltext.Decode[corev1.Service](doc)
-	service.ObjectMeta = *meta
-	o.Services[keyOf(meta)] = backend.SlimService(&service)
+func addService(o *Objects, d *informer.Document) error {
+	spec, err := specOf[corev1.ServiceSpec](d)
+	o.Services[keyOf(d)] = backend.SlimService(&corev1.Service{ObjectMeta: d.ObjectMeta, Spec: spec})
 	return err
 }
 
-func addPod(o *Objects, _ []byte, meta *metav1.ObjectMeta) error {
-	o.Pods[keyOf(meta)] = meta.Labels
+func addPod(o *Objects, d *informer.Document) error {
+	o.Pods[keyOf(d)] = d.Labels
 	return nil
 }
 
 // addPodTemplate lets a workload stand for its Pods, which manifests seldom hold.
-func addPodTemplate(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
-	workload, err := yamltext.Decode[struct {
-		Spec struct {
-			Template metav1.PartialObjectMetadata `json:"template"`
-		} `json:"spec"`
-	}](doc)
-	o.Pods[key{Namespace: meta.Namespace, Name: meta.Name + "-*"}] = workload.Spec.Template.Labels
+func addPodTemplate(o *Objects, d *informer.Document) error {
+	spec, err := specOf[struct {
+		Template metav1.PartialObjectMetadata `json:"template"`
+	}](d)
+	o.Pods[key{Namespace: d.Namespace, Name: d.Name + "-*"}] = spec.Template.Labels
 	return err
 }
 
-func addNamespace(o *Objects, _ []byte, meta *metav1.ObjectMeta) error {
-	o.Namespaces[meta.Name] = meta.Labels
+func addNamespace(o *Objects, d *informer.Document) error {
+	o.Namespaces[d.Name] = d.Labels
 	return nil
 }
 
-func addRouter(o *Objects, doc []byte, meta *metav1.ObjectMeta) error {
+func addRouter(o *Objects, d *informer.Document) error {
+	doc, _ := json.Marshal(d) // it was just read from JSON
 	router, err := routers.Parse(doc)
 	if err == nil {
-		o.Routers[meta.Name] = router
+		o.Routers[d.Name] = router
 	}
 	return err
 }

@@ -18,7 +18,7 @@ const Redacted = "REDACTED"
 // Redact returns r without its private key. It does not modify r.
 func Redact(r *route.Route) *route.Route {
 	redacted := *r
-	if HasKey(r) {
+	if hasKey(r) {
 		spec := routemeta.EditSpec(r.Spec)
 		spec.SetString(Redacted, "tls", "key")
 		redacted.Spec = spec.JSON()
@@ -32,8 +32,8 @@ func Redact(r *route.Route) *route.Route {
 	return &redacted
 }
 
-// HasKey reports whether r has spec.tls.key, even if the rest of its spec is malformed.
-func HasKey(r *route.Route) bool {
+// hasKey reports whether r has spec.tls.key, even if the rest of its spec is malformed.
+func hasKey(r *route.Route) bool {
 	return bytes.Contains(r.Spec, []byte(`"tls"`)) && sets.New(routemeta.EditSpec(r.Spec).Fields("tls")...).Has("key")
 }
 
@@ -59,6 +59,9 @@ func SecretAnnotations(r *route.Route) (names []string) {
 }
 
 func keyOf(r *route.Route) string {
+	if !hasKey(r) {
+		return ""
+	}
 	if tls := routemeta.SpecOf(r).TLS; tls != nil {
 		return tls.Key
 	}

@@ -36,11 +36,15 @@ func Build(run *dryrun.Run, options Options) Report {
 	b := &builder{Run: run, Options: options, sources: map[key]*dryrun.Ref{}, report: Report{
 		Policy: run.Policy.Block(), AnnotationPolicy: run.Policy.AnnotationsBlock(), Routes: []Route{}, Findings: []Finding{},
 	}}
+	// The routers' work before the change is independent of everything else here.
+	servedBefore := make(chan served, 1)
+	go func() { servedBefore <- servedIn(run.Before) }()
+
 	b.findDeleted()
 	for _, plan := range run.Plans {
 		b.add(plan)
 	}
-	b.checkHosts()
+	b.checkHosts(<-servedBefore, servedIn(run.After))
 	b.checkPolicy()
 	b.finishResults()
 

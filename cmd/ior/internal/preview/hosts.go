@@ -34,17 +34,32 @@ func servedIn(state *dryrun.State) served {
 type handover struct{ from, to key }
 
 // checkHosts compares what each router serves before and after.
-func (b *builder) checkHosts() {
+func (b *builder) checkHosts(before, after served) {
 	for name, r := range b.Before.Routes {
 		// An Ingress that is gone has no plan, since its Routes go with it.
 		if owner, owned := ingresssync.OwnerOf(r); owned && b.sources[name] == nil {
 			b.sources[name] = &dryrun.Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
 		}
 	}
-	before, after := servedIn(b.Before), servedIn(b.After)
 	for _, host := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
-		b.checkHost(host, before[host], after[host], after[admission.WildcardOver(host)])
+		if !sameRoutes(before[host], after[host]) {
+			b.checkHost(host, before[host], after[host], after[admission.WildcardOver(host)])
+		}
 	}
+}
+
+func sameRoutes(a, b map[string][]key) bool {
+	for router, names := range a {
+		if len(names) != len(b[router]) {
+			return false
+		}
+		for i := range names {
+			if names[i] != b[router][i] {
+				return false
+			}
+		}
+	}
+	return len(a) == len(b)
 }
 
 // checkHost is given the Routes that serve host on each router, and the wildcard Routes that will cover it.
