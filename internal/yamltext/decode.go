@@ -35,6 +35,8 @@ func explain(err error) error {
 	}
 	want := "a number"
 	switch mismatch.Type.Kind() {
+	case reflect.Uint32:
+		want = "a whole number that is not negative, without quotes or a point"
 	case reflect.String:
 		want = "a string (put the value in quotes)"
 	case reflect.Bool:

@@ -101,6 +101,10 @@ func explainSyntax(err error) error {
 		return fmt.Errorf("%w; if a value starts with *, put it in quotes", err)
 	case strings.Contains(text, "invalid map key"):
 		return fmt.Errorf("%w; if this is a template with {{ }}, render it first", err)
+	case strings.Contains(text, "cannot start any token"):
+		return fmt.Errorf("%w; look for a tab in the indentation, a Markdown fence, or an unquoted @ or %%", err)
+	case strings.Contains(text, "mapping values are not allowed"):
+		return fmt.Errorf("%w; look at this line and the one before for wrong indentation, a no-break space, a // comment or an unquoted colon", err)
 	case strings.Contains(text, "document separator"):
 		return fmt.Errorf("%w; a line that starts with --- must hold nothing else", err)
 	}
