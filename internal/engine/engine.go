@@ -61,6 +61,8 @@ type Request struct {
 	Created []*route.Route
 	// Arrivals says when someone else made a Route, if no reconcile has found its owner since.
 	Arrivals map[Key]time.Time
+	// Vacated holds, for a Route that a router has rejected, a deleted Route that was in its way.
+	Vacated map[Key]Key
 }
 
 // Result says what is to be done for an owner. The zero value is nothing.

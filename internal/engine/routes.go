@@ -23,6 +23,7 @@ type Routes struct {
 	expectations expectations
 	edits        edits
 	tombstones   tombstones
+	vacancies    vacancies
 	// arrivals says when someone else made a Route, until a reconcile finds its owner.
 	arrivals map[Key]time.Time
 	// waiters holds, for a Route, the other owners that need its name.
@@ -33,6 +34,7 @@ func newRoutes(ownerOf func(*route.Route) (Key, bool), clock clock.PassiveClock)
 	return &Routes{
 		clock: clock, index: index{ownerOf: ownerOf, byName: map[Key]*route.Route{}}, arrivals: map[Key]time.Time{},
 		expectations: expectations{byName: map[Key]expectation{}}, tombstones: tombstones{byOwner: map[Key]map[Key]*tombstone{}},
+		vacancies: vacancies{recent: map[claim]vacancy{}, due: map[Key]Key{}},
 	}
 }
 
@@ -93,6 +95,7 @@ func (c *Routes) observe(name Key, now *route.Route, initial bool) []Key {
 		c.index.byName[name] = before
 		return nil
 	}
+	affected = append(affected, c.vacancies.observe(&c.index, before, now, at)...)
 
 	foreign := true
 	if expected, ok := c.expectations.byName[name]; ok {
@@ -133,6 +136,7 @@ func (c *Routes) request(owner Key) (Request, time.Duration) {
 		return Request{}, pending
 	}
 	request := Request{Owner: owner, Routes: c.index.routesOf(owner), Deleted: c.tombstones.of(owner, now)}
+	request.Vacated = c.vacancies.of(request.Routes)
 	for _, r := range request.Routes {
 		if at, ok := c.arrivals[r.Key()]; ok {
 			if request.Arrivals == nil {

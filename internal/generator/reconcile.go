@@ -65,7 +65,7 @@ func (c reconciler) input(request engine.Request) routegen.Input {
 	in := routegen.Input{
 		Gateway: request.Owner, Generator: c.config.Kind.Generator(),
 		Routes: keep(request.Routes, inMesh), Deleted: keep(request.Deleted, inMesh), Holder: c.engine.Routes.Get,
-		Policy: c.config.Policy, Trust: c.config.Trust, Routers: routers.Cached(c.config.Routers),
+		Vacated: request.Vacated, Policy: c.config.Policy, Trust: c.config.Trust, Routers: routers.Cached(c.config.Routers),
 	}
 	c.config.Kind.Track(in.Gateway, servicesOf(in.Routes, in.Deleted))
 	in.Source, in.Services = c.config.Kind.Describe(in.Gateway)

@@ -31,6 +31,8 @@ type Input struct {
 	Routes []*route.Route
 	// Deleted are such Routes that have been deleted, as they were last seen.
 	Deleted []*route.Route
+	// Vacated holds, for one of Routes that a router has rejected, a deleted Route that was in its way.
+	Vacated map[key]key
 	// Holder, if set, returns the Route that has a name, or nil if it is free.
 	Holder func(name key) *route.Route
 

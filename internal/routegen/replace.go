@@ -125,17 +125,18 @@ func (p *planner) foreignSpec(h *host, r *route.Route) []string {
 // finishReplacement removes from r the name of the Route that it replaced, once
 // that is gone, and reports whether this alone calls for a write. It does if a
 // router has rejected r for the old Route's sake: one that allows wildcards does
-// not look again when the old Route goes, but only when r next changes.
+// not look again when the old Route goes, but only when r next changes. For the
+// same reason, a rejected Route that has no such name to lose is given one.
 func (p *planner) finishReplacement(r *route.Route, changed bool) bool {
 	replaced, marked := r.Annotations[routemeta.ReplacesAnnotation]
+	if gone, vacated := p.Vacated[r.Key()]; vacated && !marked && !changed {
+		r.Annotations[routemeta.ReplacesAnnotation] = gone.String()
+		return true
+	}
 	if !marked || p.present(replaced) {
 		return false
 	}
-	rejected := false
-	for _, entry := range routemeta.StatusOf(r).Ingress {
-		rejection := routemeta.Rejection(entry)
-		rejected = rejected || rejection != nil && rejection.Reason == routemeta.HostAlreadyClaimed
-	}
+	rejected := routemeta.IsHostClaimed(r)
 	if rejected || changed {
 		delete(r.Annotations, routemeta.ReplacesAnnotation)
 	}

@@ -1,6 +1,7 @@
 package routemeta
 
 import (
+	"bytes"
 	"encoding/json"
 
 	routev1 "github.com/openshift/api/route/v1"
@@ -31,6 +32,19 @@ func ServiceOf(r *route.Route) types.NamespacedName {
 
 // HostAlreadyClaimed is a router's reason for rejecting the younger of two Routes with one host.
 const HostAlreadyClaimed = "HostAlreadyClaimed"
+
+// IsHostClaimed reports whether some router has rejected r with HostAlreadyClaimed.
+func IsHostClaimed(r *route.Route) bool {
+	if !bytes.Contains(r.Status, []byte(HostAlreadyClaimed)) {
+		return false // this is asked at every event, and spares nearly all the decoding
+	}
+	for _, entry := range StatusOf(r).Ingress {
+		if rejection := Rejection(entry); rejection != nil && rejection.Reason == HostAlreadyClaimed {
+			return true
+		}
+	}
+	return false
+}
 
 // Rejection returns the condition by which a router's status entry says that
 // the router does not serve the Route, or nil.
