@@ -82,6 +82,21 @@ func TestWhatIsSkippedGetsANote(t *testing.T) {
 		"pipe.yaml is not a regular file", "link is a link to a folder")
 }
 
+func TestManyDocumentsKeepTheirOrderAndNumbers(t *testing.T) {
+	var input strings.Builder
+	for i := 0; i < 2500; i++ {
+		// Every third has an anchor, and so is converted on its own.
+		fmt.Fprintf(&input, "---\nkind: Gateway\napiVersion: networking.istio.io/v1\nmetadata: {name: g%d, labels: {step: %s'%d'}}\n"+
+			"spec: {selector: {a: b}, servers: [{hosts: [a.example.com]}]}\n", i%100, []string{"&x ", "", ""}[i%3], i)
+	}
+	report := planOf(t, input.String())
+	equal(t, 100, len(report.Routes))
+	for _, r := range report.Routes {
+		equal(t, fmt.Sprintf("24%02s", r.Source.Name[1:]), r.Labels[0].Value)
+	}
+	ior(input.String()+"---\na: [\n---\nb: [", "plan", "-f", "-").expect(t, 2, "document 2501: yaml: line 1")
+}
+
 func TestAMisspeltKindGetsANote(t *testing.T) {
 	for _, kind := range []string{"GATEWAY", "Gateway.", "Ｇａｔｅｗａｙ", "LIST", "'List '", "route"} {
 		ior("apiVersion: route.openshift.io/v1\nkind: "+kind, "plan", "-f", "-").expect(t, 0, "is unknown, and was skipped")

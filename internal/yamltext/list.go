@@ -35,9 +35,14 @@ func (r *Reader) largeList(text []byte) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	var converted []json.RawMessage
-	for i, item := range items {
+	for i, plain := range convertPlain(items) {
+		// An item reads as a list of one.
 		var one []json.RawMessage
-		if err := r.decodePart(item, &one); err != nil {
+		if plain != nil && json.Unmarshal(plain, &one) == nil {
+			converted = append(converted, one...)
+			continue
+		}
+		if err := r.decodePart(items[i], &one); err != nil {
 			return nil, fmt.Errorf("items[%d], read on its own as the List has over %d MiB: %w", i, MaxObjectMiB, err)
 		}
 		converted = append(converted, one...)

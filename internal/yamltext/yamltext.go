@@ -32,7 +32,7 @@ func NewReader(limitMiB int) *Reader {
 // Manifests calls each for every document that is not empty. As for kubectl,
 // JSON objects may follow each other with or without a --- line between them.
 func (r *Reader) Manifests(in io.Reader, each func(doc []byte) error) error {
-	return r.documents(in, each, func(text []byte) (doc, rest []byte, err error) {
+	return r.documents(in, true, each, func(text []byte) (doc, rest []byte, err error) {
 		if utilyaml.IsJSONBuffer(text) {
 			var object json.RawMessage
 			if decoder := json.NewDecoder(bytes.NewReader(text)); decoder.Decode(&object) == nil {
@@ -51,28 +51,32 @@ func (r *Reader) Manifests(in io.Reader, each func(doc []byte) error) error {
 // Strict is Manifests for settings: it refuses a repeated key, which would
 // silently drop the first value.
 func (r *Reader) Strict(in io.Reader, each func(doc []byte) error) error {
-	return r.documents(in, each, func(text []byte) (doc, rest []byte, err error) {
+	return r.documents(in, false, each, func(text []byte) (doc, rest []byte, err error) {
 		doc, err = r.toJSON(text, yaml.YAMLToJSONStrict)
 		return doc, nil, err
 	})
 }
 
 // documents splits the input at its --- lines. first converts the first
-// document of such a part, and returns what is left of the part.
-func (r *Reader) documents(in io.Reader, each func([]byte) error, first func(text []byte) (doc, rest []byte, err error)) error {
+// document of such a part, and returns what is left of the part. With parallel,
+// it is skipped for the parts that convertPlain can do.
+func (r *Reader) documents(in io.Reader, parallel bool, each func([]byte) error, first func(text []byte) (doc, rest []byte, err error)) error {
 	text, err := r.text(in)
 	if err != nil {
 		return err
 	}
-	parts := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-	var doc, rest []byte
+	input := parts{reader: utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))), convert: parallel}
+	var rest []byte
 	for n := 1; ; n++ {
+		var doc []byte
 		if len(rest) == 0 {
-			if rest, err = parts.Read(); errors.Is(err, io.EOF) {
+			if rest, doc, err = input.next(); errors.Is(err, io.EOF) {
 				return nil
 			}
 		}
-		if err == nil {
+		if doc != nil {
+			rest = nil
+		} else if err == nil {
 			doc, rest, err = first(rest)
 		}
 		if err != nil {

@@ -65,9 +65,19 @@ func JSON(value any, prefix string) ([]byte, error) {
 // isHidden reports whether r is a control or format character that encoding/json leaves raw.
 func isHidden(r rune) bool { return r > '~' && !strconv.IsGraphic(r) }
 
+// hasHidden skips the ASCII at the start, which is usually all of text.
+func hasHidden(text []byte) bool {
+	for i, b := range text {
+		if b > '~' {
+			return bytes.IndexFunc(text[i:], isHidden) >= 0
+		}
+	}
+	return false
+}
+
 // escape replaces the hidden characters in JSON, all of which are within strings.
 func escape(text []byte, as func(rune) string) []byte {
-	if bytes.IndexFunc(text, isHidden) < 0 {
+	if !hasHidden(text) {
 		return text
 	}
 	var escaped bytes.Buffer
@@ -104,7 +114,7 @@ func manifest(r *route.Route) ([]byte, error) {
 	}
 	// These two line separators are the hidden characters that encoding/json has escaped already.
 	separators := bytes.Contains(text, []byte(`\u2028`)) || bytes.Contains(text, []byte(`\u2029`))
-	if !separators && bytes.IndexFunc(text, isHidden) < 0 {
+	if !separators && !hasHidden(text) {
 		return yaml.JSONToYAML(text)
 	}
 	// The YAML encoder leaves some hidden characters raw. Flow style is YAML too.

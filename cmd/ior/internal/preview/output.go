@@ -2,8 +2,12 @@ package preview
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
+	"runtime"
+
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/pkg/route"
@@ -17,9 +21,9 @@ var Formats = map[string]func(io.Writer, Report) error{
 	"json":  writeJSON,
 }
 
-// writeJSON encodes one Route at a time, since the text of all can be far larger than the Report.
+// writeJSON encodes a batch of Routes at a time, since the text of all can be far larger than the Report.
 func writeJSON(w io.Writer, report Report) error {
-	const routesKey, indent = "\n  \"routes\": [", "    "
+	const routesKey, indent, batch = "\n  \"routes\": [", "    ", 64
 	routes := report.Routes
 	report.Routes = []Route{}
 	frame, err := output.JSON(report, "")
@@ -31,16 +35,23 @@ func writeJSON(w io.Writer, report Report) error {
 	if _, err := fmt.Fprintf(w, "%s%s", head, routesKey); err != nil {
 		return err
 	}
-	for i, r := range routes {
+	texts, errs := make([][]byte, batch), make([]error, batch)
+	for i := range routes {
+		if i%batch == 0 {
+			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), batch, func(j int) {
+				if i+j < len(routes) {
+					texts[j], errs[j] = output.JSON(routes[i+j], indent)
+				}
+			})
+		}
+		if err := errs[i%batch]; err != nil {
+			return err
+		}
 		end := ","
 		if i == len(routes)-1 {
 			end = "\n  "
 		}
-		text, err := output.JSON(r, indent)
-		if err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintf(w, "\n%s%s%s", indent, text, end); err != nil {
+		if _, err := fmt.Fprintf(w, "\n%s%s%s", indent, texts[i%batch], end); err != nil {
 			return err
 		}
 	}
