@@ -161,7 +161,7 @@ func copyOf[T any](objects map[key]T) map[key]T {
 }
 
 // Sorted returns the names of objects in order.
-func Sorted[T any](objects map[key]T) []key {
+func Sorted[T any](objects map[key]T) []types.NamespacedName {
 	names := make([]key, 0, len(objects))
 	for name := range objects {
 		names = append(names, name)
