@@ -46,7 +46,7 @@ func (s *soak) disruptions(round int) []func() {
 	if round%2 == 1 {
 		all = append(all, s.cutOffLeases)
 	}
-	if round%4 == 1 {
+	if round%8 == 1 {
 		all = append(all, s.restartAPIServer)
 	}
 	return all

@@ -19,15 +19,6 @@ var (
 	httpRouteKind  = gatewayAPIKind.GroupVersion().WithKind("HTTPRoute")
 )
 
-const gatewayAPIRights = `
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: soak},
- rules: [{apiGroups: [gateway.networking.k8s.io], resources: [gateways, httproutes], verbs: [get, list, watch]},
-  {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ior-gateway-api], verbs: [get, update]}]}
----
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: soak},
- roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: soak}, subjects: [{kind: ServiceAccount, name: ior, namespace: ior-system}]}
-`
-
 // unmanaged is the one Gateway API Gateway that does not ask for Routes.
 var unmanaged = object{leaver, "api1"}
 

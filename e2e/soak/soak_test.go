@@ -95,9 +95,10 @@ func TestSoak(t *testing.T) {
 // install deploys the controllers' rights, and makes the mesh with its ingress gateways.
 func (s *soak) install() {
 	s.apply(cluster.NamespaceYAML(members...) + cluster.NamespaceYAML(trusted))
-	_, err := s.cluster.Kubectl(s.Context(), "", "apply", "-k", "../../deploy/member-roll")
-	s.must(err)
-	s.apply(gatewayAPIRights)
+	for _, overlay := range []string{"member-roll", "gateway-api"} {
+		_, err := s.cluster.Kubectl(s.Context(), "", "apply", "-k", "../../deploy/"+overlay)
+		s.must(err)
+	}
 	s.healRoll()
 	for _, namespace := range homes {
 		s.apply(gatewayPodYAML(namespace))
