@@ -21,31 +21,13 @@ const (
 	refusedPatterns = "maistra.io/exclude-labels must hold valid patterns that do not match the label router"
 )
 
-// limitedTenant may write Gateways in one namespace, and nothing else.
-type limitedTenant struct {
-	// Cluster has only the tenant's Client.
-	*cluster.Cluster
-	namespace string
-}
+// limitedTenant is a tenant whose namespace the admission policy may limit.
+type limitedTenant struct{ tenant }
 
 func newLimitedTenant(a admin, namespace, metadata string) limitedTenant {
-	a.apply(fmt.Sprintf(`---
-{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s, %[2]s}}
----
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: %[1]s, name: tenant},
- rules: [{apiGroups: [networking.istio.io], resources: [gateways], verbs: ['*']}]}
----
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: %[1]s, name: tenant},
- roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenant}, subjects: [{kind: User, name: %[1]s}]}`, namespace, metadata))
-	config, err := a.User(namespace)
-	a.must(err)
-	c, err := client.NewWithWatch(config, client.Options{})
-	a.must(err)
-	a.eventually(func() error {
-		_, err := (&cluster.Cluster{Client: c}).List(a.Context(), cluster.Gateway, namespace)
-		return err
-	})
-	return limitedTenant{&cluster.Cluster{Client: c}, namespace}
+	u := a.newTenant(namespace)
+	a.apply(fmt.Sprintf("---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s, %s}}", namespace, metadata))
+	return limitedTenant{u}
 }
 
 // try creates a Gateway as a dry run.

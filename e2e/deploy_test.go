@@ -103,8 +103,7 @@ func (a admin) checkGatewayAPIIn(namespace string) {
 func (a admin) checkRouters(namespace string) {
 	route := cluster.Ref(cluster.Route, namespace, "shop-a")
 	a.admit(route, "elsewhere", "unknown")
-	a.apply(cluster.NamespaceYAML("openshift-ingress-operator") + "---\n{apiVersion: operator.openshift.io/v1, kind: IngressController," +
-		" metadata: {namespace: openshift-ingress-operator, name: elsewhere}, spec: {namespaceSelector: {matchLabels: {zone: none}}}}")
+	a.apply(cluster.NamespaceYAML(cluster.RouterNamespace) + cluster.IngressControllerYAML("elsewhere", "namespaceSelector: {matchLabels: {zone: none}}"))
 	a.waitForRouters(route, "unknown")
 }
 

@@ -171,27 +171,27 @@ func TestRevisionLeavesOtherRevisionsAlone(t *testing.T) {
 }
 
 func TestNamespaceSelectorsLimitTheMesh(t *testing.T) {
-	s := newSharded(t) // for the right to read Namespaces
-	other := s.app + "-other"
-	s.grant(other)
-	s.grantRouters()
-	gateway, route := s.memberGateway(other, "web")
-	flags := []string{"--namespaces=" + other, "--namespace-selector=shard=" + s.app, "--namespace-selector=mesh=" + s.app}
-	s.start("", flags...)
-	s.expectNoWrite()
+	f := newFixture(t)
+	other := f.app + "-other"
+	f.grant(other)
+	f.grantRouters() // for the right to read Namespaces
+	gateway, route := f.memberGateway(other, "web")
+	flags := []string{"--namespaces=" + other, "--namespace-selector=kubernetes.io/metadata.name in (" + f.app + "," + f.edge + ")", "--namespace-selector=mesh=" + f.app}
+	f.start("", flags...)
+	f.expectNoWrite()
 
 	namespace := cluster.Ref(cluster.Namespace, "", other)
-	s.label(namespace, "mesh: "+s.app)
-	s.waitForLabels(route, "team=a")
-	s.expect("create", route)
+	f.label(namespace, "mesh: "+f.app)
+	f.waitForLabels(route, "team=a")
+	f.expect("create", route)
 
 	// Outside the mesh, the Route stays as it is, after a restart too.
-	s.label(namespace, "mesh: null")
-	s.must(s.ior.WaitForLog(t.Context(), "no longer match", 1))
-	s.label(gateway, "team: b")
-	s.expectNoWrite()
-	s.start("", flags...)
-	s.expectNoWrite()
-	s.label(namespace, "mesh: "+s.app)
-	s.waitForLabels(route, "team=b")
+	f.label(namespace, "mesh: null")
+	f.must(f.ior.WaitForLog(t.Context(), "no longer match", 1))
+	f.label(gateway, "team: b")
+	f.expectNoWrite()
+	f.start("", flags...)
+	f.expectNoWrite()
+	f.label(namespace, "mesh: "+f.app)
+	f.waitForLabels(route, "team=b")
 }

@@ -29,7 +29,7 @@ type sharded struct {
 func newSharded(t *testing.T) sharded {
 	f := newSecondFixture(t)
 	s := sharded{f, f.app + "-public", f.app + "-private"}
-	f.apply(cluster.NamespaceYAML("openshift-ingress-operator"))
+	f.apply(cluster.NamespaceYAML(cluster.RouterNamespace))
 	for _, namespace := range []string{f.app, f.edge} {
 		f.label(cluster.Ref(cluster.Namespace, "", namespace), "shard: "+f.app)
 	}
@@ -40,15 +40,14 @@ func newSharded(t *testing.T) sharded {
 
 func (s sharded) setRouter(name, routeSelector string) *unstructured.Unstructured {
 	s.Helper()
-	s.apply(fmt.Sprintf("---\n{apiVersion: operator.openshift.io/v1, kind: IngressController, metadata: {namespace: openshift-ingress-operator, name: %s},"+
-		" spec: {%s, namespaceSelector: {matchLabels: {shard: %s}}}}", name, routeSelector, s.app))
-	return cluster.Ref(cluster.IngressController, "openshift-ingress-operator", name)
+	s.apply(cluster.IngressControllerYAML(name, routeSelector+", namespaceSelector: {matchLabels: {shard: "+s.app+"}}"))
+	return cluster.Ref(cluster.IngressController, cluster.RouterNamespace, name)
 }
 
-func (s sharded) grantRouters() {
-	s.Helper()
-	s.apply(fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %s-routers},"+
-		" roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ior-routers}, subjects: [{kind: User, name: %[1]s}]}", s.app))
+func (f *fixture) grantRouters() {
+	f.Helper()
+	f.apply(fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %s-routers},"+
+		" roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ior-routers}, subjects: [{kind: User, name: %[1]s}]}", f.app))
 }
 
 func (s sharded) startWithRouters(policy string) {

@@ -138,6 +138,7 @@ func lookAlikeGatewayGetsNoRoute(n neighbours) {
 	n.start("")
 	n.settle()
 	equal(n, atHome, n.routesFor(n.app))
+	// With the setting unset, a Gateway that has no Route may take a Service that has no rival, so this one goes first.
 	n.delete(cluster.Ref(cluster.Gateway, n.app, "meanwhile"))
 	n.settle()
 	n.delete(cluster.Ref(cluster.Service, n.edge, n.app))

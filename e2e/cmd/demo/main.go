@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,6 +17,9 @@ import (
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
+
+// public is the label that the public router selects.
+const public = "app.example.com/ingress-public"
 
 func main() {
 	if err := run(); err != nil {
@@ -42,17 +47,22 @@ func run() (err error) {
 		return err
 	}
 	ior, err := c.Run(config, "", cluster.IOR(), "run",
-		"--controllers=gateway,ingress", "--leader-elect-namespace=ior-system", "--metrics-address=127.0.0.1:0")
+		"--controllers=gateway,ingress", "--routers", "--leader-elect-namespace=ior-system", "--metrics-address=127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, ior.Stop()) }()
 
-	for i, s := range d.steps() {
+	steps := d.steps()
+	for i, s := range steps {
 		fmt.Printf("\n%d. %s\n", i+1, s.title)
 		if err := d.show(s); err != nil {
 			return fmt.Errorf("%w\nThe controller's log:\n%s", err, ior.Log())
 		}
+	}
+	fmt.Printf("\n%d. The only router takes public Routes, and a new Gateway lacks that label. Why does its host not answer?\n", len(steps)+1)
+	if err := d.explain(); err != nil {
+		return err
 	}
 	fmt.Println("\nAll of this was read back from the API server. Cleaning up.")
 	return nil
@@ -78,7 +88,6 @@ func (d demo) steps() []step {
 	label := func(object *unstructured.Unstructured, labels string) error {
 		return d.Patch(d.ctx, object, "metadata: {labels: {"+labels+"}}")
 	}
-	const public = "app.example.com/ingress-public"
 	return []step{{
 		"The Gateway has Argo CD's tracking label. Its Route does not, so Argo will not prune it.",
 		func() error { return d.kubectl("apply", "-f", "../testdata/bookinfo") }, gateway, route, "team=books,tier=web",
@@ -121,13 +130,7 @@ func (d demo) show(s step) error {
 	if err := s.act(); err != nil {
 		return err
 	}
-	var route *unstructured.Unstructured
-	err := cluster.Eventually(d.ctx, time.Minute, func() (err error) {
-		if route, err = d.Get(d.ctx, s.route); err == nil && cluster.Labels(route) != s.labels {
-			err = fmt.Errorf("the Route has labels %q, want %q", cluster.Labels(route), s.labels)
-		}
-		return err
-	})
+	route, err := d.waitForLabels(s.route, s.labels)
 	if err != nil {
 		return err
 	}
@@ -137,6 +140,38 @@ func (d demo) show(s step) error {
 	}
 	for _, u := range []*unstructured.Unstructured{source, route} {
 		fmt.Printf("   %-7s %-55s uid %.8s  %s\n", u.GetKind(), types.NamespacedName{Namespace: u.GetNamespace(), Name: u.GetName()}, u.GetUID(), cluster.Labels(u))
+	}
+	return nil
+}
+
+func (d demo) waitForLabels(ref *unstructured.Unstructured, labels string) (route *unstructured.Unstructured, err error) {
+	err = cluster.Eventually(d.ctx, time.Minute, func() (err error) {
+		if route, err = d.Get(d.ctx, ref); err == nil && cluster.Labels(route) != labels {
+			err = fmt.Errorf("the Route has labels %q, want %q", cluster.Labels(route), labels)
+		}
+		return err
+	})
+	return route, err
+}
+
+// explain shows `ior explain` for a host that no router selects.
+func (d demo) explain() error {
+	const host = "shop.example.com"
+	if err := d.Apply(d.ctx, cluster.NamespaceYAML(cluster.RouterNamespace)+
+		cluster.IngressControllerYAML("default", "routeSelector: {matchLabels: {"+public+": 'true'}}")+
+		cluster.GatewayYAML("bookinfo", "shop", "ingressgateway", "labels: {team: shop}", host)); err != nil {
+		return err
+	}
+	if _, err := d.waitForLabels(cluster.Ref(cluster.Route, "istio-system", cluster.RouteName("bookinfo", "shop", host)), "team=shop"); err != nil {
+		return err
+	}
+	out, err := exec.CommandContext(d.ctx, cluster.IOR(), "explain", host, "--kubeconfig", d.Admin).CombinedOutput()
+	fmt.Println("   $ ior explain", host)
+	for line := range strings.Lines(string(out)) {
+		fmt.Print("   ", line)
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+		return errors.Join(errors.New("ior explain should exit 1, for a host that is not served"), err)
 	}
 	return nil
 }

@@ -56,6 +56,15 @@ func MemberRollYAML(namespace string, members ...string) string {
 		" spec: {members: [%s]}, status: {members: [%[2]s], configuredMembers: [%[2]s]}}\n", namespace, strings.Join(members, ", "))
 }
 
+// RouterNamespace is the one in which OpenShift honours an IngressController.
+const RouterNamespace = "openshift-ingress-operator"
+
+// IngressControllerYAML writes an IngressController with these fields in its spec.
+func IngressControllerYAML(name, spec string) string {
+	return fmt.Sprintf("---\n{apiVersion: operator.openshift.io/v1, kind: IngressController, metadata: {namespace: %s, name: %s}, spec: {%s}}\n",
+		RouterNamespace, name, spec)
+}
+
 // OptIn is the metadata by which an Ingress asks for its labels to follow.
 const OptIn = "annotations: {route.openshift.io/reconcile-labels: 'true'}, "
 
