@@ -117,7 +117,8 @@ func TestLeadershipIsLostRegainedAndHandedOn(t *testing.T) {
 		}
 		return cluster.Pass
 	})
-	f.must(f.ior.WaitForLog(t.Context(), "Failed to update lock", strings.Count(f.ior.Log(), "Failed to update lock")+2))
+	const failed = "Failed to update " // "lock" or "lease" follows, by the version of client-go
+	f.must(f.ior.WaitForLog(t.Context(), failed, strings.Count(f.ior.Log(), failed)+2))
 	f.must(f.ior.Stop())
 	f.setIntercept(nil)
 	equal(t, "", f.kubectl("", "get", "-n", "ior-system", "leases", "ior-gateway", "ior-ingress", "-o", "jsonpath={range .items[*]}{.spec.holderIdentity}{end}"))
