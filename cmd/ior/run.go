@@ -114,6 +114,7 @@ func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
 	if o.Config, namespace, err = f.cluster(); err != nil {
 		return err
 	}
+	o.Config.DisableCompression = true // as in Kubernetes' own controllers: beside the API server, it only costs time
 	if f.qps > 0 {
 		o.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, int(f.qps)+1)
 	}

@@ -52,6 +52,11 @@ func run() (err error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
+	if wants("plan") {
+		if err := measurePlan(ctx); err != nil || *only == "plan" {
+			return err
+		}
+	}
 	b := &bench{ctx: ctx, command: flag.Args()}
 	if len(b.command) == 0 {
 		b.command = []string{cluster.IOR(), "run", "--routers", "--leader-elect=false", "--metrics-address=127.0.0.1:0"}

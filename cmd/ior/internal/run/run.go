@@ -61,6 +61,7 @@ func Run(ctx context.Context, o Options) error {
 	defer stopServing()
 
 	var running wait.Group
+	running.StartWithContext(ctx, tuneGC)
 	running.StartWithContext(ctx, h.watch)
 	for _, lead := range leading {
 		running.StartWithContext(ctx, lead)
