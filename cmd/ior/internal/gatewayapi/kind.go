@@ -122,7 +122,7 @@ func (k *Kind) Watch(caches *mirror.Group, seen func(*source.Source)) error {
 }
 
 // Gateways implements generator.Kind.
-func (k *Kind) Gateways() []key {
+func (k *Kind) Gateways() []types.NamespacedName {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return sets.KeySet(k.gateways).UnsortedList()
