@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,8 +11,12 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
@@ -54,7 +59,13 @@ func (a admin) watchRoutes() func(last *unstructured.Unstructured) []string {
 	a.Helper()
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(cluster.Route)
-	w, err := a.Client.Watch(a.Context(), list)
+	a.must(a.Client.List(a.Context(), list))
+	// The API server may end a watch at any time. This one resumes where it stopped, so it misses nothing.
+	w, err := watchtools.NewRetryWatcherWithContext(a.Context(), list.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return a.Client.Watch(ctx, list, &client.ListOptions{Raw: &options})
+		},
+	})
 	a.must(err)
 	a.Cleanup(w.Stop)
 	return func(last *unstructured.Unstructured) (events []string) {
@@ -62,8 +73,8 @@ func (a admin) watchRoutes() func(last *unstructured.Unstructured) []string {
 		a.waitForLabels(last, "")
 		for event := range w.ResultChan() {
 			route, ok := event.Object.(*unstructured.Unstructured)
-			if !ok || event.Type == watch.Error {
-				break
+			if !ok {
+				a.Fatalf("the watch failed: %v", event.Object)
 			}
 			if route.GetName() == last.GetName() {
 				return events
