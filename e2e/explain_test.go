@@ -30,7 +30,7 @@ func TestExplainJudgesTheClusterAsItIs(t *testing.T) {
 		" {routerName: %s, conditions: [{type: Admitted, status: 'True'}]}]}", s.public, s.private))
 	s.expectOutcome(explain(host), 1, "Cause: ExtendedValidationFailed: router "+s.public, "its entry in the status is stale")
 	s.admit(route, s.public)
-	s.expectOutcome(explain(host), 0, s.public+" Admitted "+s.private)
+	s.expectOutcome(explain(host), 0, s.public+" Admitted app")
 
 	s.delete(cluster.Ref(cluster.Pod, s.edge, "istio-ingressgateway-0"))
 	s.expectOutcome(explain(host), 1, "Cause: NoBackend: Service "+s.edge+"/istio-ingressgateway has no Pod")
