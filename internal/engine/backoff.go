@@ -138,7 +138,8 @@ const statusMemory = 10 * time.Minute
 // keepOnly forgets the targets that the plan no longer writes.
 func (b *backoff) keepOnly(written func(target) bool, now time.Time) {
 	for to, a := range b.attempts {
-		if !written(to) && !(to.status && a.outcome == altered && now.Sub(a.at) < statusMemory) {
+		recentRemoval := to.status && a.outcome == altered && now.Sub(a.at) < statusMemory
+		if !written(to) && !recentRemoval {
 			b.forget(to)
 		}
 	}

@@ -95,7 +95,8 @@ func (p *planner) create(h *host, service *corev1.Service, old *route.Route, exi
 		p.warn(route.ReasonRefused, "host %q gets no Route: namespace %s leaves no room for a generated host; name a host instead", h.Name, name.Namespace)
 		return nil
 	}
-	if p.copier.noNewRoutes || !(exists && old.Key() == name) && !p.claim(name, h, service) {
+	inheritsName := exists && old.Key() == name
+	if p.copier.noNewRoutes || !inheritsName && !p.claim(name, h, service) {
 		return nil
 	}
 
