@@ -29,6 +29,8 @@ func TestExplainJudgesTheClusterAsItIs(t *testing.T) {
 	s.patchStatus(route, fmt.Sprintf("{ingress: [{routerName: %s, conditions: [{type: Admitted, status: 'False', reason: ExtendedValidationFailed, message: expired}]},"+
 		" {routerName: %s, conditions: [{type: Admitted, status: 'True'}]}]}", s.public, s.private))
 	s.expectOutcome(explain(host), 1, "Cause: ExtendedValidationFailed: router "+s.public, "its entry in the status is stale")
+	s.patchStatus(route, fmt.Sprintf("{ingress: [{routerName: %s, conditions: [{type: Admitted, status: 'False', reason: HostAlreadyClaimed, message: taken}]}]}", s.public))
+	s.expectOutcome(explain(host), 1, "Cause: HostAlreadyClaimed", "so that the router looks again")
 	s.admit(route, s.public)
 	s.expectOutcome(explain(host), 0, s.public+" Admitted app")
 

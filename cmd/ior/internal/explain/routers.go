@@ -49,6 +49,10 @@ func (e *explainer) answersTo(r *route.Route) []answer {
 		}
 		if predicted.reason == a.reason {
 			a.rejection, a.holder = predicted.rejection, predicted.holder
+		} else if a.reason == string(admission.HostAlreadyClaimed) && predicted.reason == string(admission.Admitted) {
+			// A router that allows wildcards does not look again when the holder goes.
+			a.rejection.remedy = "no Route that was read holds the host there now; if the holder has gone, " +
+				"change this Route, as with `oc annotate`, so that the router looks again"
 		}
 		said[a.router] = a
 	}
