@@ -53,7 +53,7 @@ bench: build ## Measure a controller against bare writers; see ARGS=-h
 	@$(E2E) IOR="$$PWD/../bin/ior" go run ./cmd/bench $(ARGS)
 
 microbench: ## Run the Go benchmarks
-	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/backend ./cmd/ior
+	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/backend ./internal/routegen ./cmd/ior/...
 
 lint: ## Build, vet and lint each module
 	$(RACE) && $(LINT)

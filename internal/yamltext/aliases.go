@@ -19,6 +19,9 @@ func (r *Reader) toJSON(doc []byte, convert func([]byte) ([]byte, error)) ([]byt
 			return nil, fmt.Errorf("YAML aliases expand past the limit of %d MiB", r.limitMiB)
 		}
 	}
+	if err := checkWhole(doc); err != nil {
+		return nil, err
+	}
 	return convert(doc)
 }
 

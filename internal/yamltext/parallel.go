@@ -23,7 +23,11 @@ func convertPlain(texts [][]byte) [][]byte {
 		go func(first int) {
 			defer running.Done()
 			for i := first; i < len(texts); i += workers {
-				if text := texts[i]; len(text) <= maxParallelBytes && !utilyaml.IsJSONBuffer(text) && !bytes.Contains(text, []byte("&")) {
+				text := texts[i]
+				if len(text) > maxParallelBytes || bytes.Contains(text, []byte("&")) {
+					continue
+				}
+				if object, _ := cutJSON(text); object == nil && checkWhole(text) == nil {
 					docs[i], _ = yaml.YAMLToJSON(text) // the Reader reports the error
 				}
 			}

@@ -33,11 +33,8 @@ func NewReader(limitMiB int) *Reader {
 // JSON objects may follow each other with or without a --- line between them.
 func (r *Reader) Manifests(in io.Reader, each func(doc []byte) error) error {
 	return r.documents(in, true, each, func(text []byte) (doc, rest []byte, err error) {
-		if utilyaml.IsJSONBuffer(text) {
-			var object json.RawMessage
-			if decoder := json.NewDecoder(bytes.NewReader(text)); decoder.Decode(&object) == nil {
-				return object, bytes.TrimLeft(text[decoder.InputOffset():], " \t\n"), nil
-			}
+		if object, rest := cutJSON(text); object != nil {
+			return object, rest, nil
 		}
 		if len(text) > MaxObjectMiB<<20 {
 			doc, err = r.largeList(text)
@@ -46,6 +43,20 @@ func (r *Reader) Manifests(in io.Reader, each func(doc []byte) error) error {
 		}
 		return doc, nil, err
 	})
+}
+
+// cutJSON returns the JSON object that text starts with, and what follows it.
+// The object is nil for YAML, even if that is in flow style and so starts with a brace too.
+func cutJSON(text []byte) (object json.RawMessage, rest []byte) {
+	// The splitter leaves a --- line in place if nothing comes before it.
+	if text = bytes.TrimPrefix(text, []byte("---\n")); !utilyaml.IsJSONBuffer(text) {
+		return nil, nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if decoder.Decode(&object) != nil {
+		return nil, nil
+	}
+	return object, bytes.TrimLeft(text[decoder.InputOffset():], " \t\n")
 }
 
 // Strict is Manifests for settings: it refuses a repeated key, which would

@@ -39,6 +39,8 @@ func TestParseNamesTheCause(t *testing.T) {
 		"enabled: 'false'":                "without quotes",
 		"exclude: [a]\nexclude: [b]":      "already set",
 		"exclude: [a]\n---\ninclude: [b]": "only one block",
+		"{include: [a]}\n{exclude: [b]}":  "more text follows",
+		" include: [a]\nexclude: [b]":     "check the indentation",
 		"exclude:\n- */internal":          "put it in quotes",
 		"[a]":                             "want a mapping",
 

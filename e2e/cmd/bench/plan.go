@@ -112,8 +112,8 @@ func repeated(format string, n int) string {
 }
 
 func planGateway(name, metadata string, hosts int) string {
-	return fmt.Sprintf("---\n{apiVersion: networking.istio.io/v1, kind: Gateway, metadata: {namespace: shop, name: %s, %s}, spec: {selector: {istio: ingressgateway},"+
-		" servers: [{port: {number: 80, protocol: HTTP}, hosts: [%s]}]}}\n", name, metadata, repeated("h%d."+name+".example.com", hosts))
+	return fmt.Sprintf("---\napiVersion: networking.istio.io/v1\nkind: Gateway\nmetadata: {namespace: shop, name: %s, %s}\nspec: {selector: {istio: ingressgateway},"+
+		" servers: [{port: {number: 80, protocol: HTTP}, hosts: [%s]}]}\n", name, metadata, repeated("h%d."+name+".example.com", hosts))
 }
 
 // planList returns a List of Gateways of at least size bytes, as kubectl prints one.
@@ -161,10 +161,10 @@ func planRouters(routes int) string {
 		text.WriteString(planGateway(name, []string{"", "labels: {private: 'true'}"}[i%2], 2))
 		for h := range 2 {
 			host := fmt.Sprintf("h%d.%s.example.com", h, name)
-			fmt.Fprintf(&text, "---\n{apiVersion: route.openshift.io/v1, kind: Route, metadata: {namespace: istio-system, name: %s, labels: {maistra.io/generated-by: ior,"+
+			fmt.Fprintf(&text, "---\napiVersion: route.openshift.io/v1\nkind: Route\nmetadata: {namespace: istio-system, name: %s, labels: {maistra.io/generated-by: ior,"+
 				" maistra.io/gateway-namespace: shop, maistra.io/gateway-name: %s, maistra.io/gateway-resourceVersion: '1'}, annotations: {maistra.io/original-host: %s,"+
-				" maistra.io/copied-labels: '', maistra.io/copied-annotations: ''}}, spec: {host: %[3]s, port: {targetPort: http2},"+
-				" to: {kind: Service, name: istio-ingressgateway}}}\n", cluster.RouteName("shop", name, host), name, host)
+				" maistra.io/copied-labels: '', maistra.io/copied-annotations: ''}}\nspec: {host: %[3]s, port: {targetPort: http2},"+
+				" to: {kind: Service, name: istio-ingressgateway}}\n", cluster.RouteName("shop", name, host), name, host)
 		}
 	}
 	return text.String()
