@@ -158,3 +158,34 @@ func TestAMemberThatMayNotBeListedHoldsUpNoOther(t *testing.T) {
 	f.grant(closed)
 	f.waitForLabels(closedRoute, "team=a")
 }
+
+func TestARouteGetsNoTwinWhileItsNamespaceIsInError(t *testing.T) {
+	f := newRollFixture(t)
+	member, edge := f.app+"-member", f.app+"-edge"
+	f.grant(member)
+	f.grant(edge)
+	roll := f.setMembers(f.edge, member, edge)
+	f.scope = append(f.scope, "--gateway-namespaces="+f.edge+","+edge)
+	f.apply(cluster.BackendYAML(edge, "edge") + cluster.GatewayYAML(member, "web", "edge", "labels: {team: a}", "web.example.com"))
+	route := cluster.Ref(cluster.Route, edge, cluster.RouteName(member, "web", "web.example.com"))
+	f.start("")
+	f.waitForLabels(route, "team=a")
+	f.apply(cluster.PodYAML(f.edge, "rival", "istio: edge") + cluster.ServiceYAML(f.edge, "rival", "edge"))
+	f.settle()
+
+	f.patch(roll, "status: {configuredMembers: ["+member+"]}")
+	f.must(f.ior.WaitForLog(t.Context(), "The Routes of these namespaces stay as they are", 1))
+	f.settle()
+	f.setMembers(f.edge, member, edge)
+	f.label(cluster.Ref(cluster.Gateway, member, "web"), "team: b")
+	f.waitForLabels(route, "team=b")
+	equal(t, []string{edge + "/" + route.GetName()}, f.routesFor(member))
+
+	// Once the roll proves that the namespace has left, the host needs the other backend.
+	f.patch(roll, "status: {configuredMembers: ["+member+"]}")
+	f.must(f.ior.WaitForLog(t.Context(), "The Routes of these namespaces stay as they are", 2))
+	f.settle()
+	equal(t, []string{edge + "/" + route.GetName()}, f.routesFor(member))
+	f.setMembers(f.edge, member)
+	f.waitForLabels(cluster.Ref(cluster.Route, f.edge, route.GetName()), "team=b")
+}

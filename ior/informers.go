@@ -34,7 +34,14 @@ func NewInformers(config *rest.Config) (*Informers, error) {
 
 // SetNamespaces points the informers at namespaces, or at all for
 // metav1.NamespaceAll. It is meant for Config.WatchNamespaces.
-func (i *Informers) SetNamespaces(namespaces []string) { i.factory.SetNamespaces(namespaces) }
+//
+// It ignores an empty list, which istiod sends before it has read the member
+// roll. The informers would otherwise count as synced with nothing in them.
+func (i *Informers) SetNamespaces(namespaces []string) {
+	if len(namespaces) > 0 {
+		i.factory.SetNamespaces(namespaces)
+	}
+}
 
 // Run runs the informers until stop is closed. They should outlive each term of leadership.
 func (i *Informers) Run(stop <-chan struct{}) { i.factory.Run(stop) }

@@ -109,7 +109,7 @@ func (c *Controller) Run(ctx context.Context) {
 	if !c.WaitForSync(ctx) {
 		return
 	}
-	c.admitSynced(ctx)
+	c.admitSynced(ctx, true)
 	var loops wait.Group
 	loops.StartWithContext(ctx, c.admit)
 	loops.StartWithContext(ctx, c.confirmDepartures)

@@ -71,6 +71,10 @@ func (c *Controller) confirmFrozen(ctx context.Context) (why string) {
 			c.engine.Enqueue(gateway)
 		}
 	}
+	if left.Len() > 0 {
+		// Any Gateway may have been waiting for a Route or a backend there to come back.
+		c.engine.EnqueueAll()
+	}
 	return why
 }
 

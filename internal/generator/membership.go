@@ -49,9 +49,10 @@ func wake(loop chan<- struct{}) {
 func (c *Controller) admit(ctx context.Context) {
 	const firstReport, reportEvery = 10 * time.Second, 5 * time.Minute
 	reportAt := time.Now().Add(firstReport)
+	togetherUntil := reportAt
 	for {
 		var poll <-chan time.Time
-		if waiting := c.admitSynced(ctx); len(waiting) > 0 {
+		if waiting := c.admitSynced(ctx, time.Now().Before(togetherUntil)); len(waiting) > 0 {
 			if poll = time.After(5 * mirror.PollInterval); time.Now().After(reportAt) {
 				reportAt = time.Now().Add(reportEvery)
 				c.engine.Log.Error(nil, "These namespaces are left out until they can be listed; check the controller's rights there", "namespaces", waiting)
@@ -61,16 +62,21 @@ func (c *Controller) admit(ctx context.Context) {
 		case <-poll:
 		case <-c.joined:
 			reportAt = time.Now().Add(firstReport)
+			togetherUntil = reportAt
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// admitSynced returns the namespaces that are still waiting.
-func (c *Controller) admitSynced(ctx context.Context) (waiting []string) {
+// admitSynced returns the namespaces that are still waiting. With together, it
+// admits none while a list is under way, as one may hold another's Routes.
+func (c *Controller) admitSynced(ctx context.Context, together bool) (waiting []string) {
 	c.listing.Lock()
 	defer c.listing.Unlock()
+	if together && !c.HasSynced() {
+		return c.mesh.In(mesh.Joining)
+	}
 	var synced []string
 	for _, namespace := range c.mesh.In(mesh.Joining) {
 		if c.engine.Caches.HasSyncedIn(namespace) {

@@ -62,9 +62,16 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 func (c reconciler) input(request engine.Request) routegen.Input {
 	isMember := func(namespace string) bool { return c.mesh.State(namespace) == mesh.Member }
 	inMesh := func(r *route.Route) bool { return isMember(r.Namespace) }
+	isUnseen := func(namespace string) bool {
+		state := c.mesh.State(namespace)
+		return state == mesh.Joining || state == mesh.Frozen
+	}
+	unseen := func(r *route.Route) bool { return isUnseen(r.Namespace) }
 	in := routegen.Input{
 		Gateway: request.Owner, Generator: c.config.Kind.Generator(),
 		Routes: keep(request.Routes, inMesh), Deleted: keep(request.Deleted, inMesh), Holder: c.engine.Routes.Get,
+		// The cache reports the Routes of a dropped namespace as deleted.
+		Unseen:  append(keep(request.Routes, unseen), keep(request.Deleted, unseen)...),
 		Vacated: request.Vacated, Policy: c.config.Policy, Trust: c.config.Trust, Routers: routers.Cached(c.config.Routers),
 	}
 	c.config.Kind.Track(in.Gateway, servicesOf(in.Routes, in.Deleted))
@@ -76,7 +83,7 @@ func (c reconciler) input(request engine.Request) routegen.Input {
 
 	// While a trusted namespace cannot be seen, a look-alike elsewhere would seem to have no rival.
 	for namespace := range in.Trust.Namespaces {
-		if state := c.mesh.State(namespace); state == mesh.Joining || state == mesh.Frozen {
+		if isUnseen(namespace) {
 			in.Trust.Exclusive = true
 		}
 	}

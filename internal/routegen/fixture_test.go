@@ -51,7 +51,9 @@ type testCase struct {
 	copies []string
 	// deleted has the Routes deleted after the edit.
 	deleted bool
-	after   world
+	// unseen puts the Routes in a namespace that cannot be seen.
+	unseen bool
+	after  world
 	// want has a line for each write, and then the reason of each warning.
 	want []string
 }
@@ -190,6 +192,9 @@ func (c testCase) input(t *testing.T) routegen.Input {
 	}
 	if c.deleted {
 		in.Routes, in.Deleted = nil, in.Routes
+	}
+	if c.unseen {
+		in.Routes, in.Unseen = nil, in.Routes
 	}
 	return in
 }

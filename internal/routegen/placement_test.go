@@ -83,6 +83,8 @@ func TestRoutesThatAreNotOurs(t *testing.T) {
 		"nor after its deletion": {
 			before: &world{}, edit: "metadata: {namespace: tenant, labels: {router: public}}", deleted: true, after: world{}, want: []string{created},
 		},
+		"an unseen one holds nothing up": {before: &world{}, edit: inTenant, unseen: true, after: world{}, want: []string{created}},
+		"but our own gets no twin":       {before: &world{}, unseen: true, after: world{candidates: []string{"app/own"}}},
 		"with no rival it counts": {
 			before: &world{}, edit: inTenant, after: world{metadata: "labels: {team: a}", candidates: []string{lookAlike}}, want: []string{"update tenant/a:http2 team=a"},
 		},

@@ -31,6 +31,8 @@ type Input struct {
 	Routes []*route.Route
 	// Deleted are such Routes that have been deleted, as they were last seen.
 	Deleted []*route.Route
+	// Unseen are such Routes in namespaces that cannot be seen just now. Their hosts get no other Route.
+	Unseen []*route.Route
 	// Vacated holds, for one of Routes that a router has rejected, a deleted Route that was in its way.
 	Vacated map[key]key
 	// Holder, if set, returns the Route that has a name, or nil if it is free.
@@ -120,8 +122,15 @@ func (p *planner) planSource() {
 		return
 	}
 	deleted, _ := p.names.assign(hosts, p.placement.counted(p.Deleted))
+	unseen, _ := p.names.assign(hosts, p.placement.counted(p.Unseen))
 	checked := false
 	for _, h := range hosts {
+		if len(assigned[h]) == 0 && len(unseen[h]) > 0 {
+			for _, r := range unseen[h] {
+				p.result.Returning = append(p.result.Returning, r.Key())
+			}
+			continue
+		}
 		managed := p.withoutReleased(assigned[h])
 		if len(managed) == 0 && len(assigned[h]) > 0 {
 			continue
