@@ -41,27 +41,49 @@ func convertPlain(texts [][]byte) [][]byte {
 type parts struct {
 	reader *utilyaml.YAMLReader
 	// convert is set if next is to convert what it can.
-	convert     bool
+	convert bool
+	current batch
+	// ahead delivers the batch that is being converted while the caller works on the current one.
+	ahead chan batch
+}
+
+// batch holds some parts, and the JSON of those that were converted. err says why no more follow.
+type batch struct {
 	texts, docs [][]byte
 	err         error
 }
 
-// next returns a part, and its JSON if that is known already. It ends with io.EOF.
-func (p *parts) next() (text, doc []byte, err error) {
-	if len(p.texts) == 0 {
-		for p.err == nil && len(p.texts) < batchSize {
-			if text, p.err = p.reader.Read(); p.err == nil {
-				p.texts = append(p.texts, text)
-			}
-		}
-		if len(p.texts) == 0 {
-			return nil, nil, p.err
-		}
-		if p.docs = make([][]byte, len(p.texts)); p.convert {
-			p.docs = convertPlain(p.texts)
+func (p *parts) read() (b batch) {
+	for b.err == nil && len(b.texts) < batchSize {
+		var text []byte
+		if text, b.err = p.reader.Read(); b.err == nil {
+			b.texts = append(b.texts, text)
 		}
 	}
-	text, doc = p.texts[0], p.docs[0]
-	p.texts, p.docs = p.texts[1:], p.docs[1:]
+	if b.docs = make([][]byte, len(b.texts)); p.convert {
+		b.docs = convertPlain(b.texts)
+	}
+	return b
+}
+
+// next returns a part, and its JSON if that is known already. It ends with io.EOF.
+func (p *parts) next() (text, doc []byte, err error) {
+	b := &p.current
+	for len(b.texts) == 0 {
+		switch {
+		case b.err != nil:
+			return nil, nil, b.err
+		case p.ahead == nil:
+			// With room for one batch, the goroutine ends even if the caller stops early.
+			*b, p.ahead = p.read(), make(chan batch, 1)
+		default:
+			*b = <-p.ahead
+		}
+		if b.err == nil {
+			go func() { p.ahead <- p.read() }()
+		}
+	}
+	text, doc = b.texts[0], b.docs[0]
+	b.texts, b.docs = b.texts[1:], b.docs[1:]
 	return text, doc, nil
 }

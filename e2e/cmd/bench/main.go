@@ -19,7 +19,7 @@ import (
 var (
 	gateways = flag.Int("gateways", 1000, "Gateways at the first size, each with two hosts and a Pod")
 	scale    = flag.Int("scale", 10, "how many times larger the last size is; 1 skips the larger sizes")
-	runs     = flag.Int("runs", 7, "runs of each throughput measure, of which the median is shown")
+	runs     = flag.Int("runs", 7, "runs of each throughput measure and of the plan with routers, of which the median is shown")
 	samples  = flag.Int("samples", 500, "samples of each latency when idle")
 	only     = flag.String("only", strings.Join(groups, ","), "the groups of measures to take")
 )

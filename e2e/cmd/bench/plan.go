@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,15 +32,19 @@ func measurePlan(ctx context.Context) error {
 		report(c.measure, cost.String(), "1 GiB", cost.mebibytes < 1024)
 	}
 
-	var costs [2]planCost
-	for i, routes := range []int{2000, 20000} {
-		var err error
-		if costs[i], err = runPlan(ctx, planRouters(routes), "json"); err != nil {
-			return fmt.Errorf("%d Routes: %w", routes, err)
+	var elapsed, growth []float64
+	small, large := planRouters(2000), planRouters(20000)
+	for range *runs {
+		few, fewErr := runPlan(ctx, small, "json")
+		many, manyErr := runPlan(ctx, large, "json")
+		if err := errors.Join(fewErr, manyErr); err != nil {
+			return fmt.Errorf("with routers: %w", err)
 		}
+		elapsed, growth = append(elapsed, many.elapsed.Seconds()), append(growth, many.seconds/few.seconds)
 	}
-	report("20,000 Routes and 5 routers", fmt.Sprintf("%.1f s, %s, %.1f times 2,000", costs[1].elapsed.Seconds(), costs[1], costs[1].seconds/costs[0].seconds),
-		"5 s", costs[1].elapsed < 5*time.Second)
+	median := quantile(elapsed, 0.5)
+	report("20,000 Routes and 5 routers", fmt.Sprintf("%.1f s (%.1f to %.1f), %.1f times the CPU of 2,000",
+		median, slices.Min(elapsed), slices.Max(elapsed), quantile(growth, 0.5)), "5 s", median < 5)
 	return nil
 }
 
