@@ -13,8 +13,8 @@ import (
 // every processor, a batch at a time. Only small ones are, which bounds the memory.
 const batchSize, maxParallelBytes = 1024, 64 << 10
 
-// convertPlain returns the JSON of each of texts that is small, valid YAML
-// without anchors. It leaves nil for the others, which need the Reader's care.
+// convertPlain returns the JSON of each of texts that is one small, valid
+// document without anchors. It leaves nil for the others, which need the Reader's care.
 func convertPlain(texts [][]byte) [][]byte {
 	docs, workers := make([][]byte, len(texts)), runtime.GOMAXPROCS(0)
 	var running sync.WaitGroup
@@ -27,7 +27,10 @@ func convertPlain(texts [][]byte) [][]byte {
 				if len(text) > maxParallelBytes || bytes.Contains(text, []byte("&")) {
 					continue
 				}
-				if object, _ := cutJSON(text); object == nil && checkWhole(text) == nil {
+				switch object, rest := cutJSON(text); {
+				case object != nil && len(rest) == 0:
+					docs[i] = object
+				case object == nil && checkWhole(text) == nil:
 					docs[i], _ = yaml.YAMLToJSON(text) // the Reader reports the error
 				}
 			}
