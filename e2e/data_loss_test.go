@@ -36,6 +36,7 @@ func TestARouteThatIsRestoredBeforeItsGatewayStays(t *testing.T) {
 	f.start("")
 	f.expect("create", route)
 	f.patch(route, "{metadata: {labels: {router: private}}, spec: {tls: {termination: edge, "+certificateAndKey+"}}}")
+	f.expectNoWrite()
 	backup := f.get(route)
 	f.delete(gateway)
 	f.expect("delete", route)

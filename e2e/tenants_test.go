@@ -71,8 +71,8 @@ type neighbours struct {
 	tenant tenant
 }
 
-func (n neighbours) podYAML(namespace string) string {
-	return cluster.PodYAML(namespace, n.app, "istio: "+n.app)
+func (n neighbours) podYAML() string {
+	return cluster.PodYAML(n.edge, n.app, "istio: "+n.app)
 }
 
 // gatewayOf has someone apply a Gateway that selects the shared gateway. It returns it, and its Route in istio-system.
@@ -87,10 +87,12 @@ func (n neighbours) gatewayOf(author admin, namespace, name, metadata string) (g
 // returns a Route of the tenant's own, which shows that the controller has seen it.
 func (n neighbours) imitateGateway() *unstructured.Unstructured {
 	n.Helper()
-	n.tenant.apply(n.podYAML(n.tenant.namespace) + cluster.ServiceYAML(n.tenant.namespace, "a", n.app))
-	_, route := n.gatewayOf(n.tenant.admin, n.tenant.namespace, "own", "")
-	route.SetNamespace(n.tenant.namespace)
-	return n.waitForField(route, "spec.to.name", "a")
+	own, host := n.tenant.namespace, "own.example.com"
+	n.tenant.apply(cluster.PodYAML(own, n.app, "istio: "+n.app+", owner: tenant") + cluster.ServiceYAML(own, "a", n.app))
+	// The controller may hear of the Gateway before the Pod. If the Gateway selected
+	// the shared gateway as well, its Route would then go there, and stay.
+	n.tenant.apply(cluster.GatewayYAML(own, "own", n.app+", owner: tenant", "", host))
+	return n.waitForField(cluster.Ref(cluster.Route, own, cluster.RouteName(own, "own", host)), "spec.to.name", "a")
 }
 
 func TestTenants(t *testing.T) {
@@ -111,7 +113,7 @@ func TestTenants(t *testing.T) {
 				n := neighbours{fixture: connect(admin{t, c.Cluster}, app, "istio-system", cluster.ServiceAccount)}
 				n.tenant = n.newTenant("a-" + app) // which sorts first
 				n.scope = append([]string{"--namespaces=istio-system," + app + "," + n.tenant.namespace}, flags...)
-				n.apply(n.podYAML(n.edge) + cluster.ServiceYAML(n.edge, app, app))
+				n.apply(n.podYAML() + cluster.ServiceYAML(n.edge, app, app))
 				test(n)
 			})
 		}
@@ -148,7 +150,7 @@ func lookAlikeGatewayGetsNoRoute(n neighbours) {
 	n.settle()
 	equal(n, atHome, n.routesFor(n.app))
 
-	n.apply(n.podYAML(n.edge) + cluster.ServiceYAML(n.edge, n.app, n.app))
+	n.apply(n.podYAML() + cluster.ServiceYAML(n.edge, n.app, n.app))
 	n.start("")
 	n.gatewayOf(n.admin, n.app, "meanwhile", "")
 	n.waitForField(meanwhile, "spec.to.name", n.app)
@@ -167,7 +169,7 @@ func lookAlikeCannotTakeADeletedRoute(n neighbours) {
 	for _, name := range n.routesFor(n.app) {
 		equal(n, n.edge+"/"+route.GetName(), name)
 	}
-	n.apply(n.podYAML(n.edge))
+	n.apply(n.podYAML())
 	n.label(web, "team: b")
 	n.waitForLabels(route, "team=b")
 	equal(n, []string{n.edge + "/" + route.GetName()}, n.routesFor(n.app))

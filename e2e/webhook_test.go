@@ -179,6 +179,7 @@ func TestAKeyThatAWebhookQuotesIsNotShown(t *testing.T) {
 	f.start("", "-v=10")
 	f.expect("create", route)
 	f.patch(route, "spec: {tls: {termination: edge, "+certificateAndKey+"}}")
+	f.expectNoWrite()
 	f.webhook(denyAnnotation("refused"))
 	f.patch(gateway, "metadata: {annotations: {refused: 'yes'}}")
 	event := f.waitForReason(gateway, "RouteRefused", "is not allowed")

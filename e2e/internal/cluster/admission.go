@@ -2,9 +2,14 @@ package cluster
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
+	"io"
+	"log"
 	"net/http"
-	"time"
+	"net/http/httptest"
+	"net/netip"
+	"path/filepath"
 
 	routev1 "github.com/openshift/api/route/v1"
 	"github.com/openshift/library-go/pkg/route/defaulting"
@@ -19,12 +24,13 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-func admissionOptions() envtest.WebhookInstallOptions {
-	return envtest.WebhookInstallOptions{LocalServingHost: "127.0.0.1", MutatingWebhooks: []*registrationv1.MutatingWebhookConfiguration{{
+// admissionOptions sends each write of a Route to server.
+func admissionOptions(server *httptest.Server) envtest.WebhookInstallOptions {
+	at := netip.MustParseAddrPort(server.Listener.Addr().String())
+	webhooks := []*registrationv1.MutatingWebhookConfiguration{{
 		ObjectMeta: metav1.ObjectMeta{Name: "openshift-routes"},
 		Webhooks: []registrationv1.MutatingWebhook{{
 			Name:         "routes.route.openshift.io",
@@ -35,7 +41,8 @@ func admissionOptions() envtest.WebhookInstallOptions {
 			}},
 			SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"}, TimeoutSeconds: new(int32(30)),
 		}},
-	}}}
+	}}
+	return envtest.WebhookInstallOptions{LocalServingHost: at.Addr().String(), LocalServingPort: int(at.Port()), MutatingWebhooks: webhooks}
 }
 
 // serveAdmission puts OpenShift's own defaulting, host assignment and validation in front of Routes.
@@ -48,13 +55,16 @@ func (c *Cluster) serveAdmission() error {
 	if err != nil {
 		return err
 	}
-	o := c.env.WebhookInstallOptions
-	server := webhook.NewServer(webhook.Options{Host: o.LocalServingHost, Port: o.LocalServingPort, CertDir: o.LocalServingCertDir})
-	server.Register("/routes", &admission.Webhook{Handler: routeAdmission{clients, hosts}})
-	var ctx context.Context
-	ctx, c.stopAdmission = context.WithCancel(context.Background())
-	go func() { _ = server.Start(ctx) }() // a failure shows in the check below
-	return Eventually(ctx, time.Minute, func() error { return server.StartedChecker()(nil) })
+	dir := c.env.WebhookInstallOptions.LocalServingCertDir
+	certificate, err := tls.LoadX509KeyPair(filepath.Join(dir, "tls.crt"), filepath.Join(dir, "tls.key"))
+	if err != nil {
+		return err
+	}
+	c.admission.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	c.admission.Config.Handler = &admission.Webhook{Handler: routeAdmission{clients, hosts}}
+	c.admission.Config.ErrorLog = log.New(io.Discard, "", 0)
+	c.admission.StartTLS()
+	return nil
 }
 
 type routeAdmission struct {

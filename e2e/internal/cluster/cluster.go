@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,8 +41,9 @@ type Cluster struct {
 	// Admin is the path of an administrator's kubeconfig.
 	Admin string
 
-	env           *envtest.Environment
-	stopAdmission func()
+	env *envtest.Environment
+	// admission is nil with Options.NoAdmission.
+	admission *httptest.Server
 }
 
 // Start finds the programs in KUBEBUILDER_ASSETS, which the Makefile sets.
@@ -50,7 +52,7 @@ func Start(o Options) (_ *Cluster, err error) {
 		return nil, errors.New("KUBEBUILDER_ASSETS is not set; run this through make")
 	}
 	ctrllog.SetLogger(logr.Discard())
-	c := &Cluster{stopAdmission: func() {}, env: &envtest.Environment{
+	c := &Cluster{env: &envtest.Environment{
 		UseExistingCluster: new(false), ErrorIfCRDPathMissing: true,
 		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
 		CRDInstallOptions: envtest.CRDInstallOptions{MaxTime: time.Minute},
@@ -73,7 +75,9 @@ func Start(o Options) (_ *Cluster, err error) {
 		// OpenShift turns this plugin on.
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	if !o.NoAdmission {
-		c.env.WebhookInstallOptions = admissionOptions()
+		// It takes its port now. One that is only chosen now can be gone by the time the API server is up.
+		c.admission = httptest.NewUnstartedServer(nil)
+		c.env.WebhookInstallOptions = admissionOptions(c.admission)
 	}
 	if c.Config, err = c.env.Start(); err != nil {
 		return nil, err
@@ -93,7 +97,9 @@ func Start(o Options) (_ *Cluster, err error) {
 
 // Stop ends the servers and removes their files.
 func (c *Cluster) Stop() error {
-	c.stopAdmission()
+	if c.admission != nil {
+		defer c.admission.Close()
+	}
 	return errors.Join(c.env.Stop(), os.RemoveAll(c.Dir))
 }
 
