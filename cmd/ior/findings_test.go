@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -163,4 +164,19 @@ func TestAGatewayThatDoesNotDecode(t *testing.T) {
 	ior(bad, "explain", "gateway/web", "-f", "-").expect(t, 1, "InvalidGateway", "port.number")
 	// One that was written by hand is a fault in the input.
 	ior(strings.Replace(bad, "uid: u1", "", 1), "plan", "-f", "-").expect(t, 2, `Gateway "web"`, "port.number")
+}
+
+// Both Gateways want the name a-b-c-<hash>. Gateways are planned in batches, so this
+// tries them in one batch, and with enough hosts between them to end it.
+func TestTheFirstGatewayGetsANameThatTwoWant(t *testing.T) {
+	for _, between := range []int{0, 3000} {
+		hosts := make([]string, between)
+		for i := range hosts {
+			hosts[i] = fmt.Sprintf("h%d.example.com", i)
+		}
+		report := planOf(t, gatewayYAML("a-b/c", "", shopHost)+gatewayYAML("a/b-c", "", shopHost)+gatewayYAML("a/other", "", hosts...))
+		equal(t, between+1, report.Summary.Create)
+		equal(t, "Gateway a/b-c", report.Routes[0].Source.String())
+		equal(t, "NameTaken a-b/c", findingTypes(report)[0])
+	}
 }

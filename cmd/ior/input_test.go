@@ -252,3 +252,16 @@ func BenchmarkPlan(b *testing.B) {
 		})
 	}
 }
+
+func TestMetadataIsCheckedAfterSimilarMetadataHasPassed(t *testing.T) {
+	good := gatewayYAML("shop/good", "labels: {team: a}, annotations: {note: a, Example.com/note: a}", "a.example.com")
+	for metadata, want := range map[string]string{
+		"labels: {team: 'a b'}":                                     "metadata.labels",
+		"labels: {team: a, 'a b': a}":                               "metadata.labels",
+		"labels: {Example.com/note: a}":                             "metadata.labels",
+		"annotations: {note: a, 'a b': a}":                          "metadata.annotations",
+		"annotations: {note: " + strings.Repeat("x", 256<<10) + "}": "262144",
+	} {
+		ior(good+gatewayYAML("shop/bad", metadata, "b.example.com"), "plan", "-f", "-").expect(t, 2, `Gateway "bad"`, want)
+	}
+}

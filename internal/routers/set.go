@@ -31,6 +31,9 @@ func (s *Set) Selecting(r *route.Route) sets.Set[string] {
 	return names
 }
 
+// Selects reports whether name, which must be one of Routers, is among those that Selecting returns.
+func (s *Set) Selects(name string, r *route.Route) bool { return s.selects(s.Routers[name].Spec, r) }
+
 func (s *Set) selects(selectors Selectors, r *route.Route) bool {
 	if !selectors.Routes.Matches(labels.Set(r.Labels)) {
 		return false

@@ -11,8 +11,10 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
 	"github.com/maistra/ior-labelsync/internal/routemeta"
 	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/pkg/route"
@@ -86,30 +88,49 @@ func Predict(set *routers.Set, existing, created []*route.Route) Verdicts {
 	all := append(append([]*route.Route(nil), existing...), created...)
 	sort.Slice(all[:len(existing)], func(i, j int) bool { return older(all[i], all[j]) })
 
-	var running []*router
-	for name, settings := range set.Routers {
-		running = append(running, newRouter(name, settings))
-	}
-	sort.Slice(running, func(i, j int) bool { return running[i].name < running[j].name })
+	claims := make([]*claim, len(all))
+	parallel.For(len(all), func(i int) {
+		spec := routemeta.SpecOf(all[i])
+		claims[i] = newClaim(all[i], spec, hostOf(set, all[i], spec))
+	})
+	// No router knows of another.
+	names := sets.List(sets.KeySet(set.Routers))
+	answers := make([][]Verdict, len(names))
+	parallel.For(len(names), func(i int) { answers[i] = answersOf(set, names[i], claims) })
+	return byRoute(all, answers)
+}
 
-	verdicts := make(Verdicts, len(all))
-	for _, r := range all {
-		selecting := set.Selecting(r)
-		spec := routemeta.SpecOf(r)
-		shared := newClaim(r, spec, hostOf(set, r, spec))
-		answers := make([]Verdict, 0, selecting.Len())
-		for _, router := range running {
-			if !selecting.Has(router.name) {
-				continue
-			}
-			c := shared
-			if spec.Host == "" && spec.Subdomain != "" {
-				c = newClaim(r, spec, spec.Subdomain+"."+domainOf(router.Router))
-			}
-			rule, holder := router.admit(c)
-			answers = append(answers, Verdict{Router: router.name, Route: r, Address: c.address(), Rule: rule, Holder: holder})
+// answersOf returns one router's verdicts on the claims that it selects, in their order.
+func answersOf(set *routers.Set, name string, claims []*claim) []Verdict {
+	var selected []*claim
+	for _, c := range claims {
+		if set.Selects(name, c.route) {
+			selected = append(selected, c)
 		}
-		verdicts[r.Key()] = answers
+	}
+	router, answers := newRouter(set.Routers[name], len(selected)), make([]Verdict, len(selected))
+	for i, c := range selected {
+		if c.subdomain != "" {
+			c = newClaim(c.route, routemeta.SpecOf(c.route), c.subdomain+"."+domainOf(router.Router))
+		}
+		rule, holder := router.admit(c)
+		answers[i] = Verdict{Router: name, Route: c.route, Address: c.address(), Rule: rule, Holder: holder}
+	}
+	return answers
+}
+
+// byRoute regroups each router's answers, which are in the order of routes.
+func byRoute(routes []*route.Route, answers [][]Verdict) Verdicts {
+	verdicts := make(Verdicts, len(routes))
+	var given []Verdict
+	for _, r := range routes {
+		given = given[:0]
+		for i, left := range answers {
+			if len(left) > 0 && left[0].Route == r {
+				given, answers[i] = append(given, left[0]), left[1:]
+			}
+		}
+		verdicts[r.Key()] = append([]Verdict(nil), given...)
 	}
 	return verdicts
 }
@@ -161,6 +182,8 @@ type claim struct {
 	// domain is host without its first label.
 	host, domain, path                string
 	valid, wildcard, tls, passthrough bool
+	// subdomain is set if each router is to put its own domain after it.
+	subdomain string
 }
 
 func newClaim(r *route.Route, spec routev1.RouteSpec, host string) *claim {
@@ -169,6 +192,9 @@ func newClaim(r *route.Route, spec routev1.RouteSpec, host string) *claim {
 		wildcard:    spec.WildcardPolicy == routev1.WildcardPolicySubdomain,
 		tls:         spec.TLS != nil,
 		passthrough: spec.TLS != nil && spec.TLS.Termination == routev1.TLSTerminationPassthrough,
+	}
+	if spec.Host == "" {
+		c.subdomain = spec.Subdomain
 	}
 	_, c.domain, _ = strings.Cut(host, ".")
 	for _, label := range strings.Split(strings.TrimSuffix(host, "."+UnknownDomain), ".") {

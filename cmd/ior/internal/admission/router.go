@@ -9,7 +9,6 @@ import (
 // Routes come oldest first, no claim is ever withdrawn, and each check is a look-up.
 type router struct {
 	routers.Router
-	name string
 	// These are for the first stage: ordinary Routes by host and by domain, and
 	// wildcard Routes by domain.
 	hosts, domains, wildcards holders
@@ -19,12 +18,16 @@ type router struct {
 	tls, passthrough map[string]*route.Route
 }
 
-func newRouter(name string, settings routers.Router) *router {
-	return &router{
-		Router: settings, name: name,
-		hosts: newHolders(), domains: newHolders(), wildcards: newHolders(), served: newHolders(),
+// newRouter makes room for about that many claims.
+func newRouter(settings routers.Router, claims int) *router {
+	r := &router{
+		Router: settings, domains: newHolders(0), wildcards: newHolders(0), served: newHolders(claims),
 		tls: map[string]*route.Route{}, passthrough: map[string]*route.Route{},
 	}
+	if r.AllowsWildcards {
+		r.hosts = newHolders(claims)
+	}
+	return r
 }
 
 // admit takes c through both of the router's stages. A claim that passes the
@@ -102,8 +105,8 @@ type holders struct {
 	oldest map[string][2]*route.Route
 }
 
-func newHolders() holders {
-	return holders{byPath: map[Address]*route.Route{}, oldest: map[string][2]*route.Route{}}
+func newHolders(size int) holders {
+	return holders{byPath: make(map[Address]*route.Route, size), oldest: make(map[string][2]*route.Route, size)}
 }
 
 func (h holders) add(name string, c *claim) {

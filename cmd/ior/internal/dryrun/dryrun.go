@@ -6,6 +6,7 @@ package dryrun
 import (
 	"fmt"
 	"sort"
+	"sync"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,8 @@ type Run struct {
 	Plans         []*Plan
 	Before, After *State
 
-	notes sets.Set[string]
+	notesMu sync.Mutex
+	notes   sets.Set[string]
 	// routes is what the planners start from. It differs from Before by the Routes that the change itself edits.
 	routes map[key]*route.Route
 	// assumed names the Routes that stand for those that OpenShift makes from Ingresses.
@@ -94,9 +96,16 @@ func New(in Input) (*Run, error) {
 	if in.Base != nil {
 		in.Objects, in.Base = shareSurroundings(in.Objects, *in.Base)
 	}
-	return start(in, in.Base != nil || in.Diagnosis)
+	r, err := start(in, in.Base != nil || in.Diagnosis)
+	if err != nil {
+		return nil, err
+	}
+	// Planning leaves Before as it is, and does not keep every processor busy.
+	go r.Before.Verdicts()
+	return r, r.plan()
 }
 
+// start returns a Run that has the Routes to plan from.
 func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 	r := &Run{Input: in, notes: sets.New(in.Notes...), assumed: sets.New[key](), members: map[string]bool{}}
 	r.Before, r.After = newState(in.Objects), newState(in.Objects)
@@ -105,6 +114,9 @@ func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 	}
 	if in.Base != nil {
 		base, err := start(*in.Base, true)
+		if err == nil {
+			err = base.plan()
+		}
 		if err != nil {
 			return nil, fmt.Errorf("--base: %w", err)
 		}
@@ -114,17 +126,20 @@ func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 		r.assumeIngressRoutes()
 	}
 	r.routes = copyOf(r.After.Routes)
+	return r, nil
+}
 
-	if in.Scope.Gateways {
+func (r *Run) plan() error {
+	if r.Scope.Gateways {
 		r.planGateways(r.istio())
 	}
-	if in.Scope.GatewayAPI {
+	if r.Scope.GatewayAPI {
 		r.planGateways(r.gatewayAPI())
 	}
-	if in.Scope.Ingresses {
+	if r.Scope.Ingresses {
 		r.planIngresses()
 	}
-	return r, r.budget.err()
+	return r.budget.err()
 }
 
 // add records a plan, with what the controllers add to it from the Routes' status.
@@ -146,8 +161,12 @@ func (r *Run) watchedRouters() *routers.Set {
 	return r.After.Routers
 }
 
-// Note adds to the notes.
-func (r *Run) Note(format string, args ...any) { r.notes.Insert(fmt.Sprintf(format, args...)) }
+// Note adds to the notes. Calls to it may be concurrent.
+func (r *Run) Note(format string, args ...any) {
+	r.notesMu.Lock()
+	defer r.notesMu.Unlock()
+	r.notes.Insert(fmt.Sprintf(format, args...))
+}
 
 // AllNotes says, in order, what was assumed or could not be read.
 func (r *Run) AllNotes() []string { return sets.List(r.notes) }

@@ -97,6 +97,7 @@ func (r *Run) planGateways(kind gatewayKind) {
 			r.add(p)
 		}
 	}
+	pending := batch{run: r}
 	for _, name := range Sorted(kind.gateways) {
 		p := newPlan(name)
 		switch {
@@ -111,10 +112,10 @@ func (r *Run) planGateways(kind gatewayKind) {
 			return
 		default:
 			p.input.Services = kind.services(p.Gateway, owned[name]).Filter(func(s *corev1.Service) bool { return !r.Live || visible(s.Namespace) })
-			p.Plan = routegen.Plan(p.input).Plan
 		}
-		r.add(p)
+		pending.add(p)
 	}
+	pending.flush()
 }
 
 // isGone reports whether a Gateway that is not among the objects is to count as deleted.

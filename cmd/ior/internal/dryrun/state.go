@@ -1,6 +1,8 @@
 package dryrun
 
 import (
+	"sync"
+
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
@@ -17,8 +19,10 @@ type State struct {
 
 	// created lists the Routes that have no creationTimestamp yet, oldest first.
 	// A name can be there twice, or be no longer in Routes.
-	created  []key
-	verdicts admission.Verdicts
+	created []key
+
+	predicted sync.Once
+	verdicts  admission.Verdicts
 }
 
 func newState(o *manifest.Objects) *State {
@@ -52,10 +56,13 @@ func (s *State) create(r *route.Route) {
 func (s *State) RoutersAssumed() bool { return len(s.Routers.Routers) == 0 }
 
 // Verdicts returns what the routers make of each Route. Do not modify the result.
+// It is safe for concurrent use.
 func (s *State) Verdicts() admission.Verdicts {
-	if s.verdicts != nil {
-		return s.verdicts
-	}
+	s.predicted.Do(func() { s.verdicts = s.predict() })
+	return s.verdicts
+}
+
+func (s *State) predict() admission.Verdicts {
 	position := make(map[key]int, len(s.created))
 	for i, name := range s.created {
 		position[name] = i
@@ -75,8 +82,7 @@ func (s *State) Verdicts() admission.Verdicts {
 	if s.RoutersAssumed() {
 		set = &routers.Set{Routers: map[string]routers.Router{"default": routers.Default()}}
 	}
-	s.verdicts = admission.Predict(set, existing, created)
-	return s.verdicts
+	return admission.Predict(set, existing, created)
 }
 
 // NoteRouters notes what the verdicts on routes had to assume.

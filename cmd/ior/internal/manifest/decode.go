@@ -7,12 +7,8 @@ import (
 	"regexp"
 	"strings"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
@@ -25,6 +21,7 @@ type decoder struct {
 	objects         *Objects
 	namespace, file string
 	documents       int
+	metadata        metadataChecker
 }
 
 func keyOf(meta metav1.Object) key { return key{Namespace: meta.GetNamespace(), Name: meta.GetName()} }
@@ -86,7 +83,7 @@ func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
 	var err error
 	if decodeErr != nil {
 		err = nameNonString(doc, decodeErr)
-	} else if err = checkMetadata(&object.ObjectMeta, head.Kind); err == nil {
+	} else if err = d.metadata.check(&object.ObjectMeta, head.Kind); err == nil {
 		if err = store(d.objects, &object); head.Kind == "Gateway" && object.UID != "" {
 			return nil // it is from a cluster, and as there, a fault in it is a finding
 		}
@@ -122,56 +119,6 @@ func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
 	for i := 0; i < len(list.Items) && err == nil; i++ {
 		if err = d.object(list.Items[i], implied, depth+1); err != nil {
 			err = fmt.Errorf("items[%d]: %w", i, err)
-		}
-	}
-	return err
-}
-
-// checkMetadata also gives a name to an object that has only a generateName, if any name will do.
-func checkMetadata(meta *metav1.ObjectMeta, kind string) error {
-	if kind != "Gateway" && kind != "Ingress" && kind != "Route" {
-		if meta.Name == "" {
-			meta.Name = meta.GenerateName
-		}
-		return nil
-	}
-
-	// These decide what is written, so they must be what an API server accepts.
-	path := field.NewPath("metadata")
-	errs := append(metavalidation.ValidateLabels(meta.Labels, path.Child("labels")),
-		apivalidation.ValidateAnnotations(meta.Annotations, path.Child("annotations"))...)
-	for _, problem := range apivalidation.NameIsDNSSubdomain(meta.Name, false) {
-		errs = append(errs, field.Invalid(path.Child("name"), meta.Name, problem))
-	}
-	for _, problem := range apivalidation.ValidateNamespaceName(meta.Namespace, false) {
-		errs = append(errs, field.Invalid(path.Child("namespace"), meta.Namespace, problem))
-	}
-	if len(errs) > 0 {
-		return errs[0]
-	}
-	return nil
-}
-
-// nameNonString improves err by naming the label or annotation that needs quotes.
-func nameNonString(doc []byte, err error) error {
-	type values map[string]json.RawMessage
-	object, _ := yamltext.Decode[struct {
-		Metadata struct {
-			Labels      values `json:"labels"`
-			Annotations values `json:"annotations"`
-		} `json:"metadata"`
-	}](doc) // on an error, err stands
-	for _, in := range []struct {
-		name string
-		values
-	}{{"label", object.Metadata.Labels}, {"annotation", object.Metadata.Annotations}} {
-		for _, key := range sets.List(sets.KeySet(in.values)) {
-			if value := string(in.values[key]); value[0] != '"' && value != "null" {
-				if value[0] == '{' || value[0] == '[' {
-					value = "a mapping or a list" // which may hold a private key
-				}
-				return fmt.Errorf("%s %q reads as %.40s, not as a string; put its value in quotes", in.name, key, value)
-			}
 		}
 	}
 	return err

@@ -32,7 +32,7 @@ type Files struct {
 
 // FromFiles reads manifests. Of two with the same name the later wins, as it would in kubectl apply.
 func FromFiles(files Files, s scope.Scope) (*Objects, error) {
-	d := &decoder{objects: newObjects(s), namespace: files.Namespace}
+	d := &decoder{objects: newObjects(s), namespace: files.Namespace, metadata: newMetadataChecker()}
 	reader := yamltext.NewReader(MaxMiB)
 	read := func(name string, in io.Reader) error {
 		d.file = name

@@ -8,6 +8,7 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
@@ -33,18 +34,15 @@ type builder struct {
 
 // Build describes and checks the plans of run.
 func Build(run *dryrun.Run, options Options) Report {
-	b := &builder{Run: run, Options: options, sources: map[key]*dryrun.Ref{}, report: Report{
-		Policy: run.Policy.Block(), AnnotationPolicy: run.Policy.AnnotationsBlock(), Routes: []Route{}, Findings: []Finding{},
+	b := &builder{Run: run, Options: options, sources: make(map[key]*dryrun.Ref, len(run.After.Routes)), report: Report{
+		Policy: run.Policy.Block(), AnnotationPolicy: run.Policy.AnnotationsBlock(), Findings: []Finding{},
 	}}
-	// The routers' work before the change is independent of everything else here.
-	servedBefore := make(chan served, 1)
-	go func() { servedBefore <- servedIn(run.Before) }()
-
 	b.findDeleted()
-	for _, plan := range run.Plans {
-		b.add(plan)
-	}
-	b.checkHosts(<-servedBefore, servedIn(run.After))
+	// The hosts are compared while the plans are described.
+	changed := make(chan []changedHost, 1)
+	go func() { changed <- changedHosts(run.Before, run.After) }()
+	b.addPlans()
+	b.checkHosts(<-changed)
 	b.checkPolicy()
 	b.finishResults()
 
@@ -62,12 +60,29 @@ func Build(run *dryrun.Run, options Options) Report {
 	return b.report
 }
 
+// addPlans gives each plan a builder of its own, and then joins their reports in order.
+func (b *builder) addPlans() {
+	parts := make([]builder, len(b.Plans))
+	parallel.For(len(parts), func(i int) {
+		parts[i] = builder{Run: b.Run, Options: b.Options, deletedAt: b.deletedAt}
+		parts[i].add(b.Plans[i])
+	})
+	b.report.Routes = make([]Route, 0, len(b.After.Routes))
+	for i, plan := range b.Plans {
+		b.report.Routes = append(b.report.Routes, parts[i].report.Routes...)
+		b.report.Findings = append(b.report.Findings, parts[i].report.Findings...)
+		for _, change := range plan.Changes {
+			b.sources[change.Route().Key()] = &plan.Ref
+			b.report.Summary.count(change.Action)
+		}
+	}
+}
+
 // add puts one source's plan in the report.
 func (b *builder) add(plan *dryrun.Plan) {
 	seen := map[key]bool{}
 	for i, change := range plan.Changes {
 		name := change.Route().Key()
-		b.sources[name] = &plan.Ref
 		r := b.describe(plan, i)
 		b.setRouters(&r, change)
 		// A Route can have two changes. The first says how it is today, and the last how it ends.
@@ -81,7 +96,6 @@ func (b *builder) add(plan *dryrun.Plan) {
 			b.checkUpgrade(plan, change)
 		}
 		b.report.Routes = append(b.report.Routes, r)
-		b.report.Summary.count(change.Action)
 		if change.Cause == route.CauseSourceGone && !b.Live && b.Base == nil {
 			b.Note("a Route whose Gateway is not among the inputs is shown as deleted, as it would be if the Gateway were gone")
 		}
@@ -95,19 +109,26 @@ func (b *builder) add(plan *dryrun.Plan) {
 // finishResults notes what the verdicts on the resulting Routes assume, and takes out what must not be shown.
 func (b *builder) finishResults() {
 	var results []*route.Route
-	for i, r := range b.report.Routes {
-		if r.Result == nil {
-			continue
+	for _, r := range b.report.Routes {
+		if r.Result != nil {
+			results = append(results, r.Result)
 		}
-		results = append(results, r.Result)
-		shown := *r.Result
-		if !b.ShowSecrets {
-			shown = *output.Redact(r.Result)
-		}
-		shown.ManagedFields = nil
-		b.report.Routes[i].Result = &shown
 	}
+	parallel.For(len(b.report.Routes), func(i int) {
+		if r := &b.report.Routes[i]; r.Result != nil {
+			r.Result = b.shown(r.Result)
+		}
+	})
 	b.NoteRouters(results)
+}
+
+func (b *builder) shown(r *route.Route) *route.Route {
+	if !b.ShowSecrets {
+		r = output.Redact(r)
+	}
+	shown := *r
+	shown.ManagedFields = nil
+	return &shown
 }
 
 func (b *builder) find(finding Finding) { b.report.Findings = append(b.report.Findings, finding) }

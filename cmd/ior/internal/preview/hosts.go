@@ -11,59 +11,84 @@ import (
 	"github.com/maistra/ior-labelsync/internal/ingresssync"
 )
 
-// served holds the admitted Routes, by host and then by router, in the order of their names.
-type served map[string]map[string][]key
+// byRouter holds the Routes that each router serves for one host, in the order of their names.
+type byRouter map[string][]key
 
-func servedIn(state *dryrun.State) served {
-	hosts, verdicts := served{}, state.Verdicts()
+// changedHost is a host that is not served as it was. wildcards are the Routes that will cover it.
+type changedHost struct {
+	name                     string
+	before, after, wildcards byRouter
+}
+
+// changedHosts compares what each router serves before and after, and returns the hosts in order.
+func changedHosts(before, after *dryrun.State) (changed []changedHost) {
+	was, is := admittedByHost(before), admittedByHost(after)
+	names := sets.New[string]()
+	for _, hosts := range []map[string][]*admission.Verdict{was, is} {
+		for name := range hosts {
+			if !sameRoutes(was[name], is[name]) {
+				names.Insert(name)
+			}
+		}
+	}
+	wildcards := map[string]byRouter{}
+	for _, name := range sets.List(names) {
+		over := admission.WildcardOver(name)
+		if wildcards[over] == nil {
+			wildcards[over] = groupByRouter(is[over])
+		}
+		changed = append(changed, changedHost{name: name, before: groupByRouter(was[name]), after: groupByRouter(is[name]), wildcards: wildcards[over]})
+	}
+	return changed
+}
+
+// admittedByHost orders each host's verdicts by Route, and then by router.
+func admittedByHost(state *dryrun.State) map[string][]*admission.Verdict {
+	verdicts := state.Verdicts()
+	hosts := make(map[string][]*admission.Verdict, len(verdicts))
 	for _, name := range dryrun.Sorted(verdicts) {
-		for _, v := range verdicts[name] {
-			if v.Outcome() != admission.Admitted {
-				continue
+		answers := verdicts[name]
+		for i := range answers {
+			if v := &answers[i]; v.Outcome() == admission.Admitted {
+				hosts[v.Address.Host] = append(hosts[v.Address.Host], v)
 			}
-			if hosts[v.Address.Host] == nil {
-				hosts[v.Address.Host] = map[string][]key{}
-			}
-			hosts[v.Address.Host][v.Router] = append(hosts[v.Address.Host][v.Router], name)
 		}
 	}
 	return hosts
 }
 
+func sameRoutes(a, b []*admission.Verdict) bool {
+	same := len(a) == len(b)
+	for i := 0; same && i < len(a); i++ {
+		same = a[i].Router == b[i].Router && a[i].Route.Key() == b[i].Route.Key()
+	}
+	return same
+}
+
+func groupByRouter(verdicts []*admission.Verdict) byRouter {
+	routes := byRouter{}
+	for _, v := range verdicts {
+		routes[v.Router] = append(routes[v.Router], v.Route.Key())
+	}
+	return routes
+}
+
 // handover is one Route giving way to another. The zero key stands for no Route.
 type handover struct{ from, to key }
 
-// checkHosts compares what each router serves before and after.
-func (b *builder) checkHosts(before, after served) {
+func (b *builder) checkHosts(changed []changedHost) {
 	for name, r := range b.Before.Routes {
 		// An Ingress that is gone has no plan, since its Routes go with it.
 		if owner, owned := ingresssync.OwnerOf(r); owned && b.sources[name] == nil {
 			b.sources[name] = &dryrun.Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
 		}
 	}
-	for _, host := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
-		if !sameRoutes(before[host], after[host]) {
-			b.checkHost(host, before[host], after[host], after[admission.WildcardOver(host)])
-		}
+	for _, host := range changed {
+		b.checkHost(host.name, host.before, host.after, host.wildcards)
 	}
 }
 
-func sameRoutes(a, b map[string][]key) bool {
-	for router, names := range a {
-		if len(names) != len(b[router]) {
-			return false
-		}
-		for i := range names {
-			if names[i] != b[router][i] {
-				return false
-			}
-		}
-	}
-	return len(a) == len(b)
-}
-
-// checkHost is given the Routes that serve host on each router, and the wildcard Routes that will cover it.
-func (b *builder) checkHost(host string, before, after, wildcards map[string][]key) {
+func (b *builder) checkHost(host string, before, after, wildcards byRouter) {
 	var order []handover
 	routersOf := map[handover][]string{}
 	stillServed := len(after) > 0

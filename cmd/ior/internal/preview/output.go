@@ -2,14 +2,11 @@ package preview
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
-	"runtime"
-
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
 	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
@@ -38,7 +35,7 @@ func writeJSON(w io.Writer, report Report) error {
 	texts, errs := make([][]byte, batch), make([]error, batch)
 	for i := range routes {
 		if i%batch == 0 {
-			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), batch, func(j int) {
+			parallel.For(batch, func(j int) {
 				if i+j < len(routes) {
 					texts[j], errs[j] = output.JSON(routes[i+j], indent)
 				}

@@ -34,18 +34,19 @@ func (b *builder) claimsOn(plan *dryrun.Plan, r *route.Route) (claims []claim) {
 	// OpenShift copies every key to an Ingress's Route, and gives it an owner.
 	// Only kubectl prunes an object that has one.
 	owned := plan.Ingress != nil
+	labels, annotations := keysOf(r.Labels), keysOf(r.Annotations)
 	for _, t := range b.Trackers {
 		if owned && t.Name != "kubectl" {
 			continue
 		}
 		var keys []string
-		for key := range r.Labels {
+		for _, key := range labels {
 			if t.HasLabel(key) {
 				keys = append(keys, key)
 			}
 		}
 		harmless := len(keys) == 0 && t.AnnotationEffect != ""
-		for key := range r.Annotations {
+		for _, key := range annotations {
 			if !owned && t.HasAnnotation(key) && (harmless || t.AnnotationEffect == "") {
 				keys = append(keys, key)
 			}
@@ -55,6 +56,14 @@ func (b *builder) claimsOn(plan *dryrun.Plan, r *route.Route) (claims []claim) {
 		}
 	}
 	return claims
+}
+
+func keysOf(values map[string]string) []string {
+	keys := make([]string, 0, len(values))
+	for key := range values {
+		keys = append(keys, key)
+	}
+	return keys
 }
 
 func (b *builder) checkPrunable(plan *dryrun.Plan, change route.Change) {
