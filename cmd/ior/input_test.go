@@ -265,3 +265,18 @@ func TestMetadataIsCheckedAfterSimilarMetadataHasPassed(t *testing.T) {
 		ior(good+gatewayYAML("shop/bad", metadata, "b.example.com"), "plan", "-f", "-").expect(t, 2, `Gateway "bad"`, want)
 	}
 }
+
+func TestALongListIsReadInOrder(t *testing.T) {
+	const n = 2100 // which is more than two batches
+	items := make([]string, n)
+	for i := range items {
+		items[i] = fmt.Sprintf(`{"apiVersion": "networking.istio.io/v1", "kind": "Gateway", "metadata": {"name": "g%d"},`+
+			` "spec": {"selector": {"a": "b"}, "servers": [{"hosts": ["h%d.example.com"]}]}}`, i%(n-1), i)
+	}
+	list := `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(items, ",")
+	report := planOf(t, list+"]}")
+	equal(t, n-1, report.Summary.Create)
+	// The last item has the name of the first, and wins.
+	equal(t, fmt.Sprintf("h%d.example.com", n-1), report.Routes[0].Host)
+	ior(list+", 7, 8]}", "plan", "-f", "-").expect(t, 2, fmt.Sprintf("items[%d]: not a Kubernetes object", n))
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
@@ -32,8 +33,34 @@ func measurePlan(ctx context.Context) error {
 		report(c.measure, cost.String(), "1 GiB", cost.mebibytes < 1024)
 	}
 
-	var elapsed, growth []float64
 	small, large := planRouters(2000), planRouters(20000)
+	if err := measureRouters(ctx, "YAML", small, large); err != nil {
+		return err
+	}
+	small, smallErr := jsonList(small)
+	large, largeErr := jsonList(large)
+	if err := errors.Join(smallErr, largeErr); err != nil {
+		return err
+	}
+	return measureRouters(ctx, "JSON", small, large)
+}
+
+// jsonList turns YAML documents into one List.
+func jsonList(documents string) (string, error) {
+	var items []string
+	for _, document := range strings.Split(documents, "---\n")[1:] {
+		item, err := yaml.YAMLToJSON([]byte(document))
+		if err != nil {
+			return "", err
+		}
+		items = append(items, string(item))
+	}
+	return `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(items, ",\n") + "]}", nil
+}
+
+// measureRouters times the plan of large, and compares its processor time with that of small.
+func measureRouters(ctx context.Context, format, small, large string) error {
+	var elapsed, growth []float64
 	for range *runs {
 		few, fewErr := runPlan(ctx, small, "json")
 		many, manyErr := runPlan(ctx, large, "json")
@@ -43,7 +70,7 @@ func measurePlan(ctx context.Context) error {
 		elapsed, growth = append(elapsed, many.elapsed.Seconds()), append(growth, many.seconds/few.seconds)
 	}
 	median := quantile(elapsed, 0.5)
-	report("20,000 Routes and 5 routers", fmt.Sprintf("%.1f s (%.1f to %.1f), %.1f times the CPU of 2,000",
+	report("20,000 Routes and 5 routers, from "+format, fmt.Sprintf("%.1f s (%.1f to %.1f), %.1f times the CPU of 2,000",
 		median, slices.Min(elapsed), slices.Max(elapsed), quantile(growth, 0.5)), "5 s", median < 5)
 	return nil
 }

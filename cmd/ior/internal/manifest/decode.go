@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
 	"github.com/maistra/ior-labelsync/internal/informer"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
@@ -26,14 +27,26 @@ type decoder struct {
 
 func keyOf(meta metav1.Object) key { return key{Namespace: meta.GetNamespace(), Name: meta.GetName()} }
 
-func (d *decoder) document(doc []byte) error { return d.object(doc, metav1.TypeMeta{}, 0) }
+// parsed is a document, and as much of its object as decoded before err.
+type parsed struct {
+	doc    []byte
+	object informer.Document
+	err    error
+}
+
+func parse(doc []byte) parsed {
+	object, err := yamltext.Decode[informer.Document](doc)
+	return parsed{doc, object, err}
+}
+
+func (d *decoder) document(doc []byte) error { return d.object(parse(doc), metav1.TypeMeta{}, 0) }
 
 // maxListDepth bounds the work on Lists within Lists, each of which is decoded again.
 const maxListDepth = 4
 
 // object reads one document. The items of a typed list may lack a kind, and then have implied.
-func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
-	object, decodeErr := yamltext.Decode[informer.Document](doc)
+func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
+	doc, object, decodeErr := p.doc, p.object, p.err
 	head := object.TypeMeta
 	if decodeErr != nil {
 		// A fault in the metadata matters only if the kind does.
@@ -116,10 +129,25 @@ func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
 	list, err := yamltext.Decode[struct {
 		Items []json.RawMessage `json:"items"`
 	}](doc)
+	// The items are parsed on every processor, a batch at a time, and then read in order.
+	const batchSize = 1024
+	var batch []parsed
 	for i := 0; i < len(list.Items) && err == nil; i++ {
-		if err = d.object(list.Items[i], implied, depth+1); err != nil {
+		if i%batchSize == 0 {
+			batch = parseFirst(batchSize, list.Items[i:])
+		}
+		if err = d.object(batch[i%batchSize], implied, depth+1); err != nil {
 			err = fmt.Errorf("items[%d]: %w", i, err)
 		}
 	}
 	return err
+}
+
+func parseFirst(n int, docs []json.RawMessage) []parsed {
+	if n > len(docs) {
+		n = len(docs)
+	}
+	batch := make([]parsed, n)
+	parallel.For(n, func(i int) { batch[i] = parse(docs[i]) })
+	return batch
 }
