@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/maistra/ior-labelsync/internal/routegen"
 )
 
@@ -18,7 +20,13 @@ func TestNoOutputShowsAKey(t *testing.T) {
 		return gateway + strings.NewReplacer("  annotations:\n", "  annotations:\n    "+annotation+"\n", "spec:\n", "spec:\n  "+spec+"\n").Replace(plain)
 	}
 	const key, applied = "tls: {termination: edge, key: SECRET}", `'{"spec":{"tls":{"key":"SECRET-OLD"}}}'`
+	asJSON, err := yaml.YAMLToJSON([]byte(strings.TrimPrefix(with("", key), gateway)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	escaped := strings.NewReplacer(`"tls"`, `"\u0074ls"`, `"key"`, `"\u006bey"`).Replace(string(asJSON))
 	for name, input := range map[string]string{
+		"under escaped names":   gateway + "---\n" + escaped,
 		"in the spec":           with("", key),
 		"in a malformed spec":   with("", "alternateBackends: 1\n  "+key),
 		"as last applied":       with("kubectl.kubernetes.io/last-applied-configuration: "+applied, key),
