@@ -2,6 +2,7 @@ package yamltext
 
 import (
 	"bytes"
+	"encoding/json"
 	"runtime"
 	"sync"
 
@@ -10,11 +11,11 @@ import (
 )
 
 // Parsing YAML is most of the work on a large input, so texts are converted on
-// every processor, a batch at a time. Only small ones are, which bounds the memory.
+// every processor, a batch at a time. Only small ones are parsed so, which bounds the memory.
 const batchSize, maxParallelBytes = 1024, 64 << 10
 
-// convertPlain returns the JSON of each of texts that is one small, valid
-// document without anchors. It leaves nil for the others, which need the Reader's care.
+// convertPlain returns the JSON of each of texts that is one JSON object, or one small,
+// valid YAML document without anchors. It leaves nil for the others, which need the Reader's care.
 func convertPlain(texts [][]byte) [][]byte {
 	docs, workers := make([][]byte, len(texts)), runtime.GOMAXPROCS(0)
 	var running sync.WaitGroup
@@ -23,21 +24,30 @@ func convertPlain(texts [][]byte) [][]byte {
 		go func(first int) {
 			defer running.Done()
 			for i := first; i < len(texts); i += workers {
-				text := texts[i]
-				if len(text) > maxParallelBytes || bytes.Contains(text, []byte("&")) {
-					continue
-				}
-				switch object, rest := cutJSON(text); {
-				case object != nil && len(rest) == 0:
-					docs[i] = object
-				case object == nil && checkWhole(text) == nil:
-					docs[i], _ = yaml.YAMLToJSON(text) // the Reader reports the error
-				}
+				docs[i] = plainToJSON(texts[i])
 			}
 		}(first)
 	}
 	running.Wait()
 	return docs
+}
+
+func plainToJSON(text []byte) []byte {
+	if object, isJSON := startsLikeJSON(text); isJSON {
+		// Most of what kubectl prints is indentation, which each later decoding would scan again.
+		var compact bytes.Buffer
+		if json.Compact(&compact, object) == nil {
+			return compact.Bytes()
+		}
+	}
+	if len(text) > maxParallelBytes || bytes.Contains(text, []byte("&")) {
+		return nil
+	}
+	if object, _ := cutJSON(text); object != nil || checkWhole(text) != nil {
+		return nil
+	}
+	doc, _ := yaml.YAMLToJSON(text) // the Reader reports the error
+	return doc
 }
 
 // parts splits a text at its --- lines.

@@ -48,8 +48,8 @@ func (r *Reader) Manifests(in io.Reader, each func(doc []byte) error) error {
 // cutJSON returns the JSON object that text starts with, and what follows it.
 // The object is nil for YAML, even if that is in flow style and so starts with a brace too.
 func cutJSON(text []byte) (object json.RawMessage, rest []byte) {
-	// The splitter leaves a --- line in place if nothing comes before it.
-	if text = bytes.TrimPrefix(text, []byte("---\n")); !utilyaml.IsJSONBuffer(text) {
+	text, isJSON := startsLikeJSON(text)
+	if !isJSON {
 		return nil, nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -57,6 +57,13 @@ func cutJSON(text []byte) (object json.RawMessage, rest []byte) {
 		return nil, nil
 	}
 	return object, bytes.TrimLeft(text[decoder.InputOffset():], " \t\n")
+}
+
+// startsLikeJSON reports whether text starts with a brace. It returns text without
+// the --- line that the splitter leaves in place if nothing comes before it.
+func startsLikeJSON(text []byte) ([]byte, bool) {
+	text = bytes.TrimPrefix(text, []byte("---\n"))
+	return text, utilyaml.IsJSONBuffer(text)
 }
 
 // Strict is Manifests for settings: it refuses a repeated key, which would
@@ -140,5 +147,8 @@ func (r *Reader) text(in io.Reader) ([]byte, error) {
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(text, '\n')
 	}
-	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), nil
+	if bytes.Contains(text, []byte("\r")) {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	return text, nil
 }
