@@ -96,16 +96,9 @@ func New(in Input) (*Run, error) {
 	if in.Base != nil {
 		in.Objects, in.Base = shareSurroundings(in.Objects, *in.Base)
 	}
-	r, err := start(in, in.Base != nil || in.Diagnosis)
-	if err != nil {
-		return nil, err
-	}
-	// Planning leaves Before as it is, and does not keep every processor busy.
-	go r.Before.Verdicts()
-	return r, r.plan()
+	return start(in, in.Base != nil || in.Diagnosis)
 }
 
-// start returns a Run that has the Routes to plan from.
 func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 	r := &Run{Input: in, notes: sets.New(in.Notes...), assumed: sets.New[key](), members: map[string]bool{}}
 	r.Before, r.After = newState(in.Objects), newState(in.Objects)
@@ -114,9 +107,6 @@ func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 	}
 	if in.Base != nil {
 		base, err := start(*in.Base, true)
-		if err == nil {
-			err = base.plan()
-		}
 		if err != nil {
 			return nil, fmt.Errorf("--base: %w", err)
 		}
@@ -126,20 +116,17 @@ func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 		r.assumeIngressRoutes()
 	}
 	r.routes = copyOf(r.After.Routes)
-	return r, nil
-}
 
-func (r *Run) plan() error {
-	if r.Scope.Gateways {
+	if in.Scope.Gateways {
 		r.planGateways(r.istio())
 	}
-	if r.Scope.GatewayAPI {
+	if in.Scope.GatewayAPI {
 		r.planGateways(r.gatewayAPI())
 	}
-	if r.Scope.Ingresses {
+	if in.Scope.Ingresses {
 		r.planIngresses()
 	}
-	return r.budget.err()
+	return r, r.budget.err()
 }
 
 // add records a plan, with what the controllers add to it from the Routes' status.
