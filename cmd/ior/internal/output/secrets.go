@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 
@@ -34,9 +33,7 @@ func Redact(r *route.Route) *route.Route {
 
 // hasKey reports whether r has spec.tls.key, even if the rest of its spec is malformed.
 func hasKey(r *route.Route) bool {
-	// This spares most of the decoding. JSON may write any letter of a name as an escape.
-	mayHave := bytes.Contains(r.Spec, []byte(`"key"`)) || bytes.Contains(r.Spec, []byte(`\u`))
-	return mayHave && sets.New(routemeta.EditSpec(r.Spec).Fields("tls")...).Has("key")
+	return sets.New(routemeta.EditSpec(r.Spec).Fields("tls")...).Has("key")
 }
 
 // appliedKey matches the key in the manifest that kubectl or kapp keeps in an
