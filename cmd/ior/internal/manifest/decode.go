@@ -34,7 +34,7 @@ type parsed struct {
 	err    error
 }
 
-func parse(doc []byte) parsed {
+func parse(doc json.RawMessage) parsed {
 	object, err := yamltext.Decode[informer.Document](doc)
 	return parsed{doc, object, err}
 }
@@ -129,25 +129,14 @@ func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
 	list, err := yamltext.Decode[struct {
 		Items []json.RawMessage `json:"items"`
 	}](doc)
-	// The items are parsed on every processor, a batch at a time, and then read in order.
+	if err != nil {
+		return err
+	}
 	const batchSize = 1024
-	var batch []parsed
-	for i := 0; i < len(list.Items) && err == nil; i++ {
-		if i%batchSize == 0 {
-			batch = parseFirst(batchSize, list.Items[i:])
+	return parallel.InOrder(list.Items, batchSize, parse, func(i int, item parsed) error {
+		if err := d.object(item, implied, depth+1); err != nil {
+			return fmt.Errorf("items[%d]: %w", i, err)
 		}
-		if err = d.object(batch[i%batchSize], implied, depth+1); err != nil {
-			err = fmt.Errorf("items[%d]: %w", i, err)
-		}
-	}
-	return err
-}
-
-func parseFirst(n int, docs []json.RawMessage) []parsed {
-	if n > len(docs) {
-		n = len(docs)
-	}
-	batch := make([]parsed, n)
-	parallel.For(n, func(i int) { batch[i] = parse(docs[i]) })
-	return batch
+		return nil
+	})
 }

@@ -32,25 +32,27 @@ func writeJSON(w io.Writer, report Report) error {
 	if _, err := fmt.Fprintf(w, "%s%s", head, routesKey); err != nil {
 		return err
 	}
-	texts, errs := make([][]byte, batch), make([]error, batch)
-	for i := range routes {
-		if i%batch == 0 {
-			parallel.For(batch, func(j int) {
-				if i+j < len(routes) {
-					texts[j], errs[j] = output.JSON(routes[i+j], indent)
-				}
-			})
-		}
-		if err := errs[i%batch]; err != nil {
-			return err
+	type encoded struct {
+		text []byte
+		err  error
+	}
+	encode := func(r Route) encoded {
+		text, err := output.JSON(r, indent)
+		return encoded{text, err}
+	}
+	write := func(i int, e encoded) error {
+		if e.err != nil {
+			return e.err
 		}
 		end := ","
 		if i == len(routes)-1 {
 			end = "\n  "
 		}
-		if _, err := fmt.Fprintf(w, "\n%s%s%s", indent, texts[i%batch], end); err != nil {
-			return err
-		}
+		_, err := fmt.Fprintf(w, "\n%s%s%s", indent, e.text, end)
+		return err
+	}
+	if err := parallel.InOrder(routes, batch, encode, write); err != nil {
+		return err
 	}
 	_, err = fmt.Fprintf(w, "%s\n", tail)
 	return err
