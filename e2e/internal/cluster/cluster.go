@@ -72,6 +72,9 @@ func Start(o Options) (_ *Cluster, err error) {
 	server.CertDir = c.Dir // so that clients still trust it after a restart
 	server.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
 		Set("service-cluster-ip-range", "10.0.0.0/16").Set("shutdown-watch-termination-grace-period", "1s").
+		// The server now and then warns of a new Service's ClusterIP through this API, and tests
+		// count a namespace's Events. The controllers record theirs through the core API.
+		Set("runtime-config", "events.k8s.io/v1=false").
 		// OpenShift turns this plugin on.
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	if !o.NoAdmission {
