@@ -47,13 +47,13 @@ soak: bin/ior-race ## Run OPERATIONS random edits and faults, from SEED
 fuzz: ## Fuzz each parser for FUZZTIME
 	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzPatternAgreesWithRegexp ./pkg/labelsync
 	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzParseRecord ./pkg/labelsync
-	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzParse ./pkg/copylabels
+	go test -run '^$$' -fuzztime $(FUZZTIME) -fuzz FuzzParse ./internal/policy
 
 bench: build ## Measure a controller against bare writers; see ARGS=-h
 	@$(E2E) IOR="$$PWD/../bin/ior" go run ./cmd/bench $(ARGS)
 
 microbench: ## Run the Go benchmarks
-	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/backend ./internal/routegen ./cmd/ior/...
+	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/gateway ./internal/planner ./cmd/ior/...
 
 lint: ## Build, vet and lint each module
 	$(RACE) && $(LINT)

@@ -10,20 +10,21 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/maistra/ior-labelsync/internal/generator"
-	"github.com/maistra/ior-labelsync/internal/routegen"
-	"github.com/maistra/ior-labelsync/pkg/controller"
-	"github.com/maistra/ior-labelsync/pkg/copylabels"
+	"github.com/maistra/ior-labelsync/internal/controller"
+	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/policy"
 )
 
 // Config sets up a Controller.
 type Config struct {
-	controller.Options
+	engine.Options
 	// Gateways delivers *v1alpha3.Gateway, and Services *corev1.Service. Of
 	// Pods only the metadata is read. All three are required. Those of
 	// NewInformers will do too, and are the safer choice.
-	Gateways, Services, Pods controller.Informer
-	Policy                   copylabels.Policy
+	Gateways, Services, Pods kube.Informer
+	Policy                   policy.Policy
 
 	// GatewayNamespaces, if set, are the only namespaces whose ingress gateways
 	// serve the Gateways of other namespaces.
@@ -43,7 +44,7 @@ type Config struct {
 	MemberRoll *types.NamespacedName
 	// Namespaces, if set, limits the mesh to the namespaces that match
 	// SetDiscoverySelectors. Only their metadata is read.
-	Namespaces controller.Informer
+	Namespaces kube.Informer
 }
 
 // GatewayNamespacesEnvVar is the variable that gives istiod Config.GatewayNamespaces, with commas.
@@ -55,7 +56,7 @@ func GatewayNamespacesFromEnv() ([]string, error) {
 	if text == "" {
 		return nil, nil
 	}
-	namespaces, err := routegen.ParseNamespaces(strings.Split(text, ","))
+	namespaces, err := planner.ParseNamespaces(strings.Split(text, ","))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", GatewayNamespacesEnvVar, err)
 	}
@@ -64,20 +65,20 @@ func GatewayNamespacesFromEnv() ([]string, error) {
 
 // Controller keeps Routes in step with Gateways. Create one for the life of the
 // process, and call Run for each term of leadership.
-type Controller struct{ inner *generator.Controller }
+type Controller struct{ inner *controller.Controller }
 
 // New registers the controller with its informers. It writes nothing until Run.
 func New(config Config) (*Controller, error) {
 	if config.ControlPlaneNamespace == "" && config.MemberRoll != nil {
 		config.ControlPlaneNamespace = config.MemberRoll.Namespace
 	}
-	inner, err := generator.New(generator.Config{
-		Options: config.Options, Kind: generator.Istio(config.Client, config.Gateways, config.Services, config.Pods),
-		Policy: config.Policy, Trust: routegen.NewTrust(config.GatewayNamespaces, config.ControlPlaneNamespace), Revision: config.Revision,
+	inner, err := controller.New(controller.Config{
+		Options: config.Options, Kind: controller.Istio(config.Client, config.Gateways, config.Services, config.Pods),
+		Policy: config.Policy, Trust: planner.NewTrust(config.GatewayNamespaces, config.ControlPlaneNamespace), Revision: config.Revision,
 		WatchNamespaces: config.WatchNamespaces, MemberRoll: config.MemberRoll, Namespaces: config.Namespaces,
 	})
 	if err == nil {
-		err = generator.SetPolicyValid(config.Metrics, true)
+		err = controller.SetPolicyValid(config.Metrics, true)
 	}
 	if err != nil {
 		return nil, err

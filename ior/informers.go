@@ -5,27 +5,26 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/internal/informer"
-	"github.com/maistra/ior-labelsync/internal/watch"
-	"github.com/maistra/ior-labelsync/pkg/controller"
+	"github.com/maistra/ior-labelsync/internal/controller"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // Informers are for the fields of the same names in Config. Unlike a process's
 // shared informers, they are not held up by a Gateway that does not decode, or by
 // a namespace that may not be listed. What they deliver is for a Controller only.
 type Informers struct {
-	Routes, Gateways, Services, Pods controller.Informer
+	Routes, Gateways, Services, Pods kube.Informer
 
-	factory *informer.Factory
+	factory *kube.InformerFactory
 }
 
 // NewInformers returns informers that watch nothing until SetNamespaces and Run.
 func NewInformers(config *rest.Config) (*Informers, error) {
-	f := informer.NewFactory(config)
-	routes, routesErr := watch.Routes(f)
-	gateways, gatewaysErr := watch.Gateways(f)
-	services, servicesErr := watch.Services(f)
-	pods, podsErr := watch.Pods(f)
+	f := kube.NewInformerFactory(config)
+	routes, routesErr := controller.WatchRoutes(f)
+	gateways, gatewaysErr := controller.WatchGateways(f)
+	services, servicesErr := controller.WatchServices(f)
+	pods, podsErr := controller.WatchPods(f)
 	if err := errors.Join(routesErr, gatewaysErr, servicesErr, podsErr); err != nil {
 		return nil, err
 	}

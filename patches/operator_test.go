@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/maistra/ior-labelsync/pkg/copylabels"
+	"github.com/maistra/ior-labelsync/internal/policy"
 )
 
 // The operator cannot import this module, so it declares the block again.
@@ -30,7 +30,7 @@ func TestOperatorTypeMatchesTheLibrary(t *testing.T) {
 	for i := 0; i < config.NumFields(); i++ {
 		got = append(got, reflect.StructTag(config.Tag(i)).Get("json"))
 	}
-	for _, field := range reflect.VisibleFields(reflect.TypeOf(copylabels.Block{})) {
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(policy.Block{})) {
 		want = append(want, field.Tag.Get("json"))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -40,8 +40,8 @@ func TestOperatorTypeMatchesTheLibrary(t *testing.T) {
 	// TestSchemasAgreeWithTheLibrary vouches for the schema.
 	list := blockSchemas(t)[0].Properties["include"]
 	for name, want := range map[string]any{
-		"CopyLabelsEnvVar":         copylabels.EnvVar,
-		"CopyAnnotationsEnvVar":    copylabels.AnnotationsEnvVar,
+		"CopyLabelsEnvVar":         policy.EnvVar,
+		"CopyAnnotationsEnvVar":    policy.AnnotationsEnvVar,
 		"maxLabelKeyPatterns":      int64(*list.MaxItems),
 		"maxLabelKeyPatternLength": int64(*list.Items.MaxLength),
 		"labelKeyPatternSyntax":    list.Items.Pattern,
@@ -66,7 +66,7 @@ func TestChartScriptAddsWhatTheChartHas(t *testing.T) {
 	const templates = "resources/helm/v2.5/istio-control/istio-discovery/templates/"
 	script := addedTo(t, "istio-operator", "build/patch-charts.sh")
 	for template, needed := range map[string][]string{
-		"deployment.yaml":  {"name: " + copylabels.EnvVar + "\n", "name: " + copylabels.AnnotationsEnvVar + "\n"},
+		"deployment.yaml":  {"name: " + policy.EnvVar + "\n", "name: " + policy.AnnotationsEnvVar + "\n"},
 		"clusterrole.yaml": {`"events"`},
 	} {
 		added := addedTo(t, "istio-operator", templates+template)

@@ -11,7 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/maistra/ior-labelsync/pkg/copylabels"
+	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
@@ -112,8 +112,8 @@ func agree(t *testing.T, schemas []*schema, b block) bool {
 	t.Helper()
 	text, err := json.Marshal(b)
 	must(t, err)
-	_, asLabels := copylabels.Parse(string(text))
-	_, asAnnotations := copylabels.Policy{}.ParseAnnotations(string(text))
+	_, asLabels := policy.Parse(string(text))
+	_, asAnnotations := policy.Policy{}.ParseAnnotations(string(text))
 	if (asLabels == nil) != (asAnnotations == nil) {
 		t.Fatalf("%.200s: the library's error as copyLabels: %v; as copyAnnotations: %v", text, asLabels, asAnnotations)
 	}

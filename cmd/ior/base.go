@@ -6,10 +6,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 )
 
 // baseFlags name the manifests and the policy before a change.
@@ -40,16 +39,16 @@ func (f *inputFlags) checkBase(cmd *cobra.Command) error {
 	return nil
 }
 
-func (f *inputFlags) readBase(s scope.Scope) (_ *dryrun.Input, err error) {
-	files, base := f.files, &dryrun.Input{}
+func (f *inputFlags) readBase(s meshes.Scope) (_ *simulate.Input, err error) {
+	files, base := f.files, &simulate.Input{}
 	files.Paths, files.EmptyFolders = f.base, true
-	if base.Objects, err = manifest.FromFiles(files, s); err != nil {
+	if base.Objects, err = input.FromFiles(files, s); err != nil {
 		return nil, err
 	}
 	if f.basePolicy == "" {
 		return base, f.choosePolicy(base, true)
 	}
-	file, err := smcp.ReadFile(f.basePolicy)
+	file, err := meshes.ReadPolicyFile(f.basePolicy)
 	base.Policy = file.Policy
 	return base, err
 }

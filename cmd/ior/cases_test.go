@@ -10,17 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // backends returns "host service:port" for each resulting Route.
-func backends(report preview.Report) (lines []string) {
+func backends(report report.Report) (lines []string) {
 	for _, r := range report.Routes {
-		spec := routemeta.SpecOf(r.Result)
+		spec := route.SpecOf(r.Result)
 		lines = append(lines, fmt.Sprintf("%s %s:%s", r.Host, spec.To.Name, spec.Port.TargetPort.String()))
 	}
 	return lines
@@ -87,16 +87,16 @@ func TestCases(t *testing.T) {
 }
 
 func TestThePredictionIsWhatRealRoutersSaid(t *testing.T) {
-	const input = "testdata/router-admission/cluster.json"
+	const path = "testdata/router-admission/cluster.json"
 	var want map[string]map[string]admission.Outcome
 	if err := json.Unmarshal([]byte(readFile(t, "testdata/router-admission/admitted.json")), &want); err != nil {
 		t.Fatal(err)
 	}
-	objects, err := manifest.FromFiles(manifest.Files{Paths: []string{"../../" + input}}, scope.Scope{})
+	objects, err := input.FromFiles(input.Files{Paths: []string{"../../" + path}}, meshes.Scope{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	run, err := dryrun.New(dryrun.Input{Objects: objects})
+	run, err := simulate.New(simulate.Input{Objects: objects})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +112,7 @@ func TestThePredictionIsWhatRealRoutersSaid(t *testing.T) {
 	equal(t, want, got)
 
 	// The report has those of the Gateways' Routes.
-	report := planOf(t, readFile(t, input))
+	report := planOf(t, readFile(t, path))
 	if len(report.Routes) < 79 {
 		t.Fatalf("the plan has %d Routes for 79 Gateways", len(report.Routes))
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -54,7 +54,7 @@ func runExplain(cmd *cobra.Command, f *inputFlags, argument string) error {
 	if err != nil {
 		return err
 	}
-	run, err := dryrun.New(in)
+	run, err := simulate.New(in)
 	if err != nil {
 		return err
 	}

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/export"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 )
 
 type exportFlags struct {
@@ -52,7 +52,7 @@ func (f *exportFlags) export(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	run, err := dryrun.New(in)
+	run, err := simulate.New(in)
 	if err != nil {
 		return err
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 const (
@@ -123,7 +123,7 @@ func TestPlanWithRouters(t *testing.T) {
 	equal(t, []string{"!RouterMove shop/web", "NewHost shop/web"}, findingTypes(planOf(t, input, "--policy", policy)))
 	held := planOf(t, input, "--policy", policy, "--routers")
 	equal(t, []string{"ExposureHeld shop/web"}, findingTypes(held))
-	equal(t, fate.Held, held.Routes[0].Labels[0].State)
+	equal(t, report.Held, held.Routes[0].Labels[0].State)
 
 	stale := input + "status: {ingress: [{routerName: default}, {routerName: private}, {routerName: unknown}]}\n"
 	equal(t, route.Unchanged, planOf(t, stale).Routes[0].Action)

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 )
 
 // The functions here write manifests. An argument called metadata, spec or
@@ -63,7 +63,7 @@ func stored(t *testing.T, input string, args ...string) string {
 	return strings.ReplaceAll(r.stdout, "\nmetadata:\n", "\nmetadata:\n  creationTimestamp: '2020-01-01T00:00:00Z'\n")
 }
 
-func planOf(t *testing.T, input string, args ...string) (report preview.Report) {
+func planOf(t *testing.T, input string, args ...string) (report report.Report) {
 	t.Helper()
 	r := ior(input, append([]string{"plan", "-f", "-", "-o", "json"}, args...)...)
 	if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
@@ -73,7 +73,7 @@ func planOf(t *testing.T, input string, args ...string) (report preview.Report) 
 }
 
 // findingTypes returns each finding as "type source", with a ! if it fails --check.
-func findingTypes(report preview.Report) (types []string) {
+func findingTypes(report report.Report) (types []string) {
 	for _, f := range report.Findings {
 		subject := f.Route
 		if f.Source != nil {

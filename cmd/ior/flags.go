@@ -9,14 +9,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/smcp"
-	"github.com/maistra/ior-labelsync/pkg/copylabels"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/internal/policy"
 )
 
 // commonFlags are those that every command shares.
 type commonFlags struct {
-	scope                                 scope.Flags
+	scope                                 meshes.Flags
 	kubeconfig, context, revision, policy string
 }
 
@@ -33,7 +32,7 @@ func (f *commonFlags) register(cmd *cobra.Command, controllers ...string) {
 		"the only namespaces that hold shared ingress gateways (default: prefer the member roll's, or istio-system)")
 	flags.BoolVar(&s.Routers, "routers", false, "read IngressControllers, to remove stale router status and keep the policy from exposing a Route")
 	flags.StringVar(&f.policy, "policy", "", "`FILE` with the policy, or with a ServiceMeshControlPlane (default $"+
-		copylabels.EnvVar+" and $"+copylabels.AnnotationsEnvVar+")")
+		policy.EnvVar+" and $"+policy.AnnotationsEnvVar+")")
 	complete(cmd, "controllers", "gateway", "gateway-api", "ingress", "gateway,ingress")
 }
 
@@ -43,20 +42,20 @@ func complete(cmd *cobra.Command, flag string, values ...string) {
 
 // check refuses a flag that was given an empty value, as by an unset shell
 // variable. Its default would silently widen the scope or drop the policy.
-func (f *commonFlags) check(cmd *cobra.Command) (scope.Scope, error) {
+func (f *commonFlags) check(cmd *cobra.Command) (meshes.Scope, error) {
 	s := &f.scope
 	for name, empty := range map[string]bool{
 		"namespaces": len(s.Namespaces) == 0, "gateway-namespaces": len(s.GatewayNamespaces) == 0,
 		"member-roll": len(s.MemberRolls) == 1 && s.MemberRolls[0] == "", "revision": f.revision == "", "policy": f.policy == "",
 	} {
 		if empty && cmd.Flags().Changed(name) {
-			return scope.Scope{}, emptyFlag(name)
+			return meshes.Scope{}, emptyFlag(name)
 		}
 	}
 	if f.revision != "" {
 		s.Revision = &f.revision
 	}
-	return scope.Parse(*s)
+	return meshes.ParseScope(*s)
 }
 
 func emptyFlag(name string) error {
@@ -64,12 +63,12 @@ func emptyFlag(name string) error {
 }
 
 // readPolicy reads --policy, or else the variable.
-func (f *commonFlags) readPolicy() (smcp.File, error) {
+func (f *commonFlags) readPolicy() (meshes.PolicyFile, error) {
 	if f.policy != "" {
-		return smcp.ReadFile(f.policy)
+		return meshes.ReadPolicyFile(f.policy)
 	}
-	policy, err := copylabels.FromEnv()
-	return smcp.File{Policy: policy}, err
+	parsed, err := policy.FromEnv()
+	return meshes.PolicyFile{Policy: parsed}, err
 }
 
 // cluster returns the client configuration, and its namespace.

@@ -13,21 +13,21 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/manifest"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 )
 
 // inputHelp describes inputFlags.
 var inputHelp = fmt.Sprintf(`With -f, read manifests (at most %d MiB) and contact no cluster. Without it, read
 the cluster. The policy is --policy, else that of a ServiceMeshControlPlane among
-the manifests, else $IOR_COPY_LABELS and $IOR_COPY_ANNOTATIONS, else the default.`, manifest.MaxMiB)
+the manifests, else $IOR_COPY_LABELS and $IOR_COPY_ANNOTATIONS, else the default.`, input.MaxMiB)
 
 // inputFlags are those by which plan, explain and export find their objects and policy.
 type inputFlags struct {
 	commonFlags
-	files manifest.Files
+	files input.Files
 	baseFlags
 	// diagnosis is set for explain, which goes on without a right, and takes -n for a cluster too.
 	diagnosis bool
@@ -51,7 +51,7 @@ func noArguments(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-func (f *inputFlags) input(cmd *cobra.Command) (in dryrun.Input, err error) {
+func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	collectLessOften()
 	s, err := f.check(cmd)
 	if err == nil {
@@ -66,7 +66,7 @@ func (f *inputFlags) input(cmd *cobra.Command) (in dryrun.Input, err error) {
 		return in, errors.New("--member-roll needs the cluster, which is not contacted with -f; use --namespaces")
 	case fromFiles:
 		f.files.Stdin = cmd.InOrStdin()
-		if in.Objects, err = manifest.FromFiles(f.files, s); err != nil {
+		if in.Objects, err = input.FromFiles(f.files, s); err != nil {
 			return in, err
 		}
 	case cmd.Flags().Changed("namespace") && !f.diagnosis:
@@ -88,7 +88,7 @@ func (f *inputFlags) input(cmd *cobra.Command) (in dryrun.Input, err error) {
 }
 
 // choosePolicy sets in's policy from the flag or the variables, unless an SMCP among its objects may and does set one.
-func (f *commonFlags) choosePolicy(in *dryrun.Input, fromObjects bool) error {
+func (f *commonFlags) choosePolicy(in *simulate.Input, fromObjects bool) error {
 	if fromObjects && in.Objects != nil {
 		cp, err := in.Objects.ControlPlane()
 		if err != nil {
@@ -104,13 +104,13 @@ func (f *commonFlags) choosePolicy(in *dryrun.Input, fromObjects bool) error {
 	return err
 }
 
-func (f *inputFlags) readCluster(cmd *cobra.Command, s scope.Scope) (*manifest.Objects, error) {
+func (f *inputFlags) readCluster(cmd *cobra.Command, s meshes.Scope) (*input.Objects, error) {
 	config, namespace, err := f.cluster()
 	if err != nil {
 		return nil, fmt.Errorf("%w, or %s from files with -f", err, cmd.Name())
 	}
 	config.Timeout = time.Minute
-	cluster := manifest.Cluster{Diagnosis: f.diagnosis}
+	cluster := input.Cluster{Diagnosis: f.diagnosis}
 	if f.diagnosis {
 		if f.namespace != "" {
 			namespace = f.namespace

@@ -7,7 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/maistra/ior-labelsync/internal/routegen"
+	"github.com/maistra/ior-labelsync/internal/planner"
 )
 
 // everyOutput lists the ways to print the Routes of Gateway web.
@@ -80,7 +80,7 @@ func TestWhatWouldFillTheMemoryIsRefused(t *testing.T) {
 	large := func(name string, hosts int) string {
 		return gatewayYAML(name, "annotations: {large: "+strings.Repeat("x", 250_000)+"}", numbered("h%d.example.com", hosts)...)
 	}
-	perGateway := fmt.Sprintf("limit of %d MiB", routegen.MaxCopiedBytes>>20)
+	perGateway := fmt.Sprintf("limit of %d MiB", planner.MaxCopiedBytes>>20)
 	for _, input := range []string{wide("shop/web", 3000, 3000), large("shop/web", 2000)} {
 		ior(input, "plan", "-f", "-", "-o", "json", "--check").expect(t, 1, perGateway, `"routes": []`)
 		ior(input, "explain", "gateway/web", "-f", "-").expect(t, 1, perGateway)

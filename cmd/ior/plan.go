@@ -7,10 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 )
 
 type planFlags struct {
@@ -58,8 +57,8 @@ Gateway that cannot be read.`,
 	flags.StringSliceVar(&f.allow, "allow", nil, "waive a finding for a Gateway or Ingress, as `TYPE=NAMESPACE/NAME`; may be repeated")
 	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil, "a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print private keys in -o yaml and -o json, in place of "+output.Redacted)
-	complete(cmd, "output", sets.List(sets.KeySet(preview.Formats))...)
-	complete(cmd, "fail-on", preview.FindingTypes()...)
+	complete(cmd, "output", sets.List(sets.KeySet(report.Formats))...)
+	complete(cmd, "fail-on", report.FindingTypes()...)
 	return cmd
 }
 
@@ -72,7 +71,7 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	run, err := dryrun.New(in)
+	run, err := simulate.New(in)
 	if err != nil {
 		return err
 	}
@@ -80,24 +79,24 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 		run.Note("--fail-on changes the exit code only with --check")
 	}
 
-	report := preview.Build(run, options)
-	if err := f.print(cmd, report); err != nil {
+	result := report.Build(run, options)
+	if err := f.print(cmd, result); err != nil {
 		return err
 	}
-	if f.gate && report.Summary.Failures > 0 {
-		return failure{fmt.Errorf("findings that fail --check: %d", report.Summary.Failures)}
+	if f.gate && result.Summary.Failures > 0 {
+		return failure{fmt.Errorf("findings that fail --check: %d", result.Summary.Failures)}
 	}
-	if names := report.Unreadable(); len(names) > 0 {
+	if names := result.Unreadable(); len(names) > 0 {
 		return fmt.Errorf("the plan is incomplete, because %s cannot be read", output.Some(names))
 	}
 	return nil
 }
 
 // options checks plan's own flags.
-func (f *planFlags) options(cmd *cobra.Command) (o preview.Options, err error) {
+func (f *planFlags) options(cmd *cobra.Command) (o report.Options, err error) {
 	changed := cmd.Flags().Changed
 	switch {
-	case preview.Formats[f.output] == nil:
+	case report.Formats[f.output] == nil:
 		return o, fmt.Errorf("-o %q: choose table, wide, yaml or json", f.output)
 	case changed("fail-on") && len(f.failOn) == 0:
 		return o, emptyFlag("fail-on")
@@ -105,21 +104,21 @@ func (f *planFlags) options(cmd *cobra.Command) (o preview.Options, err error) {
 		return o, emptyFlag("tracking-label")
 	}
 	o.ShowSecrets = f.showSecrets
-	if o.Trackers, err = fate.KnownTrackers().With(f.trackingLabels); err != nil {
+	if o.Trackers, err = report.KnownTrackers().With(f.trackingLabels); err != nil {
 		return o, fmt.Errorf("--tracking-label: %w", err)
 	}
-	o.Gate, err = preview.ParseGate(f.failOn, f.allow)
+	o.Gate, err = report.ParseGate(f.failOn, f.allow)
 	return o, err
 }
 
-func (f *planFlags) print(cmd *cobra.Command, report preview.Report) error {
-	printNotes(cmd, report.Notes)
+func (f *planFlags) print(cmd *cobra.Command, result report.Report) error {
+	printNotes(cmd, result.Notes)
 	if f.output == "yaml" {
 		// The Routes alone do not show why a host has none.
-		preview.WriteFindings(cmd.ErrOrStderr(), report)
+		report.WriteFindings(cmd.ErrOrStderr(), result)
 	}
 	out := bufio.NewWriter(cmd.OutOrStdout())
-	if err := preview.Formats[f.output](out, report); err != nil {
+	if err := report.Formats[f.output](out, result); err != nil {
 		return err
 	}
 	return out.Flush()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/preview"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 )
 
 const cluster = "testdata/upgrade/cluster.yaml"
@@ -17,7 +17,7 @@ const cluster = "testdata/upgrade/cluster.yaml"
 func findings(t *testing.T, input string, args ...string) []string {
 	t.Helper()
 	r := ior(input, append([]string{"plan", "-f", "-", "-o", "json", "--check"}, args...)...)
-	var report preview.Report
+	var report report.Report
 	if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
 		t.Fatal(err, r.stderr)
 	}

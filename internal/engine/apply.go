@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/live"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 const (
@@ -108,7 +108,7 @@ func (p *pass) applyGroup(ctx context.Context, group []route.Change) error {
 		done, err := false, error(nil)
 		if delay := p.delay(group[i:]); delay > 0 {
 			p.retryAfter(delay)
-		} else if done, err = p.write(ctx, change); errors.Is(err, live.ErrStale) {
+		} else if done, err = p.write(ctx, change); errors.Is(err, kube.ErrStale) {
 			err = nil // the event that changed the Route brings the owner back
 		}
 		if err == nil && p.failures >= maxFailures {

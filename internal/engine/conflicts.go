@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
-	"github.com/maistra/ior-labelsync/internal/managed"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // Repairs of a Route form a series while less than seriesGap lies between them.
@@ -57,7 +57,7 @@ func (c *conflicts) wrote(change route.Change, now time.Time) bool {
 	}
 	series.repairing, series.repairs, series.last = false, series.repairs+1, now
 	if change.Before != nil && series.manager == "" {
-		series.manager = managed.LastWriter(change.Before.ManagedFields, route.FieldManager)
+		series.manager = kube.LastWriter(change.Before.ManagedFields, route.FieldManager)
 	}
 	return true
 }

@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/maistra/ior-labelsync/pkg/route"
+import "github.com/maistra/ior-labelsync/internal/route"
 
 // edits holds, by owner, the Routes that someone else has changed or deleted, as
 // they were before. It is nil between terms, when no reconcile would empty it.

@@ -19,19 +19,17 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
-	"github.com/maistra/ior-labelsync/internal/live"
-	"github.com/maistra/ior-labelsync/internal/mirror"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/pkg/controller"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // Key names an object.
-type Key = mirror.Key
+type Key = kube.Key
 
 // Config is what differs between the controllers.
 type Config struct {
-	controller.Options
+	Options
 	// Name is the controller's, for logs and metrics.
 	Name string
 	// OwnerOf says whose a Route claims to be.
@@ -90,7 +88,7 @@ type Engine struct {
 	Log   logr.Logger
 	Clock clock.WithTicker
 	// Caches has the informer of Routes. The controller adds its others before Run.
-	Caches *mirror.Group
+	Caches *kube.Caches
 	Routes *Routes
 
 	config  Config
@@ -121,18 +119,18 @@ func New(config Config) (*Engine, error) {
 		config.Log = klog.Background()
 	}
 	if config.Workers <= 0 {
-		config.Workers = controller.DefaultWorkers
+		config.Workers = DefaultWorkers
 	}
 	if config.Clock == nil {
 		config.Clock = clock.RealClock{}
 	}
 	e := &Engine{Log: config.Log, Clock: config.Clock, Routes: newRoutes(config.OwnerOf, config.Clock), config: config}
-	e.Caches = &mirror.Group{Queue: e, Log: config.Log}
+	e.Caches = &kube.Caches{Queue: e, Log: config.Log}
 	var err error
 	if e.metrics, err = newMetrics(config.Metrics, config.Name, e.depth); err != nil {
 		return nil, err
 	}
-	return e, mirror.Add(e.Caches, "Routes", config.Routes, mirror.Handler[*route.Route]{Set: e.Routes.set, Delete: e.Routes.delete})
+	return e, kube.AddHandler(e.Caches, "Routes", config.Routes, kube.Handler[*route.Route]{Set: e.Routes.set, Delete: e.Routes.delete})
 }
 
 // Run reconciles every owner, and then follows events until ctx ends. Wait for
@@ -196,7 +194,7 @@ func (t *term) work(ctx context.Context) bool {
 		t.queue.forget(owner)
 		return true
 	}
-	if !errors.Is(err, live.ErrStale) && !errors.Is(err, controller.ErrFenced) && ctx.Err() == nil {
+	if !errors.Is(err, kube.ErrStale) && !errors.Is(err, kube.ErrFenced) && ctx.Err() == nil {
 		t.Log.Error(err, "Reconcile failed and will be retried", t.config.Name, owner.String())
 	}
 	t.queue.retry(owner)

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/maistra/ior-labelsync/internal/multimap"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // expectationTimeout is how long an owner waits for the watch to show its last

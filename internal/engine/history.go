@@ -3,7 +3,7 @@ package engine
 import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // history is what earlier reconciles of an owner mean for the next.

@@ -2,7 +2,7 @@ package engine
 
 import (
 	"github.com/maistra/ior-labelsync/internal/multimap"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // index finds Routes by name and by owner.

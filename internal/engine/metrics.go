@@ -5,9 +5,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/maistra/ior-labelsync/pkg/controller"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 type metrics struct {
@@ -77,7 +77,7 @@ func (m *metrics) setLeading(leading bool) {
 func (m *metrics) countWrite(change route.Change, err error) {
 	result := "success"
 	switch {
-	case errors.Is(err, controller.ErrFenced):
+	case errors.Is(err, kube.ErrFenced):
 		return // no request was made
 	case err != nil:
 		result = map[outcome]string{refused: "refused", conflicted: "conflict", failed: "error"}[outcomeOf(change.Action, err)]

@@ -5,8 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/maistra/ior-labelsync/internal/routemeta"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 const redacted = "REDACTED"
@@ -18,7 +17,7 @@ var privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-
 // line, because a quotation escapes its line ends in one way or another.
 func describeError(err error, change route.Change) string {
 	text := privateKey.ReplaceAllString(err.Error(), redacted)
-	if tls := routemeta.SpecOf(change.Route()).TLS; tls != nil {
+	if tls := route.SpecOf(change.Route()).TLS; tls != nil {
 		for _, line := range strings.Split(tls.Key, "\n") {
 			if line = strings.TrimSpace(line); line != "" {
 				text = strings.ReplaceAll(text, line, redacted)

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // report gives each warning one Event and one log line for as long as it holds,
@@ -15,9 +15,9 @@ func (t *term) report(owner Key, h *history, result Result) {
 	var current sets.Set[route.Warning]
 	for _, warning := range append(h.warnings(), result.Plan.Warnings...) {
 		if !h.warned.Has(warning) && !current.Has(warning) {
-			t.Log.Error(nil, "Warning", t.config.Name, owner.String(), "reason", warning.Reason, "message", warning.Message)
+			t.Log.Error(nil, "Warning", t.config.Name, owner.String(), "reason", warning.Reason, "message", warning.String())
 			if result.Object.UID != "" {
-				t.recorder.Event(&result.Object, corev1.EventTypeWarning, warning.Reason, warning.Message)
+				t.recorder.Event(&result.Object, corev1.EventTypeWarning, warning.Reason, warning.String())
 			}
 		}
 		if current == nil {

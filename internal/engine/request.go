@@ -9,15 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/maistra/ior-labelsync/internal/live"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // request sends a change to the API server, and returns the Route as stored, or
 // nil for a deletion. An update or a delete applies only to base: a Route that
 // has since been replaced, or has stopped being ours, gives a conflict.
 func request(ctx context.Context, client dynamic.Interface, change route.Change, base *route.Route) (*route.Route, error) {
-	ctx, cancel := context.WithTimeout(ctx, live.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
 	routes := client.Resource(route.Resource).Namespace(change.Route().Namespace)
 	if change.Action == route.Delete {

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
-	"github.com/maistra/ior-labelsync/internal/managed"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/multimap"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // Routes passes each event of a Route to the types that keep track of them,
@@ -121,7 +121,7 @@ func (c *Routes) observe(name Key, now *route.Route, initial bool) []Key {
 	}
 	c.tombstones.drop(owner, name)
 	// Another replica's Route is no arrival, and a create leaves no manager but its own.
-	if isNew := before == nil || before.UID != now.UID; isNew && foreign && !initial && !managed.HasWritten(now.ManagedFields, route.FieldManager) {
+	if isNew := before == nil || before.UID != now.UID; isNew && foreign && !initial && !kube.HasWritten(now.ManagedFields, route.FieldManager) {
 		c.arrivals[name] = at
 	}
 	return append(affected, owner)

@@ -6,7 +6,7 @@ import (
 
 	testingclock "k8s.io/utils/clock/testing"
 
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 func leading(first *route.Route) (*Routes, *testingclock.FakeClock) {

@@ -7,8 +7,7 @@ import (
 	routev1 "github.com/openshift/api/route/v1"
 
 	"github.com/maistra/ior-labelsync/internal/multimap"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // vacancyLife is how long after a Route has gone a router may still report a rejection for its sake.
@@ -51,7 +50,7 @@ const (
 
 // claimsOf returns the claims that r holds, and those of others that can get it rejected.
 func claimsOf(owner Key, r *route.Route) (holds, yieldsTo []claim) {
-	spec := routemeta.SpecOf(r)
+	spec := route.SpecOf(r)
 	_, domain, _ := strings.Cut(spec.Host, ".")
 	host := claim{owner.Namespace, exactHost, spec.Host}
 	whole, part := claim{owner.Namespace, wholeDomain, domain}, claim{owner.Namespace, partOfDomain, domain}
@@ -67,7 +66,7 @@ func (v *vacancies) observe(x *index, before, now *route.Route, at time.Time) (o
 	v.sweep(at)
 	wasRejected := false
 	if owner, owned := x.owner(before); owned {
-		if wasRejected = routemeta.IsHostClaimed(before); wasRejected {
+		if wasRejected = route.IsHostClaimed(before); wasRejected {
 			_, yieldsTo := claimsOf(owner, before)
 			for _, c := range yieldsTo {
 				v.rejected.Delete(c, before.Key())
@@ -80,7 +79,7 @@ func (v *vacancies) observe(x *index, before, now *route.Route, at time.Time) (o
 	}
 
 	owner, owned := x.owner(now)
-	isRejected := owned && routemeta.IsHostClaimed(now)
+	isRejected := owned && route.IsHostClaimed(now)
 	if wasRejected && (!isRejected || !sameContent(before, now)) {
 		delete(v.due, before.Key()) // the routers look at it anyway
 	}

@@ -8,11 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/maistra/ior-labelsync/internal/live"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/pkg/controller"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // write carries out one change, and reports whether it did. It returns only the
@@ -25,7 +23,7 @@ func (p *pass) write(ctx context.Context, change route.Change) (bool, error) {
 		p.checkStored(change, stored)
 		return true, nil
 	}
-	if errors.Is(err, live.ErrStale) || errors.Is(err, controller.ErrFenced) || ctx.Err() != nil {
+	if errors.Is(err, kube.ErrStale) || errors.Is(err, kube.ErrFenced) || ctx.Err() != nil {
 		return false, err
 	}
 
@@ -47,8 +45,8 @@ func (p *pass) write(ctx context.Context, change route.Change) (bool, error) {
 // so they wait for nothing else. It returns the Route if it wrote it.
 func (p *pass) sendLabelsAlone(ctx context.Context, change route.Change) *route.Route {
 	whole := change.After
-	change.After = routemeta.LabelsOnly(change.Before, whole)
-	stamp := labels.Set{routemeta.GatewayVersionLabel: ""}
+	change.After = route.LabelsOnly(change.Before, whole)
+	stamp := labels.Set{route.GatewayVersionLabel: ""}
 	if labels.Equals(labels.Merge(change.Before.Labels, stamp), labels.Merge(whole.Labels, stamp)) || sameContent(change.After, whole) {
 		return nil
 	}
@@ -90,7 +88,7 @@ func (p *pass) base(change route.Change) *route.Route {
 func (p *pass) send(ctx context.Context, change route.Change) (*route.Route, error) {
 	name, base := change.Route().Key(), p.base(change)
 	if !p.Routes.expect(p.owner, change, base) {
-		return nil, live.ErrStale
+		return nil, kube.ErrStale
 	}
 	stored, err := request(ctx, p.config.Client, change, base)
 	if unchanged := stored != nil && base != nil && stored.ResourceVersion == base.ResourceVersion; err != nil || unchanged {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/maistra/ior-labelsync/internal/managed"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // client has only the verbs of istiod's role. Any other panics.
@@ -114,7 +114,7 @@ func (c *client) Update(ctx context.Context, u *unstructured.Unstructured, opts 
 		// As on a server, the writer earns the labels that it changes.
 		for key, value := range u.GetLabels() {
 			if was, had := old.GetLabels()[key]; len(u.GetManagedFields()) > 0 && (!had || was != value) {
-				u.SetManagedFields(managed.ClaimLabels(u.GetManagedFields(), opts.FieldManager, u.GetAPIVersion(), []string{key}))
+				u.SetManagedFields(kube.ClaimLabels(u.GetManagedFields(), opts.FieldManager, u.GetAPIVersion(), []string{key}))
 			}
 		}
 		// Nor does an update that changes nothing make a new version.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes/typed/core/v1/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/maistra/ior-labelsync/pkg/controller"
+	"github.com/maistra/ior-labelsync/internal/engine"
 )
 
 // Observer collects what a controller reports: its log, Events and metrics.
@@ -30,7 +30,7 @@ type Observer struct {
 }
 
 // Observe returns an Observer, and Options that report to it and write to a.
-func (a *API) Observe() (*Observer, controller.Options) {
+func (a *API) Observe() (*Observer, engine.Options) {
 	o := &Observer{t: a.t, metrics: prometheus.NewRegistry()}
 	events := &clienttesting.Fake{}
 	events.AddReactor("*", "events", func(action clienttesting.Action) (bool, runtime.Object, error) {
@@ -50,7 +50,7 @@ func (a *API) Observe() (*Observer, controller.Options) {
 		o.log = append(o.log, line)
 	}, funcr.Options{})
 	// One worker makes the order of calls certain.
-	return o, controller.Options{Client: a.Client(), Events: &fake.FakeCoreV1{Fake: events}, Log: log, Metrics: o.metrics, Workers: 1}
+	return o, engine.Options{Client: a.Client(), Events: &fake.FakeCoreV1{Fake: events}, Log: log, Metrics: o.metrics, Workers: 1}
 }
 
 // FailEvents makes every Event fail with err.

@@ -8,8 +8,7 @@ import (
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/maistra/ior-labelsync/internal/routemeta"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // managedRoutes returns the index in changes of each Route that the controller
@@ -61,7 +60,7 @@ func (s *Set) PruneStatus(changes []route.Change) []route.Change {
 // names. It edits the JSON, so that the other entries keep every field.
 func (s *Set) withoutLeft(r *route.Route) (json.RawMessage, []string) {
 	var left []string
-	typed := routemeta.StatusOf(r).Ingress
+	typed := route.StatusOf(r).Ingress
 	for _, entry := range typed {
 		if s.HasLeft(r, entry.RouterName) {
 			left = append(left, entry.RouterName)
@@ -91,8 +90,8 @@ func (s *Set) Rejections(changes []route.Change) []route.Warning {
 	for _, i := range managedRoutes(changes) {
 		r := changes[i].After
 		var verdicts []string
-		for _, entry := range routemeta.StatusOf(r).Ingress {
-			if rejection := routemeta.Rejection(entry); rejection != nil && (s == nil || !s.HasLeft(r, entry.RouterName)) {
+		for _, entry := range route.StatusOf(r).Ingress {
+			if rejection := route.Rejection(entry); rejection != nil && (s == nil || !s.HasLeft(r, entry.RouterName)) {
 				verdicts = append(verdicts, describeRejection(entry.RouterName, rejection))
 			}
 		}
@@ -106,7 +105,7 @@ func (s *Set) Rejections(changes []route.Change) []route.Warning {
 
 func describeRejection(router string, rejection *routev1.RouteIngressCondition) string {
 	message := rejection.Message
-	if rejection.Reason == routemeta.HostAlreadyClaimed {
+	if rejection.Reason == route.HostAlreadyClaimed {
 		// The router's own words name the other Route, which may be another tenant's.
 		message = "an older Route has the host"
 	}

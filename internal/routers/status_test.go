@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // only returns a Set with one router, named default. Namespace app has no label, and no other was read.

@@ -15,9 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // Outcome is a router's answer, in the words of a Route's status.
@@ -26,7 +25,7 @@ type Outcome string
 // The outcomes.
 const (
 	Admitted           Outcome = "Admitted"
-	HostAlreadyClaimed Outcome = routemeta.HostAlreadyClaimed
+	HostAlreadyClaimed Outcome = route.HostAlreadyClaimed
 	RouteNotAdmitted   Outcome = "RouteNotAdmitted"
 )
 
@@ -90,7 +89,7 @@ func Predict(set *routers.Set, existing, created []*route.Route) Verdicts {
 
 	claims := make([]*claim, len(all))
 	parallel.For(len(all), func(i int) {
-		spec := routemeta.SpecOf(all[i])
+		spec := route.SpecOf(all[i])
 		claims[i] = newClaim(all[i], spec, hostOf(set, all[i], spec))
 	})
 	// No router knows of another.
@@ -111,7 +110,7 @@ func answersOf(set *routers.Set, name string, claims []*claim) []Verdict {
 	router, answers := newRouter(set.Routers[name], len(selected)), make([]Verdict, len(selected))
 	for i, c := range selected {
 		if c.subdomain != "" {
-			c = newClaim(c.route, routemeta.SpecOf(c.route), c.subdomain+"."+domainOf(router.Router))
+			c = newClaim(c.route, route.SpecOf(c.route), c.subdomain+"."+domainOf(router.Router))
 		}
 		rule, holder := router.admit(c)
 		answers[i] = Verdict{Router: name, Route: c.route, Address: c.address(), Rule: rule, Holder: holder}
@@ -138,7 +137,7 @@ func byRoute(routes []*route.Route, answers [][]Verdict) Verdicts {
 // AddressOf returns what r asks for. The host of a Route with a subdomain
 // differs from router to router, and this is the one on the default router.
 func AddressOf(set *routers.Set, r *route.Route) Address {
-	spec := routemeta.SpecOf(r)
+	spec := route.SpecOf(r)
 	return newClaim(r, spec, hostOf(set, r, spec)).address()
 }
 

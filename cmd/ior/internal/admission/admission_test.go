@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 func newRoute(t testing.TB, namespace, name, spec string) *route.Route {

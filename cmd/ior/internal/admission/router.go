@@ -1,8 +1,8 @@
 package admission
 
 import (
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // router is one router's memory of the claims that it has accepted so far. As

@@ -9,8 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/internal/backend"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // destination is where a Route leads.
@@ -25,12 +26,12 @@ type destination struct {
 }
 
 func (e *explainer) backendOf(t *trace) destination {
-	d := destination{name: routemeta.ServiceOf(t.route)}
+	d := destination{name: route.ServiceOf(t.route)}
 	if d.service = e.Services[d.name]; d.service == nil && t.plan != nil {
 		d.service = t.plan.Candidate(d.name)
 		d.assumed = d.service != nil
 	}
-	wanted := routemeta.SpecOf(t.route).Port
+	wanted := route.SpecOf(t.route).Port
 	if wanted != nil {
 		d.target = wanted.TargetPort.String()
 	}
@@ -83,7 +84,7 @@ func (e *explainer) describeService(d destination) string {
 		return d.name.String() + " (assumed)"
 	case d.service != nil:
 		return d.name.String()
-	case e.Knows(d.name.Namespace, backend.Services):
+	case e.Knows(d.name.Namespace, kube.Services):
 		return d.name.String() + ", which does not exist"
 	}
 	return d.name.String() + ", which was not read"
@@ -107,14 +108,14 @@ func describePort(d destination) string {
 
 func (e *explainer) describePods(d destination) string {
 	if d.service != nil && !d.assumed {
-		if !backend.Selects(d.service) {
+		if !gateway.Selects(d.service) {
 			return "the Service has no selector"
 		}
 		if pods := e.podsOf(d.service, podCache{}); len(pods) > 0 {
 			return output.Some(pods)
 		}
 	}
-	if e.Knows(d.name.Namespace, backend.Pods) {
+	if e.Knows(d.name.Namespace, kube.Pods) {
 		return "none"
 	}
 	return "none was read"

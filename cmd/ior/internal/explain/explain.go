@@ -10,11 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
-	"github.com/maistra/ior-labelsync/internal/source"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 type key = types.NamespacedName
@@ -31,9 +30,9 @@ type Explanation struct {
 }
 
 type explainer struct {
-	*dryrun.Run
+	*simulate.Run
 	// state is what is judged. present is set if it is the cluster as it is, not as planned.
-	state   *dryrun.State
+	state   *simulate.State
 	present bool
 }
 
@@ -41,8 +40,8 @@ type explainer struct {
 type trace struct {
 	host string
 	// plan is nil for a Route without a source, and server for all but a Gateway's host.
-	plan   *dryrun.Plan
-	server *source.Host
+	plan   *simulate.Plan
+	server *gateway.Host
 	// route is nil if there is none, and change if no controller looks at it.
 	route  *route.Route
 	change *route.Change
@@ -59,7 +58,7 @@ type trace struct {
 type fault struct{ cause, remedy string }
 
 // New explains subject. It fails only if that names sources in several namespaces.
-func New(run *dryrun.Run, subject Subject) (*Explanation, error) {
+func New(run *simulate.Run, subject Subject) (*Explanation, error) {
 	e := &explainer{Run: run, state: run.After}
 	if run.Live && sawRoutes(run) {
 		e.state, e.present = run.Before, true
@@ -88,7 +87,7 @@ func New(run *dryrun.Run, subject Subject) (*Explanation, error) {
 
 // sawRoutes reports whether the Routes could be listed wherever one should be.
 // Otherwise a Route that is only hidden would seem to be missing.
-func sawRoutes(run *dryrun.Run) bool {
+func sawRoutes(run *simulate.Run) bool {
 	for name := range run.After.Routes {
 		if !run.WasRead(name.Namespace, route.Resource) {
 			run.Note("not every Route could be read, so this shows them as the controllers would make them")
@@ -145,7 +144,7 @@ func (e *explainer) traceHost(host string) []*trace {
 			traced.Insert(t.route)
 		}
 	}
-	for _, name := range dryrun.Sorted(e.state.Routes) {
+	for _, name := range simulate.Sorted(e.state.Routes) {
 		if r := e.state.Routes[name]; !traced.Has(r) {
 			all = append(all, &trace{host: e.hostOf(r), route: r})
 		}
@@ -201,7 +200,7 @@ func (e *explainer) answersFor(r *route.Route, host string) bool {
 }
 
 // tracesOf returns a trace for each Route of a plan, and for each host that has none.
-func (e *explainer) tracesOf(plan *dryrun.Plan) (traces []*trace) {
+func (e *explainer) tracesOf(plan *simulate.Plan) (traces []*trace) {
 	byHost, planned := map[string][]*trace{}, map[string]*route.Route{}
 	var withRoute []*trace
 	seen := sets.New[key]()
@@ -218,7 +217,7 @@ func (e *explainer) tracesOf(plan *dryrun.Plan) (traces []*trace) {
 			t := &trace{host: e.hostOf(r), plan: plan, route: r, change: change}
 			host := change.Host
 			if host == "" {
-				host = r.Annotations[routemeta.OriginalHostAnnotation]
+				host = r.Annotations[route.OriginalHostAnnotation]
 			}
 			byHost[host], withRoute = append(byHost[host], t), append(withRoute, t)
 		}

@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/backend"
-	"github.com/maistra/ior-labelsync/internal/source"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // judge finds the first fault on each trace's way.
@@ -58,7 +58,7 @@ func (e *explainer) whyNoRoute(t *trace) *fault {
 			"give the Ingress a rule with a host and a path to a Service that exists, and no ingressClassName of another controller"}
 	case plan.Gateway.OptedOut != "":
 		return &fault{fmt.Sprintf("%s is opted out of Routes: %s", plan.Ref, plan.Gateway.OptedOut),
-			fmt.Sprintf(`select an ingress gateway and annotate the Gateway with %s: "true", or write the Route yourself`, source.ManageRouteAnnotation)}
+			fmt.Sprintf(`select an ingress gateway and annotate the Gateway with %s: "true", or write the Route yourself`, gateway.ManageRouteAnnotation)}
 	case t.planned != nil:
 		return &fault{fmt.Sprintf("the controller has not made Route %s", t.planned.Key()),
 			"check that `ior run`, or IOR in istiod, is running for this namespace, and read its log and the Gateway's Events"}
@@ -101,14 +101,14 @@ func faultAmong(warnings []route.Warning, reasons ...string) *fault {
 func (e *explainer) backendFault(t *trace, pods podCache) *fault {
 	b := e.backendOf(t)
 	reasons := sets.New(route.ReasonNoBackend, route.ReasonPortMismatch)
-	if e.Live && !e.Knows(b.name.Namespace, backend.Pods) && t.server != nil && t.plan.Candidate(b.name) == nil {
+	if e.Live && !e.Knows(b.name.Namespace, kube.Pods) && t.server != nil && t.plan.Candidate(b.name) == nil {
 		reasons.Delete(route.ReasonNoBackend) // only the Pods can show that
 	}
 	switch {
-	case b.service == nil && e.Knows(b.name.Namespace, backend.Services):
+	case b.service == nil && e.Knows(b.name.Namespace, kube.Services):
 		return &fault{fmt.Sprintf("%s: the Route leads to Service %s, which does not exist", route.ReasonNoBackend, b.name),
 			"create the Service, or start the gateway that it stands for"}
-	case b.service != nil && backend.Selects(b.service) && e.Knows(b.name.Namespace, backend.Pods) && len(e.podsOf(b.service, pods)) == 0:
+	case b.service != nil && gateway.Selects(b.service) && e.Knows(b.name.Namespace, kube.Pods) && len(e.podsOf(b.service, pods)) == 0:
 		return &fault{fmt.Sprintf("%s: Service %s has no Pod", route.ReasonNoBackend, b.name), "start its Pods, or correct its selector"}
 	}
 	if f := faultAmong(t.warnings, sets.List(reasons)...); f != nil {

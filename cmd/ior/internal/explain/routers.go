@@ -10,10 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
-	"github.com/maistra/ior-labelsync/internal/annotation"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // answer is a router's verdict on a Route that it selects.
@@ -40,7 +38,7 @@ func (e *explainer) answersTo(r *route.Route) []answer {
 	}
 
 	said := map[string]answer{}
-	for _, entry := range routemeta.StatusOf(r).Ingress {
+	for _, entry := range route.StatusOf(r).Ingress {
 		a, answered := answerIn(entry, r)
 		predictable := sets.New(admission.Admitted, admission.HostAlreadyClaimed, admission.RouteNotAdmitted).Has(admission.Outcome(a.reason))
 		predicted, selects := answers[entry.RouterName]
@@ -73,11 +71,11 @@ func (e *explainer) answersTo(r *route.Route) []answer {
 
 // answerIn returns false for a status entry without a verdict, or with one on an earlier host.
 func answerIn(entry routev1.RouteIngress, r *route.Route) (answer, bool) {
-	a, spec := answer{router: entry.RouterName, reason: string(admission.Admitted)}, routemeta.SpecOf(r)
+	a, spec := answer{router: entry.RouterName, reason: string(admission.Admitted)}, route.SpecOf(r)
 	if entry.Host != "" && spec.Host != "" && entry.Host != spec.Host {
 		return a, false
 	}
-	if rejection := routemeta.Rejection(entry); rejection != nil {
+	if rejection := route.Rejection(entry); rejection != nil {
 		a.reason = fmt.Sprintf("%.64s", rejection.Reason)
 		a.rejection = &fault{fmt.Sprintf("%.300s", rejection.Message), "correct what the router names"}
 		return a, true
@@ -97,7 +95,7 @@ func routerFault(t *trace) *fault {
 		switch {
 		case t.change == nil || t.change.Cause == route.CauseReleased:
 		case t.plan.Ingress != nil:
-			f.remedy = fmt.Sprintf(`give %s the labels that a router selects by, and the annotation %s: "true"`, t.plan.Ref, annotation.ReconcileLabels)
+			f.remedy = fmt.Sprintf(`give %s the labels that a router selects by, and the annotation %s: "true"`, t.plan.Ref, route.ReconcileLabelsAnnotation)
 		default:
 			f.remedy = fmt.Sprintf("give %s the labels that a router selects by, and check that they are not withheld", t.plan.Ref)
 		}
@@ -127,7 +125,7 @@ func (e *explainer) describeRouters(t *trace) (rows [][2]string) {
 		rows = append(rows, [2]string{name, text})
 	}
 	stale := sets.New[string]()
-	for _, entry := range routemeta.StatusOf(t.route).Ingress {
+	for _, entry := range route.StatusOf(t.route).Ingress {
 		stale.Insert(entry.RouterName)
 	}
 	for _, name := range sets.List(sets.KeySet(e.state.Routers.Routers).Difference(answered)) {
@@ -151,7 +149,7 @@ func (e *explainer) describeRivals(t *trace) (rows [][2]string) {
 		holders.Insert(a.holder)
 	}
 	var others [][2]string
-	for _, name := range dryrun.Sorted(e.state.Routes) {
+	for _, name := range simulate.Sorted(e.state.Routes) {
 		r := e.state.Routes[name]
 		if r == t.route || !holders.Has(r) && e.hostOf(r) != t.host {
 			continue

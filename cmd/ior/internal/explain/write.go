@@ -8,11 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/fate"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
-	"github.com/maistra/ior-labelsync/internal/source"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // To keep to one screen, one trace is shown in full, and each list is cut.
@@ -89,7 +88,7 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 	var warnings [][2]string
 	for _, w := range t.warnings {
 		if t.fault == nil || !strings.HasPrefix(t.fault.cause, w.Reason) {
-			warnings = append(warnings, [2]string{w.Reason, w.Message})
+			warnings = append(warnings, [2]string{w.Reason, w.String()})
 		}
 	}
 	if t.plan != nil {
@@ -102,9 +101,9 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 	out.list("Warnings", warnings, maxRows)
 }
 
-var protocols = map[source.Protocol]string{
-	source.HTTP: "HTTP", source.TCP: "TCP", source.RedirectOnly: "a redirect to HTTPS",
-	source.TerminatedTLS: "TLS that it terminates", source.PassthroughTLS: "TLS that it passes on",
+var protocols = map[gateway.Protocol]string{
+	gateway.HTTP: "HTTP", gateway.TCP: "TCP", gateway.RedirectOnly: "a redirect to HTTPS",
+	gateway.TerminatedTLS: "TLS that it terminates", gateway.PassthroughTLS: "TLS that it passes on",
 }
 
 func describeSource(t *trace) string {
@@ -120,7 +119,7 @@ func describeSource(t *trace) string {
 }
 
 func (x *Explanation) describeRoute(t *trace) string {
-	parts, spec := []string{t.route.Key().String()}, routemeta.SpecOf(t.route)
+	parts, spec := []string{t.route.Key().String()}, route.SpecOf(t.route)
 	if spec.Path != "" {
 		parts = append(parts, "path "+spec.Path)
 	}
@@ -152,11 +151,11 @@ func describeKeys(t *trace) (rows [][2]string) {
 		}
 		rows = append(rows, [2]string{strings.TrimSpace(what), why})
 	}
-	trackers := fate.KnownTrackers()
-	for _, label := range fate.Labels(change, offered.Labels, plan.Withheld, trackers) {
+	trackers := report.KnownTrackers()
+	for _, label := range report.Labels(change, offered.Labels, plan.Withheld, trackers) {
 		add(label.Cells())
 	}
-	for _, annotation := range fate.Annotations(change, offered.Annotations, plan.WithheldAnnotations, trackers) {
+	for _, annotation := range report.Annotations(change, offered.Annotations, plan.WithheldAnnotations, trackers) {
 		add(annotation.Cells())
 	}
 	return rows

@@ -10,16 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/dryrun"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
-	"github.com/maistra/ior-labelsync/pkg/route"
 )
 
 // Manifests returns a manifest for each Route that a Gateway has once run's
 // plans are carried out. It notes on run what it leaves out.
-func Manifests(run *dryrun.Run) []*route.Route {
+func Manifests(run *simulate.Run) []*route.Route {
 	var manifests []*route.Route
 	var unpinned, altered []string
 	for _, plan := range run.Plans {
@@ -28,7 +27,7 @@ func Manifests(run *dryrun.Run) []*route.Route {
 			continue
 		}
 		for _, warning := range plan.Warnings {
-			run.Note("%s: %s: %s", warning.Reason, plan.Ref, warning.Message)
+			run.Note("%s: %s: %s", warning.Reason, plan.Ref, warning.String())
 		}
 		for _, change := range plan.Changes {
 			if change.Cause == route.CauseSourceGone {
@@ -44,7 +43,7 @@ func Manifests(run *dryrun.Run) []*route.Route {
 				run.Note("the manifest of Route %s leaves out its key and certificates (%s); applying it keeps them, but a Route that is made anew from it lacks them",
 					r.Key(), strings.Join(removed, ", "))
 			}
-			if spec := routemeta.SpecOf(r); spec.Host == "" && spec.Subdomain == "" {
+			if spec := route.SpecOf(r); spec.Host == "" && spec.Subdomain == "" {
 				unpinned = append(unpinned, r.Key().String())
 			}
 			if before := run.Before.Routes[r.Key()]; before == nil && run.Live || before != nil && differ(before, manifest) {
@@ -74,10 +73,10 @@ func differ(r, manifest *route.Route) bool {
 var (
 	// A tool sets its own tracking keys, and another's would have that one claim the Route.
 	exportedLabels = labelsync.MustCompile(labelsync.Rules{
-		Reserved: []string{routemeta.GatewayVersionLabel}, Tracking: labelsync.TrackingLabels(),
+		Reserved: []string{route.GatewayVersionLabel}, Tracking: labelsync.TrackingLabels(),
 	})
 	exportedAnnotations = labelsync.MustCompile(labelsync.Rules{
-		Reserved: []string{routemeta.HostGeneratedAnnotation, routemeta.CopiedLabelsAnnotation, routemeta.CopiedAnnotationsAnnotation, routemeta.ReplacesAnnotation},
+		Reserved: []string{route.HostGeneratedAnnotation, route.CopiedLabelsAnnotation, route.CopiedAnnotationsAnnotation, route.ReplacesAnnotation},
 		Tracking: labelsync.TrackingAnnotations(),
 	})
 	tlsMaterial = sets.New("key", "certificate", "caCertificate", "destinationCACertificate")
@@ -88,9 +87,9 @@ func release(r *route.Route) (manifest *route.Route, removed []string) {
 	manifest = &route.Route{TypeMeta: r.TypeMeta, ObjectMeta: metav1.ObjectMeta{
 		Namespace: r.Namespace, Name: r.Name, Labels: filter(r.Labels, exportedLabels), Annotations: filter(r.Annotations, exportedAnnotations),
 	}}
-	manifest.Labels[routemeta.GeneratedByLabel] = routemeta.Released
+	manifest.Labels[route.GeneratedByLabel] = route.Released
 
-	spec := routemeta.EditSpec(r.Spec)
+	spec := route.EditSpec(r.Spec)
 	for _, field := range spec.Fields("tls") {
 		if tlsMaterial.Has(field) {
 			spec.Remove("tls", field)

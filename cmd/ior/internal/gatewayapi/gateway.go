@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/maistra/ior-labelsync/internal/informer"
-	"github.com/maistra/ior-labelsync/internal/source"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
@@ -28,7 +28,7 @@ var (
 
 // Gateway is a Gateway before its HTTPRoutes have given it hosts. Nothing modifies one.
 type Gateway struct {
-	source.Source
+	gateway.Source
 	listeners []listener
 }
 
@@ -52,8 +52,8 @@ type listener struct {
 
 // DecodeGateway reads a Gateway. If its spec does not decode, it returns the
 // error together with a Gateway that is marked as invalid.
-func DecodeGateway(d *informer.Document) (*Gateway, error) {
-	g := &Gateway{Source: *source.New(metav1.TypeMeta{APIVersion: Gateways.GroupVersion().String(), Kind: "Gateway"}, &d.ObjectMeta, false)}
+func DecodeGateway(d *kube.Document) (*Gateway, error) {
+	g := &Gateway{Source: *gateway.NewSource(metav1.TypeMeta{APIVersion: Gateways.GroupVersion().String(), Kind: "Gateway"}, &d.ObjectMeta, false)}
 	if len(d.Spec) == 0 {
 		return g, nil
 	}
@@ -70,11 +70,11 @@ func DecodeGateway(d *informer.Document) (*Gateway, error) {
 
 // DeepCopyObject lets an informer hold a Gateway.
 func (g *Gateway) DeepCopyObject() runtime.Object {
-	return &Gateway{Source: *g.Source.DeepCopyObject().(*source.Source), listeners: g.listeners}
+	return &Gateway{Source: *g.Source.DeepCopyObject().(*gateway.Source), listeners: g.listeners}
 }
 
 // Describe returns the Gateway with its hosts. routes may include HTTPRoutes of other Gateways.
-func (g *Gateway) Describe(routes []*HTTPRoute) *source.Source {
+func (g *Gateway) Describe(routes []*HTTPRoute) *gateway.Source {
 	s := g.Source
 	index := map[string]int{}
 	decidedBy := map[string]listener{}
@@ -84,7 +84,7 @@ func (g *Gateway) Describe(routes []*HTTPRoute) *source.Source {
 			continue
 		}
 		for _, name := range g.hostnames(l, routes) {
-			next := source.Host{Name: name, Protocol: protocol, Port: l.Port}
+			next := gateway.Host{Name: name, Protocol: protocol, Port: l.Port}
 			i, seen := index[name]
 			if !seen {
 				index[name], decidedBy[name] = len(s.Hosts), l
@@ -108,14 +108,14 @@ func (g *Gateway) Describe(routes []*HTTPRoute) *source.Source {
 }
 
 // protocol returns false for a listener that no router can lead to.
-func (l listener) protocol() (source.Protocol, bool) {
+func (l listener) protocol() (gateway.Protocol, bool) {
 	switch {
 	case l.Protocol == "HTTP":
-		return source.HTTP, true
+		return gateway.HTTP, true
 	case l.Protocol == "TLS" && l.TLS.Mode == "Passthrough":
-		return source.PassthroughTLS, true
+		return gateway.PassthroughTLS, true
 	}
-	return source.TerminatedTLS, l.Protocol == "HTTPS" || l.Protocol == "TLS"
+	return gateway.TerminatedTLS, l.Protocol == "HTTPS" || l.Protocol == "TLS"
 }
 
 // takesOtherNamespaces leaves it to the HTTPRoute's status whether a selector matches.

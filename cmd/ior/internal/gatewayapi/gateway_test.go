@@ -8,12 +8,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
-	"github.com/maistra/ior-labelsync/internal/informer"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
-func decode[T any](t *testing.T, decode func(*informer.Document) (T, error), text string) T {
+func decode[T any](t *testing.T, decode func(*kube.Document) (T, error), text string) T {
 	t.Helper()
-	d := &informer.Document{}
+	d := &kube.Document{}
 	if err := yaml.Unmarshal([]byte(text), d); err != nil {
 		t.Fatal(err)
 	}

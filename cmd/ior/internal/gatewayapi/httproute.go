@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/informer"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
@@ -59,7 +59,7 @@ type httpRouteStatus struct {
 }
 
 // DecodeHTTPRoute reads an HTTPRoute. On an error it also returns what it could read.
-func DecodeHTTPRoute(d *informer.Document) (*HTTPRoute, error) {
+func DecodeHTTPRoute(d *kube.Document) (*HTTPRoute, error) {
 	var spec httpRouteSpec
 	var status httpRouteStatus
 	var specErr, statusErr error

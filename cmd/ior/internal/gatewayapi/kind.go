@@ -11,14 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/maistra/ior-labelsync/internal/backend"
-	"github.com/maistra/ior-labelsync/internal/informer"
-	"github.com/maistra/ior-labelsync/internal/live"
-	"github.com/maistra/ior-labelsync/internal/mirror"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/multimap"
-	"github.com/maistra/ior-labelsync/internal/routemeta"
-	"github.com/maistra/ior-labelsync/internal/source"
-	"github.com/maistra/ior-labelsync/pkg/controller"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 type key = types.NamespacedName
@@ -26,10 +22,10 @@ type key = types.NamespacedName
 // Kind is the generator.Kind of Gateway API's Gateways.
 type Kind struct {
 	// GatewayInformer and HTTPRouteInformer are those of the two kinds.
-	GatewayInformer, HTTPRouteInformer *informer.Namespaced
+	GatewayInformer, HTTPRouteInformer *kube.NamespacedInformer
 
 	client          dynamic.Interface
-	serviceInformer controller.Informer
+	serviceInformer kube.Informer
 	// namespaces are those in which an HTTPRoute is looked for before its host is deleted.
 	namespaces []string
 
@@ -40,18 +36,18 @@ type Kind struct {
 }
 
 // NewKind makes its informers in f, but for that of Services, which it shares.
-func NewKind(f *informer.Factory, client dynamic.Interface, services controller.Informer, namespaces []string) (*Kind, error) {
+func NewKind(f *kube.InformerFactory, client dynamic.Interface, services kube.Informer, namespaces []string) (*Kind, error) {
 	k := &Kind{
 		client: client, serviceInformer: services, namespaces: namespaces, gateways: map[key]*Gateway{},
 		routes:   byGateway[*HTTPRoute]{gatewaysOf: (*HTTPRoute).AcceptedBy, byName: map[key]*HTTPRoute{}},
 		services: byGateway[*corev1.Service]{gatewaysOf: GatewaysOf, byName: map[key]*corev1.Service{}},
 	}
 	var gatewaysErr, routesErr error
-	k.GatewayInformer, gatewaysErr = informer.Objects(f, Gateways, "Gateway", &informer.Document{}, func(d *informer.Document) *Gateway {
+	k.GatewayInformer, gatewaysErr = kube.WatchObjects(f, Gateways, "Gateway", &kube.Document{}, func(d *kube.Document) *Gateway {
 		g, _ := DecodeGateway(d) // its Source reports the fault
 		return g
 	})
-	k.HTTPRouteInformer, routesErr = informer.Objects(f, HTTPRoutes, "HTTPRoute", &informer.Document{}, func(d *informer.Document) *HTTPRoute {
+	k.HTTPRouteInformer, routesErr = kube.WatchObjects(f, HTTPRoutes, "HTTPRoute", &kube.Document{}, func(d *kube.Document) *HTTPRoute {
 		r, _ := DecodeHTTPRoute(d) // the CRD checks these fields, and what did decode is the best guess
 		return r
 	})
@@ -65,13 +61,13 @@ type byGateway[T metav1.Object] struct {
 	names      multimap.Map[key, key]
 }
 
-func (x *byGateway[T]) handler() mirror.Handler[T] {
-	return mirror.Handler[T]{Delete: x.remove, Set: func(obj T, _ bool) []key {
-		name, gateways := mirror.KeyOf(obj), x.gatewaysOf(obj)
+func (x *byGateway[T]) handler() kube.Handler[T] {
+	return kube.Handler[T]{Delete: x.remove, Set: func(obj T, _ bool) []key {
+		name, gateways := kube.KeyOf(obj), x.gatewaysOf(obj)
 		before := x.remove(name)
-		for _, gateway := range gateways {
+		for _, gw := range gateways {
 			x.byName[name] = obj
-			x.names.Insert(gateway, name)
+			x.names.Insert(gw, name)
 		}
 		return append(before, gateways...)
 	}}
@@ -84,14 +80,14 @@ func (x *byGateway[T]) remove(name key) []key {
 	}
 	delete(x.byName, name)
 	gateways := x.gatewaysOf(obj)
-	for _, gateway := range gateways {
-		x.names.Delete(gateway, name)
+	for _, gw := range gateways {
+		x.names.Delete(gw, name)
 	}
 	return gateways
 }
 
-func (x *byGateway[T]) of(gateway key) (objects []T) {
-	for name := range x.names.Get(gateway) {
+func (x *byGateway[T]) of(gw key) (objects []T) {
+	for name := range x.names.Get(gw) {
 		objects = append(objects, x.byName[name])
 	}
 	return objects
@@ -101,24 +97,25 @@ func (x *byGateway[T]) of(gateway key) (objects []T) {
 func (k *Kind) Name() string { return "gateway-api" }
 
 // Generator implements generator.Kind.
-func (k *Kind) Generator() string { return routemeta.ByGatewayAPI }
+func (k *Kind) Generator() string { return route.ByGatewayAPI }
 
 // Watch implements generator.Kind.
-func (k *Kind) Watch(caches *mirror.Group, seen func(*source.Source)) error {
+func (k *Kind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error {
 	return errors.Join(
-		mirror.Add(caches, "Gateway API's Gateways", k.GatewayInformer, mirror.Handler[*Gateway]{
+		kube.AddHandler(caches, "Gateway API's Gateways", k.GatewayInformer, kube.Handler[*Gateway]{
 			Set: func(g *Gateway, _ bool) []key {
-				seen(&g.Source)
+				seen(g.Key(), &g.Source)
 				k.gateways[g.Key()] = g
 				return []key{g.Key()}
 			},
-			Delete: func(gateway key) []key {
-				delete(k.gateways, gateway)
-				return []key{gateway}
+			Delete: func(gw key) []key {
+				seen(gw, nil)
+				delete(k.gateways, gw)
+				return []key{gw}
 			},
 		}.Under(&k.mu)),
-		mirror.Add(caches, "HTTPRoutes", k.HTTPRouteInformer, k.routes.handler().Under(&k.mu)),
-		mirror.Add(caches, "Services", k.serviceInformer, k.services.handler().Under(&k.mu)))
+		kube.AddHandler(caches, "HTTPRoutes", k.HTTPRouteInformer, k.routes.handler().Under(&k.mu)),
+		kube.AddHandler(caches, "Services", k.serviceInformer, k.services.handler().Under(&k.mu)))
 }
 
 // Gateways implements generator.Kind.
@@ -132,35 +129,35 @@ func (k *Kind) Gateways() []types.NamespacedName {
 func (k *Kind) Track(key, []key) {}
 
 // Describe implements generator.Kind.
-func (k *Kind) Describe(gateway key) (*source.Source, backend.Found) {
+func (k *Kind) Describe(gw key) (*gateway.Source, gateway.Backends) {
 	k.mu.Lock()
-	g, routes, services := k.gateways[gateway], k.routes.of(gateway), k.services.of(gateway)
+	g, routes, services := k.gateways[gw], k.routes.of(gw), k.services.of(gw)
 	k.mu.Unlock()
 	if g == nil {
-		return nil, backend.Found{}
+		return nil, gateway.Backends{}
 	}
-	return g.Describe(routes), backend.Found{Candidates: services}
+	return g.Describe(routes), gateway.Backends{Candidates: services}
 }
 
 // Read implements generator.Kind. It reads the HTTPRoutes too, since a host may come from one.
-func (k *Kind) Read(ctx context.Context, gateway key) (*source.Source, error) {
-	u, err := live.Get(ctx, k.client, Gateways, gateway)
+func (k *Kind) Read(ctx context.Context, gw key) (*gateway.Source, error) {
+	u, err := kube.Get(ctx, k.client, Gateways, gw)
 	if u == nil {
 		return nil, err
 	}
-	d, err := informer.DocumentFromUnstructured(u)
+	d, err := kube.DocumentFromUnstructured(u)
 	if err != nil {
 		return nil, err
 	}
 	g, _ := DecodeGateway(d) // its Source reports the fault
 	var routes []*HTTPRoute
 	for _, namespace := range g.routeNamespaces(k.namespaces) {
-		items, err := live.List(ctx, k.client, HTTPRoutes, namespace, metav1.ListOptions{})
+		items, err := kube.List(ctx, k.client, HTTPRoutes, namespace, metav1.ListOptions{})
 		if err != nil {
 			return nil, err
 		}
 		for i := range items {
-			if d, err = informer.DocumentFromUnstructured(&items[i]); err != nil {
+			if d, err = kube.DocumentFromUnstructured(&items[i]); err != nil {
 				return nil, err
 			}
 			r, _ := DecodeHTTPRoute(d) // as in the cache
@@ -185,6 +182,6 @@ func (g *Gateway) routeNamespaces(all []string) (namespaces []string) {
 }
 
 // Disproves implements generator.Kind.
-func (k *Kind) Disproves(_ context.Context, gateway *source.Source, service *corev1.Service) (bool, error) {
-	return len(Find(gateway.Key(), []*corev1.Service{service}).Candidates) == 0, nil
+func (k *Kind) Disproves(_ context.Context, gw *gateway.Source, service *corev1.Service) (bool, error) {
+	return len(Find(gw.Key(), []*corev1.Service{service}).Candidates) == 0, nil
 }

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/maistra/ior-labelsync/internal/backend"
+	"github.com/maistra/ior-labelsync/internal/gateway"
 )
 
 // nameLabel is how Istio marks a Gateway's Service from 1.21 on. Earlier
@@ -28,10 +28,10 @@ func GatewaysOf(service *corev1.Service) []types.NamespacedName {
 
 // Find returns those of services that are the Gateway's, as its candidates. To
 // the planner any other Service is as good as gone, whatever its Pods.
-func Find(gateway types.NamespacedName, services []*corev1.Service) backend.Found {
-	return backend.Found{Candidates: services}.Filter(func(service *corev1.Service) bool {
+func Find(gw types.NamespacedName, services []*corev1.Service) gateway.Backends {
+	return gateway.Backends{Candidates: services}.Filter(func(service *corev1.Service) bool {
 		for _, owner := range GatewaysOf(service) {
-			if owner == gateway {
+			if owner == gw {
 				return true
 			}
 		}

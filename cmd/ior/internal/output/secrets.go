@@ -7,8 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/routemeta"
-	"github.com/maistra/ior-labelsync/pkg/route"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // Redacted stands for a private key, or for an annotation that may hold one.
@@ -18,7 +17,7 @@ const Redacted = "REDACTED"
 func Redact(r *route.Route) *route.Route {
 	redacted := *r
 	if hasKey(r) {
-		spec := routemeta.EditSpec(r.Spec)
+		spec := route.EditSpec(r.Spec)
 		spec.SetString(Redacted, "tls", "key")
 		redacted.Spec = spec.JSON()
 	}
@@ -33,7 +32,7 @@ func Redact(r *route.Route) *route.Route {
 
 // hasKey reports whether r has spec.tls.key, even if the rest of its spec is malformed.
 func hasKey(r *route.Route) bool {
-	return sets.New(routemeta.EditSpec(r.Spec).Fields("tls")...).Has("key")
+	return sets.New(route.EditSpec(r.Spec).Fields("tls")...).Has("key")
 }
 
 // appliedKey matches the key in the manifest that kubectl or kapp keeps in an
@@ -47,7 +46,7 @@ const compressedManifest = "objectset.rio.cattle.io/applied"
 func SecretAnnotations(r *route.Route) (names []string) {
 	key := keyOf(r)
 	for name, value := range r.Annotations {
-		if routemeta.IsOwnAnnotation(name) {
+		if route.IsOwnAnnotation(name) {
 			continue
 		}
 		if name == compressedManifest || strings.Contains(value, "PRIVATE KEY") || key != "" && strings.Contains(value, key) || appliedKey.MatchString(value) {
@@ -61,7 +60,7 @@ func keyOf(r *route.Route) string {
 	if !hasKey(r) {
 		return ""
 	}
-	if tls := routemeta.SpecOf(r).TLS; tls != nil {
+	if tls := route.SpecOf(r).TLS; tls != nil {
 		return tls.Key
 	}
 	return ""

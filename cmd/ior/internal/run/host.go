@@ -14,12 +14,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
-	"github.com/maistra/ior-labelsync/internal/generator"
-	"github.com/maistra/ior-labelsync/internal/informer"
-	"github.com/maistra/ior-labelsync/internal/ingresssync"
+	"github.com/maistra/ior-labelsync/internal/controller"
+	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/ingress"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/internal/watch"
-	"github.com/maistra/ior-labelsync/pkg/controller"
 )
 
 var namespacesResource = corev1.SchemeGroupVersion.WithResource("namespaces")
@@ -37,9 +36,9 @@ type hosted struct {
 	runner
 	name string
 	// fence is nil without leader election.
-	fence *controller.Fence
+	fence *kube.Fence
 	// sources are the informers of the APIs that only this controller needs.
-	sources []*informer.Namespaced
+	sources []*kube.NamespacedInformer
 }
 
 // host is the controllers, and the informers that feed them.
@@ -49,17 +48,17 @@ type host struct {
 	// reader is for what no controller has to hold a Lease for.
 	reader dynamic.Interface
 	// scoped makes the informers that follow the mesh's namespaces, and unscoped those of Namespaces.
-	scoped, unscoped             *informer.Factory
-	routes, services, namespaces *informer.Namespaced
+	scoped, unscoped             *kube.InformerFactory
+	routes, services, namespaces *kube.NamespacedInformer
 	// routers is nil without --routers.
 	routers *routerWatch
 
 	controllers []hosted
-	generators  []*generator.Controller
+	generators  []*controller.Controller
 }
 
 func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
-	h = &host{Options: o, metrics: metrics, scoped: informer.NewFactory(o.Config), unscoped: informer.NewFactory(o.Config)}
+	h = &host{Options: o, metrics: metrics, scoped: kube.NewInformerFactory(o.Config), unscoped: kube.NewInformerFactory(o.Config)}
 	if h.reader, err = dynamic.NewForConfig(o.Config); err != nil {
 		return nil, err
 	}
@@ -69,7 +68,7 @@ func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
 	for _, c := range []struct {
 		name    string
 		enabled bool
-		make    func(controller.Options) (runner, []*informer.Namespaced, error)
+		make    func(engine.Options) (runner, []*kube.NamespacedInformer, error)
 	}{
 		{"gateway", o.Scope.Gateways, h.newIstio}, {"gateway-api", o.Scope.GatewayAPI, h.newGatewayAPI}, {"ingress", o.Scope.Ingresses, h.newIngress},
 	} {
@@ -77,7 +76,7 @@ func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
 			continue
 		}
 		added := hosted{name: c.name}
-		var options controller.Options
+		var options engine.Options
 		if options, added.fence, err = h.controllerOptions(); err != nil {
 			return nil, err
 		}
@@ -87,7 +86,7 @@ func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
 		h.controllers = append(h.controllers, added)
 	}
 	if len(h.generators) > 0 {
-		err = generator.SetPolicyValid(metrics, true)
+		err = controller.SetPolicyValid(metrics, true)
 	}
 	return h, err
 }
@@ -96,8 +95,8 @@ func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
 func (h *host) addInformers() (err error) {
 	s := h.Scope
 	makesRoutes := s.Gateways || s.GatewayAPI
-	if h.routes, err = watch.Routes(h.scoped); err == nil && makesRoutes {
-		h.services, err = watch.Services(h.scoped)
+	if h.routes, err = controller.WatchRoutes(h.scoped); err == nil && makesRoutes {
+		h.services, err = controller.WatchServices(h.scoped)
 	}
 	if err == nil && (s.Routers || makesRoutes && len(s.NamespaceSelectors) > 0) {
 		h.namespaces, err = h.unscoped.Metadata(namespacesResource, false)
@@ -113,13 +112,13 @@ func (h *host) addInformers() (err error) {
 }
 
 // controllerOptions gives a controller clients of its own, whose writes need its Lease.
-func (h *host) controllerOptions() (options controller.Options, fence *controller.Fence, err error) {
+func (h *host) controllerOptions() (options engine.Options, fence *kube.Fence, err error) {
 	config := rest.CopyConfig(h.Config)
 	if h.LeaseNamespace != "" {
-		fence = controller.NewFence(h.LeaseDuration)
+		fence = kube.NewFence(h.LeaseDuration)
 		config.Wrap(fence.GuardWrites)
 	}
-	options = controller.Options{Routes: h.routes, Log: h.Log, Metrics: h.metrics, Workers: h.Workers}
+	options = engine.Options{Routes: h.routes, Log: h.Log, Metrics: h.metrics, Workers: h.Workers}
 	var clientErr, eventsErr error
 	options.Client, clientErr = dynamic.NewForConfig(config)
 	options.Events, eventsErr = typedcorev1.NewForConfig(config)
@@ -133,17 +132,17 @@ func (h *host) routerReader() routers.Reader {
 	return h.routers
 }
 
-func (h *host) newIstio(options controller.Options) (runner, []*informer.Namespaced, error) {
-	gateways, gatewaysErr := watch.Gateways(h.scoped)
-	pods, podsErr := watch.Pods(h.scoped)
+func (h *host) newIstio(options engine.Options) (runner, []*kube.NamespacedInformer, error) {
+	gateways, gatewaysErr := controller.WatchGateways(h.scoped)
+	pods, podsErr := controller.WatchPods(h.scoped)
 	if err := errors.Join(gatewaysErr, podsErr); err != nil {
 		return nil, nil, err
 	}
-	c, err := h.newGenerator(options, generator.Istio(options.Client, gateways, h.services, pods))
-	return c, []*informer.Namespaced{gateways}, err
+	c, err := h.newGenerator(options, controller.Istio(options.Client, gateways, h.services, pods))
+	return c, []*kube.NamespacedInformer{gateways}, err
 }
 
-func (h *host) newGatewayAPI(options controller.Options) (runner, []*informer.Namespaced, error) {
+func (h *host) newGatewayAPI(options engine.Options) (runner, []*kube.NamespacedInformer, error) {
 	namespaces := h.Scope.Namespaces
 	if h.Scope.MemberRoll != nil {
 		namespaces = []string{metav1.NamespaceAll} // an HTTPRoute in a member that was dropped still counts
@@ -153,12 +152,12 @@ func (h *host) newGatewayAPI(options controller.Options) (runner, []*informer.Na
 		return nil, nil, err
 	}
 	c, err := h.newGenerator(options, kind)
-	return c, []*informer.Namespaced{kind.GatewayInformer, kind.HTTPRouteInformer}, err
+	return c, []*kube.NamespacedInformer{kind.GatewayInformer, kind.HTTPRouteInformer}, err
 }
 
-func (h *host) newGenerator(options controller.Options, kind generator.Kind) (*generator.Controller, error) {
+func (h *host) newGenerator(options engine.Options, kind controller.Kind) (*controller.Controller, error) {
 	s := h.Scope
-	config := generator.Config{
+	config := controller.Config{
 		Options: options, Kind: kind, Policy: h.Policy, Trust: s.Trust, Revision: s.Revision, MemberRoll: s.MemberRoll, Routers: h.routerReader(),
 		// The informers are shared, so setNamespaces points them once every generator has heard.
 		WatchNamespaces: func([]string) {},
@@ -166,7 +165,7 @@ func (h *host) newGenerator(options controller.Options, kind generator.Kind) (*g
 	if len(s.NamespaceSelectors) > 0 {
 		config.Namespaces = h.namespaces
 	}
-	c, err := generator.New(config)
+	c, err := controller.New(config)
 	if err != nil {
 		return nil, err
 	}
@@ -174,13 +173,13 @@ func (h *host) newGenerator(options controller.Options, kind generator.Kind) (*g
 	return c, c.SetSelectors(s.NamespaceSelectors)
 }
 
-func (h *host) newIngress(options controller.Options) (runner, []*informer.Namespaced, error) {
-	ingresses, err := h.scoped.Metadata(ingresssync.Resource, true)
+func (h *host) newIngress(options engine.Options) (runner, []*kube.NamespacedInformer, error) {
+	ingresses, err := h.scoped.Metadata(ingress.Resource, true)
 	if err != nil {
 		return nil, nil, err
 	}
-	c, err := ingresssync.New(options, ingresses, h.routerReader())
-	return c, []*informer.Namespaced{ingresses}, err
+	c, err := ingress.New(options, ingresses, h.routerReader())
+	return c, []*kube.NamespacedInformer{ingresses}, err
 }
 
 func (h *host) setNamespaces(namespaces []string) {

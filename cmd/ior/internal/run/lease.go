@@ -13,12 +13,12 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/maistra/ior-labelsync/pkg/controller"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // elected returns a function that calls lead for each term in which this
 // process holds the named Lease, until its context ends.
-func elected(o Options, lease string, fence *controller.Fence, lead func(context.Context)) (func(context.Context), error) {
+func elected(o Options, lease string, fence *kube.Fence, lead func(context.Context)) (func(context.Context), error) {
 	// The Lease has a client of its own, so that --kube-api-qps cannot delay a
 	// renewal. A term outlasts its last renewal by at most one request, the retry
 	// period and the renew deadline, which together are shorter than the Lease.

@@ -11,14 +11,14 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/maistra/ior-labelsync/internal/memberroll"
+	"github.com/maistra/ior-labelsync/internal/mesh"
 )
 
 // followMemberRoll calls set with the mesh's namespaces once the roll has been
 // read, and whenever it changes. Without the roll, the mesh is its namespace.
 func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types.NamespacedName, log logr.Logger, set func([]string)) {
-	rolls := dynamicinformer.NewFilteredDynamicInformer(client, memberroll.Resource, name.Namespace, 0, nil, func(o *metav1.ListOptions) {
-		o.FieldSelector = memberroll.Only(name)
+	rolls := dynamicinformer.NewFilteredDynamicInformer(client, mesh.MemberRolls, name.Namespace, 0, nil, func(o *metav1.ListOptions) {
+		o.FieldSelector = mesh.OnlyRoll(name)
 	}).Informer()
 	changed := make(chan struct{}, 1)
 	notify := func(any) {
@@ -39,7 +39,7 @@ func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types
 		members := []string{name.Namespace}
 		roll, exists, _ := rolls.GetStore().GetByKey(name.String())
 		if exists {
-			members = memberroll.Configured(roll.(*unstructured.Unstructured))
+			members = mesh.ConfiguredMembers(roll.(*unstructured.Unstructured))
 		}
 		if !reflect.DeepEqual(members, last) {
 			log.Info("Following the member roll", "roll", name.String(), "exists", exists, "namespaces", len(members))

@@ -17,8 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/maistra/ior-labelsync/internal/informer"
-	"github.com/maistra/ior-labelsync/internal/live"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
@@ -27,8 +26,8 @@ import (
 type routerWatch struct {
 	client                  dynamic.Interface
 	log                     logr.Logger
-	factory                 *informer.Factory
-	controllers, namespaces *informer.Namespaced
+	factory                 *kube.InformerFactory
+	controllers, namespaces *kube.NamespacedInformer
 	// changed is told the namespace whose Routes are affected, or metav1.NamespaceAll.
 	changed func(namespace string)
 
@@ -38,15 +37,15 @@ type routerWatch struct {
 }
 
 type parsedRouter struct {
-	from *informer.Document
+	from *kube.Document
 	// router is nil if it was not understood.
 	router *routers.Router
 }
 
-func newRouterWatch(config *rest.Config, client dynamic.Interface, namespaces *informer.Namespaced, log logr.Logger, changed func(string)) (*routerWatch, error) {
-	w := &routerWatch{client: client, log: log, factory: informer.NewFactory(config), namespaces: namespaces, changed: changed}
+func newRouterWatch(config *rest.Config, client dynamic.Interface, namespaces *kube.NamespacedInformer, log logr.Logger, changed func(string)) (*routerWatch, error) {
+	w := &routerWatch{client: client, log: log, factory: kube.NewInformerFactory(config), namespaces: namespaces, changed: changed}
 	var err error
-	w.controllers, err = informer.Objects(w.factory, routers.Resource, "IngressController", &informer.Document{}, func(d *informer.Document) *informer.Document { return d })
+	w.controllers, err = kube.WatchObjects(w.factory, routers.Resource, "IngressController", &kube.Document{}, func(d *kube.Document) *kube.Document { return d })
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +54,8 @@ func newRouterWatch(config *rest.Config, client dynamic.Interface, namespaces *i
 		DeleteFunc: func(any) { changed(metav1.NamespaceAll) },
 		UpdateFunc: func(old, now any) {
 			// The operator updates the conditions in the status far more often than what we read.
-			before, _ := parse(old.(*informer.Document))
-			if after, _ := parse(now.(*informer.Document)); !reflect.DeepEqual(before, after) {
+			before, _ := parse(old.(*kube.Document))
+			if after, _ := parse(now.(*kube.Document)); !reflect.DeepEqual(before, after) {
 				changed(metav1.NamespaceAll)
 			}
 		},
@@ -76,7 +75,7 @@ func newRouterWatch(config *rest.Config, client dynamic.Interface, namespaces *i
 	return w, errors.Join(controllersErr, namespacesErr)
 }
 
-func parse(d *informer.Document) (*routers.Router, error) {
+func parse(d *kube.Document) (*routers.Router, error) {
 	doc, err := json.Marshal(d)
 	if err != nil {
 		return nil, err
@@ -106,7 +105,7 @@ func (w *routerWatch) run(ctx context.Context) {
 
 // settled reports whether both informers have synced or have tried to.
 func (w *routerWatch) settled() bool {
-	tried := func(i *informer.Namespaced) bool { return i.HasSynced() || i.Failure() != nil }
+	tried := func(i *kube.NamespacedInformer) bool { return i.HasSynced() || i.Failure() != nil }
 	return tried(w.controllers) && tried(w.namespaces)
 }
 
@@ -125,7 +124,7 @@ func (w *routerWatch) Cached() *routers.Set {
 	defer w.mu.Unlock()
 	parsed := make(map[string]parsedRouter, len(documents))
 	for _, obj := range documents {
-		d := obj.(*informer.Document)
+		d := obj.(*kube.Document)
 		p := w.parsed[d.Name]
 		if p.from != d {
 			var err error
@@ -152,7 +151,7 @@ func (w *routerWatch) cachedNamespace(name string) (labels.Set, bool) {
 
 // Live implements routers.Reader.
 func (w *routerWatch) Live(ctx context.Context, namespaces []string) (*routers.Set, error) {
-	items, err := live.List(ctx, w.client, routers.Resource, routers.Namespace, metav1.ListOptions{})
+	items, err := kube.List(ctx, w.client, routers.Resource, routers.Namespace, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +172,7 @@ func (w *routerWatch) Live(ctx context.Context, namespaces []string) (*routers.S
 		}
 	}
 	for i := 0; byNamespace && i < len(namespaces); i++ {
-		u, err := live.Get(ctx, w.client, namespacesResource, types.NamespacedName{Name: namespaces[i]})
+		u, err := kube.Get(ctx, w.client, namespacesResource, types.NamespacedName{Name: namespaces[i]})
 		if u != nil {
 			read[namespaces[i]] = u.GetLabels()
 		} else if err != nil && !apierrors.IsForbidden(err) {

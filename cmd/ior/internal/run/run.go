@@ -12,15 +12,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/scope"
-	"github.com/maistra/ior-labelsync/pkg/copylabels"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/internal/policy"
 )
 
 // Options are the settings of `ior run`.
 type Options struct {
 	Config  *rest.Config
-	Scope   scope.Scope
-	Policy  copylabels.Policy
+	Scope   meshes.Scope
+	Policy  policy.Policy
 	Workers int
 	Log     logr.Logger
 

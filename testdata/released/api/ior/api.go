@@ -2,26 +2,36 @@
 
 package ior
 
-import context "context"
-import controller "github.com/maistra/ior-labelsync/pkg/controller"
-import copylabels "github.com/maistra/ior-labelsync/pkg/copylabels"
-import logr "github.com/go-logr/logr"
-import prometheus "github.com/prometheus/client_golang/prometheus"
-import route "github.com/maistra/ior-labelsync/pkg/route"
-import types "k8s.io/apimachinery/pkg/types"
-import v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-import v1_2 "k8s.io/api/core/v1"
-import v1alpha3 "istio.io/client-go/pkg/apis/networking/v1alpha3"
+import (
+	context "context"
+
+	logr "github.com/go-logr/logr"
+
+	prometheus "github.com/prometheus/client_golang/prometheus"
+
+	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/policy"
+	route "github.com/maistra/ior-labelsync/pkg/route"
+
+	types "k8s.io/apimachinery/pkg/types"
+
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1_2 "k8s.io/api/core/v1"
+
+	v1alpha3 "istio.io/client-go/pkg/apis/networking/v1alpha3"
+)
 
 type Config struct {
-	controller.Options
-	Gateways        controller.Informer
-	Services        controller.Informer
-	Pods            controller.Informer
-	Policy          copylabels.Policy
+	engine.Options
+	Gateways        kube.Informer
+	Services        kube.Informer
+	Pods            kube.Informer
+	Policy          policy.Policy
 	Revision        *string
 	WatchNamespaces func(namespaces []string)
-	Namespaces      controller.Informer
+	Namespaces      kube.Informer
 }
 
 type Controller struct {
@@ -42,7 +52,7 @@ type Input struct {
 	Gateway  *v1alpha3.Gateway
 	Services []*v1_2.Service
 	Routes   []*route.Route
-	Policy   copylabels.Policy
+	Policy   policy.Policy
 	Holder   func(name types.NamespacedName) *route.Route
 }
 

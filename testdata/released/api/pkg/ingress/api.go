@@ -2,16 +2,23 @@
 
 package ingress
 
-import context "context"
-import controller "github.com/maistra/ior-labelsync/pkg/controller"
-import route "github.com/maistra/ior-labelsync/pkg/route"
-import schema "k8s.io/apimachinery/pkg/runtime/schema"
-import types "k8s.io/apimachinery/pkg/types"
-import v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	context "context"
+
+	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	route "github.com/maistra/ior-labelsync/pkg/route"
+
+	schema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	types "k8s.io/apimachinery/pkg/types"
+
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 type Config struct {
-	controller.Options
-	Ingresses controller.Informer
+	engine.Options
+	Ingresses kube.Informer
 }
 
 type Controller struct {

@@ -1,0 +1,142 @@
+package input
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/yamltext"
+)
+
+// decoder sorts documents into Objects.
+type decoder struct {
+	objects         *Objects
+	namespace, file string
+	documents       int
+	metadata        metadataChecker
+}
+
+func keyOf(meta metav1.Object) key { return key{Namespace: meta.GetNamespace(), Name: meta.GetName()} }
+
+// parsed is a document, and as much of its object as decoded before err.
+type parsed struct {
+	doc    []byte
+	object kube.Document
+	err    error
+}
+
+func parse(doc json.RawMessage) parsed {
+	object, err := yamltext.Decode[kube.Document](doc)
+	return parsed{doc, object, err}
+}
+
+func (d *decoder) document(doc []byte) error { return d.object(parse(doc), metav1.TypeMeta{}, 0) }
+
+// maxListDepth bounds the work on Lists within Lists, each of which is decoded again.
+const maxListDepth = 4
+
+// object reads one document. The items of a typed list may lack a kind, and then have implied.
+func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
+	doc, object, decodeErr := p.doc, p.object, p.err
+	head := object.TypeMeta
+	if decodeErr != nil {
+		// A fault in the metadata matters only if the kind does.
+		var err error
+		if head, err = yamltext.Decode[metav1.TypeMeta](doc); err != nil {
+			return fmt.Errorf("not a Kubernetes object: %w", err)
+		}
+	}
+	if object.Namespace == "" {
+		object.Namespace = d.namespace
+	}
+	if head == (metav1.TypeMeta{}) {
+		head = implied
+	}
+	if head.Kind == "" || head.APIVersion == "" {
+		return errors.New("not a Kubernetes object: it needs a kind and an apiVersion")
+	}
+	d.documents++
+	if kind, isList := strings.CutSuffix(head.Kind, "List"); isList {
+		return d.list(doc, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: kind}, depth)
+	}
+
+	kind := head.GroupVersionKind().GroupKind()
+	if kind == (schema.GroupKind{Group: "maistra.io", Kind: meshes.ControlPlaneKind}) {
+		cp, err := meshes.ParseControlPlane(doc)
+		if err != nil {
+			err = fmt.Errorf("%s: %s: %w", d.file, meshes.ControlPlaneKind, err)
+		}
+		d.objects.ControlPlanes = append(d.objects.ControlPlanes, ControlPlane{ControlPlane: cp, File: d.file, Err: err})
+		return nil
+	}
+	if note := unrendered[kind.String()]; note != "" {
+		d.objects.note(note, d.file)
+	}
+	store := kinds[kind.String()]
+	if store == nil {
+		d.noteMisspelt(head)
+		return nil
+	}
+	if kind.Group == gatewayapi.Group && !d.objects.Scope.GatewayAPI {
+		// Without its controller, a fault in such an object does not matter.
+		if head.Kind == "Gateway" && d.objects.Scope.Contains(object.Namespace) {
+			d.objects.skipped.Insert(keyOf(&object).String())
+		}
+		return nil
+	}
+	var err error
+	if decodeErr != nil {
+		err = nameNonString(doc, decodeErr)
+	} else if err = d.metadata.check(&object.ObjectMeta, head.Kind); err == nil {
+		if err = store(d.objects, &object); head.Kind == "Gateway" && object.UID != "" {
+			return nil // it is from a cluster, and as there, a fault in it is a finding
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, err)
+	}
+	return nil
+}
+
+var plainWord = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+
+// noteMisspelt notes a skipped object that was probably meant to be read.
+func (d *decoder) noteMisspelt(head metav1.TypeMeta) {
+	kind := schema.FromAPIVersionAndKind(strings.TrimSpace(head.APIVersion), strings.Trim(head.Kind, " ."))
+	// No API has a kind that is not a plain word.
+	similar := strings.EqualFold(kind.Kind, "Gateway") || strings.EqualFold(kind.Kind, "List") || !plainWord.MatchString(head.Kind)
+	for known := range kinds {
+		similar = similar || strings.EqualFold(known, kind.GroupKind().String())
+	}
+	if similar {
+		d.objects.note("kind %.64q of apiVersion %.64q in %s is unknown, and was skipped; check the spelling", head.Kind, head.APIVersion, d.file)
+	}
+}
+
+func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
+	if depth == maxListDepth {
+		return fmt.Errorf("there are more than %d Lists within each other", maxListDepth)
+	}
+	list, err := yamltext.Decode[struct {
+		Items []json.RawMessage `json:"items"`
+	}](doc)
+	if err != nil {
+		return err
+	}
+	const batchSize = 1024
+	return parallel.InOrder(list.Items, batchSize, parse, func(i int, item parsed) error {
+		if err := d.object(item, implied, depth+1); err != nil {
+			return fmt.Errorf("items[%d]: %w", i, err)
+		}
+		return nil
+	})
+}

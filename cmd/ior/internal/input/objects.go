@@ -1,0 +1,122 @@
+// Package input gathers what the read-only commands work from, out of files or a cluster.
+package input
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
+)
+
+type key = types.NamespacedName
+
+// Objects is the state to plan for.
+type Objects struct {
+	// Scope has a member roll's namespaces filled in. Objects outside it may be here too.
+	Scope meshes.Scope
+
+	// Gateways are Istio's, and APIGateways are Gateway API's.
+	Gateways    map[key]*gateway.Source
+	APIGateways map[key]*gatewayapi.Gateway
+	HTTPRoutes  map[key]*gatewayapi.HTTPRoute
+	Ingresses   map[key]*networkingv1.Ingress
+	Routes      map[key]*route.Route
+	Services    map[key]*corev1.Service
+	// Pods and Namespaces hold labels alone.
+	Pods       map[key]labels.Set
+	Namespaces map[string]labels.Set
+	Routers    map[string]routers.Router
+	// ControlPlanes is in the order of the input.
+	ControlPlanes []ControlPlane
+
+	// Live is set if the objects are all that a cluster has. Files leave much out.
+	Live bool
+	// Gone holds, for a cluster, the Gateways that Routes name and that are known not to exist.
+	Gone sets.Set[Owner]
+	// Unread holds, by resource, the namespaces that could not be listed. All are "".
+	Unread map[Resource]sets.Set[string]
+	// Notes say what was skipped or could not be read.
+	Notes []string
+
+	// readAlone holds the exceptions to an Unread of all namespaces.
+	readAlone map[Resource]sets.Set[string]
+	// skipped names the Gateway API Gateways, if that controller is off.
+	skipped sets.Set[string]
+}
+
+// Owner is the Gateway that a Route names. Generator says which kind it is.
+type Owner struct {
+	Generator string
+	Gateway   key
+}
+
+// Resource is a kind that a cluster may refuse to list.
+type Resource = schema.GroupVersionResource
+
+// WasRead reports whether all of resources could be listed in namespace.
+func (o *Objects) WasRead(namespace string, resources ...Resource) bool {
+	for _, resource := range resources {
+		if o.Unread[resource].HasAny(namespace, "") && !o.readAlone[resource].Has(namespace) {
+			return false
+		}
+	}
+	return true
+}
+
+// ControlPlane is an SMCP among the inputs.
+type ControlPlane struct {
+	*meshes.ControlPlane
+	File string
+	// Err says why the SMCP is unreadable, which matters only if its policy is wanted.
+	Err error
+}
+
+func newObjects(s meshes.Scope) *Objects {
+	return &Objects{
+		Scope:    s,
+		Gateways: map[key]*gateway.Source{}, APIGateways: map[key]*gatewayapi.Gateway{}, HTTPRoutes: map[key]*gatewayapi.HTTPRoute{},
+		Ingresses: map[key]*networkingv1.Ingress{}, Routes: map[key]*route.Route{}, Services: map[key]*corev1.Service{},
+		Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{}, Routers: map[string]routers.Router{},
+		Gone: sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
+	}
+}
+
+// ControlPlane returns the SMCP among the inputs, or nil if there is none. There
+// may be several if they agree on the policy.
+func (o *Objects) ControlPlane() (*meshes.ControlPlane, error) {
+	if len(o.ControlPlanes) == 0 {
+		return nil, nil
+	}
+	first := o.ControlPlanes[0]
+	for _, cp := range o.ControlPlanes {
+		if cp.Err != nil {
+			return nil, cp.Err
+		}
+		if !meshes.SamePolicy(first.ControlPlane, cp.ControlPlane) {
+			return nil, fmt.Errorf("there are two ServiceMeshControlPlanes with different policies, in %s and in %s; leave one out, or choose with --policy",
+				first.File, cp.File)
+		}
+	}
+	return first.ControlPlane, nil
+}
+
+func (o *Objects) note(format string, args ...any) {
+	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
+}
+
+func (o *Objects) noteSkipped() {
+	if o.skipped.Len() > 0 {
+		o.note("Gateway API Gateways were skipped (%s); add gateway-api to --controllers to include them", output.Some(sets.List(o.skipped)))
+	}
+}

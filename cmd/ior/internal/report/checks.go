@@ -1,0 +1,84 @@
+package report
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/pkg/labelsync"
+)
+
+func (b *builder) checkStale(plan *simulate.Plan) {
+	for _, change := range plan.IfOptedIn {
+		if labels.Equals(change.Before.Labels, change.After.Labels) {
+			continue
+		}
+		message := fmt.Sprintf(`stale labels %s; annotate %s with %s: "true" to update them`,
+			list(differing(change.Before.Labels, change.After.Labels)), plan.Ref, route.ReconcileLabelsAnnotation)
+		if move := b.describeMove(change.Before, change.After); move != "" {
+			message += ", and it " + move
+		}
+		b.findFor(plan, change.Before, StaleLabels, message)
+	}
+}
+
+// checkUpgrade finds the labels that we keep on an opted-in Ingress's Route, and OpenShift 4.21 does not.
+func (b *builder) checkUpgrade(plan *simulate.Plan, change route.Change) {
+	if plan.Ingress == nil || change.Cause == route.CauseOptedOut {
+		return
+	}
+	lost := sets.KeySet(change.After.Labels).Difference(sets.KeySet(plan.Ingress.Labels))
+	if lost.Len() == 0 {
+		return
+	}
+	message := fmt.Sprintf("OpenShift 4.21 will remove label %s, which %s lacks", list(lost), plan.Ref)
+	upgraded := *change.After
+	upgraded.Labels = plan.Ingress.Labels
+	if move := b.describeMove(change.After, &upgraded); move != "" {
+		message += ", so that the Route " + move
+	}
+	b.findFor(plan, change.After, LostOnUpgrade, message+"; to keep a label, put it on the Ingress")
+}
+
+func (b *builder) checkPolicy() {
+	if !b.Scope.Gateways && !b.Scope.GatewayAPI {
+		return
+	}
+	if cp := b.ControlPlane; b.Scope.Gateways && cp != nil && cp.Policy != nil && !cp.RunsIOR {
+		b.find(Finding{Type: IORDisabled, Message: fmt.Sprintf(
+			"%s %s sets a policy but leaves IOR off; set spec.gateways.openshiftRoute.enabled: true, unless `ior run` makes the Routes", meshes.ControlPlaneKind, cp.Name)})
+	}
+	labelKeys, annotationKeys := sets.New[string](), sets.New[string]()
+	for _, plan := range b.Plans {
+		if plan.Gateway != nil && plan.Skipped == "" {
+			labelKeys.Insert(sets.KeySet(plan.Gateway.Labels).UnsortedList()...)
+			annotationKeys.Insert(sets.KeySet(plan.Gateway.Annotations).UnsortedList()...)
+		}
+	}
+	b.checkPatterns("include", b.Policy.Block().Include, "label", labelKeys)
+	b.checkPatterns("exclude", b.Policy.Block().Exclude, "label", labelKeys)
+	b.checkPatterns("copyAnnotations.include", b.Policy.AnnotationsBlock().Include, "annotation", annotationKeys)
+	b.checkPatterns("copyAnnotations.exclude", b.Policy.AnnotationsBlock().Exclude, "annotation", annotationKeys)
+}
+
+func (b *builder) checkPatterns(field string, patterns []string, noun string, keys sets.Set[string]) {
+	for i, pattern := range patterns {
+		if !matchesAny(pattern, keys) {
+			b.find(Finding{Type: UnusedPattern, Message: fmt.Sprintf("%s[%d] %q matches no %s of any Gateway", field, i, pattern, noun)})
+		}
+	}
+}
+
+func matchesAny(pattern string, keys sets.Set[string]) bool {
+	only := labelsync.MustCompile(labelsync.Rules{Include: []string{pattern}}) // the policy has checked it
+	for key := range keys {
+		if only.Decide(key).Copy {
+			return true
+		}
+	}
+	return false
+}

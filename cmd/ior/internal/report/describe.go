@@ -1,0 +1,80 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// maxKeyRows bounds a source's keys times its Routes. Withheld keys cost the
+// cluster nothing, so no other limit keeps them from filling the report.
+const maxKeyRows = 100_000
+
+// describe returns the entry for plan's change number i.
+func (b *builder) describe(plan *simulate.Plan, i int) Route {
+	change := plan.Changes[i]
+	r := Route{
+		Action: change.Action, Cause: change.Cause, Namespace: change.Route().Namespace, Name: change.Route().Name,
+		Source: plan.Ref, Host: change.Host, Reason: change.Reason, Labels: []Label{}, Result: change.After,
+	}
+	if r.Host == "" {
+		r.Host = route.SpecOf(change.Route()).Host
+	}
+	if change.After == nil {
+		return r
+	}
+	offered := plan.Meta()
+	if i > 0 && (len(offered.Labels)+len(offered.Annotations))*len(plan.Changes) > maxKeyRows {
+		offered.Labels, offered.Annotations = nil, nil
+		if len(plan.Withheld)+len(plan.WithheldAnnotations) > 0 {
+			b.Note("%s has so many keys and hosts that its withheld keys are listed for its first Route only", plan.Ref)
+		}
+	}
+	r.Labels = Labels(change, offered.Labels, plan.Withheld, b.Trackers)
+	r.Annotations = Annotations(change, offered.Annotations, plan.WithheldAnnotations, b.Trackers)
+	if change.Action == route.Update {
+		r.OtherChanges = otherChanges(change.Before, change.After)
+	}
+	return r
+}
+
+func annotationChange(key string) string { return "annotation " + key }
+
+func otherChanges(before, after *route.Route) []string {
+	var changes []string
+	for _, key := range sets.List(differing(before.Annotations, after.Annotations)) {
+		if key != route.CopiedLabelsAnnotation && key != route.CopiedAnnotationsAnnotation {
+			changes = append(changes, annotationChange(key))
+		}
+	}
+	if !bytes.Equal(before.Spec, after.Spec) {
+		var was, is map[string]any
+		_, _ = json.Unmarshal(before.Spec, &was), json.Unmarshal(after.Spec, &is) // a spec that is no object has no fields
+		for _, field := range sets.List(differing(was, is)) {
+			changes = append(changes, "spec."+field)
+		}
+	}
+	if !reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences) {
+		changes = append(changes, "metadata.ownerReferences")
+	}
+	if !bytes.Equal(before.Status, after.Status) {
+		changes = append(changes, "status.ingress")
+	}
+	return changes
+}
+
+// differing returns the keys that are in one map only, or have different values.
+func differing[T any](a, b map[string]T) sets.Set[string] {
+	keys := sets.KeySet(a).SymmetricDifference(sets.KeySet(b))
+	for key, value := range a {
+		if !reflect.DeepEqual(value, b[key]) {
+			keys.Insert(key)
+		}
+	}
+	return keys
+}

@@ -1,0 +1,183 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"sort"
+	"strings"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/pkg/labelsync"
+)
+
+// The short table shows at most maxRoutes Routes, and maxFindings findings of
+// a type. With more Routes than that, it shows one of each kind of change, and
+// of its keys only those that are not simply copied or kept.
+const maxRoutes, maxFindings = 10, 5
+
+const seeWide = "-o wide shows all"
+
+type table struct{ output.Table }
+
+// WriteFindings prints the findings as the short table does.
+func WriteFindings(w io.Writer, report Report) {
+	t := table{output.NewTable(w)}
+	t.findings(report.Findings, false)
+	_ = t.Flush()
+}
+
+func writeTable(w io.Writer, report Report, wide bool) error {
+	t := table{output.NewTable(w)}
+	t.routes(report.Routes, wide)
+	t.findings(report.Findings, wide)
+
+	s := report.Summary
+	summary := fmt.Sprintf("%d to create, %d to update, %d to delete, %d unchanged", s.Create, s.Update, s.Delete, s.Unchanged)
+	if n := len(report.Findings); n > 0 {
+		summary += fmt.Sprintf("; findings: %d, failing --check: %d", n, s.Failures)
+	}
+	t.Row(summary)
+	return t.Flush()
+}
+
+var urgency = map[route.Action]int{route.Delete: 0, route.Update: 1, route.Create: 2, route.Unchanged: 3}
+
+func (t table) routes(all []Route, wide bool) {
+	routes := append([]Route(nil), all...)
+	sort.SliceStable(routes, func(i, j int) bool { return urgency[routes[i].Action] < urgency[routes[j].Action] })
+	full := wide || len(routes) <= maxRoutes
+	if len(routes) == 0 || !full && routes[0].Action == route.Unchanged {
+		return
+	}
+	t.Row("ACTION", "ROUTE AND LABELS", "WHY")
+	defer t.Row()
+	if full {
+		for _, r := range routes {
+			t.route(r, true)
+		}
+		return
+	}
+
+	var examples []Route
+	alike := map[string]int{}
+	for _, r := range routes {
+		if r.Action == route.Unchanged {
+			continue
+		}
+		kind := signature(r)
+		if alike[kind]++; alike[kind] == 1 {
+			examples = append(examples, r)
+		}
+	}
+	hidden := 0
+	for i, r := range examples {
+		n := alike[signature(r)]
+		if i >= maxRoutes {
+			hidden += n
+			continue
+		}
+		if t.route(r, false); n > 1 {
+			t.Row(string(r.Action), fmt.Sprintf("and %d more like it", n-1), seeWide)
+		}
+	}
+	if hidden > 0 {
+		t.Row("", fmt.Sprintf("and %d other changes", hidden), seeWide)
+	}
+}
+
+// notable reports whether a key earns a row when there are many Routes.
+func notable(r Route, f Fate) bool {
+	return f.State == Withheld || f.State == Held || f.Change != "" && r.Action != route.Create
+}
+
+// signature is the same for Routes that change in the same way, whatever their labels' values.
+func signature(r Route) string {
+	parts := append([]string{string(r.Action), r.Source.Kind, r.Reason, fmt.Sprint(r.Routers)}, r.OtherChanges...)
+	add := func(f Fate) {
+		if notable(r, f) {
+			parts = append(parts, f.Key, string(f.Change), string(f.Rule))
+		}
+	}
+	for _, l := range r.Labels {
+		add(l.Fate)
+	}
+	for _, a := range r.Annotations {
+		add(a.Fate)
+	}
+	return strings.Join(parts, "\n")
+}
+
+func (t table) route(r Route, everyKey bool) {
+	why := r.Source.String()
+	if r.Host != "" {
+		why += ", host " + r.Host
+	}
+	if r.Reason != "" {
+		why += ": " + r.Reason
+	}
+	t.Row(string(r.Action), r.key(), why)
+
+	explained := len(r.OtherChanges) > 0
+	for _, l := range r.Labels {
+		explained = explained || l.Change != ""
+		if everyKey || notable(r, l.Fate) {
+			t.detail(l.Cells())
+		}
+	}
+	shown := map[string]bool{}
+	for _, a := range r.Annotations {
+		if everyKey || notable(r, a.Fate) {
+			t.detail(a.Cells())
+			shown[annotationChange(a.Key)] = a.Change != ""
+		}
+	}
+	for _, other := range r.OtherChanges {
+		if !shown[other] {
+			t.detail(Mark(labelsync.Updated)+other, "changed")
+		}
+	}
+	if r.Action == route.Update && !explained {
+		t.detail(Mark(labelsync.Updated)+"ownership record", "changed")
+	}
+	if r.Action == route.Create && r.Routers != nil {
+		t.detail(Mark("")+"routers", orNone(strings.Join(r.Routers.After, ", ")))
+	}
+}
+
+func (t table) detail(what, why string) { t.Row("", what, why) }
+
+func orNone(text string) string {
+	if text == "" {
+		return "none"
+	}
+	return text
+}
+
+// findings expects those of one type to stand together.
+func (t table) findings(findings []Finding, wide bool) {
+	total, shown := map[string]int{}, map[string]int{}
+	for _, f := range findings {
+		total[f.Type]++
+	}
+	for _, f := range findings {
+		subject := f.Route
+		if subject == "" && f.Source != nil {
+			subject = f.Source.String()
+		}
+		if subject != "" {
+			subject += ": "
+		}
+		if f.Allowed {
+			f.Message += " (allowed)"
+		}
+		if shown[f.Type]++; wide || shown[f.Type] <= maxFindings {
+			t.Row(f.Type + ": " + subject + f.Message)
+		} else if shown[f.Type] == total[f.Type] {
+			t.Row(fmt.Sprintf("%s: and %d more; %s", f.Type, total[f.Type]-maxFindings, seeWide))
+		}
+	}
+	if len(findings) > 0 {
+		t.Row()
+	}
+}

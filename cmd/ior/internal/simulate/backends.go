@@ -1,0 +1,134 @@
+package simulate
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// Knows reports whether the objects hold all that namespace has of a resource.
+func (r *Run) Knows(namespace string, resource input.Resource) bool {
+	return r.Live && r.Scope.Contains(namespace) && r.WasRead(namespace, resource)
+}
+
+// mayAssume reports whether a Service that is not among the objects is to be assumed.
+func (r *Run) mayAssume(service key) bool {
+	return r.Services[service] == nil && (!r.Live || r.Diagnosis && !r.Knows(service.Namespace, kube.Services))
+}
+
+// istioBackends returns how to find an Istio Gateway's Services. Where files give
+// none, it assumes the one that its Routes have, or else the usual one.
+func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Backends {
+	index, withPods := gateway.NewBackendIndex(), sets.New[string]()
+	for name, podLabels := range r.Pods {
+		index.SetPod(name, podLabels)
+		withPods.Insert(name.Namespace)
+	}
+	for name, service := range r.Services {
+		if !r.inMesh(name.Namespace) {
+			continue
+		}
+		if !r.Knows(name.Namespace, kube.Pods) && !withPods.Has(name.Namespace) && gateway.Selects(service) {
+			// A Service without its Pods stands for them.
+			index.SetPod(name, labels.Merge(service.Labels, service.Spec.Selector))
+		}
+		index.SetService(service)
+	}
+	usual := key{Namespace: planner.DefaultControlPlane, Name: "istio-ingressgateway"}
+	if trusted := r.Scope.Trust.Namespaces; !trusted.Has(usual.Namespace) {
+		usual.Namespace = sets.List(trusted)[0]
+	}
+
+	return func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
+		used := servicesOf(routes)
+		index.SetGateway(gw.Key(), gw.Selector)
+		index.Track(gw.Key(), used)
+		found := index.Find(gw.Key())
+		if len(found.Candidates) > 0 || len(gw.Selector) == 0 {
+			return found
+		}
+		if len(used) == 0 {
+			used = []key{usual}
+		}
+		for _, name := range used {
+			if r.mayAssume(name) {
+				r.Note("assuming backend %s, with ports http2 and https, where no Service among the inputs fits a Gateway", name)
+				found.Candidates = append(found.Candidates, assumedService(name, istioPorts(gw)))
+			}
+		}
+		return found
+	}
+}
+
+// istioPorts returns the ports that Istio's chart gives an ingress gateway. If
+// the Gateway names another, that is taken to lead to the first server that they miss.
+func istioPorts(gw *gateway.Source) []corev1.ServicePort {
+	ports := []corev1.ServicePort{
+		{Name: "http2", Port: 80, TargetPort: intstr.FromInt(8080)},
+		{Name: "https", Port: 443, TargetPort: intstr.FromInt(8443)},
+	}
+	for _, h := range gw.Hosts {
+		if gw.TargetPort != "" && !sets.New[uint32](80, 8080, 443, 8443).Has(h.Port) {
+			return append(ports, corev1.ServicePort{Name: gw.TargetPort, Port: int32(h.Port)})
+		}
+	}
+	return ports
+}
+
+// gatewayAPIBackends returns how to find a Gateway API Gateway's Services. Files
+// seldom hold one, since Istio makes it, so it is then assumed as Istio would make it.
+func (r *Run) gatewayAPIBackends() func(*gateway.Source, []*route.Route) gateway.Backends {
+	byGateway := map[key][]*corev1.Service{}
+	for _, service := range r.Services {
+		for _, gw := range gatewayapi.GatewaysOf(service) {
+			byGateway[gw] = append(byGateway[gw], service)
+		}
+	}
+	return func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
+		found := gatewayapi.Find(gw.Key(), byGateway[gw.Key()])
+		name := key{Namespace: gw.Namespace, Name: gw.Name + "-istio"}
+		for _, used := range servicesOf(routes) {
+			if used.Namespace == gw.Namespace {
+				name = used
+			}
+		}
+		if len(found.Candidates) > 0 || gw.OptedOut != "" || !r.mayAssume(name) {
+			return found
+		}
+		r.Note("assuming a Service NAME-istio with a port for each listener, where the inputs have none for a Gateway API Gateway; " +
+			"the real one's name and port names may differ")
+		var ports []corev1.ServicePort
+		numbers := sets.New[uint32]()
+		for _, h := range gw.Hosts {
+			if !numbers.Has(h.Port) {
+				numbers.Insert(h.Port)
+				ports = append(ports, corev1.ServicePort{Name: r.APIGateways[gw.Key()].ListenerOn(h.Port), Port: int32(h.Port)})
+			}
+		}
+		return gateway.Backends{Candidates: []*corev1.Service{assumedService(name, ports)}}
+	}
+}
+
+func assumedService(name key, ports []corev1.ServicePort) *corev1.Service {
+	return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}, Spec: corev1.ServiceSpec{Ports: ports}}
+}
+
+// servicesOf returns the distinct Services that routes lead to, in order.
+func servicesOf(routes []*route.Route) []key {
+	names := map[key]bool{}
+	for _, r := range routes {
+		if service := route.ServiceOf(r); service.Name != "" {
+			names[service] = true
+		}
+	}
+	return Sorted(names)
+}

@@ -1,0 +1,68 @@
+package simulate
+
+import (
+	"fmt"
+
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// MaxMiB limits the labels and annotations that the plans add to Routes, in
+// all. A small input can ask for a great deal, as each key goes to each host.
+const MaxMiB = 64
+
+const (
+	// minKeyBytes is the least that a key counts as, since holding it costs more than its text.
+	minKeyBytes = 64
+	// bareRouteBytes is for the seven keys that every generated Route has.
+	bareRouteBytes = 7 * minKeyBytes
+)
+
+// budget counts bytes against MaxMiB.
+type budget struct {
+	spent    int
+	exceeded bool
+}
+
+// allows reports whether there is room for size more. Once there is not, the Run has failed.
+func (b *budget) allows(size int) bool {
+	b.exceeded = b.exceeded || b.spent+size > MaxMiB<<20
+	return !b.exceeded
+}
+
+func (b *budget) spend(size int) bool {
+	b.spent += size
+	return b.allows(0)
+}
+
+func (b *budget) spendOn(changes ...route.Change) {
+	for _, change := range changes {
+		if change.After == nil || change.Action == route.Unchanged {
+			continue
+		}
+		size := sizeOf(change.After.Labels) + sizeOf(change.After.Annotations)
+		if change.Before != nil {
+			size -= sizeOf(change.Before.Labels) + sizeOf(change.Before.Annotations)
+		}
+		if size > 0 {
+			b.spend(size)
+		}
+	}
+}
+
+func (b *budget) err() error {
+	if b.exceeded {
+		return fmt.Errorf("the labels and annotations to add to Routes pass the limit of %d MiB; take fewer objects at a time, as with --namespaces", MaxMiB)
+	}
+	return nil
+}
+
+func sizeOf(values map[string]string) (total int) {
+	for key, value := range values {
+		if size := len(key) + len(value); size > minKeyBytes {
+			total += size
+		} else {
+			total += minKeyBytes
+		}
+	}
+	return total
+}

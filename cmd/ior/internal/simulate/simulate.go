@@ -1,0 +1,182 @@
+// Package simulate runs the controllers' planners over a set of objects, and works
+// out what the routers serve before and after. It fills in what files leave out,
+// with a note for each assumption. plan, explain and export all start from it.
+package simulate
+
+import (
+	"fmt"
+	"sort"
+	"sync"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
+)
+
+type key = types.NamespacedName
+
+// Input is what a Run is made from.
+type Input struct {
+	*input.Objects
+	Policy policy.Policy
+	// ControlPlane is the SMCP among the inputs, or the one that Policy is from.
+	ControlPlane *meshes.ControlPlane
+	// Base, if set, is the manifests before a change. Their Routes stand in for the cluster's.
+	Base *Input
+	// Diagnosis also follows sources whose backends could not be read, and
+	// Ingresses whose Routes are not among the files or could not be read.
+	Diagnosis bool
+}
+
+// Run is what the controllers would do.
+type Run struct {
+	Input
+	// Plans has one entry for each Gateway and Ingress, and for each Gateway that is gone.
+	Plans         []*Plan
+	Before, After *State
+
+	notesMu sync.Mutex
+	notes   sets.Set[string]
+	// routes is what the planners start from. It differs from Before by the Routes that the change itself edits.
+	routes map[key]*route.Route
+	// assumed names the Routes that stand for those that OpenShift makes from Ingresses.
+	assumed sets.Set[key]
+	// members remembers the answers of inMesh.
+	members map[string]bool
+	budget  budget
+}
+
+// Ref names a Gateway or an Ingress.
+type Ref struct {
+	Kind string `json:"kind"`
+	// Group is set for a Gateway API Gateway alone.
+	Group     string `json:"group,omitempty"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (r Ref) String() string { return r.Kind + " " + r.Namespace + "/" + r.Name }
+
+// Plan is the plan of one Gateway or Ingress. For a Gateway that is gone, both are nil.
+type Plan struct {
+	route.Plan
+	Ref     Ref
+	Gateway *gateway.Source
+	Ingress *networkingv1.Ingress
+	// Skipped says why the controllers do not see the source, if they do not.
+	Skipped string
+	// IfOptedIn holds the changes that an Ingress which has not opted in would get.
+	IfOptedIn []route.Change
+
+	input planner.Input
+}
+
+// Meta returns the source's metadata, which is empty if it is gone.
+func (p *Plan) Meta() metav1.ObjectMeta {
+	switch {
+	case p.Gateway != nil:
+		return p.Gateway.ObjectMeta
+	case p.Ingress != nil:
+		return p.Ingress.ObjectMeta
+	}
+	return metav1.ObjectMeta{}
+}
+
+// New plans every Gateway and Ingress in scope. It fails only if the plans would pass MaxMiB.
+func New(in Input) (*Run, error) {
+	if in.Base != nil {
+		in.Objects, in.Base = shareSurroundings(in.Objects, *in.Base)
+	}
+	return start(in, in.Base != nil || in.Diagnosis)
+}
+
+func start(in Input, assumeIngressRoutes bool) (*Run, error) {
+	r := &Run{Input: in, notes: sets.New(in.Notes...), assumed: sets.New[key](), members: map[string]bool{}}
+	r.Before, r.After = newState(in.Objects), newState(in.Objects)
+	for name, existing := range in.Routes {
+		r.Before.Routes[name], r.After.Routes[name] = existing, existing
+	}
+	if in.Base != nil {
+		base, err := start(*in.Base, true)
+		if err != nil {
+			return nil, fmt.Errorf("--base: %w", err)
+		}
+		r.standOn(base)
+	}
+	if assumeIngressRoutes {
+		r.assumeIngressRoutes()
+	}
+	r.routes = copyOf(r.After.Routes)
+
+	if in.Scope.Gateways {
+		r.planGateways(r.istio())
+	}
+	if in.Scope.GatewayAPI {
+		r.planGateways(r.gatewayAPI())
+	}
+	if in.Scope.Ingresses {
+		r.planIngresses()
+	}
+	return r, r.budget.err()
+}
+
+// add records a plan, with what the controllers add to it from the Routes' status.
+func (r *Run) add(p *Plan) {
+	p.Warnings = append(p.Warnings, r.After.Routers.Rejections(p.Changes)...)
+	p.Changes = r.watchedRouters().PruneStatus(p.Changes)
+	for _, change := range p.Changes {
+		r.After.apply(change)
+		r.budget.spendOn(change)
+	}
+	r.Plans = append(r.Plans, p)
+}
+
+// watchedRouters returns the routers as the controllers know them, which is nil without --routers.
+func (r *Run) watchedRouters() *routers.Set {
+	if !r.Scope.Routers {
+		return nil
+	}
+	return r.After.Routers
+}
+
+// Note adds to the notes. Calls to it may be concurrent.
+func (r *Run) Note(format string, args ...any) {
+	r.notesMu.Lock()
+	defer r.notesMu.Unlock()
+	r.notes.Insert(fmt.Sprintf(format, args...))
+}
+
+// AllNotes says, in order, what was assumed or could not be read.
+func (r *Run) AllNotes() []string { return sets.List(r.notes) }
+
+func copyOf[T any](objects map[key]T) map[key]T {
+	copied := make(map[key]T, len(objects))
+	for name, object := range objects {
+		copied[name] = object
+	}
+	return copied
+}
+
+// Sorted returns the names of objects in order.
+func Sorted[T any](objects map[key]T) []types.NamespacedName {
+	names := make([]key, 0, len(objects))
+	for name := range objects {
+		names = append(names, name)
+	}
+	sort.Slice(names, func(i, j int) bool {
+		if names[i].Namespace != names[j].Namespace {
+			return names[i].Namespace < names[j].Namespace
+		}
+		return names[i].Name < names[j].Name
+	})
+	return names
+}

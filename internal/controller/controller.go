@@ -1,0 +1,137 @@
+// Package controller is the controller that makes Routes from Gateways of one
+// kind. It gathers the planner's input from caches, and has the API server
+// confirm whatever would take a Route away.
+package controller
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/clock"
+
+	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/mesh"
+	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
+)
+
+type key = types.NamespacedName
+
+// Kind is one kind of Gateway, with its backends. It is safe for concurrent use.
+type Kind interface {
+	// Name is the controller's, and Generator is the value that marks its Routes.
+	Name() string
+	Generator() string
+	// Watch adds the kind's informers to caches. It calls seen with each version of a Gateway, and with nil once it is deleted.
+	Watch(caches *kube.Caches, seen func(name key, now *gateway.Source)) error
+	// Gateways lists the Gateways in the cache.
+	Gateways() []key
+	// Track names the Services that a Gateway's Routes lead to, so that Describe includes them.
+	Track(gateway key, services []key)
+	// Describe returns a Gateway from the cache, or nil, and its Services.
+	Describe(gateway key) (*gateway.Source, gateway.Backends)
+	// Read returns a Gateway from the API server, or nil if it is gone.
+	Read(ctx context.Context, gateway key) (*gateway.Source, error)
+	// Disproves reports whether the API server shows that service, as it has just
+	// returned it, does not lead to the Gateway.
+	Disproves(ctx context.Context, gateway *gateway.Source, service *corev1.Service) (bool, error)
+}
+
+// Config sets up a Controller.
+type Config struct {
+	engine.Options
+	Kind   Kind
+	Policy policy.Policy
+	Trust  planner.Trust
+	// Revision, if set, leaves the Gateways of other revisions alone.
+	Revision *string
+	// WatchNamespaces, if set, limits the mesh to the namespaces given to SetNamespaces, which calls it.
+	WatchNamespaces func(namespaces []string)
+	// MemberRoll, if set, can prove that a namespace has left.
+	MemberRoll *key
+	// Namespaces, if set, limits the mesh to the namespaces that match SetSelectors.
+	Namespaces kube.Informer
+	// StoreNamespace is where the additions to Routes are stored. Without it, they last as long as the process.
+	StoreNamespace string
+	// Routers may be nil.
+	Routers routers.Reader
+	// Clock defaults to the real one.
+	Clock clock.WithTicker
+}
+
+// Controller keeps Routes in step with Gateways. Create one for the life of the
+// process, and call Run for each term of leadership.
+type Controller struct {
+	config     Config
+	engine     *engine.Engine
+	mesh       *mesh.Mesh
+	departures *departures
+
+	// listing is held while the mesh's list and the informers' are made to agree,
+	// and while a namespace is admitted. It comes before every other lock.
+	listing sync.Mutex
+	// joined wakes admit, and dropped wakes confirmDepartures.
+	joined, dropped chan struct{}
+}
+
+// New registers the controller with its informers. It writes nothing until Run.
+func New(config Config) (*Controller, error) {
+	c := &Controller{
+		config: config, mesh: mesh.New(config.WatchNamespaces != nil, config.Namespaces != nil), departures: newDepartures(),
+		joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
+	}
+	var err error
+	if c.engine, err = engine.New(engine.Config{Options: config.Options, Name: config.Kind.Name(), OwnerOf: c.ownerOf, Clock: config.Clock}); err != nil {
+		return nil, err
+	}
+	if err := config.Kind.Watch(c.engine.Caches, c.seen); err != nil {
+		return nil, err
+	}
+	return c, c.watchNamespaces()
+}
+
+// seen is told of each event of a Gateway, under the lock of its Kind.
+func (c *Controller) seen(name key, now *gateway.Source) {
+	if now != nil {
+		c.departures.setOtherRevision(name, !now.InRevision(c.meshOf(name.Namespace).Revision))
+	}
+}
+
+// meshOf returns the settings for the Gateways in a namespace.
+func (c *Controller) meshOf(string) planner.Mesh {
+	return planner.Mesh{Policy: c.config.Policy, Trust: c.config.Trust, Revision: c.config.Revision}
+}
+
+func (c *Controller) ownerOf(r *route.Route) (key, bool) {
+	return route.GatewayOf(r, c.config.Kind.Generator())
+}
+
+// Run waits for the informers, reconciles every Gateway and Route, and then
+// follows changes until ctx ends. It returns once no write is in flight.
+func (c *Controller) Run(ctx context.Context) {
+	if !c.WaitForSync(ctx) {
+		return
+	}
+	c.admitSynced(ctx, true)
+	var loops wait.Group
+	loops.StartWithContext(ctx, c.admit)
+	loops.StartWithContext(ctx, c.confirmDepartures)
+	c.engine.Run(ctx, reconciler{c})
+	loops.Wait()
+}
+
+// HasSynced reports whether the informers have synced, whether or not Run is running.
+func (c *Controller) HasSynced() bool { return len(c.engine.Caches.Unsynced()) == 0 }
+
+// WaitForSync returns true once they have, or false if ctx ends first.
+func (c *Controller) WaitForSync(ctx context.Context) bool { return c.engine.Caches.WaitForSync(ctx) }
+
+// RoutersChanged reconciles the Routes in a namespace, or in all for metav1.NamespaceAll.
+func (c *Controller) RoutersChanged(namespace string) { c.engine.EnqueueRoutesIn(namespace) }

@@ -1,0 +1,259 @@
+package controller_test
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	xns "github.com/maistra/xns-informer/pkg/informers"
+	"istio.io/client-go/pkg/apis/networking/v1alpha3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/yaml"
+
+	"github.com/maistra/ior-labelsync/internal/controller"
+	"github.com/maistra/ior-labelsync/internal/fakeapi"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/mesh"
+	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+var namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
+
+// fixture runs a controller on real xns-informers over a fake API, which starts
+// with the ingress gateway's Pod and Service.
+type fixture struct {
+	*fakeapi.API
+	*fakeapi.Observer
+	t          *testing.T
+	controller *controller.Controller
+	// resign ends the controller's term, and stop ends its process.
+	resign, stop func()
+
+	// These apply from the next start.
+	policy    string
+	members   []string
+	revision  *string
+	discovery bool
+	roll      *types.NamespacedName
+	trusted   []string
+}
+
+func newFixture(t *testing.T, objects ...string) *fixture {
+	t.Parallel()
+	f := &fixture{t: t, members: []string{""}, API: fakeapi.New(t, map[string]schema.GroupVersionResource{
+		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods, "Namespace": namespaces,
+		"ServiceMeshMemberRoll": mesh.MemberRolls,
+	})}
+	f.Apply(readFile(t, "../../testdata/stock-routes/backend.yaml"))
+	for _, text := range objects {
+		f.Apply(text)
+	}
+	return f
+}
+
+// running starts a controller on Gateway app/gw with one host, and returns once that has its Route.
+func running(t *testing.T, metadata string) *fixture {
+	f := newFixture(t, gw(metadata, http(host)))
+	f.start()
+	f.Expect(create(host))
+	return f
+}
+
+func (f *fixture) start() {
+	f.t.Helper()
+	f.launch()
+	f.WaitForTerm(1)
+}
+
+// launch is start without waiting for the caches.
+func (f *fixture) launch() {
+	f.t.Helper()
+	parsed, err := policy.Parse(f.policy)
+	must(f.t, err)
+	set := xns.NewUninitializedNamespaceSet()
+	config := controller.Config{
+		Policy: parsed, Revision: f.revision, WatchNamespaces: set.SetNamespaces, MemberRoll: f.roll, Trust: planner.NewTrust(f.trusted, ""),
+	}
+	f.Observer, config.Options = f.Observe()
+
+	stop := make(chan struct{})
+	run := func(i cache.SharedIndexInformer) cache.SharedIndexInformer {
+		go i.Run(stop)
+		return i
+	}
+	whole := func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) { return u, nil }
+	config.Routes = run(xns.NewMultiNamespaceInformer(set, 0, func(namespace string) cache.SharedIndexInformer {
+		return route.NewInformer(f.InformerClient(), namespace)
+	}))
+	config.Kind = controller.Istio(config.Client, run(watch(f, set, gateway.IstioResource, typedGateway)),
+		run(watch(f, set, kube.Services, gateway.ServiceFromUnstructured)), run(watch(f, set, kube.Pods, whole)))
+	if f.discovery {
+		config.Namespaces = run(watch(f, xns.NewNamespaceSet(""), namespaces, whole))
+	}
+	f.controller, err = controller.New(config)
+	must(f.t, err)
+	f.controller.SetNamespaces(f.members)
+
+	var once sync.Once
+	resign := f.Lead(f.controller.Run)
+	f.resign, f.stop = resign, func() {
+		resign()
+		once.Do(func() { close(stop) })
+	}
+	f.t.Cleanup(f.stop)
+}
+
+func (f *fixture) restart() {
+	f.t.Helper()
+	f.stop()
+	f.start()
+}
+
+func watch[T runtime.Object](f *fixture, set xns.NamespaceSet, resource schema.GroupVersionResource,
+	convert func(*unstructured.Unstructured) (T, error),
+) cache.SharedIndexInformer {
+	return xns.NewMultiNamespaceInformer(set, 0, func(namespace string) cache.SharedIndexInformer {
+		return kube.NewInformer[*unstructured.UnstructuredList](f.InformerClient().Resource(resource).Namespace(namespace),
+			resource.Resource, &unstructured.Unstructured{}, convert)
+	})
+}
+
+// typedGateway decodes as istiod's own informer does.
+func typedGateway(u *unstructured.Unstructured) (*v1alpha3.Gateway, error) {
+	gateway := &v1alpha3.Gateway{}
+	return gateway, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, gateway)
+}
+
+const host = "a.example.com"
+
+// gw writes Gateway app/gw. Its metadata and servers are flow-style YAML.
+func gw(metadata string, servers ...string) string {
+	return fmt.Sprintf("apiVersion: networking.istio.io/v1alpha3\nkind: Gateway\nmetadata: {namespace: app, name: gw, %s}\n"+
+		"spec: {selector: {istio: ingressgateway}, servers: [%s]}\n", metadata, strings.Join(servers, ", "))
+}
+
+func http(hosts ...string) string {
+	return fmt.Sprintf("{hosts: ['%s'], port: {number: 80, protocol: HTTP}}", strings.Join(hosts, "', '"))
+}
+
+func https(host string) string {
+	return fmt.Sprintf("{hosts: ['%s'], port: {number: 443, protocol: HTTPS}, tls: {mode: SIMPLE}}", host)
+}
+
+// service writes a Service that selects the ingress gateway.
+func service(namespace, name, spec string) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {namespace: %s, name: %s}\nspec: {selector: {istio: ingressgateway}, %s}\n",
+		namespace, name, spec)
+}
+
+const usualPorts = "ports: [{name: http2, port: 80}, {name: https, port: 443}]"
+
+func pod(namespace, name, labels string) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata: {namespace: %s, name: %s, labels: {%s}}\n", namespace, name, labels)
+}
+
+// nameOf is the name of the Route for a host of Gateway app/gw.
+func nameOf(host string) string {
+	sum := sha256.Sum256([]byte(host))
+	return fmt.Sprintf("app-gw-%x", sum[:8])
+}
+
+const getGateway = "get gateways app/gw"
+
+func create(host string) string { return "create routes istio-system/" + nameOf(host) }
+func update(host string) string { return "update routes istio-system/" + nameOf(host) }
+func remove(host string) string { return "delete routes istio-system/" + nameOf(host) }
+
+func warning(reason string) string { return "Warning " + reason + " Gateway app/gw" }
+
+func (f *fixture) route(host string) *unstructured.Unstructured {
+	f.t.Helper()
+	r := f.Get("Route", "istio-system", nameOf(host))
+	if r == nil {
+		f.t.Fatalf("host %s has no Route", host)
+	}
+	return r
+}
+
+// edit changes the Route for host by a JSON merge patch, written as YAML.
+func (f *fixture) edit(host, patch string) {
+	f.t.Helper()
+	r := f.route(host)
+	merge(r.Object, parse(f.t, patch))
+	f.Put(r)
+}
+
+func merge(into, patch map[string]any) {
+	for key, value := range patch {
+		inner, isMap := value.(map[string]any)
+		if existing, ok := into[key].(map[string]any); ok && isMap {
+			merge(existing, inner)
+		} else if into[key] = value; value == nil {
+			delete(into, key)
+		}
+	}
+}
+
+func parse(t *testing.T, text string) map[string]any {
+	t.Helper()
+	doc, err := yaml.YAMLToJSON([]byte(text))
+	must(t, err)
+	var fields map[string]any
+	must(t, utiljson.Unmarshal(doc, &fields))
+	return fields
+}
+
+// expectLabels checks the labels of a Route, less IOR's own, given as "a=1,b=2".
+func (f *fixture) expectLabels(host, want string) {
+	f.t.Helper()
+	got := labels.Set(f.route(host).GetLabels())
+	for _, own := range []string{"generated-by", "gateway-name", "gateway-namespace", "gateway-resourceVersion"} {
+		if !got.Has("maistra.io/" + own) {
+			f.t.Errorf("label maistra.io/%s is missing", own)
+		}
+		delete(got, "maistra.io/"+own)
+	}
+	equal(f.t, want, got.String())
+}
+
+// expectField checks one field of a Route against a YAML value.
+func (f *fixture) expectField(host, path, want string) {
+	f.t.Helper()
+	got, _, _ := unstructured.NestedFieldNoCopy(f.route(host).Object, strings.Split(path, ".")...)
+	equal(f.t, parse(f.t, "value: "+want)["value"], got)
+}
+
+func equal[T any](t *testing.T, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("(-want +got):\n%s", diff)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	must(t, err)
+	return string(text)
+}

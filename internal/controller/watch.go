@@ -1,0 +1,50 @@
+package controller
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// WatchGateways delivers Istio's Gateways as *source.Source.
+func WatchGateways(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
+	return kube.WatchObjects(f, gateway.IstioResource, "Gateway", &kube.Document{}, gateway.FromIstioDocument)
+}
+
+// WatchServices delivers *corev1.Service.
+func WatchServices(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
+	return kube.WatchObjects(f, kube.Services, "Service", &corev1.Service{}, gateway.SlimService)
+}
+
+// WatchPods delivers their names and labels.
+func WatchPods(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
+	return f.Metadata(kube.Pods, false)
+}
+
+// WatchRoutes delivers *route.Route.
+func WatchRoutes(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
+	return kube.WatchObjects(f, route.Resource, "Route", &route.Route{}, slimRoute)
+}
+
+var routeType = metav1.TypeMeta{APIVersion: route.Resource.GroupVersion().String(), Kind: "Route"}
+
+// slimRoute may be given a Route again that it has slimmed, and then writes nothing to it.
+func slimRoute(full *route.Route) *route.Route {
+	if route.Generator(full) == "" && metav1.GetControllerOfNoCopy(full) == nil {
+		// It can only ever be in the way, so its name is enough, and its key is not kept.
+		return &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion}}
+	}
+	r := *full
+	r.TypeMeta = routeType // an update needs it, and the decoder drops it
+	if route.Generator(full) != "" && metav1.GetControllerOfNoCopy(full) == nil && route.HasRecord(full) {
+		// The record says which keys are copies. Who wrote last is still of use.
+		r.ManagedFields = make([]metav1.ManagedFieldsEntry, len(full.ManagedFields))
+		for i, entry := range full.ManagedFields {
+			r.ManagedFields[i] = metav1.ManagedFieldsEntry{Manager: entry.Manager, Time: entry.Time, Subresource: entry.Subresource}
+		}
+	}
+	return &r
+}

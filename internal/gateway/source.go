@@ -1,0 +1,112 @@
+// Package gateway describes a Gateway of any kind in the planner's terms, with its
+// annotations already read, and finds the Services that could be its backend.
+package gateway
+
+import (
+	routev1 "github.com/openshift/api/route/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/pkg/labelsync"
+)
+
+// Source is a Gateway. Nothing modifies one once it is made.
+type Source struct {
+	metav1.TypeMeta
+	metav1.ObjectMeta
+
+	// Selector picks an Istio Gateway's Pods.
+	Selector labels.Set
+	// Hosts are distinct, and in the Gateway's order.
+	Hosts []Host
+	Options
+	// Invalid is set if the spec did not decode. The hosts are then unknown.
+	Invalid bool
+	// Warnings are the faults that were found in reading the Gateway.
+	Warnings []route.Warning
+}
+
+// Options are what a Gateway's annotations ask for.
+type Options struct {
+	// OptedOut says why the Gateway's Routes are left alone, if they are.
+	OptedOut string
+	// FreezeLabels keeps the labels of existing Routes from following.
+	FreezeLabels bool
+	// ExcludeLabels and ExcludeAnnotations withhold more than the mesh's policy does.
+	ExcludeLabels, ExcludeAnnotations Exclusion
+	// TargetPort names a Service port to use for the servers that it leads to.
+	TargetPort string
+	// Termination is edge or reencrypt if the router is to terminate TLS.
+	Termination routev1.TLSTerminationType
+	// TerminationInvalid is set if it is not known which of those was meant.
+	TerminationInvalid bool
+}
+
+// Exclusion is a Gateway's list of keys to withhold. The zero value withholds none.
+type Exclusion struct {
+	Policy *labelsync.Policy
+	// Invalid is set if the list has a bad pattern, so that it is not known what to withhold.
+	Invalid bool
+}
+
+// Host is one host of a Gateway, and the server that takes its traffic.
+type Host struct {
+	// Name is the host as the Gateway has it, such as "shop/*.Example.com".
+	Name     string
+	Protocol Protocol
+	Port     uint32
+	// Redirect is set if plain HTTP is to be redirected to HTTPS.
+	Redirect bool
+	// Shadowed says which later server of the host gets no Route, if one does not.
+	Shadowed []string
+	// AlsoTLS is set on a plain HTTP host that has a TLS server too, which gets a second Route.
+	AlsoTLS *Host
+	// Unconfirmed is set while no status has accepted the host. It keeps the Route that it has, and gets no first one.
+	Unconfirmed bool
+	// Rejected is set if a status that may yet change again is why the host has this
+	// server. The spec of its Route follows once that has lasted for the grace.
+	Rejected bool
+}
+
+// Protocol is what a server speaks.
+type Protocol int
+
+// The protocols.
+const (
+	// HTTP is plain HTTP, HTTP/2 or gRPC.
+	HTTP Protocol = iota
+	// TCP is any other protocol without TLS. A router cannot carry it.
+	TCP
+	// RedirectOnly is plain HTTP that only redirects to HTTPS.
+	RedirectOnly
+	// TerminatedTLS is TLS that the gateway terminates.
+	TerminatedTLS
+	// PassthroughTLS is TLS that the gateway passes on.
+	PassthroughTLS
+)
+
+// NeedsTLS reports whether the host's Route carries TLS to the gateway.
+func (p Protocol) NeedsTLS() bool { return p != HTTP && p != TCP }
+
+// Key returns the Gateway's namespace and name.
+func (s *Source) Key() types.NamespacedName {
+	return types.NamespacedName{Namespace: s.Namespace, Name: s.Name}
+}
+
+// InRevision reports whether an istiod of that revision would read the Gateway.
+// A nil revision reads all.
+func (s *Source) InRevision(revision *string) bool {
+	label, labelled := s.Labels["istio.io/rev"]
+	return revision == nil || !labelled || label == *revision
+}
+
+// DeepCopyObject lets an informer hold a Source. The copy shares the fields
+// beyond the metadata, since nothing modifies them.
+func (s *Source) DeepCopyObject() runtime.Object {
+	copied := *s
+	s.DeepCopyInto(&copied.ObjectMeta)
+	return &copied
+}

@@ -1,0 +1,118 @@
+package kube
+
+import (
+	"bytes"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+)
+
+// ancientChanges is the entry into which the API server merges the oldest ones,
+// once there are more than ten. It no longer says who wrote what.
+const ancientChanges = "ancient-changes"
+
+// ManagedFields is the metadata that one manager holds.
+type ManagedFields struct {
+	Labels, Annotations sets.Set[string]
+	Owners              sets.Set[types.UID]
+	// Applied is set if the manager has used server-side apply.
+	Applied bool
+}
+
+// FieldsByManager gathers the entries by manager name: one manager has several if it
+// used several operations or API versions. It leaves out ancient-changes.
+func FieldsByManager(entries []metav1.ManagedFieldsEntry) map[string]ManagedFields {
+	managers := map[string]ManagedFields{}
+	for _, entry := range entries {
+		if entry.Manager == ancientChanges {
+			continue
+		}
+		fields, ok := managers[entry.Manager]
+		if !ok {
+			fields = ManagedFields{Labels: sets.New[string](), Annotations: sets.New[string](), Owners: sets.New[types.UID]()}
+		}
+		fields.Applied = fields.Applied || entry.Operation == metav1.ManagedFieldsOperationApply
+		metadata := within(setOf(entry), "metadata")
+		for name, keys := range map[string]sets.Set[string]{"labels": fields.Labels, "annotations": fields.Annotations} {
+			keys := keys
+			within(metadata, name).Iterate(func(path fieldpath.Path) {
+				if key := path[0].FieldName; key != nil {
+					keys.Insert(*key)
+				}
+			})
+		}
+		within(metadata, "ownerReferences").Iterate(func(path fieldpath.Path) {
+			if key := path[0].Key; key != nil && len(*key) == 1 && (*key)[0].Value.IsString() {
+				fields.Owners.Insert(types.UID((*key)[0].Value.AsString()))
+			}
+		})
+		managers[entry.Manager] = fields
+	}
+	return managers
+}
+
+func within(set *fieldpath.Set, field string) *fieldpath.Set {
+	return set.WithPrefix(fieldpath.PathElement{FieldName: &field})
+}
+
+// setOf returns the fields of an entry. An unreadable entry holds nothing.
+func setOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	if entry.FieldsV1 == nil {
+		return set
+	}
+	raw, _ := entry.FieldsV1.MarshalJSON() // later versions of FieldsV1 hide their bytes; nil does not parse
+	if set.FromJSON(bytes.NewReader(raw)) != nil {
+		return fieldpath.NewSet()
+	}
+	return set
+}
+
+// ClaimLabels returns entries in which manager also holds the given labels. An
+// update earns only the fields whose value it changes, so a label that already
+// has the right value must be claimed this way.
+func ClaimLabels(entries []metav1.ManagedFieldsEntry, manager, apiVersion string, labels []string) []metav1.ManagedFieldsEntry {
+	ours := metav1.ManagedFieldsEntry{
+		Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion, FieldsType: "FieldsV1",
+	}
+	fields := fieldpath.NewSet()
+	var claimed []metav1.ManagedFieldsEntry
+	for _, entry := range entries {
+		if entry.Manager != manager || entry.Operation != ours.Operation || entry.Subresource != "" {
+			claimed = append(claimed, entry)
+		} else {
+			ours.Time, fields = entry.Time, fields.Union(setOf(entry))
+		}
+	}
+	for _, label := range labels {
+		fields.Insert(fieldpath.MakePathOrDie("metadata", "labels", label)) // strings always make a path
+	}
+	raw, _ := fields.ToJSON() // it writes to memory
+	ours.FieldsV1 = &metav1.FieldsV1{}
+	_ = ours.FieldsV1.UnmarshalJSON(raw) // it only copies
+	return append(claimed, ours)
+}
+
+// LastWriter names the manager other than self that wrote the object last, or
+// returns "". Writes to status do not count.
+func LastWriter(entries []metav1.ManagedFieldsEntry, self string) string {
+	var last metav1.ManagedFieldsEntry
+	for _, entry := range entries {
+		if entry.Manager != self && entry.Subresource == "" && !entry.Time.Before(last.Time) {
+			last = entry
+		}
+	}
+	return last.Manager
+}
+
+// HasWritten reports whether manager holds any field outside the status.
+func HasWritten(entries []metav1.ManagedFieldsEntry, manager string) bool {
+	for _, entry := range entries {
+		if entry.Manager == manager && entry.Subresource == "" {
+			return true
+		}
+	}
+	return false
+}

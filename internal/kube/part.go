@@ -1,0 +1,71 @@
+package kube
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+)
+
+// part is the informer of one namespace.
+type part struct {
+	cache.SharedIndexInformer
+	stop chan struct{}
+	// listErr points to the outcome of the last list, once there has been one.
+	listErr atomic.Pointer[error]
+
+	// delivering is held for reading while a handler runs, so that none does once the part is dropped.
+	delivering sync.RWMutex
+	dropped    bool
+}
+
+func (p *part) failure() error {
+	if err := p.listErr.Load(); err != nil && !p.HasSynced() {
+		return *err
+	}
+	return nil
+}
+
+func (p *part) addHandler(handler cache.ResourceEventHandler) {
+	deliver := func(event func()) {
+		p.delivering.RLock()
+		defer p.delivering.RUnlock()
+		if !p.dropped {
+			event()
+		}
+	}
+	// This fails only on an informer that has stopped, which has no more events.
+	_, _ = p.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    func(obj any, initial bool) { deliver(func() { handler.OnAdd(obj, initial) }) },
+		UpdateFunc: func(old, now any) { deliver(func() { handler.OnUpdate(old, now) }) },
+		DeleteFunc: func(obj any) { deliver(func() { handler.OnDelete(obj) }) },
+	})
+}
+
+// drop stops the part, and tells handlers that its objects are gone.
+func (p *part) drop(handlers []cache.ResourceEventHandler) {
+	p.delivering.Lock()
+	p.dropped = true
+	p.delivering.Unlock()
+	close(p.stop)
+	for _, obj := range p.GetStore().List() {
+		for _, handler := range handlers {
+			handler.OnDelete(obj)
+		}
+	}
+}
+
+// observed is a Client that tells its part how each list went.
+type observed[List runtime.Object] struct {
+	Client[List]
+	part *part
+}
+
+func (c observed[List]) List(ctx context.Context, opts metav1.ListOptions) (List, error) {
+	list, err := c.Client.List(ctx, opts)
+	c.part.listErr.Store(&err)
+	return list, err
+}

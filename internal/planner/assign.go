@@ -1,0 +1,154 @@
+package planner
+
+import (
+	"sort"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// address is what a Route answers for. All generated hosts share one.
+type address struct {
+	host                string
+	generated, wildcard bool
+}
+
+func (h *host) address() address {
+	return address{host: h.routeHost(), generated: h.generated, wildcard: h.wildcard}
+}
+
+// recordedHost returns the host that r says it was made for.
+func recordedHost(r *route.Route) *host {
+	return newHost(gateway.Host{Name: r.Annotations[route.OriginalHostAnnotation]})
+}
+
+func addressOf(r *route.Route) address {
+	if recordedHost(r).generated {
+		return address{generated: true}
+	}
+	spec := route.SpecOf(r)
+	return address{host: spec.Host, wildcard: isWildcard(spec)}
+}
+
+// assign says which Routes serve each host, oldest first, and which serve none.
+// Clones are in neither.
+func (n names) assign(hosts []*host, routes []*route.Route) (map[*host][]*route.Route, []*route.Route) {
+	if len(routes) == 0 {
+		return nil, nil
+	}
+	byName, byOriginal := make(map[string]*host, len(hosts)), make(map[string]*host, len(hosts))
+	for _, h := range hosts {
+		byName[n.usual(h.Name)], byOriginal[h.Name] = h, h
+	}
+
+	assigned := make(map[*host][]*route.Route, len(hosts))
+	var rest []*route.Route
+	for _, r := range n.withoutClones(hosts, byName, oldestFirst(routes)) {
+		// Today's name is the better witness: stock let a Gateway forge the annotation.
+		h := byName[r.Name]
+		if original, recorded := r.Annotations[route.OriginalHostAnnotation]; h == nil && recorded {
+			h = byOriginal[original]
+		}
+		if h == nil {
+			rest = append(rest, r)
+		} else {
+			assigned[h] = append(assigned[h], r)
+		}
+	}
+	return assigned, n.adoptSpare(hosts, assigned, rest)
+}
+
+// adoptSpare gives a host without a Route a spare one that already answers for
+// it, as when only its namespace prefix or letter case changed. The oldest Route
+// wins a host, so a new one could lose it. It returns the Routes that are left.
+func (n names) adoptSpare(hosts []*host, assigned map[*host][]*route.Route, spare []*route.Route) (left []*route.Route) {
+	if len(spare) == 0 {
+		return nil
+	}
+	byLegacyName, byAddress := map[string][]*host{}, map[address][]*host{}
+	for _, h := range hosts {
+		if len(assigned[h]) == 0 && (h.name != "" || h.generated) {
+			byLegacyName[n.legacy(h)] = append(byLegacyName[n.legacy(h)], h)
+			byAddress[h.address()] = append(byAddress[h.address()], h)
+		}
+	}
+	adopt := func(r *route.Route, takers []*host) bool {
+		for _, h := range takers {
+			if len(assigned[h]) == 0 {
+				assigned[h] = []*route.Route{r}
+				return true
+			}
+		}
+		return false
+	}
+	for _, r := range spare {
+		if !adopt(r, byLegacyName[r.Name]) && !adopt(r, byAddress[addressOf(r)]) {
+			left = append(left, r)
+		}
+	}
+	return left
+}
+
+// withoutClones drops the copies that other tools have made of our Routes, labels
+// and all, as a certificate tool does to serve one path. A Route under a name
+// that IOR would not give is ours only if it has no controlling owner and no
+// path, and its host has no other Route.
+func (n names) withoutClones(hosts []*host, byName map[string]*host, routes []*route.Route) []*route.Route {
+	named := sets.New[*route.Route]()
+	for _, r := range routes {
+		if byName[r.Name] != nil || n.gaveTo(recordedHost(r), r) {
+			named.Insert(r)
+		}
+	}
+	if named.Len() == len(routes) {
+		return routes
+	}
+
+	legacy, replaced, served := sets.New[string](), sets.New[string](), sets.New[address]()
+	for _, h := range hosts {
+		legacy.Insert(n.legacy(h))
+	}
+	for r := range named {
+		replaced.Insert(r.Annotations[route.ReplacesAnnotation])
+	}
+	for _, r := range routes {
+		if legacy.Has(r.Name) || replaced.Has(r.Key().String()) {
+			named.Insert(r)
+		}
+		if named.Has(r) {
+			served.Insert(addressOf(r))
+		}
+	}
+	var ours []*route.Route
+	for _, r := range routes {
+		if named.Has(r) {
+			ours = append(ours, r)
+		} else if at := addressOf(r); !served.Has(at) && n.adoptable(r) {
+			ours = append(ours, r)
+			served.Insert(at)
+		}
+	}
+	return ours
+}
+
+func (n names) adoptable(r *route.Route) bool {
+	return metav1.GetControllerOfNoCopy(r) == nil && (route.SpecOf(r).Path == "" || n.couldHaveGiven(r.Name))
+}
+
+func oldestFirst(routes []*route.Route) []*route.Route {
+	sorted := append([]*route.Route(nil), routes...)
+	sort.Slice(sorted, func(i, j int) bool {
+		a, b := sorted[i], sorted[j]
+		if !a.CreationTimestamp.Equal(&b.CreationTimestamp) {
+			return a.CreationTimestamp.Before(&b.CreationTimestamp)
+		}
+		if a.Namespace != b.Namespace {
+			return a.Namespace < b.Namespace
+		}
+		return a.Name < b.Name
+	})
+	return sorted
+}

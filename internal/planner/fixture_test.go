@@ -1,0 +1,224 @@
+package planner_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch"
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
+)
+
+const (
+	http      = "{hosts: [a.example.com], port: {number: 80, protocol: HTTP}}"
+	https     = "{hosts: [a.example.com], port: {number: 443, protocol: HTTPS}, tls: {mode: SIMPLE}}"
+	ingress   = "istio-system/ingress"
+	usualSpec = "spec: {selector: {istio: ingressgateway}, ports: [{name: http2, port: 80, targetPort: 8080}, {name: https, port: 443, targetPort: 8443}]}"
+)
+
+// world is Gateway app/gw and its surroundings. Its texts are flow-style YAML.
+// The zero value has one HTTP server, and the ingress gateway's Service as the only candidate.
+type world struct {
+	metadata, servers string
+	gone              bool
+	// A Service is "namespace/name", and perhaps a patch of the usual one after a space.
+	candidates, idle, unselected  []string
+	labelPolicy, annotationPolicy string
+	trusted                       []string
+	// routers has the spec of each IngressController.
+	routers map[string]string
+}
+
+// testCase makes Routes in one world, lets someone edit them, and plans them in the next.
+type testCase struct {
+	// before is nil to start with no Route.
+	before *world
+	// edit patches the Routes, and each of copies patches an extra copy of the first.
+	edit   string
+	copies []string
+	// deleted has the Routes deleted after the edit.
+	deleted bool
+	// unseen puts the Routes in a namespace that cannot be seen.
+	unseen bool
+	after  world
+	// want has a line for each write, and then the reason of each warning.
+	want []string
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// patched applies a merge patch, written as YAML.
+func patched[T any](t testing.TB, base *T, patch string) *T {
+	t.Helper()
+	original, err := json.Marshal(base)
+	must(t, err)
+	change, err := yaml.YAMLToJSON([]byte("{" + patch + "}"))
+	must(t, err)
+	merged, err := jsonpatch.MergePatch(original, change)
+	must(t, err)
+	result := new(T)
+	must(t, json.Unmarshal(merged, result))
+	return result
+}
+
+func services(t testing.TB, texts []string) (all []*corev1.Service) {
+	for _, text := range texts {
+		key, patch, _ := strings.Cut(text, " ")
+		service := patched(t, patched(t, &corev1.Service{}, usualSpec), patch)
+		service.Namespace, service.Name, _ = strings.Cut(key, "/")
+		all = append(all, service)
+	}
+	return all
+}
+
+func (w world) input(t testing.TB) planner.Input {
+	t.Helper()
+	if w.servers == "" {
+		w.servers = http
+	}
+	if w.candidates == nil {
+		w.candidates = []string{ingress}
+	}
+	in := planner.Input{Gateway: types.NamespacedName{Namespace: "app", Name: "gw"}, Generator: route.ByIstio, Trust: planner.NewTrust(w.trusted, "")}
+	if !w.gone {
+		in.Source = gateway.FromIstioDocument(patched(t, &kube.Document{}, fmt.Sprintf(
+			"metadata: {namespace: app, name: gw, resourceVersion: '1', %s}, spec: {selector: {istio: ingressgateway}, servers: [%s]}", w.metadata, w.servers)))
+	}
+	in.Services.Candidates, in.Services.Idle, in.Services.Unselected = services(t, w.candidates), services(t, w.idle), services(t, w.unselected)
+	var err error
+	in.Policy, err = policy.Parse(w.labelPolicy)
+	must(t, err)
+	in.Policy, err = in.Policy.ParseAnnotations(w.annotationPolicy)
+	must(t, err)
+	if w.routers != nil {
+		in.Routers = &routers.Set{Routers: map[string]routers.Router{}, Incomplete: len(w.routers) == 0}
+	}
+	for name, spec := range w.routers {
+		doc, err := yaml.YAMLToJSON([]byte("spec: {" + spec + "}"))
+		must(t, err)
+		in.Routers.Routers[name], err = routers.Parse(doc)
+		must(t, err)
+	}
+	return in
+}
+
+// outcome returns the Routes that there are once a plan has been carried out.
+func outcome(routes []*route.Route, plan route.Plan) (left []*route.Route) {
+	written := map[types.NamespacedName]*route.Route{}
+	for _, r := range routes {
+		written[r.Key()] = r
+	}
+	for _, change := range plan.Changes {
+		written[change.Route().Key()] = change.After
+	}
+	for _, r := range written {
+		if r != nil {
+			left = append(left, r)
+		}
+	}
+	return left
+}
+
+// describe gives a write's action, and what the Route then has, less our own keys and the usual host.
+func describe(change route.Change) string {
+	r := change.Route()
+	spec := route.SpecOf(r)
+	words := []string{string(change.Action), route.ServiceOf(r).String()}
+	if change.Action == route.Delete {
+		return strings.Join(append(words, string(change.Cause)), " ")
+	}
+	if spec.Port != nil {
+		words[1] += ":" + spec.Port.TargetPort.String()
+	}
+	if spec.Host != "a.example.com" {
+		words = append(words, "host="+spec.Host)
+	}
+	if tls := spec.TLS; tls != nil {
+		words = append(words, string(tls.Termination), string(tls.InsecureEdgeTerminationPolicy), tls.Key)
+	}
+	others := func(prefix string, all map[string]string, isOwn func(string) bool) {
+		set := labels.Set{}
+		for key, value := range all {
+			if !isOwn(key) {
+				set[prefix+key] = fmt.Sprintf("%.20s", value)
+			}
+		}
+		words = append(words, fmt.Sprintf("%.200s", set.String()))
+	}
+	others("", r.Labels, route.IsOwnLabel)
+	others("@", r.Annotations, route.IsOwnAnnotation)
+	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
+func writes(plan route.Plan) (lines []string) {
+	for _, change := range plan.Changes {
+		if change.Action != route.Unchanged {
+			lines = append(lines, describe(change))
+		}
+	}
+	return lines
+}
+
+func (c testCase) input(t *testing.T) planner.Input {
+	in := c.after.input(t)
+	if c.before != nil {
+		for _, r := range outcome(nil, planner.Plan(c.before.input(t)).Plan) {
+			in.Routes = append(in.Routes, patched(t, r, c.edit))
+		}
+		if len(in.Routes) == 0 {
+			t.Fatal("the world before has no Route")
+		}
+	}
+	for _, patch := range c.copies {
+		in.Routes = append(in.Routes, patched(t, in.Routes[0], patch))
+	}
+	if c.deleted {
+		in.Routes, in.Deleted = nil, in.Routes
+	}
+	if c.unseen {
+		in.Routes, in.Unseen = nil, in.Routes
+	}
+	return in
+}
+
+// run also checks, for every case, that the input is left as it was and that one plan is enough.
+func run(t *testing.T, cases map[string]testCase) {
+	for name, c := range cases {
+		c := c
+		t.Run(name, func(t *testing.T) {
+			in := c.input(t)
+			plan := planner.Plan(in).Plan
+			got := writes(plan)
+			for _, warning := range plan.Warnings {
+				got = append(got, warning.Reason)
+			}
+			if diff := cmp.Diff(c.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s\nwarnings: %v", diff, plan.Warnings)
+			}
+			if fresh := c.input(t); len(in.Routes) == 1 && !cmp.Equal(fresh.Routes, in.Routes) {
+				t.Error("the planner modified a Route of its input")
+			}
+			in.Routes = outcome(in.Routes, plan)
+			if again := writes(planner.Plan(in).Plan); len(again) > 0 {
+				t.Errorf("a second plan writes again: %q", again)
+			}
+		})
+	}
+}

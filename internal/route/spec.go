@@ -1,0 +1,56 @@
+package route
+
+import (
+	"bytes"
+	"encoding/json"
+
+	routev1 "github.com/openshift/api/route/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// SpecOf reads r's spec. A field that does not fit its type stays empty.
+func SpecOf(r *Route) (spec routev1.RouteSpec) {
+	_ = json.Unmarshal(r.Spec, &spec)
+	return spec
+}
+
+// StatusOf reads r's status. A field that does not fit its type stays empty.
+func StatusOf(r *Route) (status routev1.RouteStatus) {
+	if len(r.Status) > 0 {
+		_ = json.Unmarshal(r.Status, &status)
+	}
+	return status
+}
+
+// ServiceOf returns the Service that r leads to.
+func ServiceOf(r *Route) types.NamespacedName {
+	return types.NamespacedName{Namespace: r.Namespace, Name: SpecOf(r).To.Name}
+}
+
+// HostAlreadyClaimed is a router's reason for rejecting the younger of two Routes with one host.
+const HostAlreadyClaimed = "HostAlreadyClaimed"
+
+// IsHostClaimed reports whether some router has rejected r with HostAlreadyClaimed.
+func IsHostClaimed(r *Route) bool {
+	if !bytes.Contains(r.Status, []byte(HostAlreadyClaimed)) {
+		return false // this is asked at every event, and spares nearly all the decoding
+	}
+	for _, entry := range StatusOf(r).Ingress {
+		if rejection := Rejection(entry); rejection != nil && rejection.Reason == HostAlreadyClaimed {
+			return true
+		}
+	}
+	return false
+}
+
+// Rejection returns the condition by which a router's status entry says that
+// the router does not serve the Route, or nil.
+func Rejection(entry routev1.RouteIngress) *routev1.RouteIngressCondition {
+	for i, condition := range entry.Conditions {
+		if condition.Type == routev1.RouteAdmitted && condition.Status == corev1.ConditionFalse {
+			return &entry.Conditions[i]
+		}
+	}
+	return nil
+}
