@@ -2,115 +2,184 @@ package ior
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
-	"strings"
+	"sync"
+	"time"
 
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"github.com/maistra/ior-labelsync/internal/controller"
-	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
-	"github.com/maistra/ior-labelsync/internal/policy"
 )
 
-// Config sets up a Controller.
+// Config is what istiod knows of its mesh. REST and Namespace are required.
 type Config struct {
-	engine.Options
-	// Gateways delivers *v1alpha3.Gateway, and Services *corev1.Service. Of
-	// Pods only the metadata is read. All three are required. Those of
-	// NewInformers will do too, and are the safer choice.
-	Gateways, Services, Pods kube.Informer
-	Policy                   policy.Policy
-
-	// GatewayNamespaces, if set, are the only namespaces whose ingress gateways
-	// serve the Gateways of other namespaces.
-	GatewayNamespaces []string
-	// ControlPlaneNamespace is the one trusted namespace if there are no
-	// GatewayNamespaces. It defaults to MemberRoll's, or else to istio-system.
-	ControlPlaneNamespace string
-
-	// Revision, if set, is istiod's revision. A Gateway whose istio.io/rev
-	// label names another is left alone, and so are its Routes.
-	Revision *string
-	// WatchNamespaces, if set, limits the mesh to the namespaces given to
-	// SetNamespaces, which calls it to point the informers at them.
-	WatchNamespaces func(namespaces []string)
-	// MemberRoll names the ServiceMeshMemberRoll that can prove that a namespace
-	// has left the mesh. Without it, such a namespace keeps its Routes.
-	MemberRoll *types.NamespacedName
-	// Namespaces, if set, limits the mesh to the namespaces that match
-	// SetDiscoverySelectors. Only their metadata is read.
-	Namespaces kube.Informer
+	// REST leads to the cluster. The controller has informers of its own, because istiod's all stop at one Gateway that
+	// does not decode or one member that may not be listed, and its Route type drops newer fields.
+	REST *rest.Config
+	// Namespace is istiod's. It is trusted unless IOR_GATEWAY_NAMESPACES is set, and holds the store of additions.
+	Namespace string
+	// Revision is istiod's. A Gateway whose istio.io/rev label names another is left alone, and so are its Routes.
+	Revision string
+	// MemberRoll, if set, names the ServiceMeshMemberRoll in Namespace, and limits the mesh to what SetNamespaces says.
+	MemberRoll string
+	// DiscoverySelectors, if set, limits the mesh to the namespaces that match any selector that it returns, or to all
+	// if there is none. It is called by Run and by MeshConfigChanged.
+	DiscoverySelectors func() []*metav1.LabelSelector
+	// LockDuration is how long other replicas honour a lock that is not renewed. Writes stop before that time has
+	// passed. Zero means that there is no election.
+	LockDuration time.Duration
+	// Log defaults to klog.
+	Log logr.Logger
+	// Metrics, if set, receives the controller's metrics.
+	Metrics prometheus.Registerer
 }
 
-// GatewayNamespacesEnvVar is the variable that gives istiod Config.GatewayNamespaces, with commas.
-const GatewayNamespacesEnvVar = "IOR_GATEWAY_NAMESPACES"
+// Controller keeps Routes in step with Gateways. Make one for the life of the process.
+type Controller struct {
+	config Config
+	// invalid is what is wrong with the variables. If it is set, the fields below are not.
+	invalid error
 
-// GatewayNamespacesFromEnv parses IOR_GATEWAY_NAMESPACES. It returns none if that is unset or empty.
-func GatewayNamespacesFromEnv() ([]string, error) {
-	text := strings.TrimSpace(os.Getenv(GatewayNamespacesEnvVar))
-	if text == "" {
-		return nil, nil
-	}
-	namespaces, err := planner.ParseNamespaces(strings.Split(text, ","))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", GatewayNamespacesEnvVar, err)
-	}
-	return namespaces, nil
+	wiring     *controller.Wiring
+	gateways   *controller.Controller
+	lockClient kubernetes.Interface
+	// selecting keeps earlier selectors from overwriting later ones.
+	selecting sync.Mutex
 }
 
-// Controller keeps Routes in step with Gateways. Create one for the life of the
-// process, and call Run for each term of leadership.
-type Controller struct{ inner *controller.Controller }
-
-// New registers the controller with its informers. It writes nothing until Run.
+// New reads the variables, and makes no request. Invalid variables are not an error, as istiod has other work to do:
+// Run reports them.
 func New(config Config) (*Controller, error) {
-	if config.ControlPlaneNamespace == "" && config.MemberRoll != nil {
-		config.ControlPlaneNamespace = config.MemberRoll.Namespace
+	if config.REST == nil || config.Namespace == "" {
+		return nil, errors.New("REST and Namespace are required")
 	}
-	inner, err := controller.New(controller.Config{
-		Options: config.Options, Kind: controller.Istio(config.Client, config.Gateways, config.Services, config.Pods),
-		Policy: config.Policy, Trust: planner.NewTrust(config.GatewayNamespaces, config.ControlPlaneNamespace), Revision: config.Revision,
-		WatchNamespaces: config.WatchNamespaces, MemberRoll: config.MemberRoll, Namespaces: config.Namespaces,
-	})
-	if err == nil {
-		err = controller.SetPolicyValid(config.Metrics, true)
+	if config.Log.GetSink() == nil {
+		config.Log = klog.Background()
 	}
-	if err != nil {
-		return nil, err
+	s, invalid := settingsFromEnv()
+	c := &Controller{config: config, invalid: invalid}
+	if invalid == nil {
+		if err := c.connect(s); err != nil {
+			return nil, err
+		}
 	}
-	return &Controller{inner}, nil
+	return c, controller.SetPolicyValid(config.Metrics, invalid == nil)
 }
 
-// Run waits for the informers, reconciles every Gateway and Route, and then
-// follows changes until ctx ends. It returns once no write is in flight.
-func (c *Controller) Run(ctx context.Context) { c.inner.Run(ctx) }
-
-// HasSynced reports whether the informers have synced, whether or not Run is running.
-func (c *Controller) HasSynced() bool { return c.inner.HasSynced() }
-
-// SetNamespaces sets the mesh's member namespaces, and passes them to
-// Config.WatchNamespaces. It makes the controller a member roll's listener.
-//
-// A namespace that joins is ignored until the informers have synced it. One that
-// is dropped keeps its Gateways' Routes until Config.MemberRoll no longer names it.
-func (c *Controller) SetNamespaces(namespaces []string) { c.inner.SetNamespaces(namespaces) }
-
-// SetDiscoverySelectors limits the mesh to the namespaces that match any of
-// selectors, or to all if there are none. A namespace that stops matching keeps
-// its Routes. It needs Config.Namespaces. On an error nothing changes.
-func (c *Controller) SetDiscoverySelectors(selectors []*metav1.LabelSelector) error {
-	var compiled []labels.Selector
-	for i, selector := range selectors {
-		one, err := metav1.LabelSelectorAsSelector(selector)
-		if err != nil {
-			return fmt.Errorf("discoverySelectors[%d]: %w", i, err)
-		}
-		compiled = append(compiled, one)
+func (c *Controller) connect(s settings) (err error) {
+	// The number of workers bounds the load, and Routes use none of istiod's own request budget.
+	unlimited := rest.CopyConfig(c.config.REST)
+	unlimited.QPS, unlimited.RateLimiter = -1, nil
+	c.wiring, err = controller.NewWiring(controller.WiringConfig{
+		REST: unlimited, Log: c.config.Log, Metrics: c.config.Metrics, StoreNamespace: c.config.Namespace,
+		Routers: s.routers, RoutersOff: routersEnvVar + "=false",
+	})
+	if err != nil {
+		return err
 	}
-	return c.inner.SetSelectors(compiled)
+
+	var fence *kube.Fence
+	lockConfig := rest.CopyConfig(unlimited)
+	if c.config.LockDuration > 0 {
+		fence = kube.NewFence(c.config.LockDuration)
+		lockConfig.Wrap(fence.ObserveRenewals)
+	}
+	if c.lockClient, err = kubernetes.NewForConfig(lockConfig); err != nil {
+		return err
+	}
+
+	config := controller.Config{
+		Policy: s.policy, Trust: planner.NewTrust(s.gatewayNamespaces, c.config.Namespace), Revision: &c.config.Revision,
+	}
+	if config.Options, err = c.wiring.Options(fence); err != nil {
+		return err
+	}
+	if config.Kind, _, err = c.wiring.Istio(config.Client); err != nil {
+		return err
+	}
+	if c.config.MemberRoll != "" {
+		config.MemberRoll = &types.NamespacedName{Namespace: c.config.Namespace, Name: c.config.MemberRoll}
+	}
+	if c.config.DiscoverySelectors != nil {
+		if config.Namespaces, err = c.wiring.Namespaces(); err != nil {
+			return err
+		}
+	}
+	if c.gateways, err = c.wiring.New(config); err == nil && config.MemberRoll == nil {
+		c.wiring.SetNamespaces([]string{metav1.NamespaceAll})
+	}
+	return err
+}
+
+// Run watches the cluster until stop is closed, and writes during each term of leadership.
+//
+// It calls elect once, which must hold the election until stop is closed. elect renews the lock with lockClient, uses
+// that for nothing else, and calls lead for each term. lead returns once the term has ended and no write is in flight.
+//
+// With invalid variables, Run logs the cause every minute and stays out of the election, so that a replica with valid
+// ones can lead. No fallback is safe: copying every label gets Routes pruned, and copying none can expose them.
+func (c *Controller) Run(stop <-chan struct{}, elect func(lockClient kubernetes.Interface, lead func(termEnded <-chan struct{}))) {
+	ctx := wait.ContextForChannel(stop)
+	if c.invalid != nil {
+		wait.UntilWithContext(ctx, func(context.Context) {
+			c.config.Log.Error(c.invalid, "The policy is invalid, so no Route is written until it is fixed")
+		}, time.Minute)
+		return
+	}
+	c.MeshConfigChanged()
+	var running wait.Group
+	defer running.Wait()
+	running.StartWithContext(ctx, c.wiring.Run)
+	elect(c.lockClient, func(termEnded <-chan struct{}) {
+		if term := wait.ContextForChannel(termEnded); c.wiring.WaitForRouters(term) {
+			c.gateways.Run(term)
+		}
+	})
+}
+
+// SetNamespaces sets the mesh's members, which makes the controller a listener of Config.MemberRoll. A namespace that
+// is dropped keeps its Gateways' Routes until the roll proves that it has left.
+func (c *Controller) SetNamespaces(namespaces []string) {
+	// istiod sends an empty list before it has read the roll. The informers would count as synced with nothing in them.
+	if c.invalid == nil && len(namespaces) > 0 {
+		c.wiring.SetNamespaces(namespaces)
+	}
+}
+
+// MeshConfigChanged reads Config.DiscoverySelectors again. A namespace that stops matching keeps its Routes.
+func (c *Controller) MeshConfigChanged() {
+	if c.invalid != nil || c.config.DiscoverySelectors == nil {
+		return
+	}
+	c.selecting.Lock()
+	defer c.selecting.Unlock()
+	selectors, err := compile(c.config.DiscoverySelectors())
+	if err == nil {
+		err = c.gateways.SetSelectors(selectors)
+	}
+	if err != nil {
+		c.config.Log.Error(err, "The namespaces that get Routes stay as they were")
+	}
+}
+
+func compile(selectors []*metav1.LabelSelector) ([]labels.Selector, error) {
+	compiled := make([]labels.Selector, len(selectors))
+	for i, selector := range selectors {
+		var err error
+		if compiled[i], err = metav1.LabelSelectorAsSelector(selector); err != nil {
+			return nil, fmt.Errorf("discoverySelectors[%d]: %w", i, err)
+		}
+	}
+	return compiled, nil
 }

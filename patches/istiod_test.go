@@ -24,7 +24,7 @@ var istiodAPI = map[string]string{
 			RegistryOptions struct{ KubeOptions struct{ MemberRollName string; DiscoveryNamespacesFilter any } }
 		}
 		type Server struct {
-			addStartFunc, addTerminatingStartFunc func(func(<-chan struct{}) error)
+			addTerminatingStartFunc func(func(<-chan struct{}) error)
 			environment struct {
 				AddMeshHandler func(func())
 				Mesh func() struct{ GetDiscoverySelectors func() []*metav1.LabelSelector }
@@ -35,16 +35,13 @@ var istiodAPI = map[string]string{
 		import (
 			"k8s.io/client-go/kubernetes"
 			"k8s.io/client-go/rest"
-			"k8s.io/client-go/tools/cache"
 		)
 		type Client interface {
 			RESTConfig() *rest.Config
 			IsMultiTenant() bool
 			Kube() kubernetes.Interface
-			KubeInformer() struct{ Core func() struct{ V1 func() struct{ Namespaces kind } } }
 			GetMemberRollController() struct{ Register func(interface{ SetNamespaces([]string) }, string) }
-		}
-		type kind func() struct{ Informer func() cache.SharedIndexInformer }`,
+		}`,
 	"istio.io/istio/pilot/pkg/features": `package features
 		var EnableLeaderElection bool`,
 	"istio.io/istio/pilot/pkg/config/kube/ior": `package ior
@@ -61,7 +58,7 @@ var istiodAPI = map[string]string{
 		var Register func(name string, value bool, description string) struct{ Get func() bool }`,
 	"istio.io/pkg/log": `package log
 		import "github.com/go-logr/logr"
-		type Scope struct{ Errorf func(string, ...any) }
+		type Scope struct{}
 		var NewLogrAdapter func(*Scope) logr.Logger`,
 }
 

@@ -20,9 +20,8 @@ import (
 
 type runFlags struct {
 	commonFlags
-	options     run.Options
-	leaderElect bool
-	qps         float32
+	options run.Options
+	qps     float32
 }
 
 func newRunCommand() *cobra.Command {
@@ -65,9 +64,9 @@ anything is written.`,
 	}
 	f.register(cmd, "gateway")
 	flags := cmd.Flags()
-	flags.BoolVar(&f.leaderElect, "leader-elect", true, "write only while holding a Lease")
+	flags.BoolVar(&f.options.LeaderElect, "leader-elect", true, "write only while holding a Lease")
 	flags.StringVar(&f.options.LeaseNamespace, "leader-elect-namespace", "",
-		"namespace of the Leases (default the Pod's or the context's; the first of --namespaces or the roll's if that is outside them)")
+		"namespace of the Leases and the store (default the Pod's or the context's; the first of --namespaces or the roll's if that is outside them)")
 	flags.DurationVar(&f.options.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a leader that has died keeps the Lease")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics, /healthz and /readyz; port 0 picks a free one")
 	flags.IntVar(&f.options.Workers, "workers", engine.DefaultWorkers, "objects that each controller reconciles at once")
@@ -119,8 +118,6 @@ func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
 		o.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, int(f.qps)+1)
 	}
 	switch {
-	case !f.leaderElect:
-		o.LeaseNamespace = ""
 	case o.LeaseNamespace == "" && o.Scope.Contains(namespace):
 		o.LeaseNamespace = namespace
 	case o.LeaseNamespace == "":

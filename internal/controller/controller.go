@@ -132,6 +132,3 @@ func (c *Controller) HasSynced() bool { return len(c.engine.Caches.Unsynced()) =
 
 // WaitForSync returns true once they have, or false if ctx ends first.
 func (c *Controller) WaitForSync(ctx context.Context) bool { return c.engine.Caches.WaitForSync(ctx) }
-
-// RoutersChanged reconciles the Routes in a namespace, or in all for metav1.NamespaceAll.
-func (c *Controller) RoutersChanged(namespace string) { c.engine.EnqueueRoutesIn(namespace) }

@@ -9,23 +9,18 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// WatchGateways delivers Istio's Gateways as *source.Source.
-func WatchGateways(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
+// watchGateways delivers Istio's Gateways as *gateway.Source.
+func watchGateways(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
 	return kube.WatchObjects(f, gateway.IstioResource, "Gateway", &kube.Document{}, gateway.FromIstioDocument)
 }
 
-// WatchServices delivers *corev1.Service.
-func WatchServices(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
+// watchServices delivers *corev1.Service.
+func watchServices(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
 	return kube.WatchObjects(f, kube.Services, "Service", &corev1.Service{}, gateway.SlimService)
 }
 
-// WatchPods delivers their names and labels.
-func WatchPods(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
-	return f.Metadata(kube.Pods, false)
-}
-
-// WatchRoutes delivers *route.Route.
-func WatchRoutes(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
+// watchRoutes delivers *route.Route.
+func watchRoutes(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
 	return kube.WatchObjects(f, route.Resource, "Route", &route.Route{}, slimRoute)
 }
 

@@ -10,13 +10,15 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// Set is a cluster's routers. Nothing modifies a Set once it is in use.
+// Set is a cluster's routers. A nil one means that no router selects by label. Nothing modifies a Set once it is in use.
 type Set struct {
 	Routers map[string]Router
 	// NamespaceLabels returns a Namespace's labels, and false if it was not read.
 	NamespaceLabels func(name string) (labels.Set, bool)
-	// Incomplete is set if some router or its Namespaces could not be read.
+	// Incomplete is set if there may be routers that are not among Routers, so that any label may be a guard.
 	Incomplete bool
+	// Unreadable says why, as a clause for a warning.
+	Unreadable string
 }
 
 // Selecting returns the routers whose spec selects r, which may be nil. A

@@ -25,7 +25,8 @@ type Options struct {
 	Log     logr.Logger
 
 	MetricsAddress string
-	// LeaseNamespace is empty to run without leader election.
+	LeaderElect    bool
+	// LeaseNamespace holds the store of additions too, with or without an election.
 	LeaseNamespace string
 	LeaseDuration  time.Duration
 }
@@ -42,14 +43,14 @@ func Run(ctx context.Context, o Options) error {
 	var leading []func(context.Context)
 	for _, c := range h.controllers {
 		c, lead := c, c.Run
-		if o.LeaseNamespace != "" {
+		if o.LeaderElect {
 			if lead, err = elected(o, "ior-"+c.name, c.fence, c.Run); err != nil {
 				return fmt.Errorf("leader election: %w", err)
 			}
 		}
 		leading = append(leading, func(ctx context.Context) {
 			// A replica that cannot fill its caches must not keep the Lease from one that can.
-			if c.WaitForSync(ctx) && (h.routers == nil || h.routers.waitUntilSettled(ctx)) {
+			if c.WaitForSync(ctx) && h.wiring.WaitForRouters(ctx) {
 				lead(ctx)
 			}
 		})
