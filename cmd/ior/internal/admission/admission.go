@@ -6,6 +6,8 @@
 package admission
 
 import (
+	"context"
+	"runtime"
 	"sort"
 	"strings"
 
@@ -13,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/util/workqueue"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
@@ -88,14 +90,16 @@ func Predict(set *routers.Set, existing, created []*route.Route) Verdicts {
 	sort.Slice(all[:len(existing)], func(i, j int) bool { return older(all[i], all[j]) })
 
 	claims := make([]*claim, len(all))
-	parallel.For(len(all), func(i int) {
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(all), func(i int) {
 		spec := route.SpecOf(all[i])
 		claims[i] = newClaim(all[i], spec, hostOf(set, all[i], spec))
 	})
 	// No router knows of another.
 	names := sets.List(sets.KeySet(set.Routers))
 	answers := make([][]Verdict, len(names))
-	parallel.For(len(names), func(i int) { answers[i] = answersOf(set, names[i], claims) })
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(names), func(i int) {
+		answers[i] = answersOf(set, names[i], claims)
+	})
 	return byRoute(all, answers)
 }
 

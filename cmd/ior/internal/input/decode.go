@@ -1,18 +1,21 @@
 package input
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/integer"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
@@ -132,11 +135,18 @@ func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
 	if err != nil {
 		return err
 	}
-	const batchSize = 1024
-	return parallel.InOrder(list.Items, batchSize, parse, func(i int, item parsed) error {
-		if err := d.object(item, implied, depth+1); err != nil {
+	// Items are parsed a batch at a time, which bounds the memory.
+	batch := make([]parsed, integer.IntMin(len(list.Items), 1024))
+	for i := range list.Items {
+		if i%len(batch) == 0 {
+			items := list.Items[i:]
+			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), integer.IntMin(len(items), len(batch)), func(j int) {
+				batch[j] = parse(items[j])
+			})
+		}
+		if err := d.object(batch[i%len(batch)], implied, depth+1); err != nil {
 			return fmt.Errorf("items[%d]: %w", i, err)
 		}
-		return nil
-	})
+	}
+	return nil
 }

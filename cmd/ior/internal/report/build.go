@@ -1,12 +1,14 @@
 package report
 
 import (
+	"context"
+	"runtime"
 	"sort"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -62,7 +64,7 @@ func Build(run *simulate.Run, options Options) Report {
 // addPlans gives each plan a builder of its own, and then joins their reports in order.
 func (b *builder) addPlans() {
 	parts := make([]builder, len(b.Plans))
-	parallel.For(len(parts), func(i int) {
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(parts), func(i int) {
 		parts[i] = builder{Run: b.Run, Options: b.Options, deletedAt: b.deletedAt}
 		parts[i].add(b.Plans[i])
 	})
@@ -113,7 +115,7 @@ func (b *builder) finishResults() {
 			results = append(results, r.Result)
 		}
 	}
-	parallel.For(len(b.report.Routes), func(i int) {
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(b.report.Routes), func(i int) {
 		if r := &b.report.Routes[i]; r.Result != nil {
 			r.Result = b.shown(r.Result)
 		}

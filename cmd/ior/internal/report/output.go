@@ -2,11 +2,15 @@ package report
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
+	"runtime"
+
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/integer"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -32,27 +36,25 @@ func writeJSON(w io.Writer, report Report) error {
 	if _, err := fmt.Fprintf(w, "%s%s", head, routesKey); err != nil {
 		return err
 	}
-	type encoded struct {
-		text []byte
-		err  error
-	}
-	encode := func(r Route) encoded {
-		text, err := output.JSON(r, indent)
-		return encoded{text, err}
-	}
-	write := func(i int, e encoded) error {
-		if e.err != nil {
-			return e.err
+	var texts [batch][]byte
+	var errs [batch]error
+	for i := range routes {
+		if i%batch == 0 {
+			next := routes[i:]
+			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), integer.IntMin(len(next), batch), func(j int) {
+				texts[j], errs[j] = output.JSON(next[j], indent)
+			})
+		}
+		if err := errs[i%batch]; err != nil {
+			return err
 		}
 		end := ","
 		if i == len(routes)-1 {
 			end = "\n  "
 		}
-		_, err := fmt.Fprintf(w, "\n%s%s%s", indent, e.text, end)
-		return err
-	}
-	if err := parallel.InOrder(routes, batch, encode, write); err != nil {
-		return err
+		if _, err := fmt.Fprintf(w, "\n%s%s%s", indent, texts[i%batch], end); err != nil {
+			return err
+		}
 	}
 	_, err = fmt.Fprintf(w, "%s\n", tail)
 	return err

@@ -1,7 +1,11 @@
 package simulate
 
 import (
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/parallel"
+	"context"
+	"runtime"
+
+	"k8s.io/client-go/util/workqueue"
+
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -31,7 +35,7 @@ func (b *batch) add(p *Plan) {
 func (b *batch) flush() {
 	// One plan depends on the earlier ones only through who holds the names that it asks for.
 	holders := make([]map[key]*route.Route, len(b.plans))
-	parallel.For(len(b.plans), func(i int) {
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(b.plans), func(i int) {
 		if p := b.plans[i]; p.Skipped == "" {
 			in := p.input
 			holders[i] = map[key]*route.Route{}
