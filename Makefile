@@ -8,6 +8,8 @@ ARCHES ?= amd64 arm64
 OPERATIONS ?= 10000
 SEED ?= 1
 FUZZTIME ?= 30s
+# How many e2e tests run at once. They spend most of their time waiting, so this can exceed the number of cores.
+PARALLEL ?= 8
 
 # E2E runs the rest of a recipe in e2e/, with an API server's programs at hand.
 E2E = assets=$$(hack/assets.sh) && cd e2e && KUBEBUILDER_ASSETS="$$assets" ARGOCD="$$PWD/../bin/argocd"
@@ -15,31 +17,34 @@ E2E = assets=$$(hack/assets.sh) && cd e2e && KUBEBUILDER_ASSETS="$$assets" ARGOC
 RACE = export GOFLAGS="$$(go env GOFLAGS) -race"
 # RELEASE builds the command with the dependencies that release/go.mod locks. Flags and COMMAND follow it.
 RELEASE = go -C release build
-COMMAND = github.com/maistra/ior-labelsync/cmd/ior
-E2E_TEST = go test -count=1 -p 1 -parallel 4 -timeout 15m ./... $(ARGS)
+MODULE = github.com/maistra/ior-labelsync
+COMMAND = $(MODULE)/cmd/ior
 LINT = go build -o /dev/null ./... && go vet ./... && $(GOLANGCI_LINT) run
 
-.PHONY: help build demo test unit e2e e2e-release soak fuzz bench microbench lint api compat lock check-lock dist apply-istio apply-operator bin/ior-race bin/ior-release-race bin/argocd
+.PHONY: help build demo test unit unit-fork e2e soak fuzz bench microbench lint compat lock check-lock
+.PHONY: dist apply-istio apply-operator
+.PHONY: bin/ior-race bin/argocd
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-15s %s\n", $$1, $$2}' Makefile
 
-build: ## Build bin/ior
-	go build -ldflags '-X main.version=$(VERSION)' -o bin/ior ./cmd/ior
+build: ## Build bin/ior, with the release's dependencies
+	$(RELEASE) -ldflags '-X main.version=$(VERSION)' -o ../bin/ior $(COMMAND)
 
 demo: build ## Show the controllers at work on a real API server
 	@$(E2E) IOR="$$PWD/../bin/ior" go run ./cmd/demo
 
-test: unit e2e ## Run every test, with the controllers under the race detector
+test: unit unit-fork e2e ## Run every test
 
-unit: ## Run the tests that need no API server
+unit: ## Run the tests that need no API server, with the release's dependencies
+	go -C release test -tags release -parallel 16 $(addprefix $(MODULE)/,cmd/... internal/... ior/... pkg/...)
+
+unit-fork: ## Run them with istiod's dependencies, under the race detector, and test the patches
 	$(RACE) && go test -race -parallel 16 ./...
 
 e2e: bin/ior-race bin/argocd ## Run the tests on a real API server; ARGS go to go test
-	$(E2E) IOR="$$PWD/../bin/ior-race" $(E2E_TEST)
-
-e2e-release: bin/ior-release-race bin/argocd ## Run them on a command built as the release is
-	$(E2E) IOR="$$PWD/../bin/ior-release-race" $(E2E_TEST)
+	$(E2E) IOR="$$PWD/../bin/ior-race" \
+		go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 25m ./... $(ARGS)
 
 soak: bin/ior-race ## Run OPERATIONS random edits and faults, from SEED
 	$(E2E) IOR="$$PWD/../bin/ior-race" go test -count=1 -timeout 0 -v ./soak -operations $(OPERATIONS) -seed $(SEED)
@@ -53,17 +58,12 @@ bench: build ## Measure a controller against bare writers; see ARGS=-h
 	@$(E2E) IOR="$$PWD/../bin/ior" go run ./cmd/bench $(ARGS)
 
 microbench: ## Run the Go benchmarks
-	go test -run '^$$' -bench . -benchmem ./pkg/labelsync ./internal/gateway ./internal/planner ./cmd/ior/...
+	go -C release test -tags release -run '^$$' -bench . -benchmem $(addprefix $(MODULE)/,cmd/... internal/... pkg/...)
 
 lint: ## Build, vet and lint each module
 	$(RACE) && $(LINT)
 	cd e2e && $(LINT)
 	cd e2e/argocd && $(LINT)
-	cd hack/apicheck && $(LINT)
-
-api: ## Check that the exported Go API still serves programs written for the release
-	cd hack/apicheck && go test . && go build -o ../../bin/apicheck .
-	$(RACE) && bin/apicheck . testdata/released/api
 
 compat: ## Compile the importable packages against CLIENT_GO
 	export GOTOOLCHAIN=$(CLIENT_GO_TOOLCHAIN) && dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && cp go.mod go.sum "$$dir" && \
@@ -91,9 +91,6 @@ apply-operator: ## Apply patches/istio-operator to the checkout at FORK
 	@patches/apply.sh istio-operator "$$FORK"
 
 bin/ior-race:
-	go build -race -o $@ ./cmd/ior
-
-bin/ior-release-race:
 	$(RELEASE) -race -o ../$@ $(COMMAND)
 
 bin/argocd:

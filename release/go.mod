@@ -1,4 +1,4 @@
-// This module has no code. It locks the dependencies of the ior that `make dist` and the Containerfile build, so
+// This module locks the dependencies of the ior that the Makefile and the Containerfile build and test, so
 // that they can be current while ../go.mod stays at the versions that istiod has. `make lock` refreshes it.
 module github.com/maistra/ior-labelsync/release
 
@@ -77,4 +77,9 @@ replace github.com/maistra/ior-labelsync => ../
 require (
 	github.com/openshift/api v0.0.0-20261002101753-2d7b24ada488 // indirect
 	sigs.k8s.io/structured-merge-diff/v4 v4.7.0 // indirect
+)
+
+require (
+	github.com/google/go-cmp v0.7.0
+	go.uber.org/goleak v1.3.0
 )

@@ -1,0 +1,8 @@
+// Package release has no code. Its imports keep in the lock the modules that only the unit tests use, since
+// go mod tidy does not read the tests of another module.
+package release
+
+import (
+	_ "github.com/google/go-cmp/cmp"
+	_ "go.uber.org/goleak"
+)
