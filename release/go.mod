@@ -83,3 +83,7 @@ require (
 	github.com/google/go-cmp v0.7.0
 	go.uber.org/goleak v1.3.0
 )
+
+require github.com/evanphx/json-patch v5.6.0+incompatible
+
+require github.com/pkg/errors v0.9.1 // indirect

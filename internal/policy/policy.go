@@ -105,9 +105,15 @@ func parseBlock(text string) (block Block, err error) {
 		if documents++; documents > 1 {
 			return errors.New("there can be only one block")
 		}
-		block, err = yamltext.DecodeStrict[Block](doc)
-		return err
+		if block, err = yamltext.DecodeStrict[Block](doc); err != nil {
+			return err
+		}
+		return RequireValues(doc)
 	})
+	if err == nil && documents == 0 && strings.TrimSpace(text) != "" {
+		// Such as the null that jq or a template prints for a missing value.
+		err = errors.New("it has no value; write {} for the default")
+	}
 	return block, err
 }
 

@@ -34,6 +34,10 @@ func TestParseNamesTheCause(t *testing.T) {
 		"include: ['^a.*$']":              `include[0] "^a.*$"`,
 		"include: ['a b']":                `include[0] "a b"`,
 		"include:\n-\n":                   `include[0] ""`,
+		"enabled:":                        "enabled has no value",
+		"exclude: [a]\ninclude:\n# - b":   "include has no value",
+		`{"exclude": null}`:               "exclude has no value",
+		"null":                            "write {} for the default",
 		"exclude: a":                      "exclude: got string, want a list",
 		"include: [1]":                    "in quotes",
 		"enabled: 'false'":                "without quotes",
@@ -51,6 +55,13 @@ func TestParseNamesTheCause(t *testing.T) {
 		if _, err := policy.Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%.40q) gives %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestRequireValuesNamesTheKey(t *testing.T) {
+	err := policy.RequireValues([]byte(`{"copyAnnotations": {}, "copyLabels": {"enabled": false, "include": null}}`))
+	if err == nil || !strings.HasPrefix(err.Error(), "copyLabels.include has no value") {
+		t.Errorf("got %v", err)
 	}
 }
 
