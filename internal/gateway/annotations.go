@@ -26,7 +26,7 @@ const (
 func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault bool) *Source {
 	s := &Source{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{
 		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
-		DeletionTimestamp: meta.DeletionTimestamp, Labels: meta.Labels, Annotations: meta.Annotations,
+		Generation: meta.Generation, DeletionTimestamp: meta.DeletionTimestamp, Labels: meta.Labels, Annotations: meta.Annotations,
 	}}
 	if !s.boolean(ManageRouteAnnotation, managedByDefault) {
 		s.OptedOut = ManageRouteAnnotation + " is not true"

@@ -59,6 +59,7 @@ func DecodeIstio(meta *metav1.ObjectMeta, rawSpec json.RawMessage) (*Source, err
 // FromIstioDocument is DecodeIstio for an informer, where the Source alone reports a fault.
 func FromIstioDocument(d *kube.Document) *Source {
 	s, _ := DecodeIstio(&d.ObjectMeta, d.Spec)
+	s.Status = d.Status
 	return s
 }
 
@@ -73,7 +74,9 @@ func FromGateway(gateway *v1alpha3.Gateway) *Source {
 		}
 		converted.Servers = append(converted.Servers, out)
 	}
-	return describe(&gateway.ObjectMeta, converted)
+	s := describe(&gateway.ObjectMeta, converted)
+	s.Status, _ = gateway.Status.MarshalJSON() // it was decoded from JSON
+	return s
 }
 
 func describe(meta *metav1.ObjectMeta, spec spec) *Source {

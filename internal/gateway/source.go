@@ -3,6 +3,8 @@
 package gateway
 
 import (
+	"encoding/json"
+
 	routev1 "github.com/openshift/api/route/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -27,6 +29,8 @@ type Source struct {
 	Invalid bool
 	// Warnings are the faults that were found in reading the Gateway.
 	Warnings []route.Warning
+	// Status is the Gateway's, as stored. RoutesReady is read from it, and written into it.
+	Status json.RawMessage
 }
 
 // Options are what a Gateway's annotations ask for.

@@ -54,6 +54,7 @@ type listener struct {
 // error together with a Gateway that is marked as invalid.
 func DecodeGateway(d *kube.Document) (*Gateway, error) {
 	g := &Gateway{Source: *gateway.NewSource(metav1.TypeMeta{APIVersion: Gateways.GroupVersion().String(), Kind: "Gateway"}, &d.ObjectMeta, false)}
+	g.Status = d.Status
 	if len(d.Spec) == 0 {
 		return g, nil
 	}

@@ -1,0 +1,207 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	routev1 "github.com/openshift/api/route/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// RoutesReady is the type of the status condition that tells a Gateway's team about its Routes, which they may not be
+// allowed to read. It is true if every host has an admitted Route and no warning stands.
+const RoutesReady = "maistra.io/RoutesReady"
+
+// The reasons of RoutesReady, besides those of warnings.
+const (
+	// ReasonAdmitted is the one reason of a true condition.
+	ReasonAdmitted = "Admitted"
+	// ReasonPending says that a host is waiting for its Route, or the Route for a router's verdict.
+	ReasonPending = "Pending"
+	// ReasonNoRouter says that no router selects one of the Routes.
+	ReasonNoRouter = "NoRouter"
+)
+
+// MaxConditionBytes limits the message of RoutesReady. Every istiod is sent every Gateway.
+const MaxConditionBytes = 4096
+
+// Condition returns RoutesReady from the Gateway's status, or nil. Its ObservedGeneration is 0 if an istiod that
+// predates the field has rewritten the status.
+func (s *Source) Condition() *metav1.Condition {
+	if !bytes.Contains(s.Status, []byte(RoutesReady)) {
+		return nil
+	}
+	var status struct{ Conditions []json.RawMessage }
+	_ = json.Unmarshal(s.Status, &status) // what does not fit holds no condition
+	for _, raw := range status.Conditions {
+		var c struct {
+			metav1.Condition
+			// Istio writes a 64-bit number as a string.
+			ObservedGeneration json.Number `json:"observedGeneration"`
+		}
+		if json.Unmarshal(raw, &c) == nil && c.Type == RoutesReady {
+			c.Condition.ObservedGeneration, _ = c.ObservedGeneration.Int64()
+			return &c.Condition
+		}
+	}
+	return nil
+}
+
+// StatusWith returns the Gateway's status with condition as its RoutesReady, or with none for nil. Whatever others
+// have written there stays, in its order.
+func (s *Source) StatusWith(condition *metav1.Condition) (json.RawMessage, error) {
+	var status map[string]json.RawMessage
+	if len(s.Status) > 0 {
+		if err := json.Unmarshal(s.Status, &status); err != nil {
+			return nil, fmt.Errorf("status: %w", err)
+		}
+	}
+	if status == nil {
+		status = map[string]json.RawMessage{}
+	}
+	var old, conditions []json.RawMessage
+	if raw, ok := status["conditions"]; ok {
+		if err := json.Unmarshal(raw, &old); err != nil {
+			return nil, fmt.Errorf("status.conditions: %w", err)
+		}
+	}
+
+	var ours []json.RawMessage
+	if condition != nil {
+		raw, _ := json.Marshal(condition) // it holds strings, a number and a time
+		ours = append(ours, raw)
+	}
+	for _, raw := range old {
+		var c struct{ Type string }
+		if json.Unmarshal(raw, &c) == nil && c.Type == RoutesReady {
+			conditions, ours = append(conditions, ours...), nil
+		} else {
+			conditions = append(conditions, raw)
+		}
+	}
+	conditions = append(conditions, ours...)
+	delete(status, "conditions")
+	if len(conditions) > 0 {
+		status["conditions"], _ = json.Marshal(conditions) // it is all JSON
+	}
+	return json.Marshal(status)
+}
+
+// Readiness is the message of RoutesReady. As text, it has a line for each warning and each Route:
+//
+//	warning ServerShadowed: host "shop.example.com" gets one Route, from servers[0], ...
+//	host new.example.com: no Route
+//	host shop.example.com: routers=default,private tls=passthrough http=Redirect allowlist
+//	and 212 more
+type Readiness struct {
+	// Warnings are each a reason, a colon and a text.
+	Warnings []string
+	// Hosts has two entries for a host that has a Route for each scheme.
+	Hosts []HostReadiness
+	// Omitted counts the lines that did not fit in MaxConditionBytes.
+	Omitted int
+}
+
+// HostReadiness is how one Route serves its host.
+type HostReadiness struct {
+	// Host is the name that a client asks for, or "*." and a domain.
+	Host string
+	// NoRoute is set if the host has none. The other fields are then empty.
+	NoRoute bool
+	// Routers have admitted the Route.
+	Routers []string
+	// TLS is empty for plain HTTP.
+	TLS routev1.TLSTerminationType
+	// HTTP is what a Route with TLS does with plain HTTP. It is empty if it serves none.
+	HTTP routev1.InsecureEdgeTerminationPolicyType
+	// Allowlist is set if the Route takes some addresses only.
+	Allowlist bool
+}
+
+const (
+	warningPrefix = "warning "
+	hostPrefix    = "host "
+	omittedFormat = "and %d more"
+	noRoute       = "no Route"
+	none          = "none"
+)
+
+func (h HostReadiness) String() string {
+	if h.NoRoute {
+		return h.Host + ": " + noRoute
+	}
+	routers, tls := strings.Join(h.Routers, ","), string(h.TLS)
+	if routers == "" {
+		routers = none
+	}
+	if tls == "" {
+		tls = none
+	}
+	text := h.Host + ": routers=" + routers + " tls=" + tls
+	if h.HTTP != "" {
+		text += " http=" + string(h.HTTP)
+	}
+	if h.Allowlist {
+		text += " allowlist"
+	}
+	return text
+}
+
+// String returns as many whole lines as fit. Warnings take half of the room at most.
+func (r Readiness) String() string {
+	const roomForOmitted = 32
+	var lines []string
+	size, omitted := 0, r.Omitted
+	add := func(line string, limit int) {
+		if size+len(line) >= limit {
+			omitted++
+			return
+		}
+		lines, size = append(lines, line), size+len(line)+1
+	}
+	for _, warning := range r.Warnings {
+		add(warningPrefix+warning, MaxConditionBytes/2)
+	}
+	for _, host := range r.Hosts {
+		add(hostPrefix+host.String(), MaxConditionBytes-roomForOmitted)
+	}
+	if omitted > 0 {
+		lines = append(lines, fmt.Sprintf(omittedFormat, omitted))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// ParseReadiness reads the message of RoutesReady. It skips the lines and words that a later release may add.
+func ParseReadiness(message string) (r Readiness) {
+	for _, line := range strings.Split(message, "\n") {
+		if warning, ok := strings.CutPrefix(line, warningPrefix); ok {
+			r.Warnings = append(r.Warnings, warning)
+		} else if host, ok := strings.CutPrefix(line, hostPrefix); ok {
+			r.Hosts = append(r.Hosts, parseHostReadiness(host))
+		} else {
+			_, _ = fmt.Sscanf(line, omittedFormat, &r.Omitted)
+		}
+	}
+	return r
+}
+
+func parseHostReadiness(line string) HostReadiness {
+	host, rest, _ := strings.Cut(line, ": ")
+	h := HostReadiness{Host: host, NoRoute: rest == noRoute}
+	for _, word := range strings.Fields(rest) {
+		switch name, value, _ := strings.Cut(word, "="); {
+		case value == none:
+		case name == "routers":
+			h.Routers = strings.Split(value, ",")
+		case name == "tls":
+			h.TLS = routev1.TLSTerminationType(value)
+		case name == "http":
+			h.HTTP = routev1.InsecureEdgeTerminationPolicyType(value)
+		case name == "allowlist":
+			h.Allowlist = true
+		}
+	}
+	return h
+}
