@@ -19,7 +19,7 @@ func TestIstioGatewaysWorkOnEachReleaseOfTheCRD(t *testing.T) {
 	}{
 		"the fork's": {cluster.Options{Istio: cluster.ForkIstio}, ".", "v1alpha3 v1beta1", false},
 		// Gateway API has a kind named Gateway too, and Service Mesh 3 clusters have both.
-		"current, beside Gateway API": {cluster.Options{Istio: cluster.CurrentIstio, GatewayAPI: true}, "gateway-api", "v1 v1alpha3 v1beta1", true},
+		"current, beside Gateway API": {cluster.Options{Istio: cluster.CurrentIstio, GatewayAPI: true}, ".", "v1 v1alpha3 v1beta1", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := deploy(t, c.kustomization, c.options)

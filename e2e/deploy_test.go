@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -37,20 +38,18 @@ func serviceAccountOf(deployment appsv1.Deployment) string {
 	return "system:serviceaccount:" + deployment.Namespace + ":" + deployment.Spec.Template.Spec.ServiceAccountName
 }
 
-// runDeployment runs a Deployment's command with its policy, as its service account, until it is ready.
-func (a admin) runDeployment(deployment appsv1.Deployment) *cluster.Process {
+// runDeployment runs a Deployment's command with any more flags, as its service account, until it is ready.
+func (a admin) runDeployment(deployment appsv1.Deployment, flags ...string) *cluster.Process {
 	a.Helper()
 	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, GenerateName: "ior-"}, Spec: deployment.Spec.Template.Spec}
 	a.must(a.Client.Create(a.Context(), &pod)) // under the restricted Pod Security level
-	var policy corev1.ConfigMap
-	a.must(a.Client.Get(a.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: pod.Spec.Volumes[0].ConfigMap.Name}, &policy))
-	volume := a.TempDir()
-	for name, text := range policy.Data {
-		a.must(os.WriteFile(filepath.Join(volume, name), []byte(text), 0o600))
-	}
 	container, command := pod.Spec.Containers[0], []string{cluster.IOR()}
-	for _, arg := range container.Args {
-		command = append(command, strings.Replace(arg, container.VolumeMounts[0].MountPath, volume, 1))
+	for _, arg := range append(container.Args, flags...) {
+		for _, variable := range container.Env {
+			equal(a, "metadata.namespace", variable.ValueFrom.FieldRef.FieldPath)
+			arg = strings.ReplaceAll(arg, "$("+variable.Name+")", pod.Namespace)
+		}
+		command = append(command, arg)
 	}
 
 	config, err := a.User(serviceAccountOf(deployment))
@@ -132,27 +131,38 @@ func TestDeployNamespaced(t *testing.T) {
 	equal(t, false, a.can("list", "routes", "-n", "other"))
 }
 
-func TestDeployIngressOnlyNeedsNoIstio(t *testing.T) {
-	a := deploy(t, "ingress-only", cluster.Options{NoIstio: true})
+func TestDeployNeedsNoIstio(t *testing.T) {
+	a := deploy(t, ".", cluster.Options{NoIstio: true})
 	a.checkIngressIn("other")
 	a.checkRouters("other")
-	equal(t, false, a.can("list", "pods") || a.can("list", "services") || a.can("delete", "routes"))
 }
 
-func TestDeployMemberRoll(t *testing.T) {
-	a := deploy(t, "member-roll", cluster.Options{})
-	_, member := a.gatewayIn("bookinfo", "stays", "")
-	_, outsider := a.gatewayIn("other", "stays", "")
-	a.checkGatewayIn("istio-system") // which is in the mesh without a roll
-	a.waitUntilGone(member)
+func TestDeployTakesAnOverlaysNamespaceAndImage(t *testing.T) {
+	t.Parallel()
+	a := ownCluster(t, cluster.Options{})
+	a.apply(cluster.BackendYAML("istio-system", "ingressgateway") + cluster.NamespaceYAML("bookinfo"))
+	overlay := a.overlay("../deploy", "namespace: routing\nimages: [{name: ior, newName: registry.example.com/net/ior, newTag: v2}]")
+	equal(t, false, strings.Contains(a.kubectl("", "kustomize", overlay), "ior-system"))
+	a.kubectl("", "apply", "--warnings-as-errors", "-k", overlay)
 
-	a.setMembers("istio-system", "bookinfo")
-	a.waitForLabels(member, "")
-	a.checkIngressIn("bookinfo")
-	a.checkRouters("bookinfo")
-	a.waitUntilGone(outsider)
+	var deployment appsv1.Deployment
+	a.must(a.Client.Get(t.Context(), client.ObjectKey{Namespace: "routing", Name: "ior"}, &deployment))
+	equal(t, "registry.example.com/net/ior:v2", deployment.Spec.Template.Spec.Containers[0].Image)
+	a.runDeployment(deployment)
+	_, route := a.gatewayIn("bookinfo", "web", "labels: {team: a}")
+	a.waitForLabels(route, "team=a")
+	a.kubectl("", "get", "lease", "-n", "routing", "ior-gateway")
+}
 
-	a.setMembers("istio-system", "other")
-	a.waitUntilGone(member)
-	a.waitForLabels(outsider, "")
+// overlay returns a new folder whose kustomization has one resource, and these other fields.
+func (a admin) overlay(resource, fields string) string {
+	a.Helper()
+	dir := a.TempDir()
+	resource, err := filepath.Abs(resource)
+	a.must(err)
+	resource, err = filepath.Rel(dir, resource) // kustomize refuses an absolute path
+	a.must(err)
+	text := fmt.Sprintf("resources: [%q]\n%s", resource, fields)
+	a.must(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(text), 0o600))
+	return dir
 }

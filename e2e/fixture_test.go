@@ -9,7 +9,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
@@ -64,6 +67,7 @@ func newScopedFixture(a admin, app, edge string) *fixture {
 	f.scope = []string{"--namespaces=" + app + "," + edge}
 	f.grant(app)
 	f.grant(edge)
+	f.grantStore(app)
 	return f
 }
 
@@ -95,6 +99,17 @@ func (f *fixture) grant(namespace string) {
 	f.apply(cluster.NamespaceYAML(namespace))
 	f.bind(namespace, "ClusterRole", "ior-gateway")
 	f.bind(namespace, "ClusterRole", "ior-ingress")
+	f.bind(namespace, "ClusterRole", "ior-meshes")
+}
+
+// grantStore gives the controller the Role ior-store of deploy/ in a namespace that holds its store.
+func (f *fixture) grantStore(namespace string) {
+	f.Helper()
+	var role rbacv1.Role
+	f.must(f.Client.Get(f.Context(), client.ObjectKey{Namespace: "ior-system", Name: "ior-store"}, &role))
+	role.ObjectMeta = metav1.ObjectMeta{Namespace: namespace, Name: role.Name}
+	f.must(client.IgnoreAlreadyExists(f.Client.Create(f.Context(), &role)))
+	f.bind(namespace, "Role", role.Name)
 }
 
 func (f *fixture) bind(namespace, kind, role string) {

@@ -21,6 +21,7 @@ func newGatewayAPIFixture(t *testing.T) *fixture {
 	f.controllers = []string{"gateway-api"}
 	f.serveGatewayAPIIn(f.app)
 	f.serveGatewayAPIIn(f.edge)
+	f.grantStore(f.app)
 	return f
 }
 

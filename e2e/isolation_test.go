@@ -105,6 +105,7 @@ func TestALeaderThatWakesAfterItsLeaseWritesNothing(t *testing.T) {
 	f := newSecondFixture(t)
 	f.controllers = []string{"gateway"}
 	f.bind("ior-system", "Role", "ior-leader")
+	f.grantStore("ior-system")
 	elect := []string{"--leader-elect", "--leader-elect-namespace=ior-system", "--leader-elect-lease-duration=6s"}
 	edited, editedRoute := f.gateway("edited", "labels: {public: 'true'}", "a.example.com")
 	deleted, deletedRoute := f.gateway("deleted", "", "b.example.com")

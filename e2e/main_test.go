@@ -43,13 +43,8 @@ func startShared(o cluster.Options) (*cluster.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, args := range [][]string{
-		{"apply", "-k", "../deploy/base"},
-		{"apply", "-f", "../deploy/components/routers/role.yaml", "-f", "../deploy/components/gateway-api/role.yaml"},
-	} {
-		if _, err := c.Kubectl(context.Background(), "", args...); err != nil {
-			return nil, errors.Join(err, c.Stop())
-		}
+	if _, err := c.Kubectl(context.Background(), "", "apply", "-k", "../deploy/base"); err != nil {
+		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil
 }

@@ -20,8 +20,6 @@ func newRollFixture(t *testing.T) *fixture {
 	t.Parallel()
 	controlPlane := fmt.Sprint("mesh", fixtures.Add(1))
 	f := newFixtureIn(t, controlPlane, controlPlane)
-	f.apply(strings.ReplaceAll(f.read("../deploy/member-roll/rbac.yaml"), "istio-system", controlPlane))
-	f.bind(controlPlane, "Role", "ior-member-roll")
 	f.scope = []string{"--member-roll=" + controlPlane + "/default"}
 	return f
 }

@@ -105,8 +105,8 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 		cluster.Ref(cluster.Route, "blog", cluster.RouteName("blog", "web", "blog.example.com")),
 	}
 	stopWatching := a.watchRoutes()
-	g.run("oc apply -k deploy/member-roll")
-	old := a.runDeployment(a.deployment())
+	a.kubectl("", "apply", "-k", "../deploy")
+	old := a.runDeployment(a.deployment(), "--member-roll=istio-system/default")
 	for i, route := range routes {
 		routes[i] = a.waitForLabels(route, "step=s0")
 	}
@@ -142,8 +142,7 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 	// The scope changes in a rolling update.
 	g.run("oc label namespace")
 	equal(t, len(routes), strings.Count(g.run("ior plan"), "unchanged  "))
-	g.run("oc apply -k deploy/service-mesh-3")
-	current := a.runDeployment(a.deployment())
+	current := a.runDeployment(a.deployment(), "--namespace-selector=istio-discovery=enabled", "--gateway-namespaces=istio-system")
 	a.must(old.Stop())
 	stillFollow()
 
@@ -152,7 +151,6 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 	stillFollow()
 	a.delete(roll)
 	a.kubectl("", "delete", "crd", "servicemeshmemberrolls.maistra.io")
-	g.run("oc delete -f")
 	stillFollow()
 
 	// A label that is removed by mistake is no proof of leaving either.

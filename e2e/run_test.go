@@ -89,6 +89,7 @@ func TestMetrics(t *testing.T) {
 func TestLeadershipIsLostRegainedAndHandedOn(t *testing.T) {
 	f := newFixture(t)
 	f.bind("ior-system", "Role", "ior-leader")
+	f.grantStore("ior-system")
 	elect := []string{"--leader-elect", "--leader-elect-namespace=ior-system"}
 	edited, editedRoute := f.gateway("edited", "labels: {team: a}", "a.example.com")
 	deleted, deletedRoute := f.gateway("deleted", "", "b.example.com")

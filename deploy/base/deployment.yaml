@@ -27,9 +27,11 @@ spec:
         image: ior
         args:
         - run
-        - --controllers=gateway,ingress
-        - --policy=/etc/ior/policy.yaml
-        - --leader-elect-namespace=ior-system
+        - --leader-elect-namespace=$(POD_NAMESPACE)
+        env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef: {fieldPath: metadata.namespace}
         ports:
         - {name: metrics, containerPort: 8080}
         livenessProbe:
@@ -45,11 +47,6 @@ spec:
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
         terminationMessagePolicy: FallbackToLogsOnError
-        volumeMounts:
-        - {name: policy, mountPath: /etc/ior, readOnly: true}
-      volumes:
-      - name: policy
-        configMap: {name: ior-policy}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

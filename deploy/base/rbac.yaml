@@ -1,47 +1,8 @@
+# The controller's account, and its rights in its own namespace.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: ior
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: ior-gateway
-rules:
-- apiGroups: [networking.istio.io]
-  resources: [gateways]
-  verbs: [get, list, watch]
-- apiGroups: [""]
-  resources: [services]
-  verbs: [get, list, watch]
-- apiGroups: [""]
-  resources: [pods]
-  verbs: [list, watch]
-- apiGroups: [route.openshift.io]
-  resources: [routes]
-  verbs: [get, list, watch, create, update, delete]
-# OpenShift asks for these to set a Route's host, and to change it.
-- apiGroups: [route.openshift.io]
-  resources: [routes/custom-host]
-  verbs: [create, update]
-- apiGroups: [""]
-  resources: [events]
-  verbs: [create, patch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: ior-ingress
-rules:
-- apiGroups: [networking.k8s.io]
-  resources: [ingresses]
-  verbs: [get, list, watch]
-- apiGroups: [route.openshift.io]
-  resources: [routes]
-  verbs: [list, watch, update]
-- apiGroups: [""]
-  resources: [events]
-  verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -53,7 +14,7 @@ rules:
   verbs: [create]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  resourceNames: [ior-gateway, ior-ingress]
+  resourceNames: [ior-gateway, ior-gateway-api, ior-ingress]
   verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -62,4 +23,22 @@ metadata:
   name: ior-leader
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ior-leader}
 subjects:
-- {kind: ServiceAccount, name: ior, namespace: ior-system}
+- {kind: ServiceAccount, name: ior}
+---
+# The ConfigMaps named ior-hosts-* remember what others have put on each host's Route.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ior-store
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ior-store
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ior-store}
+subjects:
+- {kind: ServiceAccount, name: ior}

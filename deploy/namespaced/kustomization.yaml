@@ -1,4 +1,4 @@
-# Both controllers, with rights in the listed namespaces only. For each of
+# The controllers, with rights in the listed namespaces only. For each of
 # yours, copy the bookinfo folder and add it here twice.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

@@ -95,10 +95,8 @@ func TestSoak(t *testing.T) {
 // install deploys the controllers' rights, and makes the mesh with its ingress gateways.
 func (s *soak) install() {
 	s.apply(cluster.NamespaceYAML(members...) + cluster.NamespaceYAML(trusted))
-	for _, overlay := range []string{"member-roll", "gateway-api"} {
-		_, err := s.cluster.Kubectl(s.Context(), "", "apply", "-k", "../../deploy/"+overlay)
-		s.must(err)
-	}
+	_, err := s.cluster.Kubectl(s.Context(), "", "apply", "-k", "../../deploy")
+	s.must(err)
 	s.healRoll()
 	for _, namespace := range homes {
 		s.apply(gatewayPodYAML(namespace))

@@ -1,4 +1,0 @@
-# The copyLabels block of the east mesh. These are the defaults.
-enabled: true
-include: []
-exclude: []
