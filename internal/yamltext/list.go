@@ -5,16 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-
-	"sigs.k8s.io/yaml"
 )
 
-// MaxObjectMiB is the size of the largest object that Manifests reads from YAML.
-// It is also the most that an API server accepts. The YAML parser can need over
-// a hundred times its input in memory, so it is never given more than this.
-const MaxObjectMiB = 3
+// maxObjectMiB is the most that an API server accepts for one object. The YAML parser can need over a hundred times
+// its input in memory, so it is never given more than this.
+const maxObjectMiB = 3
 
-var errTooLarge = fmt.Errorf("one object in YAML may have at most %d MiB; a larger List must be JSON, or in block style as kubectl prints it", MaxObjectMiB)
+var errTooLarge = limitError{fmt.Errorf("one object in YAML may have at most %d MiB; "+
+	"a larger List must be JSON, or in block style as kubectl prints it", maxObjectMiB)}
 
 // itemsKey matches the key of a List's items, and captures the first item's indentation and dash.
 var itemsKey = regexp.MustCompile(`(?m)^items: *(?:#.*)?\n(?: *(?:#.*)?\n)*( *-)\s`)
@@ -26,36 +24,28 @@ func (r *Reader) largeList(text []byte) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	items, after := splitItems(text[match[2]:], text[match[2]:match[3]])
-
-	var list map[string]json.RawMessage
-	if err := r.decodePart(append(bytes.Clone(text[:match[2]]), after...), &list); err != nil {
+	list, err := decodePart[map[string]json.RawMessage](r, append(bytes.Clone(text[:match[2]]), after...))
+	if err != nil {
 		return nil, err
 	}
 	if string(list["items"]) != "null" {
 		return nil, errTooLarge
 	}
 	var converted []json.RawMessage
-	for i, plain := range convertPlain(items) {
-		// An item reads as a list of one.
-		var one []json.RawMessage
-		if plain != nil && json.Unmarshal(plain, &one) == nil {
-			converted = append(converted, one...)
-			continue
+	for i, item := range items {
+		listOfOne, err := decodePart[[]json.RawMessage](r, item)
+		if err != nil {
+			return nil, fmt.Errorf("items[%d], read on its own as the List has over %d MiB: %w", i, maxObjectMiB, err)
 		}
-		if err := r.decodePart(items[i], &one); err != nil {
-			return nil, fmt.Errorf("items[%d], read on its own as the List has over %d MiB: %w", i, MaxObjectMiB, err)
-		}
-		converted = append(converted, one...)
+		converted = append(converted, listOfOne...)
 	}
-	var err error
 	if list["items"], err = json.Marshal(converted); err != nil {
 		return nil, err
 	}
 	return json.Marshal(list)
 }
 
-// splitItems cuts text before each line that starts with dash, up to the next
-// key of the List, with which after begins.
+// splitItems cuts text before each line that starts with dash, up to the List's next key, with which after begins.
 func splitItems(text, dash []byte) (items [][]byte, after []byte) {
 	start, end := 0, 0
 	for end < len(text) && bytes.IndexByte([]byte(" \t\n#-"), text[end]) >= 0 {
@@ -68,13 +58,13 @@ func splitItems(text, dash []byte) (items [][]byte, after []byte) {
 	return append(items, text[start:end]), text[end:]
 }
 
-func (r *Reader) decodePart(text []byte, into any) error {
-	if len(text) > MaxObjectMiB<<20 {
-		return errTooLarge
+func decodePart[T any](r *Reader, text []byte) (value T, err error) {
+	if len(text) > maxObjectMiB<<20 {
+		return value, errTooLarge
 	}
-	doc, err := r.toJSON(text, yaml.YAMLToJSON)
+	doc, err := r.toJSON(text, false)
 	if err != nil {
-		return err
+		return value, err
 	}
-	return explain(json.Unmarshal(doc, into))
+	return Decode[T](doc)
 }
