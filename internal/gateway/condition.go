@@ -91,8 +91,8 @@ func (s *Source) StatusWith(condition *metav1.Condition) (json.RawMessage, error
 
 // Readiness is the message of RoutesReady. As text, it has a line for each warning and each Route:
 //
-//	warning ServerShadowed: host "shop.example.com" gets one Route, from servers[0], ...
-//	host new.example.com: no Route
+//	warning NoBackend: no Service leads to ...
+//	host new.example.com: route=none warnings=NoBackend
 //	host shop.example.com: routers=default,private tls=passthrough http=Redirect allowlist
 //	and 212 more
 type Readiness struct {
@@ -108,7 +108,7 @@ type Readiness struct {
 type HostReadiness struct {
 	// Host is the name that a client asks for, or "*." and a domain.
 	Host string
-	// NoRoute is set if the host has none. The other fields are then empty.
+	// NoRoute is set if the host has none. Only Warnings is then filled in.
 	NoRoute bool
 	// Routers have admitted the Route.
 	Routers []string
@@ -118,19 +118,24 @@ type HostReadiness struct {
 	HTTP routev1.InsecureEdgeTerminationPolicyType
 	// Allowlist is set if the Route takes some addresses only.
 	Allowlist bool
+	// Warnings are the reasons of those that stand for this host, or for all.
+	Warnings []string
 }
 
 const (
 	warningPrefix = "warning "
 	hostPrefix    = "host "
 	omittedFormat = "and %d more"
-	noRoute       = "no Route"
 	none          = "none"
 )
 
 func (h HostReadiness) String() string {
+	var warnings string
+	if len(h.Warnings) > 0 {
+		warnings = " warnings=" + strings.Join(h.Warnings, ",")
+	}
 	if h.NoRoute {
-		return h.Host + ": " + noRoute
+		return h.Host + ": route=" + none + warnings
 	}
 	routers, tls := strings.Join(h.Routers, ","), string(h.TLS)
 	if routers == "" {
@@ -146,7 +151,7 @@ func (h HostReadiness) String() string {
 	if h.Allowlist {
 		text += " allowlist"
 	}
-	return text
+	return text + warnings
 }
 
 // String returns as many whole lines as fit. Warnings take half of the room at most.
@@ -189,9 +194,13 @@ func ParseReadiness(message string) (r Readiness) {
 
 func parseHostReadiness(line string) HostReadiness {
 	host, rest, _ := strings.Cut(line, ": ")
-	h := HostReadiness{Host: host, NoRoute: rest == noRoute}
+	h := HostReadiness{Host: host}
 	for _, word := range strings.Fields(rest) {
 		switch name, value, _ := strings.Cut(word, "="); {
+		case name == "route":
+			h.NoRoute = value == none
+		case name == "warnings":
+			h.Warnings = strings.Split(value, ",")
 		case value == none:
 		case name == "routers":
 			h.Routers = strings.Split(value, ",")

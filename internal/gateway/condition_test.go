@@ -77,12 +77,12 @@ func TestTheConditionsGenerationMayBeAString(t *testing.T) {
 
 func TestReadinessIsReadAsItWasWritten(t *testing.T) {
 	const text = "warning NoBackend: no Service: none\n" +
-		"host new.example.com: no Route\n" +
+		"host new.example.com: route=none warnings=NoBackend\n" +
 		"host *.example.com: routers=none tls=none\n" +
 		"host shop.example.com: routers=default,private tls=edge http=Redirect allowlist\n" +
 		"and 2 more"
 	want := gateway.Readiness{Warnings: []string{"NoBackend: no Service: none"}, Omitted: 2, Hosts: []gateway.HostReadiness{
-		{Host: "new.example.com", NoRoute: true},
+		{Host: "new.example.com", NoRoute: true, Warnings: []string{"NoBackend"}},
 		{Host: "*.example.com"},
 		{Host: "shop.example.com", Routers: []string{"default", "private"}, TLS: "edge", HTTP: "Redirect", Allowlist: true},
 	}}
