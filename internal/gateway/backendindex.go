@@ -49,6 +49,8 @@ type selection struct {
 	selector   labels.Set
 	gateways   sets.Set[key]
 	candidates sets.Set[*corev1.Service]
+	// internal is Backends.Internal. It is replaced, and never modified.
+	internal sets.Set[key]
 }
 
 // NewBackendIndex returns an empty BackendIndex.
@@ -88,6 +90,7 @@ func (x *BackendIndex) Find(gateway key) Backends {
 	found := Backends{Candidates: x.Candidates(gateway)}
 	listed := sets.New(found.Candidates...)
 	if s := x.gateways[gateway]; s != nil {
+		found.Internal = s.internal
 		for name := range x.idleByPair.Get(rarest(&x.idleByPair, s.selector)) {
 			if service := x.services[name]; Includes(service, s.selector) {
 				found.Idle = append(found.Idle, service)
@@ -127,7 +130,8 @@ func (x *BackendIndex) SetGateway(gateway key, selector labels.Set) {
 	id := identity(selector)
 	s := x.selections[id]
 	if s == nil {
-		s = &selection{selector: selector, gateways: sets.New[key](), candidates: x.candidates(selector)}
+		s = &selection{selector: selector, gateways: sets.New[key]()}
+		s.candidates, s.internal = x.candidates(selector)
 		x.selections[id] = s
 		x.gatewaySelectors.insert(s, selector)
 	}
@@ -258,14 +262,17 @@ func (x *BackendIndex) selectedBy(selector labels.Set) []*podGroup {
 	return groups
 }
 
-func (x *BackendIndex) candidates(selector labels.Set) sets.Set[*corev1.Service] {
-	found := sets.New[*corev1.Service]()
+func (x *BackendIndex) candidates(selector labels.Set) (found sets.Set[*corev1.Service], internal sets.Set[key]) {
+	found, internal = sets.New[*corev1.Service](), sets.New[key]()
 	for _, group := range x.selectedBy(selector) {
 		for _, name := range x.serviceSelectors.selecting(group.labels) {
 			found.Insert(x.services[name])
+			if IsInternal(group.labels) {
+				internal.Insert(name)
+			}
 		}
 	}
-	return found
+	return found, internal
 }
 
 // refresh works out again what depends on groups: whether the Services that
@@ -280,8 +287,8 @@ func (x *BackendIndex) refresh(groups []*podGroup) []key {
 		}
 	}
 	for s := range touched {
-		if now := x.candidates(s.selector); !now.Equal(s.candidates) {
-			s.candidates = now
+		if now, internal := x.candidates(s.selector); !now.Equal(s.candidates) || !internal.Equal(s.internal) {
+			s.candidates, s.internal = now, internal
 			changed = append(changed, s.gateways.UnsortedList()...)
 		}
 	}

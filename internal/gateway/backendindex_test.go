@@ -29,6 +29,9 @@ func (m model) find(gateway key) sets.Set[string] {
 		for pod, podLabels := range m.pods {
 			if name.Namespace == pod.Namespace && matches(service.Spec.Selector, podLabels) {
 				hasPods, candidate = true, candidate || matches(m.gateways[gateway], podLabels)
+				if matches(m.gateways[gateway], podLabels) && podLabels["app"] == "egress" {
+					found.Insert("internal " + name.String())
+				}
 			}
 		}
 		switch {
@@ -48,7 +51,7 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 	someLabels := func() labels.Set {
 		set := labels.Set{}
 		for i := random.Intn(4); i > 0; i-- {
-			set[fmt.Sprint("k", random.Intn(3))] = []string{"", "v"}[random.Intn(2)]
+			set[[]string{"a", "b", "app"}[random.Intn(3)]] = []string{"", "egress"}[random.Intn(2)]
 		}
 		return set
 	}
@@ -82,6 +85,9 @@ func TestIndexAgreesWithBruteForce(t *testing.T) {
 				for _, service := range services {
 					got.Insert(list + " " + service.Namespace + "/" + service.Name)
 				}
+			}
+			for name := range found.Internal {
+				got.Insert("internal " + name.String())
 			}
 			if !got.Equal(want) {
 				t.Fatalf("step %d: %v has %v, want %v", step, gateway, got, want)

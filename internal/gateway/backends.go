@@ -1,8 +1,11 @@
 package gateway
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Backends sorts the Services that bear on one Gateway by what their Pods say. A
@@ -14,6 +17,8 @@ type Backends struct {
 	Idle []*corev1.Service
 	// Unselected ones have Pods, of which the Gateway selects none.
 	Unselected []*corev1.Service
+	// Internal names the candidates that lead to a selected Pod of an internal gateway.
+	Internal sets.Set[key]
 }
 
 // Filter returns the Services that keep accepts.
@@ -26,7 +31,19 @@ func (f Backends) Filter(keep func(*corev1.Service) bool) Backends {
 		}
 		return kept
 	}
-	return Backends{Candidates: filter(f.Candidates), Idle: filter(f.Idle), Unselected: filter(f.Unselected)}
+	f.Candidates, f.Idle, f.Unselected = filter(f.Candidates), filter(f.Idle), filter(f.Unselected)
+	return f
+}
+
+// IsInternal reports whether a selector, or a Pod's labels, are those of a gateway for egress or cluster-local traffic.
+func IsInternal(set labels.Set) bool {
+	for _, label := range []string{"istio", "app"} {
+		value := strings.ReplaceAll(strings.ToLower(set[label]), "regression", "")
+		if strings.Contains(value, "egress") || strings.Contains(value, "cluster-local") {
+			return true
+		}
+	}
+	return false
 }
 
 // Selects reports whether a Service selects Pods. An ExternalName one ignores its selector.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
@@ -23,7 +24,10 @@ type Source struct {
 	// Selector picks an Istio Gateway's Pods.
 	Selector labels.Set
 	// Hosts are distinct, and in the Gateway's order.
-	Hosts []Host
+	Hosts  []Host
+	Unread Unread
+	// Addresses are the Services in its namespace that a Gateway API Gateway names as its own.
+	Addresses []string
 	Options
 	// Invalid is set if the spec did not decode. The hosts are then unknown.
 	Invalid bool
@@ -73,6 +77,30 @@ type Host struct {
 	// Rejected is set if a status that may yet change again is why the host has this
 	// server. The spec of its Route follows once that has lasted for the grace.
 	Rejected bool
+	// Doubt says how the host may yet turn out to be served.
+	Doubt Doubt
+	// NoReencrypt says why the server would refuse a router that re-encrypts, if it would.
+	NoReencrypt string
+	// RedirectsOthers is set on a redirect-only wildcard that has given other hosts their Redirect.
+	RedirectsOthers bool
+}
+
+// Doubt is what a missing status, or an object that cannot be read, leaves open about a
+// host. A Route that is already so stays so, and a new Route takes no account of it.
+type Doubt struct {
+	// TLS and Plain are set if another server of that sort may be the one that decides.
+	TLS, Plain bool
+	// Redirect is set if plain HTTP may be redirected after all.
+	Redirect bool
+}
+
+// Unread is the part of a Gateway's hosts that cannot be known, since objects
+// that attach to it cannot be listed. The zero value stands for none.
+type Unread struct {
+	// Hostnames cover the hosts that those objects could add.
+	Hostnames sets.Set[string]
+	// Why names what cannot be listed.
+	Why string
 }
 
 // Protocol is what a server speaks.
@@ -94,6 +122,9 @@ const (
 
 // NeedsTLS reports whether the host's Route carries TLS to the gateway.
 func (p Protocol) NeedsTLS() bool { return p != HTTP && p != TCP }
+
+// speaksTLS is NeedsTLS, but for a server that only redirects.
+func (p Protocol) speaksTLS() bool { return p == TerminatedTLS || p == PassthroughTLS }
 
 // Key returns the Gateway's namespace and name.
 func (s *Source) Key() types.NamespacedName {

@@ -120,5 +120,7 @@ const (
 	ReasonCertificateLost   = "CertificateLost"
 	ReasonInternalGateway   = "InternalGateway"
 	ReasonReencryptUnserved = "ReencryptUnserved"
+	ReasonHostNotAccepted   = "HostNotAccepted"
+	ReasonHostsUnknown      = "HostsUnknown"
 	ReasonNoHosts           = "NoHosts"
 )

@@ -1,0 +1,164 @@
+package gateway
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	networking "istio.io/api/networking/v1alpha3"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// server is one of the servers of an Istio Gateway.
+type server struct {
+	Hosts []string `json:"hosts"`
+	Port  struct {
+		Number   uint32 `json:"number"`
+		Protocol string `json:"protocol"`
+	} `json:"port"`
+	TLS *serverTLS `json:"tls"`
+}
+
+type serverTLS struct {
+	HTTPSRedirect bool `json:"httpsRedirect"`
+	// Mode is the name or the number of a TLS mode.
+	Mode json.RawMessage `json:"mode"`
+}
+
+// hostsOf returns the distinct hosts in order. Of several servers with one host the first decides.
+func hostsOf(servers []server) []Host {
+	type position struct{ host, server int }
+	var hosts []Host
+	first := map[string]position{}
+	withoutSNI := portsWithoutSNI(servers)
+	for i, server := range servers {
+		next := server.describe(withoutSNI)
+		for _, name := range server.Hosts {
+			next.Name = name
+			if at, seen := first[name]; seen {
+				hosts[at.host].join(next, at.server, i)
+				continue
+			}
+			first[name] = position{host: len(hosts), server: i}
+			hosts = append(hosts, next)
+		}
+	}
+	spreadRedirects(servers, hosts)
+	return hosts
+}
+
+// join adds next, from servers[later], to a host that servers[first] has already.
+func (h *Host) join(next Host, first, later int) {
+	shadow := func(remedy string) {
+		h.Shadowed = append(h.Shadowed, fmt.Sprintf(
+			"host %q gets its Route from servers[%d], so servers[%d] is not exposed; %s", h.Name, first, later, remedy))
+	}
+	sameAs := func(other *Host) bool {
+		return other != nil && other.Port == next.Port && other.Protocol.NeedsTLS() == next.Protocol.NeedsTLS()
+	}
+	switch {
+	case h.Protocol == RedirectOnly && next.Protocol.speaksTLS():
+		// The router does the redirecting, and this server takes the traffic.
+		h.Protocol, h.Port, h.NoReencrypt = next.Protocol, next.Port, next.NoReencrypt
+	case h.Protocol.NeedsTLS() && next.Protocol == RedirectOnly && next.Redirect:
+		h.Redirect = true
+	case h.Protocol == HTTP && next.Protocol.speaksTLS() && h.AlsoTLS == nil:
+		// A redirect on the second Route would override the first.
+		next.Redirect = false
+		h.AlsoTLS = &next
+	case sameAs(h), sameAs(h.AlsoTLS):
+	case h.Protocol.speaksTLS() && next.Protocol == HTTP:
+		shadow("put the HTTP server first to serve both schemes, or give it tls.httpsRedirect to lead to HTTPS")
+	default:
+		shadow("put the server that should decide first")
+	}
+}
+
+// spreadRedirects gives Redirect to each TLS host that a redirect-only server covers.
+func spreadRedirects(servers []server, hosts []Host) {
+	redirected := sets.New[string]()
+	for _, server := range servers {
+		if server.protocol() == RedirectOnly && server.TLS.HTTPSRedirect {
+			for _, name := range server.Hosts {
+				redirected.Insert(Hostname(name))
+			}
+		}
+	}
+	if redirected.Len() == 0 {
+		return
+	}
+	used := sets.New[string]()
+	for i := range hosts {
+		for _, name := range Covering(Hostname(hosts[i].Name)) {
+			if hosts[i].Protocol.speaksTLS() && redirected.Has(name) {
+				hosts[i].Redirect = true
+				used.Insert(name)
+			}
+		}
+	}
+	for i := range hosts {
+		hosts[i].RedirectsOthers = hosts[i].Protocol == RedirectOnly && used.Has(Hostname(hosts[i].Name))
+	}
+}
+
+// portsWithoutSNI returns the ports on which the gateway terminates TLS for any client, whatever name it asks for.
+func portsWithoutSNI(servers []server) sets.Set[uint32] {
+	ports := sets.New[uint32]()
+	for _, server := range servers {
+		for _, name := range server.Hosts {
+			if Hostname(name) == AnyHost && server.protocol() == TerminatedTLS && !server.TLS.isMutual() {
+				ports.Insert(server.Port.Number)
+			}
+		}
+	}
+	return ports
+}
+
+// describe returns what all of the server's hosts have in common.
+func (s server) describe(withoutSNI sets.Set[uint32]) Host {
+	h := Host{Protocol: s.protocol(), Port: s.Port.Number, Redirect: s.TLS != nil && s.TLS.HTTPSRedirect}
+	switch {
+	case h.Protocol != TerminatedTLS:
+	case s.TLS.isMutual():
+		h.NoReencrypt = NeedsClientCertificate
+	case !withoutSNI.Has(h.Port):
+		h.NoReencrypt = NeedsSNI
+	}
+	return h
+}
+
+func (s server) protocol() Protocol {
+	var plainHTTP bool
+	switch strings.ToUpper(s.Port.Protocol) {
+	case "HTTP", "HTTP2", "GRPC", "GRPC-WEB":
+		plainHTTP = true
+	}
+	switch {
+	case s.TLS == nil && (plainHTTP || s.Port.Protocol == ""):
+		return HTTP
+	case s.TLS == nil:
+		return TCP
+	case plainHTTP:
+		return RedirectOnly
+	case s.TLS.hasMode(networking.ServerTLSSettings_PASSTHROUGH, networking.ServerTLSSettings_AUTO_PASSTHROUGH):
+		return PassthroughTLS
+	}
+	return TerminatedTLS
+}
+
+func (t *serverTLS) isMutual() bool {
+	return t.hasMode(networking.ServerTLSSettings_MUTUAL, networking.ServerTLSSettings_ISTIO_MUTUAL)
+}
+
+func (t *serverTLS) hasMode(modes ...networking.ServerTLSSettings_TLSmode) bool {
+	have := strings.Trim(string(t.Mode), `"`)
+	if have == "" || have == "null" {
+		have = networking.ServerTLSSettings_PASSTHROUGH.String() // Istio's default
+	}
+	for _, mode := range modes {
+		if have == mode.String() || have == fmt.Sprint(int32(mode)) {
+			return true
+		}
+	}
+	return false
+}
