@@ -12,6 +12,7 @@ import (
 func TestBaseStandsInForTheCluster(t *testing.T) {
 	public, hidden := gatewayYAML("shop/web", "", shopHost), gatewayYAML("shop/web", private, shopHost)
 	moved := []string{"!RouterMove shop/web", "NewHost shop/web"}
+	held := []string{"ExposureHeld shop/web"}
 	byHand := routeYAML("other/by-hand", "", "host: "+shopHost)
 	withholding := "---\n" + controlPlane("enabled: true, copyLabels: {exclude: [router]}")
 	for name, c := range map[string]struct {
@@ -21,7 +22,7 @@ func TestBaseStandsInForTheCluster(t *testing.T) {
 		"no change":                   {twoRouters + hidden, twoRouters + hidden, nil},
 		"a dropped label":             {twoRouters + hidden, twoRouters + public, moved},
 		"routers given once":          {hidden, twoRouters + public, moved},
-		"a new policy":                {twoRouters + hidden, twoRouters + hidden + withholding, moved},
+		"a new policy":                {twoRouters + hidden, twoRouters + hidden + withholding, held},
 		"a policy that was there":     {twoRouters + hidden + withholding, twoRouters + hidden + withholding, nil},
 		"a wider router":              {twoRouters + hidden, twoRouters + routerYAML("default", "") + hidden, moved},
 		"a new Gateway":               {twoRouters, twoRouters + public, []string{"NewHost shop/web"}},
@@ -43,7 +44,7 @@ func TestBaseStandsInForTheCluster(t *testing.T) {
 
 	base, policy := writeFile(t, "base.yaml", twoRouters+hidden), writeFile(t, "p.yaml", "exclude: [router]")
 	equal(t, nil, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy)))
-	equal(t, moved, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy, "--base-policy", writeFile(t, "p.yaml", "{}"))))
+	equal(t, held, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy, "--base-policy", writeFile(t, "p.yaml", "{}"))))
 	equal(t, []string{"NewHost shop/web"}, findingTypes(planOf(t, hidden, "--base", t.TempDir())))
 	ior(public, "explain", shopHost, "-f", "-", "--base", base).expect(t, 0, "- router=private")
 	ior(public, "plan", "-f", "-", "--base", writeFile(t, "base.yaml", "")).expect(t, 2, "--base: there is no object")

@@ -120,14 +120,14 @@ func TestLostOnUpgrade(t *testing.T) {
 func TestPlanWithRouters(t *testing.T) {
 	hidden := gatewayYAML("shop/web", private, shopHost)
 	input, policy := twoRouters+hidden+stored(t, hidden), writeFile(t, "p.yaml", "exclude: [router]")
-	equal(t, []string{"!RouterMove shop/web", "NewHost shop/web"}, findingTypes(planOf(t, input, "--policy", policy)))
-	held := planOf(t, input, "--policy", policy, "--routers")
+	equal(t, []string{"!RouterMove shop/web", "NewHost shop/web"}, findingTypes(planOf(t, input, "--policy", policy, "--routers=false")))
+	held := planOf(t, input, "--policy", policy)
 	equal(t, []string{"ExposureHeld shop/web"}, findingTypes(held))
 	equal(t, report.Held, held.Routes[0].Labels[0].State)
 
 	stale := input + "status: {ingress: [{routerName: default}, {routerName: private}, {routerName: unknown}]}\n"
-	equal(t, route.Unchanged, planOf(t, stale).Routes[0].Action)
-	pruned := planOf(t, stale, "--routers").Routes[0]
+	equal(t, route.Unchanged, planOf(t, stale, "--routers=false").Routes[0].Action)
+	pruned := planOf(t, stale).Routes[0]
 	equal(t, route.CauseStaleStatus, pruned.Cause)
 	equal(t, []string{"status.ingress"}, pruned.OtherChanges)
 	equal(t, `{"ingress":[{"routerName":"private"},{"routerName":"unknown"}]}`, strings.Join(strings.Fields(string(pruned.Result.Status)), ""))

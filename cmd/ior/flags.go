@@ -30,7 +30,7 @@ func (f *commonFlags) register(cmd *cobra.Command, controllers ...string) {
 	flags.StringVar(&f.revision, "revision", "", "leave alone the Gateways whose istio.io/rev label is not `NAME`")
 	flags.StringSliceVar(&s.GatewayNamespaces, "gateway-namespaces", nil,
 		"the only namespaces that hold shared ingress gateways (default: prefer the member roll's, or istio-system)")
-	flags.BoolVar(&s.Routers, "routers", false, "read IngressControllers, to remove stale router status and keep the policy from exposing a Route")
+	flags.BoolVar(&s.Routers, "routers", true, "read IngressControllers; false says that no router selects Routes by label")
 	flags.StringVar(&f.policy, "policy", "", "`FILE` with the policy, or with a ServiceMeshControlPlane (default $"+
 		policy.EnvVar+" and $"+policy.AnnotationsEnvVar+")")
 	complete(cmd, "controllers", "gateway", "gateway-api", "ingress", "gateway,ingress")

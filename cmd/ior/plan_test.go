@@ -88,7 +88,8 @@ metadata:
 			`route.openshift.io/reconcile-labels: "true" to update them, and it leaves router public and enters router private`}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(c.want, findings(t, c.input)); diff != "" {
+			// Only without the routers can a policy move a Route.
+			if diff := cmp.Diff(c.want, findings(t, c.input, "--routers=false")); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
@@ -97,7 +98,7 @@ metadata:
 
 // The JSON is an interface: a change to this file may only add to it.
 func TestJSONOutput(t *testing.T) {
-	r := ior("", "plan", "-f", "../../testdata/upgrade", "-o", "json")
+	r := ior("", "plan", "-f", "../../testdata/upgrade", "--routers=false", "-o", "json")
 	if diff := cmp.Diff(readFile(t, "testdata/upgrade-plan.json"), r.stdout); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

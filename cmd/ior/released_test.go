@@ -113,7 +113,8 @@ func TestReleasedJSONKeysRemain(t *testing.T) {
 		"{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, metadata: {name: basic}," +
 			" spec: {version: v2.5, gateways: {openshiftRoute: {enabled: false, copyLabels: {enabled: false}}}}}",
 	} {
-		r := ior("", "plan", "-f", "../../testdata/released/plan-input.yaml", "--policy", writeFile(t, "policy.yaml", policy), "-o", "json")
+		r := ior("", "plan", "-f", "../../testdata/released/plan-input.yaml", "--policy", writeFile(t, "policy.yaml", policy),
+			"--routers=false", "-o", "json")
 		var report map[string]any
 		if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
 			t.Fatal(err, r.stderr)

@@ -41,7 +41,7 @@ anything is written.`,
   ior run --member-roll istio-system/default --policy smcp.yaml
 
   # A Service Mesh 3 mesh, with both kinds of Gateway
-  ior run --controllers=gateway,gateway-api --namespace-selector istio-discovery=enabled --routers
+  ior run --controllers=gateway,gateway-api --namespace-selector istio-discovery=enabled
 
   # Only the labels of Ingress Routes, in two namespaces
   ior run --controllers=ingress --namespaces shop,blog`,

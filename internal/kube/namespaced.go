@@ -129,6 +129,16 @@ func (n *NamespacedInformer) Failure() error {
 	return nil
 }
 
+// LastFailure is Failure for an informer that may have synced before, and whose store is then out of date.
+func (n *NamespacedInformer) LastFailure() error {
+	for _, p := range n.current() {
+		if err := p.listErr.Load(); err != nil && *err != nil {
+			return *err
+		}
+	}
+	return nil
+}
+
 // GetStore returns a view of all parts. It has only List, ListKeys and GetByKey.
 func (n *NamespacedInformer) GetStore() cache.Store { return store{informer: n} }
 

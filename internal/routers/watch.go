@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,9 +40,20 @@ type Watch struct {
 	client      dynamic.Interface
 	factory     *kube.InformerFactory
 	controllers *kube.NamespacedInformer
+	// access is nil until the first lists have ended, well or not.
+	access atomic.Pointer[access]
+
+	mu sync.Mutex
 	// parsed saves parsing an IngressController for each reconcile.
-	mu     sync.Mutex
 	parsed map[*kube.Document]parsed
+}
+
+// access is how the informers' lists have gone. An informer has no event for that.
+type access struct {
+	lacksAPI bool
+	// unreadable is empty if the cache of IngressControllers can be trusted.
+	unreadable    string
+	hasNamespaces bool
 }
 
 type parsed struct {
@@ -71,19 +83,36 @@ func NewWatch(config WatchConfig) (*Watch, error) {
 			}
 		},
 	})
+	relabelled := func(namespace any) {
+		if w.Cached().selectsByNamespace() {
+			changed(namespace.(metav1.Object).GetName())
+		}
+	}
 	_, namespacesErr := config.Namespaces.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(obj any, initial bool) {
 			if !initial {
-				changed(obj.(metav1.Object).GetName())
+				relabelled(obj)
 			}
 		},
 		UpdateFunc: func(old, now any) {
-			if namespace := now.(metav1.Object); !labels.Equals(old.(metav1.Object).GetLabels(), namespace.GetLabels()) {
-				changed(namespace.GetName())
+			if !labels.Equals(old.(metav1.Object).GetLabels(), now.(metav1.Object).GetLabels()) {
+				relabelled(now)
 			}
 		},
 	})
 	return w, errors.Join(controllersErr, namespacesErr)
+}
+
+func (s *Set) selectsByNamespace() bool {
+	if s == nil {
+		return false
+	}
+	for _, router := range s.Routers {
+		if !router.Spec.Namespaces.Empty() || router.Status != nil && !router.Status.Namespaces.Empty() {
+			return true
+		}
+	}
+	return false
 }
 
 func parse(d *kube.Document) parsed {
@@ -101,31 +130,51 @@ func (w *Watch) Run(ctx context.Context) {
 	defer running.Wait()
 	w.factory.SetNamespaces([]string{Namespace})
 	running.StartWithChannel(ctx.Done(), w.factory.Run)
-	if !cache.WaitForCacheSync(ctx.Done(), w.Settled) {
+	tried := func(i *kube.NamespacedInformer) bool { return i.HasSynced() || i.Failure() != nil }
+	if !cache.WaitForCacheSync(ctx.Done(), func() bool { return tried(w.controllers) && tried(w.config.Namespaces) }) {
 		return
 	}
-	for _, informer := range []*kube.NamespacedInformer{w.controllers, w.config.Namespaces} {
-		informer := informer
-		running.Start(func() {
-			if !informer.HasSynced() && cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-				w.config.Changed(metav1.NamespaceAll)
-			}
-		})
+	var lastFailure error
+	var now access
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		now.hasNamespaces = w.config.Namespaces.HasSynced()
+		switch failure := w.controllers.LastFailure(); {
+		case failure == nil && w.controllers.HasSynced():
+			now.lacksAPI, now.unreadable = false, ""
+		case failure == nil, errors.Is(failure, lastFailure):
+			// A list is under way, or none has ended since the last look.
+		case apierrors.IsForbidden(failure) || apierrors.IsNotFound(failure) || w.access.Load() == nil:
+			// Any other failure is the API server's, and changes nothing of what was known.
+			lastFailure = failure
+			now.lacksAPI, now.unreadable = LacksAPI(ctx, w.client, failure), Unreadable(failure, w.config.Off)
+		}
+		w.setAccess(now)
+	}, time.Second)
+}
+
+func (w *Watch) setAccess(now access) {
+	before := w.access.Swap(&now)
+	if before != nil && *before == now {
+		return
 	}
+	if now.unreadable != "" && !now.lacksAPI {
+		w.config.Log.Error(errors.New(now.unreadable), "The routers cannot be read, so the policy withholds no label from a Route")
+	}
+	w.config.Changed(metav1.NamespaceAll)
 }
 
 // Settled reports whether IngressControllers and Namespaces have been read, or have failed to be.
-func (w *Watch) Settled() bool {
-	tried := func(i *kube.NamespacedInformer) bool { return i.HasSynced() || i.Failure() != nil }
-	return tried(w.controllers) && tried(w.config.Namespaces)
-}
+func (w *Watch) Settled() bool { return w.access.Load() != nil }
 
 // Cached implements Reader.
 func (w *Watch) Cached() *Set {
-	if failure := w.controllers.Failure(); apierrors.IsNotFound(failure) {
+	switch access := w.access.Load(); {
+	case access == nil:
+		return &Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: Unreadable(nil, w.config.Off)}
+	case access.lacksAPI:
 		return nil
-	} else if !w.controllers.HasSynced() {
-		return &Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: Unreadable(failure, w.config.Off)}
+	case access.unreadable != "":
+		return &Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: access.unreadable}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -142,25 +191,16 @@ func (w *Watch) Cached() *Set {
 	return newSet(byName, w.cachedNamespace)
 }
 
-// Unreadable words the failure of a list of IngressControllers, for Set.Unreadable. off is as in WatchConfig.
-func Unreadable(failure error, off string) string {
-	if !apierrors.IsForbidden(failure) {
-		return "the IngressControllers could not be listed"
-	}
-	return fmt.Sprintf("the right to list and watch %s in %s is missing (grant it, or set %s if no router selects by label)",
-		Resource.GroupResource(), Namespace, off)
-}
-
 // newSet returns the Set of a cluster that has the API.
 func newSet(controllers map[string]parsed, namespaceLabels func(string) (labels.Set, bool)) *Set {
 	set := &Set{Routers: map[string]Router{}, NamespaceLabels: namespaceLabels}
 	if len(controllers) == 0 {
-		set.Unreadable = "there is no IngressController just now"
+		set.Unreadable = NoneJustNow
 	}
 	for name, p := range controllers {
 		if p.err == nil {
 			set.Routers[name] = p.router
-		} else if cause := fmt.Sprintf("IngressController %s cannot be read (%v)", name, p.err); cause > set.Unreadable {
+		} else if cause := Unparsed(name, p.err); cause > set.Unreadable {
 			set.Unreadable = cause // always the same one of several, so that a warning does not change
 		}
 	}
@@ -182,27 +222,29 @@ func (w *Watch) Live(ctx context.Context, namespaces []string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	controllers, byNamespace := map[string]parsed{}, false
+	controllers := map[string]parsed{}
 	for i := range items {
 		d, err := kube.DocumentFromUnstructured(&items[i])
 		if err != nil {
 			return nil, err
 		}
-		p := parse(d)
-		controllers[d.Name] = p
-		byNamespace = byNamespace || p.err == nil && !p.router.Spec.Namespaces.Empty()
+		controllers[d.Name] = parse(d)
 	}
 	read := map[string]labels.Set{}
-	for i := 0; byNamespace && i < len(namespaces); i++ {
-		u, err := kube.Get(ctx, w.client, kube.Namespaces, types.NamespacedName{Name: namespaces[i]})
+	set := newSet(controllers, func(name string) (labels.Set, bool) {
+		found, known := read[name]
+		return found, known
+	})
+	if !set.selectsByNamespace() {
+		return set, nil
+	}
+	for _, namespace := range namespaces {
+		u, err := kube.Get(ctx, w.client, kube.Namespaces, types.NamespacedName{Name: namespace})
 		if u != nil {
-			read[namespaces[i]] = u.GetLabels()
+			read[namespace] = u.GetLabels()
 		} else if err != nil && !apierrors.IsForbidden(err) {
 			return nil, err
 		}
 	}
-	return newSet(controllers, func(name string) (labels.Set, bool) {
-		found, known := read[name]
-		return found, known
-	}), nil
+	return set, nil
 }

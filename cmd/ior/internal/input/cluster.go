@@ -140,11 +140,16 @@ func (r reader) findSkipped(ctx context.Context) {
 // readRouters reads what `ior run` can do without, and so may have no right to.
 func (r reader) readRouters(ctx context.Context) error {
 	err := r.list(ctx, routers.Resource, routers.Namespace, addRouter)
-	if apierrors.IsForbidden(err) {
+	switch {
+	case routers.LacksAPI(ctx, r.Dynamic, err):
+	case apierrors.IsForbidden(err):
 		r.note("%v", err)
 		r.unread(routers.Resource, metav1.NamespaceAll)
-	} else if !apierrors.IsNotFound(err) {
+		r.UnreadableRouters = routers.Unreadable(err, "--routers=false")
+	case err != nil:
 		return err
+	case len(r.Routers) == 0 && r.UnreadableRouters == "":
+		r.UnreadableRouters = routers.NoneJustNow
 	}
 	return nil
 }

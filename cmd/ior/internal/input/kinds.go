@@ -122,6 +122,8 @@ func addRouter(o *Objects, d *kube.Document) error {
 	router, err := routers.Parse(doc)
 	if err == nil {
 		o.Routers[d.Name] = router
+	} else {
+		o.UnreadableRouters = routers.Unparsed(d.Name, err)
 	}
 	return err
 }

@@ -37,6 +37,8 @@ type Objects struct {
 	Pods       map[key]labels.Set
 	Namespaces map[string]labels.Set
 	Routers    map[string]routers.Router
+	// UnreadableRouters says why a cluster may have routers that are not among Routers.
+	UnreadableRouters string
 	// ControlPlanes is in the order of the input.
 	ControlPlanes []ControlPlane
 

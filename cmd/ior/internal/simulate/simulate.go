@@ -140,9 +140,9 @@ func (r *Run) add(p *Plan) {
 	r.Plans = append(r.Plans, p)
 }
 
-// watchedRouters returns the routers as the controllers know them, which is nil without --routers.
+// watchedRouters returns the routers as the controllers know them, which is nil if none selects by label.
 func (r *Run) watchedRouters() *routers.Set {
-	if !r.Scope.Routers {
+	if !r.Scope.Routers || r.After.RoutersAssumed() && !r.After.Routers.Incomplete {
 		return nil
 	}
 	return r.After.Routers

@@ -28,7 +28,8 @@ type State struct {
 func newState(o *input.Objects) *State {
 	return &State{Routes: make(map[key]*route.Route, len(o.Routes)), Routers: &routers.Set{
 		Routers:    o.Routers,
-		Incomplete: !o.WasRead("", routers.Resource, input.Namespaces),
+		Incomplete: o.UnreadableRouters != "",
+		Unreadable: o.UnreadableRouters,
 		NamespaceLabels: func(name string) (labels.Set, bool) {
 			set, known := o.Namespaces[name]
 			return set, known
