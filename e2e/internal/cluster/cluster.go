@@ -30,6 +30,9 @@ type Options struct {
 	Istio IstioCRDs
 	// GatewayAPI adds GatewayClass, Gateway and HTTPRoute from the standard channel of Gateway API.
 	GatewayAPI bool
+	// ControlPlanes adds the APIs of Service Mesh 2 and 3, so that `ior` with no scope flag serves only their meshes.
+	// A member roll's status is then a subresource: use Cluster.SetMembers, not MemberRollYAML.
+	ControlPlanes bool
 }
 
 // Cluster is a running API server. Client and Config are an administrator's.

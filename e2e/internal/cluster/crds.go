@@ -108,9 +108,15 @@ func crds(o Options) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	if err := envtest.ReadCRDFiles(&options); err != nil {
 		return nil, err
 	}
+	meshes := []*apiextensionsv1.CustomResourceDefinition{memberRolls()}
+	if o.ControlPlanes {
+		if meshes, err = meshCRDs(); err != nil {
+			return nil, err
+		}
+	}
 	return append(slices.DeleteFunc(options.CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
 		return strings.HasSuffix(crd.Spec.Group, "istio.io") && crd.Spec.Names.Kind != "Gateway"
-	}), memberRolls()), nil
+	}), meshes...), nil
 }
 
 // memberRolls stands in for Maistra's CRD, with no schema.
