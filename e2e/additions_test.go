@@ -224,13 +224,12 @@ func TestAReplacementThatIsInterruptedLosesNothing(t *testing.T) {
 	}
 }
 
-// stored returns all that the store holds, for every test on the cluster.
+// stored returns all that the store holds.
 func (f *fixture) stored() (text string) {
 	f.Helper()
 	var list corev1.ConfigMapList
-	f.must(f.Client.List(f.Context(), &list, client.HasLabels{"maistra.io/ior-store"}))
+	f.must(f.Client.List(f.Context(), &list, client.InNamespace(f.app), client.HasLabels{"maistra.io/ior-store"}))
 	for _, configMap := range list.Items {
-		equal(f, "ior-system", configMap.Namespace)
 		text += fmt.Sprintf("%s %s %s\n", configMap.Annotations, configMap.Data, configMap.BinaryData)
 	}
 	return text

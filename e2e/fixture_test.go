@@ -38,7 +38,7 @@ type fixture struct {
 var fixtures atomic.Int32
 
 // newFixture returns a fixture on the shared cluster. Its controller has the
-// roles of deploy/ in the two namespaces alone, and trusts edge.
+// roles of deploy/ in the two namespaces alone, may read the routers, and trusts edge.
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	return newFixtureOn(t, shared)
@@ -68,6 +68,7 @@ func newScopedFixture(a admin, app, edge string) *fixture {
 	f.grant(app)
 	f.grant(edge)
 	f.grantStore(app)
+	f.grantRouters()
 	return f
 }
 
@@ -75,6 +76,7 @@ func newScopedFixture(a admin, app, edge string) *fixture {
 func connect(a admin, app, edge, user string) *fixture {
 	f := &fixture{admin: a, app: app, edge: edge, controllers: []string{"gateway", "ingress"}}
 	f.apply(cluster.NamespaceYAML(app) + cluster.BackendYAML(edge, "ingressgateway"))
+	f.must(f.SetReady(f.Context(), cluster.Ref(cluster.Pod, edge, cluster.BackendPod), metav1.ConditionTrue))
 	config, err := f.User(user)
 	f.must(err)
 	f.proxy, err = cluster.NewProxy(config, func(call cluster.Call) cluster.Fault {
@@ -203,12 +205,12 @@ func (f *fixture) takeCalls() []cluster.Call {
 }
 
 // writes returns the writes to Routes since it was last called, in order, as "verb name".
-// The verb of a write to the status is "update/status".
+// The verb of a write to a Route's status is "update/status".
 func (f *fixture) writes() (writes []string) {
 	f.Helper()
 	f.settle()
 	for _, call := range f.takeCalls() {
-		if call.Writes() && call.Resource != "events" && call.Resource != "leases" {
+		if call.Writes() && call.Resource == "routes" {
 			writes = append(writes, path.Join(call.Verb, call.Subresource)+" "+call.Name)
 		}
 	}

@@ -60,20 +60,22 @@ type history struct {
 }
 
 func newGuarded(t *testing.T) guarded {
-	s := newSharded(t)
+	return guardedIn(newSharded(t))
+}
+
+func guardedIn(s sharded) guarded {
 	g := guarded{s, s.app + "-other", &history{}}
 	g.controllers = []string{"gateway"}
 	g.setRouter(g.public, "routeSelector: {matchExpressions: [{key: router, operator: NotIn, values: [private]}]}")
 	g.setRouter(g.private, "routeSelector: {matchLabels: {router: private}}")
-	g.grantRouters()
 	g.grant(g.other)
 	g.scope = append(g.scope, "--namespaces="+g.other)
 
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(cluster.Route)
-	watcher, err := g.Client.Watch(t.Context(), list, client.InNamespace(g.edge))
+	watcher, err := g.Client.Watch(g.Context(), list, client.InNamespace(g.edge))
 	g.must(err)
-	t.Cleanup(watcher.Stop)
+	g.Cleanup(watcher.Stop)
 	go func() {
 		for event := range watcher.ResultChan() {
 			if event.Type != watch.Error {

@@ -23,7 +23,7 @@ func TestWithholdingAGuardNeverWeakensAHost(t *testing.T) {
 			g.start("")
 			g.waitForLabels(route, "router=private,team=a")
 
-			// The barrier needs its label, so the Gateway goes on alone under a policy that copies none.
+			// The barrier cannot pass a policy that withholds its label, so this part waits on Events and Routes.
 			g.must(g.ior.Stop())
 			g.gateway("web", metadata+test.annotation+"}", "web.example.com", "new.example.com")
 			g.start("", g.policyFlag(test.policy))
@@ -74,14 +74,13 @@ func TestOnlyRemovingAGuardEndsItsHold(t *testing.T) {
 }
 
 func TestARouterThatDoesNotParseEndsNoHold(t *testing.T) {
-	g := newGuarded(t)
+	g := guardedIn(newShardedAlone(t))
 	key := g.app + "-private"
 	web, route := g.gateway("web", "labels: {"+key+": 'yes'}", "web.example.com")
 	g.start("")
 	g.expect("create", route)
 	g.must(g.ior.Stop())
 
-	// Its own label on the Namespaces keeps it from the other tests' Routes, as far as it can be read.
 	router := g.setRouter(g.public, "routeSelector: {matchExpressions: [{key: "+key+", operator: Lacks}]}")
 	defer g.delete(router)
 	g.gateway("web", "labels: {"+key+": 'yes'}", "web.example.com", "new.example.com")
@@ -94,7 +93,7 @@ func TestARouterThatDoesNotParseEndsNoHold(t *testing.T) {
 
 func TestWithoutTheRightToReadRoutersEveryLabelIsAGuard(t *testing.T) {
 	g := newGuarded(t)
-	g.kubectl("", "delete", "clusterrolebinding", g.app+"-routers")
+	g.revokeRouters()
 	web, route := g.gateway("web", "labels: {cost: '1', app.kubernetes.io/instance: book}", "web.example.com")
 	g.start("{exclude: [cost]}")
 	g.expectNoWrite()

@@ -38,12 +38,17 @@ func TestMain(m *testing.M) {
 }
 
 // startShared starts a cluster that has the roles of deploy/, for each test to bind.
+// Its default router takes every Route but those of the tests that bring routers of their own.
 func startShared(o cluster.Options) (*cluster.Cluster, error) {
 	c, err := cluster.Start(o)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := c.Kubectl(context.Background(), "", "apply", "-k", "../deploy/base"); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	router := cluster.IngressControllerYAML("default", "namespaceSelector: {matchExpressions: [{key: shard, operator: DoesNotExist}]}")
+	if err := c.Apply(context.Background(), cluster.NamespaceYAML(cluster.RouterNamespace)+router); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil

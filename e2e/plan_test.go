@@ -143,7 +143,7 @@ func TestRunWithRoutersMakesTheWritesThatPlanAnnounced(t *testing.T) {
 	_, staleRoute := s.gateway("stale", "", "stale.example.com")
 	_, heldRoute := s.gateway("held", "labels: {private: 'true', team: a}", "held.example.com")
 	ingress := s.exposeIngress(s.app, "shop", cluster.OptIn, "a")
-	s.startWithRouters("")
+	s.start("")
 	s.settle()
 	s.must(s.ior.Stop())
 
@@ -189,7 +189,6 @@ func TestPlanReadsTheRoutersFromTheCluster(t *testing.T) {
 	s.expect("create", route)
 	const policy = "{exclude: [private]}"
 	s.expectOutcome(s.asController(policy, "", "plan", "--check"), 0, "cannot list resource \"ingresscontrollers\"", "moves between routers are not checked")
-	s.grantRouters()
 	s.eventually(func() error {
 		if o := s.asController(policy, "", "plan", "--check"); o.code != 1 || !strings.Contains(o.stdout, "leaves router "+s.private+" and enters router "+s.public+"\n") {
 			return fmt.Errorf("no move is found: %+v", o)

@@ -27,9 +27,14 @@ type sharded struct {
 }
 
 func newSharded(t *testing.T) sharded {
-	f := newSecondFixture(t)
+	t.Parallel()
+	return newShardedAlone(t)
+}
+
+// newShardedAlone is for a test that runs by itself, because it breaks a router, which every controller would notice.
+func newShardedAlone(t *testing.T) sharded {
+	f := newFixtureOn(t, secondCluster(t))
 	s := sharded{f, f.app + "-public", f.app + "-private"}
-	f.apply(cluster.NamespaceYAML(cluster.RouterNamespace))
 	for _, namespace := range []string{f.app, f.edge} {
 		f.label(cluster.Ref(cluster.Namespace, "", namespace), "shard: "+f.app)
 	}
@@ -50,10 +55,9 @@ func (f *fixture) grantRouters() {
 		" roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ior-routers}, subjects: [{kind: User, name: %[1]s}]}", f.app))
 }
 
-func (s sharded) startWithRouters(policy string) {
-	s.Helper()
-	s.grantRouters()
-	s.start(policy, "--routers")
+func (f *fixture) revokeRouters() {
+	f.Helper()
+	f.kubectl("", "delete", "clusterrolebinding", f.app+"-routers")
 }
 
 func (a admin) patchStatus(ref *unstructured.Unstructured, status string) {
@@ -98,14 +102,14 @@ func eachSource(t *testing.T, test func(s sharded, source, route *unstructured.U
 	t.Run("Gateway", func(t *testing.T) {
 		s := newSharded(t)
 		gateway, route := s.gateway("web", "", "web.example.com")
-		s.startWithRouters("")
+		s.start("")
 		s.expect("create", route)
 		test(s, gateway, route)
 	})
 	t.Run("Ingress", func(t *testing.T) {
 		s := newSharded(t)
 		ingress := s.exposeIngress(s.app, "shop", cluster.OptIn, "a")
-		s.startWithRouters("")
+		s.start("")
 		test(s, ingress, s.ingressRoute("shop-a"))
 	})
 }
@@ -128,9 +132,9 @@ func TestAStaleStatusEntryGoesWithOneWrite(t *testing.T) {
 		// An entry that went stale while no controller ran costs that one write alone.
 		s.must(s.ior.Stop())
 		s.admit(route, s.public, "unknown", s.private)
-		s.start("")
+		s.start("", "--routers=false")
 		s.expectNoWrite()
-		s.startWithRouters("")
+		s.start("")
 		s.expect("update/status", route)
 		s.waitForRouters(route, "unknown", s.private)
 
@@ -146,7 +150,7 @@ func TestAStatusEntryStaysUntilTheRouterHasRolledOut(t *testing.T) {
 	s.exposeIngress(s.app, "not-opted-in", "", "a")
 	s.apply(fmt.Sprintf("---\n{apiVersion: route.openshift.io/v1, kind: Route, metadata: {namespace: %s, name: theirs}, spec: {to: {kind: Service, name: a}}}", s.app))
 	others := []*unstructured.Unstructured{s.ingressRoute("not-opted-in-a"), s.ingressRoute("theirs")}
-	s.start("")
+	s.start("", "--routers=false")
 	s.expect("create", route)
 	for _, r := range append(others, route) {
 		s.admit(r, s.public)
@@ -154,7 +158,7 @@ func TestAStatusEntryStaysUntilTheRouterHasRolledOut(t *testing.T) {
 
 	router := s.setRouter(s.public, "routeSelector: {matchLabels: {public: 'true'}}")
 	s.patchStatus(router, "{availableReplicas: 1, selector: '', domain: example.com, "+selectsPublic+", namespaceSelector: {matchLabels: {shard: "+s.app+"}}}")
-	s.startWithRouters("")
+	s.start("")
 	s.expectNoWrite()
 	s.patchStatus(router, "{routeSelector: {matchExpressions: null, matchLabels: {public: 'true'}}}")
 	s.waitForRouters(route)
@@ -162,26 +166,26 @@ func TestAStatusEntryStaysUntilTheRouterHasRolledOut(t *testing.T) {
 }
 
 func TestAStatusEntryStaysIfItsRouterCannotBeRead(t *testing.T) {
-	t.Parallel()
 	// Each returns once the controller is running, with what ends the trouble.
 	for name, trouble := range map[string]func(sharded) (end func()){
 		"no right": func(s sharded) func() {
-			s.start("", "--routers")
+			s.revokeRouters()
+			s.start("")
 			return s.grantRouters
 		},
 		"only the cache has it": func(s sharded) func() {
-			s.startWithRouters("")
+			s.start("")
 			s.setIntercept(failing("ingresscontrollers"))
 			return func() { s.setIntercept(nil) }
 		},
 		"a selector that is not understood": func(s sharded) func() {
 			s.setRouter(s.public, "routeSelector: {matchExpressions: [{key: private, operator: Newer}]}")
-			s.startWithRouters("")
+			s.start("")
 			return func() { s.setRouter(s.public, selectsPublic) }
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSharded(t)
+			s := newShardedAlone(t)
 			gateway, route := s.gateway("web", "", "web.example.com")
 			end := trouble(s)
 			s.waitForStatus(s.ior, "/readyz", http.StatusOK)
@@ -202,14 +206,14 @@ func TestAPolicyNeverExposesARoute(t *testing.T) {
 	s := newSharded(t)
 	first, firstRoute := s.gateway("first", "labels: {private: 'true', team: a}", "a.example.com")
 	_, secondRoute := s.gateway("second", "labels: {private: 'true', team: a}", "b.example.com")
-	s.startWithRouters("")
+	s.start("")
 	s.expect("create", firstRoute, secondRoute)
 
-	s.startWithRouters(policy)
+	s.start(policy)
 	s.expect("update", firstRoute, secondRoute)
 	equal(t, "private=true", cluster.Labels(s.get(firstRoute)))
 	s.waitForReason(first, "ExposureHeld", "label private", s.public)
-	s.startWithRouters(policy)
+	s.start(policy)
 	s.expectNoWrite()
 	s.delete(firstRoute)
 	s.expect("create", firstRoute)
@@ -217,10 +221,10 @@ func TestAPolicyNeverExposesARoute(t *testing.T) {
 
 	// Not knowing the routers is no reason to let go.
 	s.setIntercept(failing("ingresscontrollers"))
-	s.startWithRouters(policy)
+	s.start(policy)
 	s.expectNoWrite()
 	s.setIntercept(nil)
-	s.startWithRouters(policy)
+	s.start(policy)
 
 	s.label(first, "private: null")
 	s.waitForLabels(firstRoute, "")
@@ -230,7 +234,7 @@ func TestAPolicyNeverExposesARoute(t *testing.T) {
 }
 
 func TestARoutersRejectionIsReportedWithoutAWrite(t *testing.T) {
-	f := newFixture(t) // which needs no --routers
+	f := newFixture(t)
 	gateway, gatewayRoute := f.gateway("web", "", "web.example.com")
 	ingress := f.exposeIngress(f.app, "shop", cluster.OptIn, "a")
 	f.start("")

@@ -30,9 +30,13 @@ func ServiceYAML(namespace, name, istio string) string {
 		" ports: [{name: http2, port: 80, targetPort: 8080}, {name: https, port: 443, targetPort: 8443}]}}\n", namespace, name, istio)
 }
 
+// BackendPod is the name of the Pod that BackendYAML writes.
+const BackendPod = "istio-ingressgateway-0"
+
 // BackendYAML writes an ingress gateway labelled istio=<istio>, and its namespace.
 func BackendYAML(namespace, istio string) string {
-	return NamespaceYAML(namespace) + PodYAML(namespace, "istio-ingressgateway-0", "istio: "+istio) + ServiceYAML(namespace, "istio-ingressgateway", istio)
+	return NamespaceYAML(namespace) + PodYAML(namespace, BackendPod, "istio: "+istio) +
+		ServiceYAML(namespace, "istio-ingressgateway", istio)
 }
 
 // GatewayYAML writes a Gateway with a server for each host. One that starts with https:// has TLS.

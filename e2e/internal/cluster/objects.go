@@ -82,6 +82,12 @@ func (c *Cluster) Patch(ctx context.Context, object *unstructured.Unstructured, 
 	return c.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, body), client.FieldOwner("kubectl-patch"))
 }
 
+// SetReady says in a Pod's status whether it is ready, as a kubelet would.
+func (c *Cluster) SetReady(ctx context.Context, pod *unstructured.Unstructured, ready metav1.ConditionStatus) error {
+	body := fmt.Appendf(nil, `{"status": {"conditions": [{"type": "Ready", "status": %q}]}}`, ready)
+	return c.Client.Status().Patch(ctx, pod, client.RawPatch(types.MergePatchType, body))
+}
+
 // Get reads the object that ref names.
 func (c *Cluster) Get(ctx context.Context, ref *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	u := Ref(ref.GroupVersionKind(), "", "")
