@@ -67,12 +67,7 @@ func (r Record) MarshalJSON() ([]byte, error) { return json.Marshal(r.text) }
 // UnmarshalJSON reads what [Record.MarshalJSON] wrote. It refuses a damaged
 // record, and leaves r as it is for null.
 func (r *Record) UnmarshalJSON(data []byte) error {
-	// Earlier releases wrote every record as {}, and read that without an error.
-	var object map[string]json.RawMessage
-	if json.Unmarshal(data, &object) == nil && len(object) == 0 {
-		return nil
-	}
-	var text string
+	text := r.text
 	if err := json.Unmarshal(data, &text); err != nil {
 		return fmt.Errorf("ownership record: %w", err)
 	}

@@ -56,8 +56,7 @@ func TestRecordFromOtherJSON(t *testing.T) {
 	for text, want := range map[string]struct{ record, err string }{
 		`"b,a"`:    {record: "a,b"},
 		`null`:     {},
-		`{}`:       {},
-		"{\n}":     {},
+		`{}`:       {err: "cannot unmarshal object"},
 		`"a,,b"`:   {err: "damaged ownership record"},
 		`["a"]`:    {err: "cannot unmarshal array"},
 		`{"a":""}`: {err: "cannot unmarshal object"},

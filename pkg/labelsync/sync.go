@@ -1,6 +1,9 @@
 package labelsync
 
-import "fmt"
+import (
+	"fmt"
+	"sort"
+)
 
 // The annotations in which [Sync] stores a child's two records.
 const (
@@ -24,6 +27,15 @@ type SyncResult struct {
 	// Warnings say what could not be done, in words for a log or an Event.
 	// They are no reason to hold back the write, and a retry does not cure them.
 	Warnings []string
+	// Conflicts are the parent's keys that were not copied, because someone else has given the child another value.
+	Conflicts []Conflict
+}
+
+// Conflict is a key that the parent and the child disagree on. Once it is
+// removed from the child, the next call copies the parent's.
+type Conflict struct {
+	// Field is "labels" or "annotations".
+	Field, Key string
 }
 
 // Options choose the keys that a [Syncer] copies. The tracking keys of all
@@ -31,12 +43,16 @@ type SyncResult struct {
 // always reserved.
 type Options struct {
 	Labels, Annotations Rules
+	// Overwrite gives the parent the last word: each key that it offers is set
+	// and becomes a copy, whoever put it on the child.
+	Overwrite bool
 }
 
 // Syncer is [Sync] with rules of your own. It is safe for concurrent use. The
 // zero value has the default rules.
 type Syncer struct {
 	labels, annotations *Policy
+	overwrite           bool
 }
 
 // The rules that every Syncer has.
@@ -59,7 +75,7 @@ func NewSyncer(options Options) (*Syncer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("annotations: %w", err)
 	}
-	return &Syncer{labels: labels, annotations: annotations}, nil
+	return &Syncer{labels: labels, annotations: annotations, overwrite: options.Overwrite}, nil
 }
 
 // compileWith adds the built-in patterns afterwards, so that they do not count
@@ -74,10 +90,14 @@ func compileWith(rules Rules, builtin *Policy) (*Policy, error) {
 	return policy, nil
 }
 
-// Sync brings the child's labels and annotations in step with the parent's, as
-// [Merge] does, and stores the record of what it copied in the child's
-// annotations. It copies every key but the tracking keys of [Tools] and the
-// parent's own record. A child can follow only one parent.
+// Sync brings the child's labels and annotations in step with the parent's, and
+// stores the record of what it copied in the child's annotations. It copies
+// every key but the tracking keys of [Tools] and the parent's own record. A
+// child can follow only one parent.
+//
+// A key that someone else put on the child is never overwritten or removed. If
+// the parent has another value for it, the result lists a [Conflict]. At the
+// first call on a child, the keys that equal the parent's become copies.
 //
 // Sync gives the child new maps, and modifies none that it finds. The child
 // itself does change, so make a deep copy of one that comes from a cache.
@@ -85,7 +105,7 @@ func compileWith(rules Rules, builtin *Policy) (*Policy, error) {
 // Sync cannot fail, because a label may decide who can reach the child, and
 // must not wait. It works around these problems, and gives a warning:
 //
-//   - A damaged record is replaced, and none of its keys is removed.
+//   - A damaged record is replaced, as at the first call.
 //   - If the annotations would pass the API server's limit of 256 KiB, the
 //     largest are not added or updated. If even the record has no room, labels
 //     are copied without being recorded.
@@ -103,10 +123,23 @@ func (s *Syncer) Sync(parent, child Object) SyncResult {
 
 	var warn warnings
 	current := child.GetAnnotations()
-	ownedLabels := readRecord(current, CopiedLabelsAnnotation, labelPolicy, &warn)
-	ownedAnnotations := readRecord(current, CopiedAnnotationsAnnotation, annotationPolicy, &warn)
-	labels := Merge(recordable(parent.GetLabels(), "labels", &warn), child.GetLabels(), ownedLabels, labelPolicy)
-	annotations := Merge(recordable(parent.GetAnnotations(), "annotations", &warn), current, ownedAnnotations, annotationPolicy)
+	ownedLabels, firstLabels := readRecord(current, CopiedLabelsAnnotation, labelPolicy, &warn)
+	ownedAnnotations, firstAnnotations := readRecord(current, CopiedAnnotationsAnnotation, annotationPolicy, &warn)
+
+	var result SyncResult
+	merge := func(field string, source, target map[string]string, owned Record, first bool, policy *Policy) Result {
+		source = recordable(source, field, &warn)
+		if !s.overwrite {
+			var conflicts []string
+			source, conflicts = withoutForeign(source, target, owned, first, policy)
+			for _, key := range conflicts {
+				result.Conflicts = append(result.Conflicts, Conflict{Field: field, Key: key})
+			}
+		}
+		return Merge(source, target, owned, policy)
+	}
+	labels := merge("labels", parent.GetLabels(), child.GetLabels(), ownedLabels, firstLabels, labelPolicy)
+	annotations := merge("annotations", parent.GetAnnotations(), current, ownedAnnotations, firstAnnotations, annotationPolicy)
 
 	next := copyOf(annotations.Values)
 	next[CopiedLabelsAnnotation], next[CopiedAnnotationsAnnotation] = labels.Owned.String(), annotations.Owned.String()
@@ -114,7 +147,7 @@ func (s *Syncer) Sync(parent, child Object) SyncResult {
 		next = fit(current, annotations, ownedAnnotations, labels.Owned, ownedLabels, &warn)
 	}
 
-	result := SyncResult{Warnings: warn}
+	result.Warnings = warn
 	if len(labels.Changes) > 0 {
 		child.SetLabels(labels.Values)
 		result.Changed = true
@@ -124,6 +157,26 @@ func (s *Syncer) Sync(parent, child Object) SyncResult {
 		result.Changed = true
 	}
 	return result
+}
+
+// withoutForeign returns source less the keys that are someone else's on target,
+// and, in order, those of them whose values differ.
+func withoutForeign(source, target map[string]string, owned Record, first bool, policy *Policy) (_ map[string]string, conflicts []string) {
+	copies := map[string]bool{}
+	for _, key := range owned.Keys() {
+		copies[key] = true
+	}
+	offered := make(map[string]string, len(source))
+	for key, value := range source {
+		switch have, present := target[key]; {
+		case !present, copies[key], first && have == value:
+			offered[key] = value
+		case have != value && policy.Decide(key).Copy:
+			conflicts = append(conflicts, key)
+		}
+	}
+	sort.Strings(conflicts)
+	return offered, conflicts
 }
 
 type warnings []string
@@ -149,9 +202,11 @@ func (w *warnings) addKeys(problem string, keys []string) {
 }
 
 // readRecord leaves out reserved keys. Whoever may edit the child may edit its
-// record, and that must not remove the controller's own keys.
-func readRecord(annotations map[string]string, name string, policy *Policy, warn *warnings) Record {
-	record, err := ParseRecord(annotations[name])
+// record, and that must not remove the controller's own keys. first is set if
+// the child has no record that can be read.
+func readRecord(annotations map[string]string, name string, policy *Policy, warn *warnings) (_ Record, first bool) {
+	text, present := annotations[name]
+	record, err := ParseRecord(text)
 	if err != nil {
 		warn.add("annotation %s is replaced, and keys that the parent has dropped may stay: %v", name, err)
 	}
@@ -161,7 +216,7 @@ func readRecord(annotations map[string]string, name string, policy *Policy, warn
 			keys = append(keys, key)
 		}
 	}
-	return NewRecord(keys...)
+	return NewRecord(keys...), !present || err != nil
 }
 
 // recordable returns source without the keys that would damage a record. The

@@ -58,6 +58,7 @@ func TestSync(t *testing.T) {
 		options             Options
 		parent, child, want meta
 		warning             string
+		conflicts           []Conflict
 	}{
 		"a new child": {
 			parent: meta{Labels: values{"team": "a", "empty": ""}, Annotations: values{"note": "1"}},
@@ -70,6 +71,23 @@ func TestSync(t *testing.T) {
 				Annotations: recorded("team,tier", "note", values{"note": "1", "theirs": "1"}),
 			},
 			want: meta{Labels: values{"team": "b", "audited": "yes"}, Annotations: recorded("team", "", values{"theirs": "1"})},
+		},
+		"someone else's key wins": {
+			parent:    meta{Labels: values{"app": "parent"}, Annotations: values{"note": "parent"}},
+			child:     meta{Labels: values{"app": "child"}, Annotations: values{"note": "child"}},
+			want:      meta{Labels: values{"app": "child"}, Annotations: recorded("", "", values{"note": "child"})},
+			conflicts: []Conflict{{"labels", "app"}, {"annotations", "note"}},
+		},
+		"and stays theirs when the parent agrees": {
+			parent: meta{Labels: values{"app": "child"}},
+			child:  meta{Labels: values{"app": "child"}, Annotations: recorded("", "", nil)},
+			want:   meta{Labels: values{"app": "child"}, Annotations: recorded("", "", nil)},
+		},
+		"unless the parent has the last word": {
+			options: Options{Overwrite: true},
+			parent:  meta{Labels: values{"app": "parent"}},
+			child:   meta{Labels: values{"app": "child"}},
+			want:    meta{Labels: values{"app": "parent"}, Annotations: recorded("app", "", nil)},
 		},
 		"only the record is missing": {
 			parent: meta{Labels: values{"team": "a"}},
@@ -109,7 +127,7 @@ func TestSync(t *testing.T) {
 		},
 		"a damaged record removes nothing, and the other record still counts": {
 			parent:  meta{Labels: values{"team": "b"}},
-			child:   meta{Labels: values{"team": "a", "tier": "web"}, Annotations: recorded("team,tier,"+big, "note", values{"note": "1"})},
+			child:   meta{Labels: values{"team": "b", "tier": "web"}, Annotations: recorded("team,tier,"+big, "note", values{"note": "1"})},
 			want:    meta{Labels: values{"team": "b", "tier": "web"}, Annotations: recorded("team", "", nil)},
 			warning: "annotation maistra.io/copied-labels is replaced",
 		},
@@ -151,6 +169,9 @@ func TestSync(t *testing.T) {
 			if !reflect.DeepEqual(test.child.deepCopy(), test.want.deepCopy()) {
 				t.Errorf("got  %.60q\nwant %.60q", test.child, test.want)
 			}
+			if !reflect.DeepEqual(result.Conflicts, test.conflicts) {
+				t.Errorf("conflicts are %v, want %v", result.Conflicts, test.conflicts)
+			}
 			got := strings.Join(result.Warnings, "\n")
 			if !strings.Contains(got, test.warning) || (got == "") != (test.warning == "") || len(got) > 1024 {
 				t.Errorf("warnings are %.2000q, want %q", got, test.warning)
@@ -172,6 +193,8 @@ func TestSyncSharesNoMapWithTheParent(t *testing.T) {
 func TestSyncNearTheSizeLimitOverAnyHistory(t *testing.T) {
 	keys := []string{"a", "bb", "example.com/c", "example.com/a-longer-name"}
 	padding := strings.Repeat("x", limit)
+	// A label that had no room in the record is no longer known to be a copy.
+	overwriting := &Syncer{overwrite: true}
 	for seed := int64(0); seed < 500 && !t.Failed(); seed++ {
 		rng := rand.New(rand.NewSource(seed))
 		some := func() values {
@@ -188,7 +211,7 @@ func TestSyncNearTheSizeLimitOverAnyHistory(t *testing.T) {
 		child.Annotations["filler"] = filler
 		for step := 0; step < 6; step++ {
 			parent := &meta{Labels: some(), Annotations: some()}
-			result := checkedSync(t, Sync, parent, child)
+			result := checkedSync(t, overwriting.Sync, parent, child)
 
 			complete := child.Annotations[CopiedLabelsAnnotation] == Merge(parent.Labels, nil, Record{}, nil).Owned.String() &&
 				child.Annotations[CopiedAnnotationsAnnotation] == Merge(parent.Annotations, nil, Record{}, nil).Owned.String() &&
