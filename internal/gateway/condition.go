@@ -8,6 +8,8 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // RoutesReady is the type of the status condition that tells a Gateway's team about its Routes, which they may not be
@@ -89,18 +91,19 @@ func (s *Source) StatusWith(condition *metav1.Condition) (json.RawMessage, error
 	return json.Marshal(status)
 }
 
-// Readiness is the message of RoutesReady. As text, it has a line for each warning and each Route:
+// Readiness is the message of RoutesReady. As text, it gives the warnings, and then a line for each Route:
 //
-//	warning NoBackend: no Service leads to ...
+//	warning NoBackend new.example.com: no Service leads to ...
+//	remedy check that ...
 //	host new.example.com: route=none warnings=NoBackend
 //	host shop.example.com: routers=default,private tls=passthrough http=Redirect allowlist
 //	and 212 more
 type Readiness struct {
-	// Warnings are each a reason, a colon and a text.
-	Warnings []string
+	// Warnings name their hosts as Hosts does.
+	Warnings []route.Warning
 	// Hosts has two entries for a host that has a Route for each scheme.
 	Hosts []HostReadiness
-	// Omitted counts the lines that did not fit in MaxConditionBytes.
+	// Omitted counts the warnings and hosts that did not fit in MaxConditionBytes.
 	Omitted int
 }
 
@@ -124,6 +127,7 @@ type HostReadiness struct {
 
 const (
 	warningPrefix = "warning "
+	remedyPrefix  = "remedy "
 	hostPrefix    = "host "
 	omittedFormat = "and %d more"
 	none          = "none"
@@ -167,10 +171,14 @@ func (r Readiness) String() string {
 		lines, size = append(lines, line), size+len(line)+1
 	}
 	for _, warning := range r.Warnings {
-		add(warningPrefix+warning, MaxConditionBytes/2)
+		line := route.Printable(strings.TrimSpace(warningPrefix+warning.Reason+" "+warning.Host) + ": " + warning.Message)
+		if warning.Remedy != "" {
+			line += "\n" + remedyPrefix + route.Printable(warning.Remedy)
+		}
+		add(line, MaxConditionBytes/2)
 	}
 	for _, host := range r.Hosts {
-		add(hostPrefix+host.String(), MaxConditionBytes-roomForOmitted)
+		add(hostPrefix+route.Printable(host.String()), MaxConditionBytes-roomForOmitted)
 	}
 	if omitted > 0 {
 		lines = append(lines, fmt.Sprintf(omittedFormat, omitted))
@@ -182,7 +190,11 @@ func (r Readiness) String() string {
 func ParseReadiness(message string) (r Readiness) {
 	for _, line := range strings.Split(message, "\n") {
 		if warning, ok := strings.CutPrefix(line, warningPrefix); ok {
-			r.Warnings = append(r.Warnings, warning)
+			subject, text, _ := strings.Cut(warning, ": ")
+			reason, host, _ := strings.Cut(subject, " ")
+			r.Warnings = append(r.Warnings, route.Warning{Reason: reason, Host: host, Message: text})
+		} else if remedy, ok := strings.CutPrefix(line, remedyPrefix); ok && len(r.Warnings) > 0 {
+			r.Warnings[len(r.Warnings)-1].Remedy = remedy
 		} else if host, ok := strings.CutPrefix(line, hostPrefix); ok {
 			r.Hosts = append(r.Hosts, parseHostReadiness(host))
 		} else {

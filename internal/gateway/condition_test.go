@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 var ready = &metav1.Condition{
@@ -76,12 +77,18 @@ func TestTheConditionsGenerationMayBeAString(t *testing.T) {
 }
 
 func TestReadinessIsReadAsItWasWritten(t *testing.T) {
-	const text = "warning NoBackend: no Service: none\n" +
+	const text = "warning NoBackend new.example.com: no Service: none\n" +
+		"remedy make one\n" +
+		"warning NoHosts: none\n" +
 		"host new.example.com: route=none warnings=NoBackend\n" +
 		"host *.example.com: routers=none tls=none\n" +
 		"host shop.example.com: routers=default,private tls=edge http=Redirect allowlist\n" +
 		"and 2 more"
-	want := gateway.Readiness{Warnings: []string{"NoBackend: no Service: none"}, Omitted: 2, Hosts: []gateway.HostReadiness{
+	warnings := []route.Warning{
+		{Reason: "NoBackend", Host: "new.example.com", Message: "no Service: none", Remedy: "make one"},
+		{Reason: "NoHosts", Message: "none"},
+	}
+	want := gateway.Readiness{Warnings: warnings, Omitted: 2, Hosts: []gateway.HostReadiness{
 		{Host: "new.example.com", NoRoute: true, Warnings: []string{"NoBackend"}},
 		{Host: "*.example.com"},
 		{Host: "shop.example.com", Routers: []string{"default", "private"}, TLS: "edge", HTTP: "Redirect", Allowlist: true},
@@ -94,7 +101,7 @@ func TestReadinessIsReadAsItWasWritten(t *testing.T) {
 func TestReadinessIsCutAtAWholeLine(t *testing.T) {
 	var all gateway.Readiness
 	for i := 0; i < 500; i++ {
-		all.Warnings = append(all.Warnings, strings.Repeat("w", 100))
+		all.Warnings = append(all.Warnings, route.Warning{Reason: "R", Message: "m\nhost forged: tls=edge", Remedy: "r\nand 1 more"})
 		all.Hosts = append(all.Hosts, gateway.HostReadiness{Host: fmt.Sprintf("h%d.example.com", i), TLS: "edge"})
 	}
 	text := all.String()
