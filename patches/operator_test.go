@@ -9,8 +9,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
 // The operator cannot import this module, so it declares the block again.
@@ -67,7 +70,7 @@ func TestChartScriptAddsWhatTheChartHas(t *testing.T) {
 	script := addedTo(t, "istio-operator", "build/patch-charts.sh")
 	for template, needed := range map[string][]string{
 		"deployment.yaml":  {"name: " + policy.EnvVar + "\n", "name: " + policy.AnnotationsEnvVar + "\n"},
-		"clusterrole.yaml": {`"events"`},
+		"clusterrole.yaml": {`"events"`, `"gateways/status"`},
 	} {
 		added := addedTo(t, "istio-operator", templates+template)
 		for _, text := range needed {
@@ -80,6 +83,34 @@ func TestChartScriptAddsWhatTheChartHas(t *testing.T) {
 			if !strings.Contains(script, "\n"+line+"\\\n") && !strings.Contains(script, "\n"+line+"'") {
 				t.Errorf("regenerating %s would lose %q", template, line)
 			}
+		}
+	}
+}
+
+// The operator holds every right on Events and on Istio's networking API already.
+func TestTheOperatorHoldsTheRightThatItGrantsIstiod(t *testing.T) {
+	const role = "/istio-control/istio-discovery/templates/meshclusterrole.yaml"
+	want := []rbacv1.PolicyRule{{
+		APIGroups: []string{routers.Resource.Group}, Resources: []string{routers.Resource.Resource}, Verbs: []string{"list", "watch"},
+	}}
+	rules := map[string][]rbacv1.PolicyRule{}
+	for _, c := range loadSeries(t, "istio-operator") {
+		for _, hunk := range c.hunks {
+			if strings.HasSuffix(c.path, ".yaml") && strings.Contains(hunk, routers.Resource.Resource) {
+				var added []rbacv1.PolicyRule
+				must(t, yaml.UnmarshalStrict([]byte(hunk), &added))
+				rules[c.path] = added
+			}
+		}
+	}
+	for _, path := range []string{
+		"resources/helm/v2.5" + role, "resources/helm/overlays" + role,
+		"deploy/src/rbac.yaml", "deploy/maistra-operator.yaml", "deploy/servicemesh-operator.yaml",
+		"manifests-maistra/2.5.1/maistraoperator.v2.5.1.clusterserviceversion.yaml",
+		"manifests-servicemesh/2.5.1/servicemeshoperator.v2.5.1.clusterserviceversion.yaml",
+	} {
+		if diff := cmp.Diff(want, rules[path]); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", path, diff)
 		}
 	}
 }

@@ -78,6 +78,9 @@ func blockSchemas(t *testing.T) []*schema {
 			continue
 		}
 		for i, hunk := range c.hunks {
+			if strings.Contains(hunk, "apiGroups:") {
+				continue // the operator's role
+			}
 			var added struct {
 				CopyLabels      schema `json:"copyLabels"`
 				CopyAnnotations schema `json:"copyAnnotations"`
