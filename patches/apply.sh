@@ -71,28 +71,6 @@ check_bases() {
 # Runs git on the index that holds the result.
 result() { GIT_INDEX_FILE=$tmp/index git "$@"; }
 
-# Undoes a patch of an earlier release, wherever the fork has its lines or files unchanged.
-# Whatever else it finds stays, for add_patch to accept or refuse.
-remove_patch() {
-  local blob path mode present released
-  while read -r blob path; do
-    [[ $(result rev-parse -q --verify ":$path") != "$blob" ]] || result update-index --force-remove -- "$path"
-  done < <(creations "$1")
-  while read -r blob path; do
-    read -r mode present _ < <(result ls-files --stage -- "$path") || continue
-    # The file as that release left it is in no clone, so make it again from its base.
-    GIT_INDEX_FILE=$tmp/released git update-index --add --cacheinfo "$mode" "$blob" "$path"
-    GIT_INDEX_FILE=$tmp/released git apply --cached --unidiff-zero --whitespace=nowarn "--include=$path" "$1"
-    released=$(GIT_INDEX_FILE=$tmp/released git rev-parse ":$path")
-    git cat-file blob "$present" >"$tmp/present"
-    git cat-file blob "$released" >"$tmp/with"
-    git cat-file blob "$blob" >"$tmp/without"
-    if git merge-file --quiet "$tmp/present" "$tmp/with" "$tmp/without"; then
-      add_file "$tmp/present" "$path" "$mode"
-    fi
-  done < <(bases "$1")
-}
-
 add_patch() {
   local blob path present options=(--cached --3way --unidiff-zero --whitespace=nowarn)
   # A merge takes in lines that are there already, but not a file.
@@ -106,13 +84,13 @@ add_patch() {
   result apply "${options[@]}" "$1" >"$tmp/log" 2>&1 ||
     refuse "$(grep -v -e '^Falling back' -e 'cleanly\.$' "$tmp/log")" \
       "${1##*/} does not apply to this commit, and nothing was changed." \
-      "Check out a 2.5 branch. If an edited or unreleased series is committed here, revert it first."
+      "Check out a 2.5 branch. If another version of the series is committed here, revert it first."
 }
 
 add_file() {
   local blob
   blob=$(git hash-object -w --no-filters -- "$1")
-  result update-index --add --cacheinfo "${3-100644}" "$blob" "$2"
+  result update-index --add --cacheinfo 100644 "$blob" "$2"
 }
 
 # Prints the folder of each package of this module that the given Go files or patches import.
@@ -140,6 +118,19 @@ imported_files() (
   done
 )
 
+# Prints the commit of this module that the files in $tmp/files are from.
+source_commit() (
+  cd "$root"
+  local commit
+  if [[ ! -e .git ]] || ! commit=$(git rev-parse -q --verify HEAD); then
+    echo "unknown, as the source was not a git checkout"
+  elif [[ -n $(xargs git --no-optional-locks status --porcelain -- <"$tmp/files") ]]; then
+    echo "$commit, with uncommitted changes"
+  else
+    echo "$commit"
+  fi
+)
+
 # The module is not published, and the fork builds in a container that sees only the checkout.
 add_module() {
   local path
@@ -150,12 +141,15 @@ add_module() {
   while IFS= read -r path; do
     add_file "$root/$path" "$module_copy/$path"
   done <"$tmp/files"
+  printf '%s\n' "This is a copy of part of $module, made by its patches/apply.sh. Do not edit it." \
+    "Commit: $(source_commit)" >"$tmp/ORIGIN"
+  add_file "$tmp/ORIGIN" "$module_copy/ORIGIN"
 }
 
 require_module() {
   git cat-file blob HEAD:go.mod >"$tmp/go.mod"
   local older
-  older=$(LC_ALL=C awk -f "$root/patches/older.awk" "$root/go.mod" "$tmp/go.mod")
+  older=$(LC_ALL=C awk -f "$root/patches/rank.awk" -f "$root/patches/older.awk" "$root/go.mod" "$tmp/go.mod")
   [[ -z $older ]] || refuse "$older" "$module would raise these versions in $fork, so nothing was changed. Check out a 2.5 branch."
 
   if ! grep -qF "$module" "$tmp/go.mod"; then
@@ -165,7 +159,7 @@ require_module() {
   fi
   add_file "$tmp/go.mod" go.mod
 
-  git cat-file blob HEAD:go.sum | awk 'NF && !seen[$0]++' - "$root/go.sum" >"$tmp/go.sum"
+  git cat-file blob HEAD:go.sum | LC_ALL=C awk -f "$root/patches/rank.awk" -f "$root/patches/sums.awk" "$root/go.sum" - >"$tmp/go.sum"
   add_file "$tmp/go.sum" go.sum
 }
 
@@ -208,12 +202,6 @@ tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 
 result read-tree HEAD
-for patch in "$root"/patches/released/*/"$series"/*.patch; do
-  if ! is_skipped "$patch"; then
-    check_bases "$patch"
-    remove_patch "$patch"
-  fi
-done
 for patch in "$root/patches/$series"/*.patch; do
   if is_skipped "$patch"; then
     echo "Skipping ${patch##*/}: this commit has none of its files."

@@ -31,6 +31,8 @@ func newFixture(t *testing.T, series string) *fixture {
 	f.write(f.root, map[string]string{
 		"patches/apply.sh":  readFile(t, "apply.sh"),
 		"patches/older.awk": readFile(t, "older.awk"),
+		"patches/rank.awk":  readFile(t, "rank.awk"),
+		"patches/sums.awk":  readFile(t, "sums.awk"),
 		"go.mod":            "module " + module + "\n\nrequire (\n\texample.com/shared v1.9.0\n\texample.com/ours v1.0.0\n)\n",
 		"go.sum":            "example.com/ours v1.0.0/go.mod h1:o\nexample.com/shared v1.10.0 h1:s\n",
 		"ior/ior.go":        importing("ior", "pkg/p", "internal/i"), "ior/ior_test.go": importing("ior", "internal/fake"),

@@ -4,7 +4,6 @@ import (
 	"crypto/sha1"
 	"fmt"
 	"go/format"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,9 +11,7 @@ import (
 )
 
 func eachChange(t *testing.T, check func(series string, c change)) {
-	released, err := filepath.Glob("released/*/*")
-	must(t, err)
-	for _, series := range append(released, "istio", "istio-operator") {
+	for _, series := range []string{"istio", "istio-operator"} {
 		for _, c := range loadSeries(t, series) {
 			check(series, c)
 		}

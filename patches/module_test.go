@@ -18,7 +18,7 @@ func TestApplyAddsTheModuleToIstiod(t *testing.T) {
 	f.apply("Applied")
 	f.wantFiles(map[string]string{
 		"go.mod": "module fork\n\nrequire example.com/shared v1.10.0\n\nrequire " + module + " v0.0.0\n\nreplace " + module + " => ./" + moduleCopy + "\n",
-		"go.sum": "example.com/shared v1.10.0 h1:s\nexample.com/ours v1.0.0/go.mod h1:o\n",
+		"go.sum": "example.com/ours v1.0.0/go.mod h1:o\nexample.com/shared v1.10.0 h1:s\n",
 	})
 	wantCopy := func(names ...string) {
 		t.Helper()
@@ -26,7 +26,9 @@ func TestApplyAddsTheModuleToIstiod(t *testing.T) {
 		for _, name := range names {
 			want[name] = readFile(t, filepath.Join(f.root, name))
 		}
-		if diff := cmp.Diff(want, f.files(filepath.Join(f.fork, moduleCopy))); diff != "" {
+		got := f.files(filepath.Join(f.fork, moduleCopy))
+		delete(got, "ORIGIN")
+		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("the copy (-want +got):\n%s", diff)
 		}
 	}
@@ -36,6 +38,49 @@ func TestApplyAddsTheModuleToIstiod(t *testing.T) {
 	f.write(f.root, map[string]string{"ior/ior.go": importing("ior", "internal/i"), "LICENSE": "terms\n"})
 	f.apply("Applied")
 	wantCopy("go.mod", "go.sum", "LICENSE", "ior/ior.go", "internal/i/i.go")
+}
+
+func TestApplyKeepsGoSumInOrder(t *testing.T) {
+	f := newFixture(t, "istio")
+	lines := []string{
+		"example.com/a v1.2.0-rc.1/go.mod h1:x\n", "example.com/a v1.2.0 h1:x\n", "example.com/a v1.2.0/go.mod h1:x\n",
+		"example.com/a v1.9.0 h1:x\n", "example.com/a v1.10.0 h1:x\n", "example.com/a v2.0.0+incompatible h1:x\n",
+		"example.com/a v2.0.0+incompatible/go.mod h1:x\n", "example.com/a/v3 v3.0.0 h1:x\n", "example.com/b v0.1.0 h1:x\n",
+	}
+	for turn := 0; turn < 2; turn++ {
+		sums := [2]string{}
+		for i, line := range lines {
+			sums[(i+turn)%2] += line
+		}
+		f.write(f.root, map[string]string{"go.sum": sums[0]})
+		f.commit(map[string]string{"go.sum": sums[1]})
+		f.apply("Applied")
+		f.wantFiles(map[string]string{"go.sum": strings.Join(lines, "")})
+	}
+}
+
+func TestTheCopyNamesItsCommit(t *testing.T) {
+	f := newFixture(t, "istio")
+	wantCommit := func(want string) {
+		t.Helper()
+		f.apply("Applied")
+		f.commit(nil)
+		if got := readFile(t, filepath.Join(f.fork, moduleCopy, "ORIGIN")); !strings.HasSuffix(got, "\nCommit: "+want+"\n") {
+			t.Errorf("ORIGIN is %q, want the commit %q", got, want)
+		}
+	}
+	wantCommit("unknown, as the source was not a git checkout")
+
+	source := *f
+	source.fork = f.root
+	source.git("init")
+	source.commit(nil)
+	commit := strings.TrimSpace(source.git("rev-parse", "HEAD"))
+	f.write(f.root, map[string]string{"notes.txt": "not copied\n"})
+	wantCommit(commit)
+
+	f.write(f.root, map[string]string{"ior/new.go": importing("ior")})
+	wantCommit(commit + ", with uncommitted changes")
 }
 
 func TestApplySaysWhenVendorIsStale(t *testing.T) {
@@ -91,7 +136,7 @@ func TestTheCopyIsWhatIstiodImports(t *testing.T) {
 	for name := range f.files(filepath.Join(f.fork, moduleCopy)) {
 		got = append(got, name)
 	}
-	want := append(compiledFiles(t, imported), "go.mod", "go.sum")
+	want := append(compiledFiles(t, imported), "go.mod", "go.sum", "ORIGIN")
 	sort.Strings(got)
 	sort.Strings(want)
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -1,12 +1,5 @@
 # Given two go.mod files, prints each module that the second requires at an older version than the first.
-
-# rank turns a version into text that sorts as versions do. A release follows its pre-releases.
-function rank(version,    part, dash) {
-  sub(/\+.*/, "", version)
-  split(substr(version, 2), part, /[.-]/)
-  dash = index(version, "-")
-  return sprintf("v%09d.%09d.%09d%s", part[1], part[2], part[3], dash ? substr(version, dash) : "~")
-}
+# It needs rank.awk.
 
 $2 == "(" { block = $1; next }
 $1 == ")" { block = ""; next }
