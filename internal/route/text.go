@@ -3,7 +3,17 @@ package route
 import (
 	"strconv"
 	"strings"
+
+	routev1 "github.com/openshift/api/route/v1"
 )
+
+// ServedHost returns the host of a Route as people write it, which for a wildcard Route is "*." and its domain.
+func ServedHost(spec routev1.RouteSpec) string {
+	if _, domain, ok := strings.Cut(spec.Host, "."); ok && spec.WildcardPolicy == routev1.WildcardPolicySubdomain {
+		return "*." + domain
+	}
+	return spec.Host
+}
 
 // Printable escapes whatever in text is not printable, as Go source would. Tenants, routers and webhooks write some of
 // the text in a log line, an Event or a condition, and must not be able to forge a line or steer a terminal.

@@ -4,6 +4,7 @@ package routers
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
@@ -22,7 +23,7 @@ const Namespace = "openshift-ingress-operator"
 // routerName in a Route's status.
 type Router struct {
 	// Spec is what the router should select. Status is what the operator has
-	// rolled out, and is nil if the IngressController's status has no selector.
+	// rolled out, and is nil if the IngressController has no status, and so no Pods.
 	Spec   Selectors
 	Status *Selectors
 	// Domain is the suffix of the hosts that the router gives to subdomains.
@@ -54,18 +55,24 @@ func Parse(doc json.RawMessage) (r Router, err error) {
 		} `json:"spec"`
 		Status section `json:"status"`
 	}
-	if err := kjson.UnmarshalCaseSensitivePreserveInts(doc, &ic); err != nil {
+	var whole struct {
+		Status map[string]json.RawMessage `json:"status"`
+	}
+	err = errors.Join(kjson.UnmarshalCaseSensitivePreserveInts(doc, &ic), kjson.UnmarshalCaseSensitivePreserveInts(doc, &whole))
+	if err != nil {
 		return r, err
 	}
 	r.AllowsWildcards = ic.Spec.RouteAdmission.WildcardPolicy == operatorv1.WildcardPolicyAllowed
 	r.AllowsInterNamespace = ic.Spec.RouteAdmission.NamespaceOwnership == operatorv1.InterNamespaceAllowedOwnershipCheck
-	if r.Domain = ic.Status.Domain; r.Domain == "" {
+	r.Domain = ic.Status.Domain
+	if r.Domain == "" {
 		r.Domain = ic.Spec.Domain
 	}
 	if r.Spec, err = ic.Spec.selectors(); err != nil {
 		return r, fmt.Errorf("spec.%w", err)
 	}
-	if ic.Status.RouteSelector != nil || ic.Status.NamespaceSelector != nil {
+	if len(whole.Status) > 0 {
+		// The operator copies the selectors there once it has rolled them out. Until then, the Pods select everything.
 		status, err := ic.Status.selectors()
 		if err != nil {
 			return r, fmt.Errorf("status.%w", err)

@@ -96,8 +96,15 @@ func (s *Set) Rejections(changes []route.Change) []route.Warning {
 			}
 		}
 		if len(verdicts) > 0 {
-			warnings = append(warnings, route.Warning{Reason: route.ReasonNotAdmitted, Message: fmt.Sprintf(
-				"Route %s is not served by %s; `ior explain` says what to do", r.Key(), strings.Join(verdicts, ", nor by "))})
+			host := changes[i].Host
+			if host == "" {
+				host = route.ServedHost(route.SpecOf(r))
+			}
+			warnings = append(warnings, route.Warning{
+				Reason: route.ReasonNotAdmitted, Host: host,
+				Message: fmt.Sprintf("Route %s is not served by %s", r.Key(), strings.Join(verdicts, ", nor by ")),
+				Remedy:  "`ior explain` says what to do",
+			})
 		}
 	}
 	return warnings
@@ -109,5 +116,5 @@ func describeRejection(router string, rejection *routev1.RouteIngressCondition) 
 		// The router's own words name the other Route, which may be another tenant's.
 		message = "an older Route has the host"
 	}
-	return fmt.Sprintf("router %.64q (%.64s: %.200s)", router, rejection.Reason, message)
+	return route.Printable(fmt.Sprintf("router %.64q (%.64s: %.200s)", router, rejection.Reason, message))
 }

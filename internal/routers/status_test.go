@@ -50,6 +50,7 @@ func TestAStatusEntryGoesOnlyIfItsRouterIsKnownToHaveLeft(t *testing.T) {
 		"its spec does not":           {"spec: {" + publicOnly + "}", "app", true},
 		"nor does its status":         {"spec: {" + publicOnly + "}, status: {" + publicOnly + "}", "app", true},
 		"it has not rolled out":       {"spec: {" + publicOnly + "}, status: {routeSelector: {}}", "app", false},
+		"its Pods have no selector":   {"spec: {" + publicOnly + "}, status: {availableReplicas: 2}", "app", false},
 		"it is about to select it":    {"spec: {}, status: {" + publicOnly + "}", "app", false},
 		"it selects other namespaces": {byNamespace, "app", true},
 		"the namespace was not read":  {byNamespace, "unread", false},
@@ -73,5 +74,17 @@ func TestARejectionNamesNoOtherTenantsRoute(t *testing.T) {
 	}
 	if warnings := only(t, "spec: {"+publicOnly+"}").Rejections(changes); len(warnings) > 0 {
 		t.Errorf("a router that the Route has left still counts: %v", warnings)
+	}
+}
+
+func TestARejectionHasItsHostAndNoControlCharacter(t *testing.T) {
+	changes := private("app", `{"routerName":"a\n","conditions":[{"type":"Admitted","status":"False","reason":"b\u001b","message":"c\r"}]}`)
+	changes[0].After.Spec = []byte(`{"host":"wildcard.example.com","wildcardPolicy":"Subdomain"}`)
+	want := route.Warning{
+		Reason: route.ReasonNotAdmitted, Host: "*.example.com",
+		Message: `Route app/r is not served by router "a\n" (b\x1b: c\r)`, Remedy: "`ior explain` says what to do",
+	}
+	if got := (*routers.Set)(nil).Rejections(changes); len(got) != 1 || got[0] != want {
+		t.Errorf("got %#v", got)
 	}
 }
