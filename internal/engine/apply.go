@@ -43,7 +43,8 @@ func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) 
 	planned, targets := make(map[Key]bool, len(changes)), sets.New[target]()
 	for _, change := range changes {
 		name, written := change.Route().Key(), change.Action != route.Unchanged
-		if planned[name] = planned[name] || written; written {
+		planned[name] = planned[name] || written
+		if written {
 			targets.Insert(targetOf(change))
 		}
 		if undoes(change, edited[name]) {
@@ -105,14 +106,18 @@ func (p *pass) applyGroup(ctx context.Context, group []route.Change) error {
 		if p.skipped.Has(name) {
 			return nil
 		}
-		done, err := false, error(nil)
 		if delay := p.delay(group[i:]); delay > 0 {
 			p.retryAfter(delay)
-		} else if done, err = p.write(ctx, change); errors.Is(err, kube.ErrStale) {
+			p.skipped.Insert(name)
+			return nil
+		}
+		done, err := p.write(ctx, change)
+		if errors.Is(err, kube.ErrStale) {
 			err = nil // the event that changed the Route brings the owner back
 		}
 		if err == nil && p.failures >= maxFailures {
-			err = fmt.Errorf("%d writes in a row failed, the last of them to Route %s: %s", p.failures, name, p.backoff.attempts[targetOf(change)].cause)
+			cause := p.backoff.attempts[targetOf(change)].cause
+			err = fmt.Errorf("%d writes in a row failed, the last of them to Route %s: %s", p.failures, name, cause)
 		}
 		if !done {
 			p.skipped.Insert(name)

@@ -51,6 +51,7 @@ func targetOf(change route.Change) target {
 type attempt struct {
 	outcome outcome
 	action  route.Action
+	host    string
 	// sent is the Route that was wanted, and left is the one that there was afterwards. Each may be nil.
 	sent, left *route.Route
 	// cause is the error's text, fit to be shown.
@@ -58,6 +59,8 @@ type attempt struct {
 	at, notBefore time.Time
 	// streak counts the writes in a row that fell short.
 	streak int
+	// labelsDue is set if the write was refused, and its labels alone then failed for a cause that may pass.
+	labelsDue bool
 	// wasReverted is set if one of them was reverted.
 	wasReverted bool
 }
@@ -81,11 +84,11 @@ func (b *backoff) record(to target, a attempt, now time.Time) time.Duration {
 	}
 	a.wasReverted = a.wasReverted || a.outcome == reverted
 	var delay time.Duration
-	switch a.outcome {
-	case reverted, refused:
-		delay, a.streak = b.slow.When(to), a.streak+1
-	case conflicted, failed:
+	switch {
+	case a.outcome == conflicted, a.outcome == failed, a.labelsDue:
 		delay, a.streak = b.fast.When(to), a.streak+1
+	case a.outcome == reverted, a.outcome == refused:
+		delay, a.streak = b.slow.When(to), a.streak+1
 	}
 	a.at, a.notBefore = now, now.Add(delay)
 	b.attempts[to] = &a
@@ -125,11 +128,14 @@ func (a *attempt) isRepeatedBy(have, want *route.Route) bool {
 		return false
 	case a.sent == nil || want == nil:
 		return a.sent == want
-	case have == nil:
-		return sameContent(a.sent, want)
 	}
-	return onlyRepeats(have.Labels, want.Labels, a.sent.Labels) && onlyRepeats(have.Annotations, want.Annotations, a.sent.Annotations) &&
-		onlyRepeats(specFields(have), specFields(want), specFields(a.sent))
+	sent := unstamped(a.sent)
+	if have == nil {
+		return sameContent(sent, unstamped(want))
+	}
+	return onlyRepeats(unstamped(have).Labels, unstamped(want).Labels, sent.Labels) &&
+		onlyRepeats(have.Annotations, want.Annotations, sent.Annotations) &&
+		onlyRepeats(specFields(have), specFields(want), specFields(sent))
 }
 
 // statusMemory is how long the removal of a status entry is remembered, to notice a router that puts it back.

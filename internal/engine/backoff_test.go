@@ -20,7 +20,7 @@ var (
 
 // version returns a version of the tests' one Route.
 func version(resourceVersion, team string) *route.Route {
-	return &route.Route{ObjectMeta: metav1.ObjectMeta{
+	return &route.Route{TypeMeta: metav1.TypeMeta{APIVersion: "route.openshift.io/v1", Kind: "Route"}, ObjectMeta: metav1.ObjectMeta{
 		Namespace: name.Namespace, Name: name.Name, UID: "uid", ResourceVersion: resourceVersion, Labels: map[string]string{"team": team},
 	}}
 }

@@ -20,6 +20,14 @@ func sameContent(a, b *route.Route) bool {
 		reflect.DeepEqual(a.OwnerReferences, b.OwnerReferences) && (bytes.Equal(a.Spec, b.Spec) || reflect.DeepEqual(specFields(a), specFields(b)))
 }
 
+// unstamped returns r without the version of its Gateway, which any write to the Gateway changes, even to its status.
+func unstamped(r *route.Route) *route.Route {
+	copied := *r
+	copied.Labels = labels.Merge(r.Labels, nil)
+	delete(copied.Labels, route.GatewayVersionLabel)
+	return &copied
+}
+
 func specFields(r *route.Route) (fields map[string]any) {
 	_ = json.Unmarshal(r.Spec, &fields) // a spec that is no object has no fields
 	return fields

@@ -25,6 +25,7 @@ type conflict struct {
 	repairing bool
 	repairs   int
 	last      time.Time
+	host      string
 	// manager is the other writer's field manager, if that is known.
 	manager string
 }
@@ -55,7 +56,8 @@ func (c *conflicts) wrote(change route.Change, now time.Time) bool {
 	if now.Sub(series.last) > seriesGap {
 		*series = conflict{}
 	}
-	series.repairing, series.repairs, series.last = false, series.repairs+1, now
+	series.repairing, series.last, series.host = false, now, change.Host
+	series.repairs++
 	if change.Before != nil && series.manager == "" {
 		series.manager = kube.LastWriter(change.Before.ManagedFields, route.FieldManager)
 	}

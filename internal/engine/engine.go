@@ -1,6 +1,23 @@
 // Package engine runs a controller: it queues owners, asks the controller for a
 // plan, makes the writes, and reports. An owner is the Gateway or Ingress that a
 // Route comes from.
+//
+// A worker takes these steps for one owner:
+//
+//  1. Wait until the cache shows the owner's earlier writes (expectations.go).
+//  2. Ask the Reconciler for a plan.
+//  3. Make the plan's writes, host by host (apply.go, write.go).
+//  4. Report its warnings, and those that the writes gave rise to (report.go).
+//
+// Invariants:
+//
+//  1. One worker at a time has an owner, and none writes once Run has returned.
+//  2. An update or a deletion applies only to the version of the Route that it was planned from.
+//  3. A write that falls short holds up the later writes for its host, and no others.
+//  4. A write that repeats one that fell short waits, longer each time. A different write goes at once.
+//  5. Labels follow even if the rest of an update is refused.
+//  6. Someone's edit goes ahead of the backlog that a start or a new policy leaves.
+//  7. A warning gets one Event and one log line for as long as it stands, with no control character and no private key.
 package engine
 
 import (
@@ -143,10 +160,7 @@ func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 	if e.config.Events != nil {
 		broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: e.config.Events.Events("")})
 	}
-	t := &term{
-		Engine: e, reconciler: reconciler, queue: newQueue(e.Clock, e.metrics), histories: map[Key]*history{},
-		recorder: broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: route.FieldManager}),
-	}
+	t := e.newTerm(reconciler, broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: route.FieldManager}))
 	e.setTerm(t)
 	e.EnqueueAll()
 	e.Log.Info("Controller started", "controller", e.config.Name)
@@ -163,6 +177,10 @@ func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 	workers.Wait()
 	e.setTerm(nil)
 	e.Log.Info("Controller stopped", "controller", e.config.Name)
+}
+
+func (e *Engine) newTerm(reconciler Reconciler, recorder record.EventRecorder) *term {
+	return &term{Engine: e, reconciler: reconciler, recorder: recorder, queue: newQueue(e.Clock, e.metrics), histories: map[Key]*history{}}
 }
 
 func (e *Engine) setTerm(t *term) {
@@ -195,7 +213,7 @@ func (t *term) work(ctx context.Context) bool {
 		return true
 	}
 	if !errors.Is(err, kube.ErrStale) && !errors.Is(err, kube.ErrFenced) && ctx.Err() == nil {
-		t.Log.Error(err, "Reconcile failed and will be retried", t.config.Name, owner.String())
+		t.Log.Error(printable(err), "Reconcile failed and will be retried", t.config.Name, owner.String())
 	}
 	t.queue.retry(owner)
 	return true

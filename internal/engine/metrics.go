@@ -12,7 +12,7 @@ import (
 
 type metrics struct {
 	writes                           *prometheus.CounterVec
-	withheld                         *prometheus.GaugeVec
+	withheld, warnings               *prometheus.GaugeVec
 	leader, notAdmitted, staleLabels prometheus.Gauge
 	repairs, retries                 prometheus.Counter
 	latency, work                    prometheus.Histogram
@@ -27,6 +27,9 @@ func newMetrics(registerer prometheus.Registerer, name string, depth func() floa
 		withheld: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "ior_withheld_labels", Help: "Gateway labels that the policy now keeps off Routes.",
 		}, []string{"rule"}),
+		warnings: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "ior_warnings", Help: "Warnings that stand now.",
+		}, []string{"reason"}),
 		leader: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "ior_leader", Help: "1 while this replica runs the controller, else 0.",
 		}),
@@ -54,7 +57,7 @@ func newMetrics(registerer prometheus.Registerer, name string, depth func() floa
 	}
 	registerer = prometheus.WrapRegistererWith(prometheus.Labels{"controller": name}, registerer)
 	for _, collector := range []prometheus.Collector{
-		m.writes, m.withheld, m.leader, m.notAdmitted, m.staleLabels, m.repairs, m.retries, m.latency, m.work,
+		m.writes, m.withheld, m.warnings, m.leader, m.notAdmitted, m.staleLabels, m.repairs, m.retries, m.latency, m.work,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "ior_queue_depth", Help: "Objects waiting to be reconciled."}, depth),
 	} {
 		if err := registerer.Register(collector); err != nil {
@@ -67,10 +70,13 @@ func newMetrics(registerer prometheus.Registerer, name string, depth func() floa
 // setLeading also clears the gauges that a term adds up.
 func (m *metrics) setLeading(leading bool) {
 	m.withheld.Reset()
+	m.warnings.Reset()
 	m.notAdmitted.Set(0)
 	m.staleLabels.Set(0)
-	if m.leader.Set(0); leading {
+	if leading {
 		m.leader.Set(1)
+	} else {
+		m.leader.Set(0)
 	}
 }
 
@@ -88,18 +94,21 @@ func (m *metrics) countWrite(change route.Change, err error) {
 // counts is one owner's share of the gauges.
 type counts struct {
 	// withheld has the rule of each withheld label.
-	withheld                 []labelsync.Rule
+	withheld []labelsync.Rule
+	// warnings has the reason of each.
+	warnings                 []string
 	notAdmitted, staleLabels int
 }
 
-func (c counts) isZero() bool { return len(c.withheld)+c.notAdmitted+c.staleLabels == 0 }
+func (c counts) isZero() bool { return len(c.withheld)+len(c.warnings)+c.staleLabels == 0 }
 
-func countsOf(result Result) counts {
+func countsOf(result Result, warnings []route.Warning) counts {
 	c := counts{staleLabels: result.StaleLabels}
 	for _, decision := range result.Plan.Withheld {
 		c.withheld = append(c.withheld, decision.Rule)
 	}
-	for _, warning := range result.Plan.Warnings {
+	for _, warning := range warnings {
+		c.warnings = append(c.warnings, warning.Reason)
 		if warning.Reason == route.ReasonNotAdmitted {
 			c.notAdmitted++
 		}
@@ -114,6 +123,12 @@ func (m *metrics) count(before, now counts) {
 	}
 	for _, rule := range before.withheld {
 		m.withheld.WithLabelValues(string(rule)).Dec()
+	}
+	for _, reason := range now.warnings {
+		m.warnings.WithLabelValues(reason).Inc()
+	}
+	for _, reason := range before.warnings {
+		m.warnings.WithLabelValues(reason).Dec()
 	}
 	m.notAdmitted.Add(float64(now.notAdmitted - before.notAdmitted))
 	m.staleLabels.Add(float64(now.staleLabels - before.staleLabels))

@@ -37,7 +37,10 @@ type entry struct {
 }
 
 func newPriorityQueue(clock clock.PassiveClock, observe func(float64)) *priorityQueue {
-	return &priorityQueue{clock: clock, observe: observe, cond: sync.NewCond(&sync.Mutex{}), waiting: map[Key]*entry{}, processing: sets.New[Key]()}
+	return &priorityQueue{
+		clock: clock, observe: observe, cond: sync.NewCond(&sync.Mutex{}),
+		waiting: map[Key]*entry{}, processing: sets.New[Key](),
+	}
 }
 
 func (q *priorityQueue) add(owner Key, backlog bool) {
@@ -49,7 +52,8 @@ func (q *priorityQueue) add(owner Key, backlog bool) {
 		e = &entry{owner: owner, backlog: backlog, added: q.clock.Now()}
 		q.waiting[owner] = e
 	case e.backlog && !backlog:
-		if e.backlog = false; e.element != nil {
+		e.backlog = false
+		if e.element != nil {
 			q.backlog.Remove(e.element)
 		}
 	default:
@@ -80,7 +84,8 @@ func (q *priorityQueue) get() (Key, bool) {
 		return Key{}, false
 	}
 	from := &q.changes
-	if q.served++; q.changes.Len() == 0 || q.backlog.Len() > 0 && q.served%backlogShare == 0 {
+	q.served++
+	if q.changes.Len() == 0 || q.backlog.Len() > 0 && q.served%backlogShare == 0 {
 		from = &q.backlog
 	}
 	e := from.Remove(from.Front()).(*entry)

@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/maistra/ior-labelsync/internal/route"
 )
+
+// printable returns err in a form that is fit for the log.
+func printable(err error) error { return errors.New(route.Printable(err.Error())) }
 
 const redacted = "REDACTED"
 
@@ -19,10 +23,11 @@ func describeError(err error, change route.Change) string {
 	text := privateKey.ReplaceAllString(err.Error(), redacted)
 	if tls := route.SpecOf(change.Route()).TLS; tls != nil {
 		for _, line := range strings.Split(tls.Key, "\n") {
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				text = strings.ReplaceAll(text, line, redacted)
 			}
 		}
 	}
-	return fmt.Sprintf("%.700s", text)
+	return fmt.Sprintf("%.700s", route.Printable(text))
 }

@@ -9,63 +9,107 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// report gives each warning one Event and one log line for as long as it holds,
-// and keeps the owner's share of the gauges.
-func (t *term) report(owner Key, h *history, result Result) {
+// report gives each warning one Event and one log line for as long as it stands, and keeps the owner's share of the
+// gauges. It returns the warnings that stand.
+func (t *term) report(owner Key, h *history, result Result) (standing []route.Warning) {
 	var current sets.Set[route.Warning]
 	for _, warning := range append(h.warnings(), result.Plan.Warnings...) {
-		if !h.warned.Has(warning) && !current.Has(warning) {
-			t.Log.Error(nil, "Warning", t.config.Name, owner.String(), "reason", warning.Reason, "message", warning.String())
-			if result.Object.UID != "" {
-				t.recorder.Event(&result.Object, corev1.EventTypeWarning, warning.Reason, warning.String())
-			}
+		if current.Has(warning) {
+			continue
 		}
 		if current == nil {
 			current = sets.New[route.Warning]()
 		}
 		current.Insert(warning)
+		standing = append(standing, warning)
+		if !h.warned.Has(warning) {
+			t.warn(owner, result.Object, warning)
+		}
 	}
-	now := countsOf(result)
+	now := countsOf(result, standing)
 	t.metrics.count(h.counts, now)
 	h.warned, h.counts = current, now
+	return standing
+}
+
+func (t *term) warn(owner Key, object corev1.ObjectReference, warning route.Warning) {
+	text := route.Printable(warning.String())
+	t.Log.Error(nil, "Warning", t.config.Name, owner.String(), "reason", warning.Reason, "message", text)
+	if object.UID != "" {
+		t.recorder.Event(&object, corev1.EventTypeWarning, warning.Reason, text)
+	}
 }
 
 // warnings returns the problems that only the writes could show.
 func (h *history) warnings() (warnings []route.Warning) {
-	failures := 0
-	var worst target
 	for to, a := range h.backoff.attempts {
-		switch {
-		case a.outcome == refused:
-			warnings = append(warnings, route.Warning{Reason: route.ReasonRefused, Message: fmt.Sprintf(
-				"the API server refused to %s Route %s; fix the cause and it will be retried: %s", a.action, to.name, a.cause)})
-		case a.outcome == failed || a.outcome == conflicted:
-			if failures == 0 || a.streak > h.backoff.attempts[worst].streak {
-				worst = to
-			}
-			failures++
-		case !a.wasReverted:
-		case to.status:
-			warnings = append(warnings, route.Warning{Reason: route.ReasonContested, Message: fmt.Sprintf(
-				"a router keeps putting its entry back in the status of Route %s, though its IngressController does not select it; "+
-					"check that the router has rolled out", to.name)})
-		default:
-			warnings = append(warnings, route.Warning{Reason: route.ReasonContested, Message: fmt.Sprintf(
-				"the API server stores Route %s without a change that was sent, as a mutating webhook can cause; "+
-					"exempt the Route from the webhook, or make the source agree with it", to.name)})
+		if warning := a.warning(to); warning.Reason != "" {
+			warning.Host = a.host
+			warnings = append(warnings, warning)
 		}
 	}
-
-	if failures == 0 {
-		h.failing = nil
-	} else if a := h.backoff.attempts[worst]; h.failing == nil && (a.streak >= warnAt && a.outcome == failed || a.streak >= 2*warnAt || failures >= 2*maxFailures) {
-		h.failing = &route.Warning{Reason: route.ReasonRefused, Message: fmt.Sprintf(
-			"writes keep failing and will be retried, among them one to %s Route %s: %s", a.action, worst.name, a.cause)}
-	}
+	h.noteFailing()
 	if h.failing != nil {
 		warnings = append(warnings, *h.failing)
 	}
 	return append(warnings, h.conflicts.warnings()...)
+}
+
+// warning returns the zero Warning if the attempt calls for none of its own.
+func (a *attempt) warning(to target) route.Warning {
+	switch {
+	case a.outcome == refused:
+		return route.Warning{
+			Reason:  route.ReasonRefused,
+			Message: fmt.Sprintf("the API server refused to %s Route %s: %s", a.action, to.name, a.cause),
+			Remedy:  "fix the cause and it will be retried",
+		}
+	case a.mayPass() || !a.wasReverted:
+		return route.Warning{}
+	case to.status:
+		return route.Warning{
+			Reason: route.ReasonContested,
+			Message: fmt.Sprintf("a router keeps putting its entry back in the status of Route %s, "+
+				"though its IngressController does not select it", to.name),
+			Remedy: "check that the router has rolled out",
+		}
+	}
+	return route.Warning{
+		Reason: route.ReasonContested,
+		Message: fmt.Sprintf("the API server stores Route %s without a change that was sent, "+
+			"as a mutating webhook can cause", to.name),
+		Remedy: "exempt the Route from the webhook, or make the source agree with it",
+	}
+}
+
+func (a *attempt) mayPass() bool { return a.outcome == failed || a.outcome == conflicted }
+
+// noteFailing keeps one warning for all the writes that keep failing. Its text stays until none does.
+func (h *history) noteFailing() {
+	var worst *attempt
+	var name Key
+	failures := 0
+	for to, a := range h.backoff.attempts {
+		if !a.mayPass() {
+			continue
+		}
+		failures++
+		if worst == nil || a.streak > worst.streak {
+			worst, name = a, to.name
+		}
+	}
+	switch {
+	case failures == 0:
+		h.failing = nil
+	case h.failing != nil:
+	case worst.outcome == failed && worst.streak >= warnAt, worst.streak >= 2*warnAt, failures >= 2*maxFailures:
+		h.failing = &route.Warning{
+			Reason: route.ReasonRefused,
+			Message: fmt.Sprintf("writes keep failing and will be retried, among them one to %s Route %s: %s",
+				worst.action, name, worst.cause),
+			Remedy: "check the API server and its webhooks",
+		}
+	}
 }
 
 func (c *conflicts) warnings() (warnings []route.Warning) {
@@ -77,8 +121,11 @@ func (c *conflicts) warnings() (warnings []route.Warning) {
 		if series.manager != "" {
 			other = fmt.Sprintf("another controller (field manager %q)", series.manager)
 		}
-		warnings = append(warnings, route.Warning{Reason: route.ReasonContested, Message: fmt.Sprintf(
-			"%s keeps rewriting or deleting Route %s; stop it (stock IOR does this if it is left on)", other, name)})
+		warnings = append(warnings, route.Warning{
+			Reason: route.ReasonContested, Host: series.host,
+			Message: fmt.Sprintf("%s keeps rewriting or deleting Route %s", other, name),
+			Remedy:  "stop it (stock IOR does this if it is left on)",
+		})
 	}
 	return warnings
 }

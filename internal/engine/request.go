@@ -27,6 +27,11 @@ func request(ctx context.Context, client dynamic.Interface, change route.Change,
 	}
 
 	after := *change.After
+	if change.Cause == route.CauseStaleStatus {
+		// OpenShift stores the metadata of a write to the status too.
+		after = *base
+		after.Status = change.After.Status
+	}
 	if base != nil {
 		after.ResourceVersion = base.ResourceVersion
 		if change.Cause == route.CauseStaleStatus || reflect.DeepEqual(after.ManagedFields, change.Before.ManagedFields) {

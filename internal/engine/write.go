@@ -23,40 +23,40 @@ func (p *pass) write(ctx context.Context, change route.Change) (bool, error) {
 		p.checkStored(change, stored)
 		return true, nil
 	}
-	if errors.Is(err, kube.ErrStale) || errors.Is(err, kube.ErrFenced) || ctx.Err() != nil {
+	if isInterrupted(ctx, err) {
 		return false, err
 	}
 
-	a := attempt{outcome: outcomeOf(change.Action, err), action: change.Action, sent: change.After, left: p.base(change), cause: describeError(err, change)}
+	a := attempt{
+		outcome: outcomeOf(change.Action, err), action: change.Action, host: change.Host,
+		sent: change.After, left: p.base(change), cause: describeError(err, change),
+	}
 	if a.outcome == failed {
 		p.failures++
 		p.Log.V(1).Info("A write failed and will be retried", "route", to.name.String(), "error", a.cause)
 	}
 	if a.outcome == refused && change.Action == route.Update && !to.status {
-		if stored := p.sendLabelsAlone(ctx, change); stored != nil {
-			a.left = stored
-		}
+		err = p.sendLabelsAlone(ctx, change)
+		a.left = p.base(change)
+		a.labelsDue = err != nil && outcomeOf(change.Action, err) != refused
 	}
 	p.retryAfter(p.backoff.record(to, a, p.Clock.Now()))
 	return false, nil
 }
 
-// sendLabelsAlone follows a refused update. Labels decide who can reach a Route,
-// so they wait for nothing else. It returns the Route if it wrote it.
-func (p *pass) sendLabelsAlone(ctx context.Context, change route.Change) *route.Route {
+func isInterrupted(ctx context.Context, err error) bool {
+	return errors.Is(err, kube.ErrStale) || errors.Is(err, kube.ErrFenced) || ctx.Err() != nil
+}
+
+// sendLabelsAlone follows a refused update. Labels decide who can reach a Route, so they wait for nothing else.
+func (p *pass) sendLabelsAlone(ctx context.Context, change route.Change) error {
 	whole := change.After
 	change.After = route.LabelsOnly(change.Before, whole)
-	stamp := labels.Set{route.GatewayVersionLabel: ""}
-	if labels.Equals(labels.Merge(change.Before.Labels, stamp), labels.Merge(whole.Labels, stamp)) || sameContent(change.After, whole) {
+	if labels.Equals(unstamped(change.Before).Labels, unstamped(whole).Labels) || sameContent(change.After, whole) {
 		return nil
 	}
-	stored, err := p.send(ctx, change)
-	if err != nil && outcomeOf(change.Action, err) != refused {
-		// The attempt will not match what is there, so both writes are tried again at once.
-		p.queue.retry(p.owner)
-		return change.After
-	}
-	return stored
+	_, err := p.send(ctx, change)
+	return err
 }
 
 // checkStored notes a write that may not have had its effect, for the next plan to judge.
@@ -69,7 +69,8 @@ func (p *pass) checkStored(change route.Change, stored *route.Route) {
 			p.backoff.forget(to)
 		}
 	case to.status || claimed || !sameContent(change.After, stored):
-		p.backoff.record(to, attempt{outcome: altered, action: change.Action, sent: change.After, left: stored}, p.Clock.Now())
+		a := attempt{outcome: altered, action: change.Action, host: change.Host, sent: change.After, left: stored}
+		p.backoff.record(to, a, p.Clock.Now())
 		p.queue.add(p.owner, false) // a write that changed nothing has no event
 	default:
 		p.backoff.forget(to)
@@ -87,11 +88,15 @@ func (p *pass) base(change route.Change) *route.Route {
 // send makes the one request for a change, and accounts for it.
 func (p *pass) send(ctx context.Context, change route.Change) (*route.Route, error) {
 	name, base := change.Route().Key(), p.base(change)
+	if change.Cause == route.CauseStaleStatus && !labels.Equals(base.Labels, change.Before.Labels) {
+		return nil, kube.ErrStale // the labels by which it was to leave a router were not stored
+	}
 	if !p.Routes.expect(p.owner, change, base) {
 		return nil, kube.ErrStale
 	}
 	stored, err := request(ctx, p.config.Client, change, base)
-	if unchanged := stored != nil && base != nil && stored.ResourceVersion == base.ResourceVersion; err != nil || unchanged {
+	unchanged := stored != nil && base != nil && stored.ResourceVersion == base.ResourceVersion
+	if err != nil || unchanged {
 		p.Routes.unexpect(name, p.stored[name])
 	}
 	p.metrics.countWrite(change, err)
@@ -100,7 +105,8 @@ func (p *pass) send(ctx context.Context, change route.Change) (*route.Route, err
 	}
 
 	p.Log.Info("Wrote a Route", "action", verbOf(change), "route", name.String(), p.config.Name, p.owner.String())
-	if p.stored[name] = stored; change.Action == route.Create {
+	p.stored[name] = stored
+	if change.Action == route.Create {
 		p.created = append(p.created, stored)
 	}
 	if p.conflicts.wrote(change, p.Clock.Now()) {
