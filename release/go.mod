@@ -86,4 +86,15 @@ require (
 
 require github.com/evanphx/json-patch v5.6.0+incompatible
 
-require github.com/pkg/errors v0.9.1 // indirect
+require (
+	github.com/blang/semver/v4 v4.0.0 // indirect
+	github.com/pkg/errors v0.9.1 // indirect
+	sigs.k8s.io/kustomize/api v0.21.1 // indirect
+	sigs.k8s.io/kustomize/kyaml v0.21.1 // indirect
+)
+
+require (
+	github.com/go-errors/errors v1.4.2 // indirect
+	github.com/monochromegane/go-gitignore v0.0.0-20200626010858-205db1a8cc00 // indirect
+	github.com/xlab/treeprint v1.2.0 // indirect
+)

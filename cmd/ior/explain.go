@@ -6,11 +6,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 )
 
 func newExplainCommand() *cobra.Command {
-	f := &inputFlags{diagnosis: true}
+	f := &inputFlags{reader: input.Cluster{Diagnosis: true}}
 	cmd := &cobra.Command{
 		Use:   "explain HOST | gateway/NAME | ingress/NAME",
 		Short: "Say whether a host is served, and why not",
@@ -49,7 +50,7 @@ func runExplain(cmd *cobra.Command, f *inputFlags, argument string) error {
 	if subject.Namespace == "" && cmd.Flags().Changed("namespace") {
 		subject.Namespace = f.files.Namespace
 	}
-	f.namespace = subject.Namespace
+	f.reader.Home = subject.Namespace
 	in, err := f.input(cmd)
 	if err != nil {
 		return err

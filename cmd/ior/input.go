@@ -8,10 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
@@ -20,27 +17,32 @@ import (
 )
 
 // inputHelp describes inputFlags.
-var inputHelp = fmt.Sprintf(`With -f, read manifests (at most %d MiB) and contact no cluster. Without it, read
-the cluster. The policy is --policy, else that of a ServiceMeshControlPlane among
+var inputHelp = fmt.Sprintf(`With -f or -k, read manifests (at most %d MiB) and contact no cluster. Otherwise
+read the cluster. The policy is --policy, else that of a ServiceMeshControlPlane among
 the manifests, else $IOR_COPY_LABELS and $IOR_COPY_ANNOTATIONS, else the default.`, input.MaxMiB)
 
-// inputFlags are those by which plan, explain and export find their objects and policy.
+// inputFlags are those by which the read-only commands find their objects and policy.
 type inputFlags struct {
 	commonFlags
 	files input.Files
 	baseFlags
-	// diagnosis is set for explain, which goes on without a right, and takes -n for a cluster too.
-	diagnosis bool
-	// namespace is where explain looks first, if it may not look everywhere. "" is the context's.
-	namespace string
+	// reader says how to read a cluster. If its Home is "", that is the context's namespace.
+	reader input.Cluster
 }
 
 func (f *inputFlags) register(cmd *cobra.Command, controllers ...string) {
 	f.commonFlags.register(cmd, controllers...)
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.files.Paths, "filename", "f", nil, "file, folder, or - for standard input; may be repeated")
+	flags.StringVarP(&f.files.Kustomization, "kustomize", "k", "", "render the kustomization in `FOLDER`, as kubectl does")
 	flags.BoolVarP(&f.files.Recursive, "recursive", "R", false, "read the folders within -f folders")
 	flags.StringVarP(&f.files.Namespace, "namespace", "n", "default", "namespace of the manifests that name none")
+	cobra.CheckErr(cmd.MarkFlagDirname("kustomize"))
+}
+
+// fromFiles reports whether manifests stand in for the cluster.
+func fromFiles(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("filename") || cmd.Flags().Changed("kustomize")
 }
 
 // noArguments catches a file that was given without -f.
@@ -57,29 +59,31 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	if err == nil {
 		err = f.checkBase(cmd)
 	}
-	switch fromFiles := cmd.Flags().Changed("filename"); {
+	switch {
 	case err != nil:
 		return in, err
+	case cmd.Flags().Changed("kustomize") && f.files.Kustomization == "":
+		return in, emptyFlag("kustomize")
 	case len(validation.IsDNS1123Label(f.files.Namespace)) > 0:
 		return in, fmt.Errorf("-n: %.100q is not a namespace name", f.files.Namespace)
-	case fromFiles && s.MemberRoll != nil:
+	case fromFiles(cmd) && s.MemberRoll != nil:
 		return in, errors.New("--member-roll needs the cluster, which is not contacted with -f; use --namespaces")
-	case fromFiles:
+	case fromFiles(cmd):
 		f.files.Stdin = cmd.InOrStdin()
 		if in.Objects, err = input.FromFiles(f.files, s); err != nil {
 			return in, err
 		}
-	case cmd.Flags().Changed("namespace") && !f.diagnosis:
+	case cmd.Flags().Changed("namespace") && !f.reader.Diagnosis:
 		return in, errors.New("-n applies to manifests given with -f; to read part of the cluster, use --namespaces")
 	}
 
-	in.Diagnosis = f.diagnosis
+	in.Diagnosis = f.reader.Diagnosis
 	if err := f.choosePolicy(&in, f.policy == ""); err != nil {
 		return in, err
 	}
 	if in.Objects == nil {
 		in.Objects, err = f.readCluster(cmd, s)
-	} else if len(f.base) > 0 {
+	} else if len(f.base) > 0 || f.baseKustomization != "" {
 		if in.Base, err = f.readBase(s); err != nil {
 			err = fmt.Errorf("--base: %w", err)
 		}
@@ -110,18 +114,10 @@ func (f *inputFlags) readCluster(cmd *cobra.Command, s meshes.Scope) (*input.Obj
 		return nil, fmt.Errorf("%w, or %s from files with -f", err, cmd.Name())
 	}
 	config.Timeout = time.Minute
-	cluster := input.Cluster{Diagnosis: f.diagnosis}
-	if f.diagnosis {
-		if f.namespace != "" {
-			namespace = f.namespace
-		}
-		cluster.Fallback = sets.List(s.Trust.Namespaces.Clone().Insert(namespace))
-	}
-	if cluster.Dynamic, err = dynamic.NewForConfig(config); err != nil {
-		return nil, err
-	}
-	if cluster.Metadata, err = metadata.NewForConfig(config); err != nil {
-		return nil, err
+	cluster := f.reader
+	cluster.Config = config
+	if cluster.Home == "" {
+		cluster.Home = namespace
 	}
 	return cluster.Read(cmd.Context(), s)
 }

@@ -3,16 +3,13 @@ package input
 import (
 	"context"
 	"fmt"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/pager"
+	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
@@ -25,37 +22,41 @@ import (
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
-// Namespaces is where the API serves Namespaces.
-var Namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
+// Where the API serves the kinds that only the commands read.
+var (
+	Namespaces     = kube.Namespaces
+	IngressClasses = networkingv1.SchemeGroupVersion.WithResource("ingressclasses")
+)
 
 // Cluster reads objects from an API server. It only gets and lists.
 type Cluster struct {
-	Dynamic  dynamic.Interface
-	Metadata metadata.Interface
-	// Diagnosis reads Services and Pods for every controller, and makes every missing right a note.
+	Config *rest.Config
+	// Diagnosis goes on without any right, and reads whether Pods are ready.
 	Diagnosis bool
-	// Fallback holds the namespaces to list one by one, if not all may be listed.
-	Fallback []string
-}
-
-// reader is one reading of a Cluster.
-type reader struct {
-	Cluster
-	*Objects
+	// Home is the caller's namespace. A diagnosis reads it, and its mesh's gateways', if it may not read all.
+	Home string
+	// RoutesOnly leaves out the sources and their backends.
+	RoutesOnly bool
+	// Focus, if set, is given the Routes, routers and sources, and says which of them the caller needs more of.
+	Focus func(*Objects) Focus
 }
 
 // Read returns the objects that `ior run` would see in s, and the routers and
 // Routes that decide admission. It goes on without a namespace that may not be
 // listed, and without the API of one controller.
 func (c Cluster) Read(ctx context.Context, s meshes.Scope) (*Objects, error) {
-	r := reader{c, newObjects(s)}
+	r, err := newReader(c, newObjects(s))
+	if err != nil {
+		return nil, err
+	}
 	r.Live = true
-	for _, step := range []func(context.Context) error{r.readRoll, r.readRoutes, r.readSources, r.readRouters, r.readNamespaces, r.findGone} {
+	for _, step := range []step{r.readRoll, r.readRoutesAndSources, r.readBackends} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
 	r.noteSkipped()
+	r.noteRefused()
 	return r.Objects, nil
 }
 
@@ -69,12 +70,23 @@ func (r reader) readRoll(ctx context.Context) error {
 	case err == nil:
 		r.Scope.Namespaces = mesh.ConfiguredMembers(roll)
 	case apierrors.IsForbidden(err) && r.Diagnosis:
-		r.note("every namespace is assumed to be a member: %v", err)
+		r.refused(mesh.MemberRolls, name.Namespace, err)
 		r.Scope.Namespaces = []string{metav1.NamespaceAll}
 	default:
 		return fmt.Errorf("--member-roll: %w", err)
 	}
 	return nil
+}
+
+// trusted returns the namespaces whose ingress gateways a Gateway in namespace may use. The caller may modify them.
+func (o *Objects) trusted(string) sets.Set[string] { return o.Scope.Trust.Namespaces.Clone() }
+
+func (r reader) readRoutesAndSources(ctx context.Context) error {
+	steps := []step{r.readRoutes, r.readRoutersAndNamespaces}
+	if !r.RoutesOnly {
+		steps = append(steps, r.sources()...)
+	}
+	return r.together(ctx, steps...)
 }
 
 // readRoutes prefers all Routes, since one outside the scope can hold a host.
@@ -83,12 +95,16 @@ func (r reader) readRoutes(ctx context.Context) error {
 		if err := r.list(ctx, route.Resource, metav1.NamespaceAll, addRoute); !apierrors.IsForbidden(err) {
 			return err
 		}
-		r.note("Routes outside the scope may not be listed, so their claims on hosts are not known")
+		r.Refused.Insert(route.Resource)
+		if !r.Diagnosis {
+			r.note("Routes outside the scope may not be listed, so their claims on hosts are not known")
+		}
 	}
 	return r.listScope(ctx, route.Resource, addRoute)
 }
 
-func (r reader) readSources(ctx context.Context) error {
+// sources returns a step for each kind that the chosen controllers read.
+func (r reader) sources() (steps []step) {
 	s := r.Scope
 	for _, kind := range []struct {
 		wanted   bool
@@ -101,40 +117,63 @@ func (r reader) readSources(ctx context.Context) error {
 		{s.GatewayAPI, gatewayapi.HTTPRoutes, addHTTPRoute, "HTTPRoutes"},
 		{s.Ingresses, ingress.Resource, addIngress, "Ingresses"},
 	} {
+		kind := kind
 		if !kind.wanted {
 			continue
 		}
-		if err := r.listScope(ctx, kind.resource, kind.add); apierrors.IsNotFound(err) {
-			r.note("the cluster has no %s", kind.absent)
-			r.unread(kind.resource, metav1.NamespaceAll)
-		} else if err != nil {
+		steps = append(steps, func(ctx context.Context) error {
+			err := r.listScope(ctx, kind.resource, kind.add)
+			if apierrors.IsNotFound(err) {
+				r.note("the cluster has no %s", kind.absent)
+				r.unread(kind.resource, metav1.NamespaceAll)
+				return nil
+			}
 			return err
-		}
+		})
 	}
 	if !s.GatewayAPI {
-		r.findSkipped(ctx)
+		steps = append(steps, r.findSkipped)
 	}
-	if len(r.Gateways)+len(r.APIGateways) > 0 || r.Diagnosis {
-		if err := r.listScope(ctx, kube.Services, addService); err != nil {
-			return err
+	return steps
+}
+
+// findSkipped only serves a note, so it gives up at any error.
+func (r reader) findSkipped(ctx context.Context) error {
+	skip := func(o *Objects, d *kube.Document) error {
+		o.skipped.Insert(keyOf(d).String())
+		return nil
+	}
+	for _, namespace := range r.Scope.Namespaces {
+		if r.list(ctx, gatewayapi.Gateways, namespace, skip) != nil {
+			break
 		}
-	}
-	if len(r.Gateways) > 0 || r.Diagnosis {
-		return r.listScope(ctx, kube.Pods, addPod)
 	}
 	return nil
 }
 
-// findSkipped only serves a note, so it gives up at any error.
-func (r reader) findSkipped(ctx context.Context) {
-	for _, namespace := range r.Scope.Namespaces {
-		if r.list(ctx, gatewayapi.Gateways, namespace, func(o *Objects, d *kube.Document) error {
-			o.skipped.Insert(keyOf(d).String())
-			return nil
-		}) != nil {
-			return
-		}
+// readBackends reads the Services and Pods, and asks after the Gateways that seem to be gone.
+func (r reader) readBackends(ctx context.Context) error {
+	if r.RoutesOnly {
+		return nil
 	}
+	if r.Focus != nil {
+		return r.readFocus(ctx, r.Focus(r.Objects))
+	}
+	steps := []step{func(ctx context.Context) error { return r.findGone(ctx, sets.KeySet(r.Routes)) }}
+	if len(r.Gateways)+len(r.APIGateways) > 0 {
+		steps = append(steps, func(ctx context.Context) error { return r.listScope(ctx, kube.Services, addService) })
+	}
+	if len(r.Gateways) > 0 {
+		steps = append(steps, func(ctx context.Context) error { return r.listScope(ctx, kube.Pods, addPod) })
+	}
+	return r.together(ctx, steps...)
+}
+
+func (r reader) readRoutersAndNamespaces(ctx context.Context) error {
+	if err := r.readRouters(ctx); err != nil {
+		return err
+	}
+	return r.readNamespaces(ctx)
 }
 
 // readRouters reads what `ior run` can do without, and so may have no right to.
@@ -143,8 +182,7 @@ func (r reader) readRouters(ctx context.Context) error {
 	switch {
 	case routers.LacksAPI(ctx, r.Dynamic, err):
 	case apierrors.IsForbidden(err):
-		r.note("%v", err)
-		r.unread(routers.Resource, metav1.NamespaceAll)
+		r.refused(routers.Resource, metav1.NamespaceAll, err)
 		r.UnreadableRouters = routers.Unreadable(err, "--routers=false")
 	case err != nil:
 		return err
@@ -165,18 +203,18 @@ func (r reader) readNamespaces(ctx context.Context) error {
 	}
 	err := r.list(ctx, Namespaces, metav1.NamespaceAll, addNamespace)
 	if apierrors.IsForbidden(err) && (!required || r.Diagnosis) {
-		r.note("%v", err)
-		r.unread(Namespaces, metav1.NamespaceAll)
+		r.refused(Namespaces, metav1.NamespaceAll, err)
 		return nil
 	}
 	return err
 }
 
-// findGone asks after each Gateway that a Route names and that was not listed.
+// findGone asks after each Gateway that one of routes names and that was not listed.
 // One outside the scope may well exist, and belong to another mesh.
-func (r reader) findGone(ctx context.Context) error {
+func (r reader) findGone(ctx context.Context, routes sets.Set[key]) error {
 	asked := sets.New[Owner]()
-	for _, candidate := range r.Routes {
+	for routeName := range routes {
+		candidate := r.Routes[routeName]
 		owner := Owner{Generator: route.Generator(candidate)}
 		name, named := route.GatewayOf(candidate, owner.Generator)
 		owner.Gateway = name
@@ -184,10 +222,14 @@ func (r reader) findGone(ctx context.Context) error {
 		if owner.Generator == route.ByGatewayAPI {
 			resource, missing = gatewayapi.Gateways, r.Scope.GatewayAPI && r.APIGateways[name] == nil
 		}
-		if owner.Generator == "" || !named || !missing || asked.Has(owner) || !r.Scope.Contains(candidate.Namespace) || !r.WasRead(name.Namespace, resource) {
+		if owner.Generator == "" || !named || !missing || asked.Has(owner) {
 			continue
 		}
-		if asked.Insert(owner); r.Scope.Contains(name.Namespace) {
+		if !r.Scope.Contains(candidate.Namespace) || !r.WasRead(name.Namespace, resource) {
+			continue
+		}
+		asked.Insert(owner)
+		if r.Scope.Contains(name.Namespace) {
 			r.Gone.Insert(owner)
 			continue
 		}
@@ -201,70 +243,19 @@ func (r reader) findGone(ctx context.Context) error {
 	return nil
 }
 
-func (r reader) unread(resource Resource, namespace string) {
-	r.Unread[resource] = r.Unread[resource].Union(sets.New(namespace))
-}
-
-// listScope notes each namespace that may not be listed. If none may, that is an error.
-func (r reader) listScope(ctx context.Context, resource Resource, add store) error {
-	var refusals []error
-	for _, namespace := range r.Scope.Namespaces {
-		if err := r.list(ctx, resource, namespace, add); apierrors.IsForbidden(err) {
-			refusals = append(refusals, err)
-			r.unread(resource, namespace)
-		} else if err != nil {
-			return err
-		}
+// noteRefused gives a diagnosis one note, however many rights are missing.
+func (r reader) noteRefused() {
+	if !r.Diagnosis || r.Refused.Len() == 0 {
+		return
 	}
-	if len(refusals) == len(r.Scope.Namespaces) && !r.Diagnosis {
-		return fmt.Errorf("%w; --namespaces and --controllers narrow what is read", refusals[0])
+	kinds, read := sets.New[string](), sets.New[string]()
+	for resource := range r.Refused {
+		kinds.Insert(resource.Resource)
+		read = read.Union(r.readAlone[resource])
 	}
-	if len(refusals) == 0 || !r.Scope.Contains(metav1.NamespaceAll) || len(r.Fallback) == 0 {
-		for _, err := range refusals {
-			r.note("%v", err)
-		}
-		return nil
+	text := "you may not list " + strings.Join(sets.List(kinds), ", ") + " everywhere"
+	if read.Len() > 0 {
+		text += ", so this uses what you may read in " + output.Some(sets.List(read))
 	}
-	var read []string
-	for _, namespace := range r.Fallback {
-		if err := r.list(ctx, resource, namespace, add); err == nil {
-			read = append(read, namespace)
-		} else if !apierrors.IsForbidden(err) {
-			return err
-		}
-	}
-	if r.readAlone[resource] = sets.New(read...); len(read) > 0 {
-		r.note("it is forbidden to list %s in all namespaces, so they were read only in %s", resource.GroupResource(), output.Some(read))
-	} else {
-		r.note("it is forbidden to list %s, so none was read", resource.GroupResource())
-	}
-	return nil
-}
-
-// list stores the objects of one namespace. One that does not decode gets a note.
-func (r reader) list(ctx context.Context, resource Resource, namespace string, add store) error {
-	err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		if resource == kube.Pods || resource == Namespaces {
-			return r.Metadata.Resource(resource).Namespace(namespace).List(ctx, opts)
-		}
-		return r.Dynamic.Resource(resource).Namespace(namespace).List(ctx, opts)
-	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		if partial, ok := item.(*metav1.PartialObjectMetadata); ok {
-			return add(r.Objects, &kube.Document{ObjectMeta: partial.ObjectMeta})
-		}
-		u := item.(*unstructured.Unstructured)
-		d, err := kube.DocumentFromUnstructured(u)
-		if err != nil {
-			return err
-		}
-		// An invalid Gateway reports itself, as a finding.
-		if err := add(r.Objects, d); err != nil && u.GetKind() != "Gateway" {
-			r.note("%s %s cannot be read: %v", u.GetKind(), keyOf(d), err)
-		}
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("list %s: %w", resource.GroupResource(), err)
-	}
-	return nil
+	r.note("%s", text)
 }

@@ -82,7 +82,11 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 		return nil
 	}
 	if note := unrendered[kind.String()]; note != "" {
-		d.objects.note(note, d.file)
+		d.objects.skipUnrendered(note, d.file)
+	}
+	if kind == (schema.GroupKind{Kind: "Secret"}) {
+		addSecret(d.objects, keyOf(&object), doc)
+		return nil
 	}
 	store := kinds[kind.String()]
 	if store == nil {

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -21,8 +22,10 @@ const MaxMiB = 64
 // Files names the input as kubectl's flags do.
 type Files struct {
 	// Paths are files, folders, or - for Stdin.
-	Paths     []string
-	Recursive bool
+	Paths []string
+	// Kustomization is a folder to render. Its objects come after those of Paths.
+	Kustomization string
+	Recursive     bool
 	Stdin     io.Reader
 	// Namespace is for the objects that name none.
 	Namespace string
@@ -60,6 +63,15 @@ func FromFiles(files Files, s meshes.Scope) (*Objects, error) {
 			err = readFile(path)
 		}
 		if err != nil {
+			return nil, err
+		}
+	}
+	if files.Kustomization != "" {
+		text, err := render(files.Kustomization)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", files.Kustomization, err)
+		}
+		if err := read(files.Kustomization, bytes.NewReader(text)); err != nil {
 			return nil, err
 		}
 	}
@@ -103,7 +115,7 @@ func (d *decoder) entry(path string, readFile func(string) error) error {
 		d.objects.note("%s is a link to a folder, and is not read; name it with -f", path)
 	case kustomizations.Has(filepath.Base(path)):
 		// It need not state its kind.
-		d.objects.note(kustomizationNote, path)
+		d.objects.skipUnrendered(kustomizationNote, path)
 	case !extensions.Has(strings.ToLower(filepath.Ext(path))):
 	case err != nil:
 		return err

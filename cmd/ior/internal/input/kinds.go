@@ -26,6 +26,7 @@ var kinds = map[string]store{
 	"Gateway." + gatewayapi.Group:             addAPIGateway,
 	"HTTPRoute." + gatewayapi.Group:           addHTTPRoute,
 	"Ingress.networking.k8s.io":               addIngress,
+	"IngressClass.networking.k8s.io":          addIngressClass,
 	"Route.route.openshift.io":                addRoute,
 	"Service":                                 addService,
 	"Pod":                                     addPod,
@@ -37,7 +38,7 @@ var kinds = map[string]store{
 
 const (
 	templateNote      = "a Template in %s was skipped; pipe `oc process` into -f -"
-	kustomizationNote = "%s is a kustomization, which is not applied, so the objects may differ once built; pipe `kustomize build` into -f -"
+	kustomizationNote = "%s is a kustomization, which is not applied, so the objects may differ once built; render it with -k, or with --base-kustomize for a base"
 )
 
 // unrendered holds a note for each kind that is skipped, though it can hold or change a Gateway.
@@ -65,6 +66,7 @@ func specOf[T any](d *kube.Document) (spec T, err error) {
 
 func addGateway(o *Objects, d *kube.Document) (err error) {
 	o.Gateways[keyOf(d)], err = gateway.DecodeIstio(&d.ObjectMeta, d.Spec)
+	o.Gateways[keyOf(d)].Status = d.Status
 	return inSpec(err)
 }
 
@@ -85,6 +87,21 @@ func addIngress(o *Objects, d *kube.Document) error {
 	return nil
 }
 
+func addIngressClass(o *Objects, d *kube.Document) error {
+	spec, err := specOf[networkingv1.IngressClassSpec](d)
+	o.IngressClasses[d.Name] = &networkingv1.IngressClass{ObjectMeta: d.ObjectMeta, Spec: spec}
+	return err
+}
+
+// addSecret reports no fault, since its message could quote a key.
+func addSecret(o *Objects, name key, doc []byte) {
+	secret, _ := yamltext.Decode[struct {
+		Type corev1.SecretType `json:"type"`
+	}](doc)
+	// The API server makes sure that a Secret of this type has both.
+	o.TLSSecrets[name] = secret.Type == corev1.SecretTypeTLS
+}
+
 func addRoute(o *Objects, d *kube.Document) error {
 	r := &route.Route{ObjectMeta: d.ObjectMeta, Spec: d.Spec, Status: d.Status}
 	r.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route"))
@@ -95,11 +112,21 @@ func addRoute(o *Objects, d *kube.Document) error {
 func addService(o *Objects, d *kube.Document) error {
 	spec, err := specOf[corev1.ServiceSpec](d)
 	o.Services[keyOf(d)] = gateway.SlimService(&corev1.Service{ObjectMeta: d.ObjectMeta, Spec: spec})
+	o.Services[keyOf(d)].Spec.PublishNotReadyAddresses = spec.PublishNotReadyAddresses
 	return err
 }
 
 func addPod(o *Objects, d *kube.Document) error {
 	o.Pods[keyOf(d)] = d.Labels
+	if len(d.Status) == 0 || d.DeletionTimestamp != nil {
+		return nil
+	}
+	status, _ := yamltext.Decode[corev1.PodStatus](d.Status) // a Pod whose status does not decode is not ready
+	for _, condition := range status.Conditions {
+		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
+			o.ReadyPods.Insert(keyOf(d))
+		}
+	}
 	return nil
 }
 

@@ -39,6 +39,11 @@ type Objects struct {
 	Routers    map[string]routers.Router
 	// UnreadableRouters says why a cluster may have routers that are not among Routers.
 	UnreadableRouters string
+	// ReadyPods are those of Pods that are known to take traffic.
+	ReadyPods      sets.Set[key]
+	IngressClasses map[string]*networkingv1.IngressClass
+	// TLSSecrets says of each Secret among the files whether it holds a certificate and a key. Its data is not kept.
+	TLSSecrets map[key]bool
 	// ControlPlanes is in the order of the input.
 	ControlPlanes []ControlPlane
 
@@ -48,6 +53,10 @@ type Objects struct {
 	Gone sets.Set[Owner]
 	// Unread holds, by resource, the namespaces that could not be listed. All are "".
 	Unread map[Resource]sets.Set[string]
+	// Refused holds the resources that the caller lacks some right to.
+	Refused sets.Set[Resource]
+	// Unrendered names the files with a kustomization or a Template, which can hold or change any object.
+	Unrendered []string
 	// Notes say what was skipped or could not be read.
 	Notes []string
 
@@ -90,7 +99,9 @@ func newObjects(s meshes.Scope) *Objects {
 		Gateways: map[key]*gateway.Source{}, APIGateways: map[key]*gatewayapi.Gateway{}, HTTPRoutes: map[key]*gatewayapi.HTTPRoute{},
 		Ingresses: map[key]*networkingv1.Ingress{}, Routes: map[key]*route.Route{}, Services: map[key]*corev1.Service{},
 		Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{}, Routers: map[string]routers.Router{},
-		Gone: sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
+		ReadyPods: sets.New[key](), IngressClasses: map[string]*networkingv1.IngressClass{}, TLSSecrets: map[key]bool{},
+		Refused: sets.New[Resource](),
+		Gone:    sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
 	}
 }
 
@@ -115,6 +126,11 @@ func (o *Objects) ControlPlane() (*meshes.ControlPlane, error) {
 
 func (o *Objects) note(format string, args ...any) {
 	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
+}
+
+func (o *Objects) skipUnrendered(note, file string) {
+	o.note(note, file)
+	o.Unrendered = append(o.Unrendered, file)
 }
 
 func (o *Objects) noteSkipped() {

@@ -1,0 +1,60 @@
+package input
+
+import (
+	"fmt"
+	"regexp"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/internal/yamltext"
+)
+
+// MaxKustomizeMiB limits the files of one kustomization. It is below MaxMiB, since kustomize holds them all as trees.
+const MaxKustomizeMiB = 8
+
+// keyMaterial matches a PEM block, and base64 that is long enough to be part of one.
+var keyMaterial = regexp.MustCompile(`(?s)-----BEGIN.*?(-----END[A-Z ]*-----|$)|[A-Za-z0-9+/=]{60,}`)
+
+// render returns what `kubectl kustomize dir` prints. As there, no plugin runs, and a kustomization may not read a
+// file above its own folder.
+func render(dir string) ([]byte, error) {
+	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk(), reader: yamltext.NewReader(MaxKustomizeMiB)}
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+	if disk.refusal != nil {
+		return nil, disk.refusal
+	}
+	var text []byte
+	if err == nil {
+		text, err = resources.AsYaml()
+	}
+	if err != nil {
+		// Kustomize quotes whole patches and objects in its errors.
+		return nil, fmt.Errorf("%.2000s", keyMaterial.ReplaceAllString(err.Error(), output.Redacted))
+	}
+	return text, nil
+}
+
+// limitedDisk counts what kustomize reads, and what the YAML aliases in it expand to.
+type limitedDisk struct {
+	filesys.FileSystem
+	reader *yamltext.Reader
+	// refusal is kept because kustomize takes a file that it cannot read for a folder, and reports that.
+	refusal error
+}
+
+func (d *limitedDisk) ReadFile(path string) ([]byte, error) {
+	file, err := d.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	// Any other fault is for kustomize to find, since a generator's file need not be YAML.
+	err = d.reader.Manifests(file, func([]byte) error { return nil })
+	if yamltext.IsLimit(err) {
+		d.refusal = fmt.Errorf("%s: %w; pipe `kubectl kustomize` into -f - instead", path, err)
+		return nil, d.refusal
+	}
+	return d.FileSystem.ReadFile(path)
+}
