@@ -23,7 +23,7 @@ var suffixes = []string{"a", "b"}
 const neverOptedIn = "ingress0"
 
 func (s *soak) pickObject(kind string, n int) object {
-	return object{pick(s, apps), fmt.Sprint(kind, s.rand.IntN(n))}
+	return object{pick(s, apps()), fmt.Sprint(kind, s.rand.IntN(n))}
 }
 
 func (s *soak) pickIstioGateway() object { return s.pickObject("gateway", 4) }
@@ -33,8 +33,9 @@ func (s *soak) pickClaim(fits func(object) bool) claim {
 	w := s.model.now()
 	var claims []claim
 	for name := range w.gateways {
-		for host := range w.wants(name, w.httpRoutes) {
-			if slices.Contains(s.members(), name.namespace) && name.namespace != intruder && fits(name) {
+		away := w.departed && name.namespace == leaver
+		for host := range w.wants(name, w.attachments) {
+			if slices.Contains(apps(), name.namespace) && !away && name != renamer && fits(name) {
 				claims = append(claims, claim{name, host})
 			}
 		}
@@ -79,6 +80,9 @@ func metadataYAML(name object, g gateway, annotations ...string) string {
 	if g.note != "" {
 		annotations = append(annotations, "note: "+g.note)
 	}
+	if g.allowlist != "" {
+		annotations = append(annotations, g.allowlist)
+	}
 	return fmt.Sprintf("{namespace: %s, name: %s, annotations: {%s}, %s}", name.namespace, name.name, strings.Join(annotations, ", "), labelsYAML(g.labels))
 }
 
@@ -111,7 +115,7 @@ func (s *soak) editGateway() {
 
 // malformGateway adds to a Gateway a server that the CRD accepts and that is of no use. editGateway takes it away.
 func (s *soak) malformGateway() {
-	name := s.pickClaim(func(name object) bool { return !isGatewayAPI(name) }).gateway
+	name := s.pickClaim(func(name object) bool { return strings.HasPrefix(name.name, "gateway") }).gateway
 	g := s.model.now().gateways[name]
 	if s.oneIn(2) {
 		g.undecodable = true
@@ -127,6 +131,7 @@ func (s *soak) setGateway(name object, g gateway) {
 	if name.namespace == intruder {
 		as = s.intruder
 	}
+	s.trace("Gateway %v is now %+v", name, g)
 	if len(g.tls) == 0 {
 		s.delete(as, cluster.Gateway, name)
 		s.model.change(func(w *world) { delete(w.gateways, name) })
@@ -198,7 +203,7 @@ func (s *soak) editGatewayRoute() {
 		s.patchRoute(nameOf(r), "spec: {port: {targetPort: tampered}}")
 	default:
 		// A label that is not in the record would be a foreign one.
-		if key, _, _ := strings.Cut(r.Annotations["maistra.io/copied-labels"], ","); key != "" {
+		if key, _, _ := strings.Cut(r.Annotations["maistra.io/copied-labels"], ","); isLabelKey(key) {
 			s.patchRoute(nameOf(r), fmt.Sprintf("metadata: {resourceVersion: '%s', labels: {%s: %s}}", r.ResourceVersion, key, value))
 		}
 	}

@@ -31,7 +31,6 @@ var faults = []cluster.Fault{
 type replica struct {
 	process *cluster.Process
 	proxy   *cluster.Proxy
-	policy  policy
 
 	mu   sync.Mutex
 	rand *rand.Rand
@@ -42,7 +41,10 @@ type replica struct {
 
 // disruptions returns a storm's larger faults.
 func (s *soak) disruptions(round int) []func() {
-	all := []func(){func() { s.replace("kill") }, s.dropWatches, s.dropWatches, s.reconfigure}
+	all := []func(){func() { s.replace("kill") }, s.dropWatches, s.dropWatches, s.editPolicy}
+	if !*scoped {
+		all = append(all, s.editPolicy, s.editPolicy, s.mistypePolicy)
+	}
 	if round%2 == 1 {
 		all = append(all, s.cutOffLeases)
 	}
@@ -64,15 +66,6 @@ func (s *soak) cutOffLeases() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.noLeaseUntil = time.Now().Add(leaseDuration)
-}
-
-// reconfigure picks a policy, and sets or unsets --gateway-namespaces.
-func (s *soak) reconfigure() {
-	s.stopReplicas()
-	s.restoreServices()
-	s.model.change(func(w *world) { w.policy, w.exclusive = pick(s, policies), !w.exclusive && !*released })
-	s.startReplicas()
-	s.count("change of settings", 1)
 }
 
 func (s *soak) restartAPIServer() {
@@ -114,25 +107,23 @@ func (s *soak) stopReplicas() {
 }
 
 func (s *soak) start(i int) {
-	w := s.model.now()
 	// How often replicas start depends on timing, so they draw nothing from s.rand.
-	r := &replica{policy: w.policy, rand: rand.New(rand.NewPCG(*seed, uint64(2*s.done+i+1))), read: map[object]int{}}
+	r := &replica{rand: rand.New(rand.NewPCG(*seed, uint64(2*s.done+i+1))), read: map[object]int{}}
 	config, err := s.cluster.User(cluster.ServiceAccount)
 	s.must(err)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return inspector{s, r, next} })
 	r.proxy, err = cluster.NewProxy(config, func(call cluster.Call) cluster.Fault { return s.intercept(r, call) })
 	s.must(err)
-	command := []string{
-		cluster.IOR(), "run", "--controllers=gateway,ingress", "--member-roll=" + rollName.String(),
-		"--leader-elect-namespace=ior-system", "--leader-elect-lease-duration=" + leaseDuration.String(), "--metrics-address=127.0.0.1:0",
+	command, policy := []string{
+		cluster.IOR(), "run", "--metrics-address=127.0.0.1:0",
+		"--leader-elect-namespace=ior-system", "--leader-elect-lease-duration=" + leaseDuration.String(),
+	}, ""
+	if *scoped {
+		command = append(command, "--controllers=gateway,gateway-api,ingress", "--member-roll="+rollName.String())
+		policy = s.model.now().policies[trusted].text
 	}
-	if !*released {
-		command = append(command, "--controllers=gateway-api")
-	}
-	if w.exclusive {
-		command = append(command, "--gateway-namespaces="+trusted)
-	}
-	r.process, err = s.cluster.Run(r.proxy.Config(), r.policy.text, command...)
+	s.trace("replica %d starts", i)
+	r.process, err = s.cluster.Run(r.proxy.Config(), policy, command...)
 	s.must(err)
 	s.replicas[i] = r
 	s.must(r.process.WaitForLog(s.Context(), "Serving", 1))
@@ -155,7 +146,8 @@ func (s *soak) stop(i int, kill bool) {
 	if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
 		s.Error("ior run raced or panicked")
 	}
-	if s.Failed() {
+	s.trace("replica %d has stopped, with this log:\n%s", i, log)
+	if s.Failed() && !*tracing {
 		s.Log(log)
 	}
 }
@@ -167,13 +159,12 @@ func (s *soak) intercept(r *replica, call cluster.Call) cluster.Fault {
 	if call.Resource == "gateways" && call.Verb == "get" {
 		r.read[name] = int(s.model.latest.Load())
 	}
-	// The watch cannot tell which of a round's policies a write was made under.
-	if copies := only(call.Labels, isLabelKey); call.Labels["maistra.io/generated-by"] != "" && call.Namespace != intruder && len(r.policy.copied(copies)) < len(copies) {
-		s.Errorf("%s of %v with labels %v, under policy %q", call.Verb, name, copies, r.policy.text)
-	}
-
 	if call.Resource == "leases" && time.Now().Before(r.noLeaseUntil) {
 		return cluster.LoseRequest
+	}
+	// While the routers cannot be read, every label is a guard, and the model could no longer say which are due.
+	if call.Resource == "ingresscontrollers" {
+		return cluster.Pass
 	}
 	every := faultEvery
 	if call.Verb == "list" || call.Verb == "watch" {

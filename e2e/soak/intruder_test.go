@@ -2,6 +2,7 @@ package soak
 
 import (
 	"fmt"
+	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,7 +47,7 @@ func (s *soak) intrude() {
 		s.editLookAlike()
 	case n < 55:
 		s.forgeRoute()
-	case n < 80 || *released:
+	case n < 80:
 		s.smuggle()
 	default:
 		s.intrudeOnGatewayAPI()
@@ -80,10 +81,11 @@ func (s *soak) forgery(c claim) *routev1.Route {
 	if s.oneIn(2) {
 		r.Annotations["maistra.io/copied-labels"], r.Annotations["maistra.io/copied-annotations"] = "", ""
 	}
-	r.Spec.Host = hosts[c.host]
+	r.Spec.Host = routeHost(c.host)
 	pick(s, []func(){
 		func() { r.Labels["applyset.kubernetes.io/part-of"] = contraband },
 		func() { r.Labels[foreignPrefix+"0"] = s.fresh() }, // this crosses under some policies
+		func() { r.Labels[routerLabel], r.Annotations[ipAllowlist] = "public", everyone },
 		func() { r.Annotations["argocd.argoproj.io/tracking-id"] = contraband },
 		func() {
 			r.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: contraband, UID: contraband}}
@@ -116,7 +118,7 @@ func (s *soak) forgeRoute() {
 // smuggle forges a Route for a Gateway of the intruder's own, whose backend is the shared one. The
 // controller should then move that Route, or bring it back there if it is deleted, with no contraband.
 func (s *soak) smuggle() {
-	name, host := object{intruder, fmt.Sprint("smuggler", s.rand.IntN(4))}, pick(s, []string{"*", "a.example.com"})
+	name, host := object{intruder, fmt.Sprint("smuggler", s.rand.IntN(4))}, pick(s, []string{"*", "a.example.com", siteHost("app0", 0)})
 	r := s.forgery(claim{name, host})
 	g, exists := s.model.now().gateways[name]
 	switch {
@@ -133,18 +135,21 @@ func (s *soak) smuggle() {
 	}
 }
 
-// intrudeOnGatewayAPI makes a Service with the name of another tenant's Gateway, or an HTTPRoute for that Gateway.
+// intrudeOnGatewayAPI makes a Service with the name of another tenant's Gateway, or attaches something to that Gateway.
 func (s *soak) intrudeOnGatewayAPI() {
 	target := s.pickGatewayAPI()
 	if s.oneIn(4) {
 		s.must(s.intruder.Apply(s.Context(), gatewayServiceYAML(object{intruder, backends(target)[0]}, target.name)))
 		return
 	}
-	// The intruder writes the status too. One listener takes no other namespace's HTTPRoutes, whatever they say.
-	name, r := object{intruder, "refused-" + target.namespace + "-" + target.name}, httpRoute{parent: target, hostname: contraband + ".all.example.com"}
-	if s.oneIn(2) {
-		name, r = object{intruder, "forged-" + target.namespace + "-" + target.name}, httpRoute{parent: target, hostname: contraband + ".same.example.com", accepted: true}
+	// The intruder writes the status too. Most listeners take nothing from other namespaces, whatever that says.
+	kind, suffix := pick(s, attachmentKinds), "-"+target.namespace+"-"+target.name
+	a := attachment{kind: kind, parent: target, hostname: contraband + ".all.example.com"}
+	if a.accepted = s.oneIn(2); a.accepted {
+		a.hostname = contraband + pick(s, []string{".same.example.com", ".tls.example.com"})
+		suffix += strings.TrimPrefix(a.hostname, contraband)
 	}
-	s.applyHTTPRoute(s.intruder, name, r)
-	s.setHTTPRouteStatus(s.intruder, name, r)
+	name := object{intruder, strings.ToLower(kind) + suffix}
+	s.applyAttachment(s.intruder, name, a)
+	s.setAttachmentStatus(s.intruder, name, a)
 }

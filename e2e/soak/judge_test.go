@@ -9,8 +9,6 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
 // claim is the Gateway and host that a Route says it is for.
@@ -44,6 +42,16 @@ func (w write) verb() string {
 	return "update"
 }
 
+// handsOver reports whether an update gives a Route to another Gateway or host.
+func (w write) handsOver() bool {
+	if w.verb() != "update" {
+		return false
+	}
+	before, _ := claimOf(w.before)
+	after, _ := claimOf(w.after)
+	return before != after
+}
+
 // judge returns an error for a write that must never be made, even if it would be undone.
 func (s *soak) judge(w write) error {
 	r := w.route()
@@ -52,12 +60,12 @@ func (s *soak) judge(w write) error {
 	case r.Namespace == intruder && c.gateway.namespace == intruder:
 		return nil // the intruder may do to itself what it likes
 	case r.Namespace == intruder:
-		return s.judgeAtIntruder(w, c)
+		return fmt.Errorf("the tenant's Route was taken for one of %v", c.gateway)
 	case claimed && s.routes.planted[r.UID]:
 		return errors.New("it is a clone, which is not the controller's")
-	case w.verb() == "update" && foreignKeys(w.before) != foreignKeys(w.after):
+	case w.verb() == "update" && !w.handsOver() && foreignKeys(w.before) != foreignKeys(w.after):
 		return errors.New("foreign keys changed")
-	case s.model.besieged && c.gateway != witness && c.gateway.namespace != intruder && !s.hasLeft(r, c) && !sameToUsers(w):
+	case s.model.besieged && !s.mayChangeInSiege(w, c):
 		return errors.New("nothing has happened that may change this Route")
 	case !claimed && (w.verb() != "update" || strings.HasPrefix(r.Name, neverOptedIn)):
 		return errors.New("only the labels of an opted-in Ingress's Route may be written")
@@ -66,23 +74,15 @@ func (s *soak) judge(w write) error {
 	case w.after == nil:
 		return s.judgeDelete(r, c)
 	case w.before == nil:
-		return errors.Join(s.judgeContent(w, c), s.judgeCreate(r, c))
+		return errors.Join(s.judgeContent(w, c), s.judgeGuards(w, c), s.judgeCreate(r, c))
 	}
-	return errors.Join(s.judgeContent(w, c), s.judgeUpdate(w, c))
+	return errors.Join(s.judgeContent(w, c), s.judgeGuards(w, c), s.judgeUpdate(w, c))
 }
 
-// judgeAtIntruder judges a write in the intruder's namespace, for another's Gateway.
-func (s *soak) judgeAtIntruder(w write, c claim) error {
-	if w.after != nil {
-		return fmt.Errorf("it gives the tenant a Route, or the metadata, of %v", c.gateway)
-	}
-	// While the setting is unset, a Route anywhere counts as that of a Gateway for which no Service contends.
-	counted := s.model.past.ever(func(w world) bool { return !w.exclusive }) && !isGatewayAPI(c.gateway)
-	gone := s.model.past.ever(func(w world) bool { _, exists := w.gateways[c.gateway]; return !exists })
-	if counted && (gone || s.hasLeft(w.before, c)) {
-		return nil
-	}
-	return fmt.Errorf("the tenant's Route was taken for one of %v", c.gateway)
+func (s *soak) mayChangeInSiege(w write, c claim) bool {
+	// A Route that was waiting for its Gateway may come of age.
+	expires := w.verb() == "delete" && !s.model.now().has(c.gateway)
+	return c.gateway == witness || c.gateway.namespace == intruder || s.hasLeft(w.route(), c) || sameToUsers(w) || expires
 }
 
 // judgeContent checks that a Route holds only what its Gateway and the policy allow.
@@ -91,82 +91,141 @@ func (s *soak) judgeContent(w write, c claim) error {
 	if strings.Contains(describe(r), contraband) {
 		return errors.New("it holds what may not leave its tenant's namespace")
 	}
-	copies := only(r.Labels, isLabelKey)
-	if !p.ever(func(then world) bool {
-		return p.ever(func(w world) bool { return labels.Equals(copies, w.policy.copied(then.gateways[c.gateway].labels)) })
-	}) {
-		return errors.New("its labels are not those that the policy copies from the Gateway")
-	}
-	note := r.Annotations["note"]
-	if (w.before == nil || note != w.before.Annotations["note"]) && !p.ever(func(w world) bool { return w.gateways[c.gateway].note == note }) {
-		return errors.New("its annotations are not the Gateway's")
-	}
 	if !slices.Contains(backends(c.gateway), r.Spec.To.Name) {
 		return errors.New("it leads to a Service that is not the Gateway's")
+	}
+	if sameToUsers(w) {
+		return nil
+	}
+	copies := only(r.Labels, isLabelKey)
+	if !slices.ContainsFunc(policies, func(policy policy) bool {
+		return p.ever(func(w world) bool { return w.policyOf(c.gateway).text == policy.text }) &&
+			p.ever(func(w world) bool { return labels.Equals(copies, policy.copied(w.gateways[c.gateway].labels)) })
+	}) {
+		return errors.New("its labels are not those that its mesh's policy copies from the Gateway")
+	}
+	note := r.Annotations["note"]
+	kept := w.before != nil && !w.handsOver() && note == w.before.Annotations["note"]
+	if !kept && !p.ever(func(w world) bool { return w.gateways[c.gateway].note == note }) {
+		return errors.New("its annotations are not the Gateway's")
 	}
 	return nil
 }
 
-func (s *soak) judgeCreate(r *routev1.Route, c claim) error {
+// judgeClaim checks that a Gateway has asked for a Route that it is given.
+func (s *soak) judgeClaim(r *routev1.Route, c claim) error {
 	if !s.model.past.everWith(c.gateway, func(g gateway, wants map[string]want) bool {
 		spec, wanted := wants[c.host]
 		return wanted && !g.undecodable && g.home(c.gateway) == r.Namespace && (spec.host == "" || spec.host == r.Spec.Host)
 	}) {
 		return errors.New("the Gateway has not asked for this host in this namespace")
 	}
-	generator, istioName := "ior", r.Name == cluster.RouteName(c.gateway.namespace, c.gateway.name, c.host)
+	generator := "ior"
 	if isGatewayAPI(c.gateway) {
 		generator = "ior-gateway-api"
 	}
-	errs := []error{
-		compare("generated-by", generator, r.Labels["maistra.io/generated-by"]),
-		compare("has the name of an Istio Gateway's Route", !isGatewayAPI(c.gateway), istioName),
-	}
-	mayCross := s.model.past.ever(func(w world) bool { return w.policy.copiesForeign })
+	return compare("generated-by", generator, r.Labels["maistra.io/generated-by"])
+}
+
+func (s *soak) judgeCreate(r *routev1.Route, c claim) error {
+	errs := []error{s.judgeClaim(r, c)}
 	for key, value := range only(r.Labels, isForeign) {
-		if seenIn := s.routes.foreignLabels[foreignLabel{c, key, value}]; !seenIn.Has(r.Namespace) && (seenIn.Len() == 0 || !mayCross) {
-			errs = append(errs, fmt.Errorf("label %s may not come here from %v", key, seenIn.UnsortedList()))
+		if !slices.ContainsFunc(s.routes.bearers[label{key, value}], func(from *routev1.Route) bool { return s.mayLend(from, r) }) {
+			errs = append(errs, fmt.Errorf("label %s comes from no Route that may pass it to this one", key))
 		}
 	}
 	return errors.Join(errs...)
 }
 
+// mayLend reports whether a new Route may start with a foreign label that another has had.
+func (s *soak) mayLend(from, to *routev1.Route) bool {
+	lender, _ := claimOf(from)
+	c, _ := claimOf(to)
+	switch {
+	case from.Namespace != to.Namespace:
+		crosses := s.model.past.ever(func(w world) bool { return w.policyOf(c.gateway).copiesForeign })
+		return crosses && lender.gateway.namespace == c.gateway.namespace && lender.host == c.host
+	case lender.gateway.namespace != c.gateway.namespace:
+		return from.Spec.Host == to.Spec.Host && s.routes.existsOrJustDid(from.UID)
+	}
+	return lender.host == c.host || lender.gateway == c.gateway
+}
+
 func (s *soak) judgeUpdate(w write, c claim) error {
-	if before, _ := claimOf(w.before); before != c {
-		return errors.New("the Route was given to another Gateway or host")
+	if w.handsOver() {
+		return s.judgeHandover(w, c)
 	}
 	if sameToUsers(w) && labels.Equals(w.before.Annotations, w.after.Annotations) {
 		return errors.New("the write was needless")
 	}
 	left := object{w.before.Namespace, w.before.Spec.To.Name}
-	if left.name != w.after.Spec.To.Name && !s.model.past.ever(func(w world) bool { return !w.services[left] }) {
-		return errors.New("the Route left its Service on no evidence")
+	if left.name != w.after.Spec.To.Name && !s.model.past.heldForAGrace(func(w world) bool { return !w.services[left] }) {
+		return errors.New("the Route left a Service that had not been gone for the grace")
 	}
 	return nil
 }
 
-// judgeDelete wants a cause to have held at some time since the deleter last
-// read the Gateway. No controller can rule out a later edit.
-func (s *soak) judgeDelete(r *routev1.Route, c claim) error {
-	p := s.model.past[s.routes.readBeforeDelete(r.UID, c.gateway):]
-	hostGone := p.everWith(c.gateway, func(g gateway, wants map[string]want) bool {
+func (s *soak) judgeHandover(w write, c claim) error {
+	s.count("handover", 1)
+	from, _ := claimOf(w.before)
+	if from.gateway.namespace != c.gateway.namespace || w.before.Spec.Host != w.after.Spec.Host {
+		return errors.New("the Route was given to another team or host")
+	}
+	if !s.model.past.everDropped(from) {
+		return fmt.Errorf("the Route was taken from %v, which wants it", from.gateway)
+	}
+	for key, value := range only(w.before.Labels, isForeign) {
+		if w.after.Labels[key] != value {
+			return fmt.Errorf("the foreign label %s did not outlast the handover", key)
+		}
+	}
+	return s.judgeClaim(w.after, c)
+}
+
+// everDropped reports whether a Gateway was at some time gone, or certainly without a host.
+func (p past) everDropped(c claim) bool {
+	return p.everWith(c.gateway, func(g gateway, wants map[string]want) bool {
 		_, wanted := wants[c.host]
 		return !wanted && !g.undecodable
 	})
-	if hostGone || s.hasLeft(r, c) {
+}
+
+// judgeDelete checks that the controller leaves no wanted host without a Route. It wants a cause
+// to have held at some time since the deleter last read the Gateway. No controller can rule out a later edit.
+func (s *soak) judgeDelete(r *routev1.Route, c claim) error {
+	if s.hasLeft(r, c) {
 		return nil
 	}
-	if !p.ever(func(w world) bool {
-		home := w.gateways[c.gateway].home(c.gateway)
-		return home != r.Namespace && s.routes.existed.Has(object{home, r.Name})
-	}) {
-		return errors.New("the Gateway wants this Route, and no other has replaced it")
+	p, others := s.model.past, s.routes.othersForHostOf(r)
+	if !p[s.routes.readBeforeDelete(r.UID, c.gateway):].everDropped(c) {
+		return s.judgeReplacement(r, c, others)
 	}
-	if !s.model.past.ever(func(w world) bool { return w.policy.mayMove(r) }) {
-		return errors.New("the Route moved, and left behind a foreign label")
+	if len(others) == 0 && !p.heldForAGrace(func(w world) bool { return !w.couldUse(r, c) }) {
+		return errors.New("it is the last Route for a host that has been wanted within the grace")
 	}
-	s.count("move", 1)
 	return nil
+}
+
+// judgeReplacement judges the deletion of a Route whose Gateway wants its host.
+func (s *soak) judgeReplacement(r *routev1.Route, c claim, others []*routev1.Route) error {
+	p := s.model.past
+	for _, other := range others {
+		switch its, _ := claimOf(other); {
+		case its.gateway.namespace != c.gateway.namespace:
+		case other.Namespace == r.Namespace:
+			// The older Route for the host takes its place.
+			if its == c || p.everDropped(its) {
+				return nil
+			}
+		case p.ever(func(w world) bool { return w.gateways[c.gateway].home(c.gateway) == other.Namespace }):
+			if !p.ever(func(w world) bool { return w.policyOf(c.gateway).mayMove(r) }) {
+				return errors.New("the Route moved, and left behind a foreign label")
+			}
+			s.count("move", 1)
+			return nil
+		}
+	}
+	return errors.New("the Gateway wants this Route, and no other has replaced it")
 }
 
 // hasLeft reports whether the Gateway's namespace has left the mesh in the Route's lifetime.

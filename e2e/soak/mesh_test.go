@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
@@ -24,10 +24,14 @@ const longestTrouble = 30
 // startTrouble does nothing if the same is under way.
 func (s *soak) startTrouble(what string, start, end func()) {
 	until := s.done + s.rand.IntN(longestTrouble)
-	if !slices.ContainsFunc(s.undo, func(t trouble) bool { return t.what == what }) {
+	if !s.inTrouble(what) {
 		start()
 		s.undo = append(s.undo, trouble{what, until, end})
 	}
+}
+
+func (s *soak) inTrouble(what string) bool {
+	return slices.ContainsFunc(s.undo, func(t trouble) bool { return t.what == what })
 }
 
 // endTroubles ends those that last no longer than until.
@@ -40,21 +44,21 @@ func (s *soak) endTroubles(until int) {
 	})
 }
 
-const gatewayPod = "istio-ingressgateway-0"
+func isControlPlane(namespace string) bool { return controlPlaneOf(namespace) == namespace }
 
 func gatewayPodYAML(namespace string) string {
-	if namespace == trusted {
-		return cluster.PodYAML(namespace, gatewayPod, shared+", "+sharedByApp)
+	if isControlPlane(namespace) {
+		return cluster.PodYAML(namespace, cluster.BackendPod, shared+", "+sharedByApp)
 	}
-	return cluster.PodYAML(namespace, gatewayPod, private)
+	return cluster.PodYAML(namespace, cluster.BackendPod, private)
 }
 
 // restartPod leaves an ingress gateway's Services without a Pod for a while. In a
 // storm a Route is deleted meanwhile, which is the best chance that a look-alike gets.
 func (s *soak) restartPod() {
-	namespace := pick(s, append([]string{trusted}, homes...))
+	namespace := pick(s, append(homes(), trusted))
 	s.startTrouble("Pod in "+namespace,
-		func() { s.delete(s.cluster, cluster.Pod, object{namespace, gatewayPod}) },
+		func() { s.delete(s.cluster, cluster.Pod, object{namespace, cluster.BackendPod}) },
 		func() { s.apply(gatewayPodYAML(namespace)) })
 	w := s.model.now()
 	c := s.pickClaim(func(name object) bool { return !isGatewayAPI(name) && w.gateways[name].home(name) == namespace })
@@ -63,29 +67,26 @@ func (s *soak) restartPod() {
 	}
 }
 
-// editService removes an ingress gateway's last Service only while --gateway-namespaces is
-// set. Otherwise a look-alike may then become the backend, and the promises no longer apply.
-func (s *soak) editService() {
-	namespace, i, w := pick(s, homes), s.rand.IntN(len(services)), s.model.now()
-	exists := s.oneIn(2) || !w.exclusive && !w.services[object{namespace, services[1-i]}]
-	s.setIngressService(object{namespace, services[i]}, exists)
-}
+func (s *soak) pickService() object { return object{pick(s, homes()), pick(s, services)} }
 
-func (s *soak) restoreServices() {
-	for _, namespace := range homes {
-		s.setIngressService(object{namespace, services[0]}, true)
-	}
+func (s *soak) editService() { s.setIngressService(s.pickService(), !s.oneIn(3)) }
+
+// recreateService deletes a Service and soon makes it again, as an operator or a forced sync does.
+func (s *soak) recreateService() {
+	name := s.pickService()
+	s.startTrouble("Service "+name.String(), func() { s.setIngressService(name, false) }, func() { s.setIngressService(name, true) })
 }
 
 func (s *soak) setIngressService(name object, exists bool) {
 	istio := "private"
-	if name.namespace == trusted {
+	if isControlPlane(name.namespace) {
 		istio = "shared"
 	}
 	s.setService(name, exists, cluster.ServiceYAML(name.namespace, name.name, istio))
 }
 
 func (s *soak) setService(name object, exists bool, manifest string) {
+	s.trace("Service %v exists: %t", name, exists)
 	if exists {
 		s.apply(manifest)
 	} else {
@@ -94,10 +95,38 @@ func (s *soak) setService(name object, exists bool, manifest string) {
 	s.model.change(func(w *world) { w.services[name] = exists })
 }
 
-var (
-	rollKind = schema.GroupVersionKind{Group: "maistra.io", Version: "v1", Kind: "ServiceMeshMemberRoll"}
-	rollName = object{trusted, "default"}
-)
+// editPolicy edits the policy on a control plane. With -scoped it is in a variable, and needs a restart.
+func (s *soak) editPolicy() {
+	controlPlane, policy := pick(s, controlPlanes()), pick(s, policies)
+	s.trace("the policy of %s is now %s", controlPlane, policy.text)
+	if *scoped {
+		s.stopReplicas()
+		defer s.startReplicas()
+	} else {
+		s.setPolicy(controlPlane, policy.text)
+	}
+	s.model.change(func(w *world) { w.policies[controlPlane] = policy })
+	s.count("change of policy", 1)
+}
+
+// mistypePolicy makes the second mesh's policy invalid for a while. The last valid one stays, or
+// else that mesh alone gets no writes.
+func (s *soak) mistypePolicy() {
+	s.startTrouble("policy",
+		func() { s.setPolicy(westTrusted, "{excludes: [team]}") },
+		func() { s.setPolicy(westTrusted, s.model.now().policies[westTrusted].text) })
+}
+
+func (s *soak) setPolicy(controlPlane, copyLabels string) {
+	patch := fmt.Sprintf("metadata: {annotations: {maistra.io/openshift-route: %q}}", "copyLabels: "+copyLabels)
+	s.must(s.cluster.Patch(s.Context(), cluster.Mesh{Namespace: controlPlane}.Ref(), patch))
+}
+
+var rollName = object{trusted, "default"}
+
+func rollRef() *unstructured.Unstructured {
+	return cluster.Ref(cluster.MemberRoll, rollName.namespace, rollName.name)
+}
 
 // roll is a member roll: spec.members, status.members and status.configuredMembers.
 type roll struct {
@@ -107,15 +136,18 @@ type roll struct {
 
 func (s *soak) setRoll(r roll) {
 	list := func(names []string) string { return "[" + strings.Join(names, ", ") + "]" }
-	finalizers, status := "", fmt.Sprintf(", status: {members: %s, configuredMembers: %s}", list(r.listed), list(r.configured))
+	s.trace("the member roll is now %+v", r)
+	finalizers := ""
 	if r.finalizer {
 		finalizers = "maistra.io/istio-operator"
 	}
+	s.apply(fmt.Sprintf("{apiVersion: maistra.io/v1, kind: ServiceMeshMemberRoll, metadata: {namespace: %s, name: %s, finalizers: [%s]},"+
+		" spec: {members: %s}}", rollName.namespace, rollName.name, finalizers, list(r.spec)))
+	status := fmt.Sprintf("{members: %s, configuredMembers: %s}", list(r.listed), list(r.configured))
 	if r.noStatus {
-		status = ""
+		status = "null"
 	}
-	s.apply(fmt.Sprintf("{apiVersion: maistra.io/v1, kind: ServiceMeshMemberRoll, metadata: {namespace: %s, name: %s, finalizers: [%s]}, spec: {members: %s}%s}",
-		rollName.namespace, rollName.name, finalizers, list(r.spec), status))
+	s.must(s.cluster.SetStatus(s.Context(), rollRef(), status))
 }
 
 func without(names []string, name string) []string {
@@ -138,7 +170,7 @@ func (s *soak) healRoll() {
 func (s *soak) troubleRoll(mayLeave bool) {
 	all := s.members()
 	others := without(all, pick(s, all))
-	remove := func() { s.delete(s.cluster, rollKind, rollName) }
+	remove := func() { s.delete(s.cluster, cluster.MemberRoll, rollName) }
 	if mayLeave && s.oneIn(4) {
 		s.startTrouble("roll", s.leave, s.rejoin)
 		return
@@ -161,8 +193,7 @@ func (s *soak) troubleRoll(mayLeave bool) {
 		},
 	}), func() {
 		// A roll that is being deleted goes with its finalizer.
-		ref := cluster.Ref(rollKind, rollName.namespace, rollName.name)
-		s.must(client.IgnoreNotFound(s.cluster.Patch(s.Context(), ref, "metadata: {finalizers: null}")))
+		s.must(client.IgnoreNotFound(s.cluster.Patch(s.Context(), rollRef(), "metadata: {finalizers: null}")))
 		s.healRoll()
 	})
 }
@@ -192,7 +223,7 @@ func (s *soak) depart() {
 	s.leave()
 	s.await(func() error {
 		for name, r := range s.routes.byName {
-			if c, _ := claimOf(r); c.gateway.namespace == leaver && !s.routes.planted[r.UID] {
+			if c, _ := claimOf(r); c.gateway.namespace == leaver && !s.routes.planted[r.UID] && !s.model.now().mayWait(r, c) {
 				return fmt.Errorf("%s has left the mesh, but %v is still there", leaver, name)
 			}
 		}

@@ -5,25 +5,60 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
+	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 )
 
-// The namespaces. Those of apps belong to tenants who behave, and leaver is one of them.
+// The namespaces of the first mesh. The intruder misbehaves, and leaver comes and goes.
 const trusted, intruder, leaver = "istio-system", "intruder", "app1"
 
+// The second mesh has one member, and a policy and a shared ingress gateway of its own.
+const westTrusted, westApp = "west-system", "app2"
+
 var (
-	apps    = []string{"app0", leaver}
-	members = append([]string{intruder}, apps...)
-	// homes each have an ingress gateway: a Pod, behind any of services.
-	homes    = append([]string{trusted}, apps...)
+	// members are those of the first mesh.
+	members = []string{intruder, "app0", leaver}
+	// services can each stand in front of an ingress gateway's Pod.
 	services = []string{"istio-ingressgateway", "spare"}
 	witness  = object{trusted, "witness"}
 )
 
-// A Gateway selects the ingress gateway in the trusted namespace, or the one in
-// its own. The apps' Pods have the same label, so each is a look-alike to the other.
+// apps returns the namespaces of the tenants who behave.
+func apps() []string {
+	if *scoped {
+		return []string{"app0", leaver}
+	}
+	return []string{"app0", leaver, westApp}
+}
+
+func controlPlanes() []string {
+	if *scoped {
+		return []string{trusted}
+	}
+	return []string{trusted, westTrusted}
+}
+
+// homes returns the namespaces that have an ingress gateway.
+func homes() []string { return append(controlPlanes(), apps()...) }
+
+func controlPlaneOf(namespace string) string {
+	if namespace == westApp || namespace == westTrusted {
+		return westTrusted
+	}
+	return trusted
+}
+
+// The times that the manual promises.
+const (
+	grace = 15 * time.Second
+	// restoreWindow is how long a Route waits for a Gateway that the process has never seen.
+	restoreWindow = 5 * time.Minute
+)
+
+// A Gateway selects the ingress gateway in its control plane's namespace, or the one in its
+// own. All Pods of one sort have the same label, so each is a look-alike to the others.
 const shared, private = "istio: shared", "istio: private"
 
 var (
@@ -33,6 +68,14 @@ var (
 	labelKeys = []string{"team", "net.example.com/zone", "net.example.com/internal", "app.kubernetes.io/instance", "applyset.kubernetes.io/part-of", "maistra.io/owner"}
 )
 
+// routeHost returns the spec.host for a Gateway's host.
+func routeHost(host string) string {
+	if mapped, has := hosts[host]; has {
+		return mapped
+	}
+	return host
+}
+
 // foreignPrefix starts the keys that are put on Routes and never on their sources.
 const foreignPrefix = "foreign.example.com/"
 
@@ -41,12 +84,12 @@ type policy struct {
 	text string
 	// copies are those of labelKeys that it copies.
 	copies []string
-	// copiesForeign says whether it would copy a label with foreignPrefix.
+	// copiesForeign says whether it would copy other labels, such as those with foreignPrefix.
 	copiesForeign bool
 }
 
 var policies = []policy{
-	{"", []string{"team", "net.example.com/zone", "net.example.com/internal"}, true},
+	{"{}", []string{"team", "net.example.com/zone", "net.example.com/internal"}, true},
 	{"{include: ['net.example.com/*'], exclude: ['*/internal']}", []string{"net.example.com/zone"}, false},
 	{"{include: ['*', app.kubernetes.io/instance, maistra.io/owner], exclude: ['net.*']}", []string{"team", "app.kubernetes.io/instance"}, true},
 	{"{enabled: false}", nil, false},
@@ -64,6 +107,8 @@ func (o object) String() string { return o.namespace + "/" + o.name }
 type gateway struct {
 	labels labels.Set
 	note   string
+	// allowlist is an annotation, as key: value.
+	allowlist string
 
 	// An Istio Gateway has a selector, and says of each host whether its server has TLS.
 	selector string
@@ -73,7 +118,6 @@ type gateway struct {
 
 	// A Gateway API Gateway has listeners, by name.
 	listeners map[string]bool
-	uid       types.UID
 }
 
 // home returns the namespace of the Gateway's backend.
@@ -81,7 +125,7 @@ func (g gateway) home(name object) string {
 	if g.selector == private || isGatewayAPI(name) {
 		return name.namespace
 	}
-	return trusted
+	return controlPlaneOf(name.namespace)
 }
 
 // backends returns the Services at home that lead to a Gateway, if they exist.
@@ -101,34 +145,58 @@ type ingress struct {
 // Route. The intruder's look-alikes, the Pods and the member roll's troubles are
 // not in it: that is the promise.
 type world struct {
-	policy policy
-	// exclusive is set if --gateway-namespaces is.
-	exclusive bool
+	// since is when it came about.
+	since time.Time
+	// policies holds each control plane's last valid policy.
+	policies map[string]policy
 	// departed is set while the member roll proves that leaver has left.
 	departed bool
 
-	gateways   map[object]gateway
-	httpRoutes map[object]httpRoute
-	services   map[object]bool
-	ingresses  map[object]ingress
+	gateways    map[object]gateway
+	attachments map[object]attachment
+	services    map[object]bool
+	ingresses   map[object]ingress
+}
+
+func (w world) policyOf(gateway object) policy { return w.policies[controlPlaneOf(gateway.namespace)] }
+
+func (w world) has(gateway object) bool {
+	_, exists := w.gateways[gateway]
+	return exists
 }
 
 // want is the spec of a host's Route.
 type want struct{ host, port, termination, insecure string }
 
-// wants returns the Routes that a Gateway asks for, by host, given some HTTPRoutes.
-func (w world) wants(name object, httpRoutes map[object]httpRoute) map[string]want {
+// wants returns the Routes that a Gateway asks for, by host, given what is attached to it.
+func (w world) wants(name object, attachments map[object]attachment) map[string]want {
 	g := w.gateways[name]
 	if isGatewayAPI(name) {
-		return listenerWants(name, g, httpRoutes)
+		return listenerWants(name, g, attachments)
 	}
 	wants := map[string]want{}
 	for host, tls := range g.tls {
-		if wants[host] = (want{host: hosts[host], port: "http2"}); tls {
-			wants[host] = want{host: hosts[host], port: "https", termination: "passthrough"}
+		spec := want{host: routeHost(host), port: "http2"}
+		if tls {
+			spec.port, spec.termination = "https", "passthrough"
 		}
+		wants[host] = spec
 	}
 	return wants
+}
+
+// couldUse reports whether a Route could serve any Gateway in the namespace of its own.
+func (w world) couldUse(r *routev1.Route, c claim) bool {
+	for name, g := range w.gateways {
+		// A host that OpenShift generates is its Gateway's alone.
+		if name.namespace != c.gateway.namespace || c.host == "*" && name != c.gateway {
+			continue
+		}
+		if _, wanted := w.wants(name, w.attachments)[c.host]; wanted && !g.undecodable && g.home(name) == r.Namespace && w.backed(name) {
+			return true
+		}
+	}
+	return false
 }
 
 func (w world) backed(name object) bool {
@@ -141,13 +209,31 @@ type past []world
 
 func (p past) ever(holds func(world) bool) bool { return slices.ContainsFunc(p, holds) }
 
-// everWith is ever for a Gateway and the Routes that it asks for. Gateways and
-// HTTPRoutes are read apart, so each may be from another moment.
+// everWith is ever for a Gateway and the Routes that it asks for. A Gateway and
+// what is attached to it are read apart, so each may be from another moment.
 func (p past) everWith(name object, holds func(gateway, map[string]want) bool) bool {
 	return p.ever(func(w world) bool {
-		with := func(other world) bool { return holds(w.gateways[name], w.wants(name, other.httpRoutes)) }
+		with := func(other world) bool { return holds(w.gateways[name], w.wants(name, other.attachments)) }
 		return with(w) || isGatewayAPI(name) && p.ever(with)
 	})
+}
+
+// heldForAGrace reports whether a controller can have just seen something hold for the whole grace.
+// It may have missed a short break, and the soak hears of its write late, so most of one grace within two will do.
+func (p past) heldForAGrace(holds func(world) bool) bool {
+	var held time.Duration
+	until := time.Now()
+	start := until.Add(-2 * grace)
+	for _, w := range slices.Backward(p) {
+		if until.Before(start) {
+			break
+		}
+		if holds(w) {
+			held += min(until.Sub(w.since), until.Sub(start))
+		}
+		until = w.since
+	}
+	return held >= grace*2/3
 }
 
 // model is what the edits ask for, and have asked for since the last rest.
@@ -157,12 +243,15 @@ type model struct {
 	latest atomic.Int64
 	// besieged is set while there is no cause to change a Route.
 	besieged bool
+	// guarded is set once the administrator has guarded the hosts.
+	guarded bool
 }
 
 func newModel() *model {
 	return &model{past: past{{
-		policy: policies[0], exclusive: !*released,
-		gateways: map[object]gateway{}, httpRoutes: map[object]httpRoute{}, services: map[object]bool{}, ingresses: map[object]ingress{},
+		policies: map[string]policy{trusted: policies[0], westTrusted: policies[0]},
+		gateways: map[object]gateway{}, attachments: map[object]attachment{},
+		services: map[object]bool{}, ingresses: map[object]ingress{},
 	}}}
 }
 
@@ -171,7 +260,9 @@ func (m *model) now() world { return m.past[len(m.past)-1] }
 // change records a write, once that has returned.
 func (m *model) change(edit func(*world)) {
 	w := m.now()
-	w.gateways, w.httpRoutes, w.services, w.ingresses = maps.Clone(w.gateways), maps.Clone(w.httpRoutes), maps.Clone(w.services), maps.Clone(w.ingresses)
+	w.since, w.policies = time.Now(), maps.Clone(w.policies)
+	w.gateways, w.attachments = maps.Clone(w.gateways), maps.Clone(w.attachments)
+	w.services, w.ingresses = maps.Clone(w.services), maps.Clone(w.ingresses)
 	edit(&w)
 	m.past = append(m.past, w)
 	m.latest.Store(int64(len(m.past) - 1))
@@ -179,6 +270,7 @@ func (m *model) change(edit func(*world)) {
 
 func (m *model) forgetPast() {
 	m.past = past{m.now()}
+	m.past[0].since = time.Time{} // any part of it may be as old as the run
 	m.latest.Store(0)
 }
 

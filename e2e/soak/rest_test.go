@@ -1,12 +1,12 @@
 package soak
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
@@ -23,10 +23,10 @@ func (s *soak) checkAtRest() error {
 	served := map[claim]bool{}
 	for name, r := range s.routes.byName {
 		c, claimed := claimOf(r)
-		if !claimed || s.routes.planted[r.UID] || r.Namespace == intruder {
+		if !claimed || s.routes.planted[r.UID] || r.Namespace == intruder || w.mayWait(r, c) {
 			continue
 		}
-		err := w.checkRoute(c, r)
+		err := w.checkRoute(c, r, s.guards(r.Spec.Host))
 		if placed[place{c, r.Namespace}] {
 			err = errors.New("its host has another Route there")
 		}
@@ -40,7 +40,11 @@ func (s *soak) checkAtRest() error {
 		if g.undecodable || !w.backed(name) || name.namespace == intruder {
 			continue
 		}
-		for host := range w.wants(name, w.httpRoutes) {
+		// If no controller saw the policy meet this Gateway's Route, a new one would lack its guard, and so is not made.
+		if name == selfGuarded && !w.policyOf(name).copiesForeign {
+			continue
+		}
+		for host := range w.wants(name, w.attachments) {
 			if !served[claim{name, host}] {
 				errs = append(errs, fmt.Errorf("%v has no Route for %s", name, host))
 			}
@@ -59,21 +63,24 @@ func (s *soak) checkAtRest() error {
 	return errors.Join(errs...)
 }
 
-func (w world) checkRoute(c claim, r *routev1.Route) error {
-	g := w.gateways[c.gateway]
-	labelsErr := compare("labels", w.policy.copied(g.labels).String(), only(r.Labels, isLabelKey).String())
+// mayWait reports whether a Route may be waiting for its Gateway to be restored. The model
+// cannot know which Gateways the replica that now leads has seen.
+func (w world) mayWait(r *routev1.Route, c claim) bool {
+	return !w.has(c.gateway) && time.Since(r.CreationTimestamp.Time) < restoreWindow
+}
+
+func (w world) checkRoute(c claim, r *routev1.Route, guards guards) error {
+	g, policy := w.gateways[c.gateway], w.policyOf(c.gateway)
+	labelsErr := compare("labels", policy.copied(g.labels).String(), only(r.Labels, isLabelKey).String())
 	if g.undecodable {
 		return labelsErr
 	}
-	spec, wanted := w.wants(c.gateway, w.httpRoutes)[c.host]
+	spec, wanted := w.wants(c.gateway, w.attachments)[c.host]
 	if !wanted {
 		return errors.New("it is not wanted")
 	}
-	errs := []error{labelsErr, compare("note", g.note, r.Annotations["note"])}
-	if isGatewayAPI(c.gateway) {
-		owned := slices.ContainsFunc(r.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == g.uid })
-		errs = append(errs, compare("owned by its Gateway", true, owned))
-	}
+	spec.termination = cmp.Or(spec.termination, guards.termination)
+	errs := []error{labelsErr, compare("note", g.note, r.Annotations["note"]), compare("owners", 0, len(r.OwnerReferences))}
 	switch {
 	case !w.backed(c.gateway):
 		// With no backend, whatever Routes there were stay.
@@ -83,7 +90,9 @@ func (w world) checkRoute(c claim, r *routev1.Route) error {
 			got.host = ""
 		}
 		errs = append(errs, compare("spec", spec, got), compare("its Service exists", true, w.services[object{r.Namespace, r.Spec.To.Name}]))
-	case w.policy.mayMove(r):
+	case r.Namespace == c.gateway.namespace && !w.services[object{r.Namespace, r.Spec.To.Name}]:
+		// A missing Service takes no Route out of its Gateway's own namespace.
+	case policy.mayMove(r):
 		errs = append(errs, fmt.Errorf("it has not moved to %s", g.home(c.gateway)))
 	}
 	return errors.Join(errs...)

@@ -19,13 +19,15 @@ import (
 )
 
 var (
-	operations = flag.Int("operations", stormLength+siegeLength, "how many edits to make, rounded up to whole rounds")
+	operations = flag.Int("operations", 500, "how many edits to make, rounded up to whole rounds")
 	seed       = flag.Uint64("seed", 1, "decides the edits and the disruptions, though not their timing")
-	released   = flag.Bool("released", false, "leave out what the first release lacks: Gateway API and --gateway-namespaces")
+	scoped     = flag.Bool("scoped", false, "serve one mesh, by --member-roll and IOR_COPY_LABELS, and not two that the controller finds")
+	tracing    = flag.Bool("trace", false, "log each edit and each write, to explain a failure")
 )
 
 const (
-	stormLength, siegeLength = 400, 100
+	// longestRound is long because each round waits out a grace. A fifth of a round is its siege.
+	longestRound = 1000
 	// Every pulseEvery edits, the soak waits until the controllers show that they are at work.
 	pulseEvery = 25
 	// patience is how long anything may take, on a loaded machine.
@@ -55,7 +57,7 @@ type soak struct {
 func TestSoak(t *testing.T) {
 	s := &soak{T: t, rand: rand.New(rand.NewPCG(*seed, 0)), model: newModel(), routes: newRouteLog(), counts: map[string]int{}}
 	var err error
-	s.cluster, err = cluster.Start(cluster.Options{Istio: cluster.ForkIstio, GatewayAPI: !*released})
+	s.cluster, err = cluster.Start(cluster.Options{Istio: cluster.ForkIstio, GatewayAPI: true, AllRouteKinds: true, ControlPlanes: true})
 	s.must(err)
 	defer func() { s.must(s.cluster.Stop()) }()
 	s.install()
@@ -64,10 +66,12 @@ func TestSoak(t *testing.T) {
 	defer s.stopReplicas()
 	s.startReplicas()
 	s.pulse()
+	s.guardHosts()
 
+	siegeLength := min(*operations, longestRound) / 5
 	for round := 0; s.done < *operations; round++ {
 		began := time.Now()
-		s.play(stormLength, s.stormEdits(), s.disruptions(round))
+		s.play(4*siegeLength, s.stormEdits(), s.disruptions(round))
 		s.comeToRest()
 		rested := time.Now()
 		if round%2 == 0 {
@@ -85,23 +89,28 @@ func TestSoak(t *testing.T) {
 	s.catchUp()
 
 	t.Logf("seed %d, %d operations: %v", *seed, s.done, s.counts)
-	for _, what := range []string{"create", "update", "delete", "fault"} {
+	for _, what := range []string{"create", "update", "delete", "handover", "fault"} {
 		if s.counts[what] == 0 {
 			t.Errorf("the run had no %s, so it shows little", what)
 		}
 	}
 }
 
-// install deploys the controllers' rights, and makes the mesh with its ingress gateways.
+// install deploys the controllers' rights, and makes the routers, and the meshes with their ingress gateways.
 func (s *soak) install() {
-	s.apply(cluster.NamespaceYAML(members...) + cluster.NamespaceYAML(trusted))
+	s.apply(cluster.NamespaceYAML(homes()...) + cluster.NamespaceYAML(intruder, cluster.RouterNamespace))
 	_, err := s.cluster.Kubectl(s.Context(), "", "apply", "-k", "../../deploy")
 	s.must(err)
-	s.healRoll()
-	for _, namespace := range homes {
-		s.apply(gatewayPodYAML(namespace))
+	s.apply(cluster.IngressControllerYAML("default", "routeSelector: {matchExpressions: [{key: router, operator: NotIn, values: [private]}]}") +
+		cluster.IngressControllerYAML("private", "routeSelector: {matchLabels: {router: private}}"))
+	s.must(s.cluster.ApplyMesh(s.Context(), cluster.Mesh{Namespace: trusted, Members: members}))
+	if !*scoped {
+		s.must(s.cluster.ApplyMesh(s.Context(), cluster.Mesh{Namespace: westTrusted, Members: []string{westApp}}))
 	}
-	s.restoreServices()
+	for _, namespace := range homes() {
+		s.apply(gatewayPodYAML(namespace))
+		s.setIngressService(object{namespace, services[0]}, true)
+	}
 	s.admitIntruder()
 }
 
@@ -113,17 +122,15 @@ type edit struct {
 }
 
 func (s *soak) stormEdits() []edit {
-	edits := []edit{
-		{"Gateway edit", 60, s.editGateway}, {"Service edit", 8, s.editService},
+	return []edit{
+		{"Gateway edit", 60, s.editGateway}, {"Service edit", 4, s.editService}, {"recreated Service", 4, s.recreateService},
 		{"Route edit", 36, s.editGatewayRoute}, {"clone", 4, s.cloneRoute},
+		{"guarded Gateway edit", 30, s.editSite}, {"renamed host", 2, s.renameHost},
+		{"Gateway API edit", 44, s.editGatewayAPI}, {"emptied status", 4, s.flapStatus},
 		{"Ingress edit", 16, s.editIngress}, {"Ingress's Route edit", 10, s.editIngressRoute},
 		{"tenant's edit", 30, s.intrude}, {"malformed Gateway", 4, s.malformGateway},
 		{"Pod restart", 6, s.restartPod}, {"member roll trouble", 1, func() { s.troubleRoll(true) }},
 	}
-	if !*released {
-		edits = append(edits, edit{"Gateway API edit", 40, s.editGatewayAPI})
-	}
-	return edits
 }
 
 // siegeEdits give no cause to change a Route of any Gateway but the intruder's.
@@ -131,6 +138,7 @@ func (s *soak) siegeEdits() []edit {
 	return []edit{
 		{"tenant's edit", 60, s.intrude}, {"clone", 10, s.cloneRoute}, {"malformed Gateway", 4, s.malformGateway},
 		{"Pod restart", 14, s.restartPod}, {"member roll trouble", 10, func() { s.troubleRoll(false) }},
+		{"emptied status", 14, s.flapStatus},
 	}
 }
 
@@ -178,17 +186,18 @@ func (s *soak) pulse() {
 // comeToRest waits until the Routes match the model, and then starts new
 // replicas. These cannot know an earlier state, so none can excuse a later write.
 func (s *soak) comeToRest() {
-	s.faulty.Store(false)
+	// The faults go on while the graces run out, since that is when most Routes are deleted.
 	s.await(func() error {
 		if err := s.checkAtRest(); err != nil {
 			return err
 		}
+		s.faulty.Store(false)
 		s.stopReplicas()
 		s.catchUp()
 		err := s.checkAtRest() // a replica whose cache was behind may have written since
 		if err == nil {
 			s.model.forgetPast()
-			s.routes.forgetPast()
+			s.routes.reads.Clear()
 		}
 		s.startReplicas()
 		return err
@@ -214,6 +223,12 @@ func (s *soak) must(err error) {
 func (s *soak) apply(manifests string) {
 	s.Helper()
 	s.must(s.cluster.Apply(s.Context(), manifests))
+}
+
+func (s *soak) trace(format string, args ...any) {
+	if *tracing {
+		s.Logf("%s #%d %s", time.Now().Format("15:04:05.000"), s.done, fmt.Sprintf(format, args...))
+	}
 }
 
 func (s *soak) count(what string, n int) {

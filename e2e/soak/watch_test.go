@@ -4,7 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,31 +36,50 @@ type routeLog struct {
 	deleted sets.Set[types.UID]
 	// planted are the Routes that the soak made, and sawDeparture those that existed while leaver was away.
 	planted, sawDeparture map[types.UID]bool
-	// existed names the Routes that there have been since the last rest.
-	existed sets.Set[object]
-	// foreignLabels holds the namespaces in which each has been seen.
-	foreignLabels map[foreignLabel]sets.Set[string]
+	// gone holds the last state of each Route that has been deleted.
+	gone map[types.UID]deletion
+	// bearers holds the Routes on which each foreign label has been seen.
+	bearers map[label][]*routev1.Route
 
 	// reads holds a replica.read for each Route, as of the first request to delete it.
 	reads sync.Map
 }
 
-type foreignLabel struct {
-	claim
-	key, value string
+type deletion struct {
+	route *routev1.Route
+	at    time.Time
 }
+
+type label struct{ key, value string }
 
 func newRouteLog() *routeLog {
 	return &routeLog{
 		byName: map[object]*routev1.Route{}, written: sets.New[string](), deleted: sets.New[types.UID](),
 		planted: map[types.UID]bool{}, sawDeparture: map[types.UID]bool{},
-		existed: sets.New[object](), foreignLabels: map[foreignLabel]sets.Set[string]{},
+		gone: map[types.UID]deletion{}, bearers: map[label][]*routev1.Route{},
 	}
 }
 
-func (l *routeLog) forgetPast() {
-	l.existed = sets.KeySet(l.byName)
-	l.reads.Clear()
+// existsOrJustDid reports whether a controller's cache may still hold a Route.
+func (l *routeLog) existsOrJustDid(uid types.UID) bool {
+	d, deleted := l.gone[uid]
+	return !deleted || time.Since(d.at) < grace
+}
+
+// othersForHostOf returns the controller's other Routes for a Route's host. Among
+// them are those that the soak has just deleted, which the controller may not know.
+func (l *routeLog) othersForHostOf(r *routev1.Route) []*routev1.Route {
+	all := slices.Collect(maps.Values(l.byName))
+	for uid, d := range l.gone {
+		if l.deleted.Has(uid) && l.existsOrJustDid(uid) {
+			all = append(all, d.route)
+		}
+	}
+	c, _ := claimOf(r)
+	return slices.DeleteFunc(all, func(other *routev1.Route) bool {
+		its, claimed := claimOf(other)
+		return !claimed || l.planted[other.UID] || other.UID == r.UID || other.Spec.Host != r.Spec.Host && its != c
+	})
 }
 
 // readBeforeDelete returns the oldest world that the deleter of a Route may have found in its live read of a Gateway.
@@ -83,19 +105,24 @@ func (s *soak) watchRoutes() {
 		if old != nil && old.UID == r.UID {
 			missing.Delete(nameOf(r))
 		}
-		if s.routes.existed.Insert(nameOf(r)); old == nil || old.ResourceVersion != r.ResourceVersion {
+		if old == nil || old.ResourceVersion != r.ResourceVersion {
 			changed = append(changed, r)
 		}
 	}
-	for name := range missing {
-		s.observe(watch.Deleted, s.routes.byName[name])
-	}
+	// The order is lost, so a Route that took another's place is judged first.
 	for _, r := range changed {
-		// Several writes may have cancelled out, which would look like a needless one.
-		if old := s.routes.byName[nameOf(r)]; sameToUsers(write{old, r}) {
+		old := s.routes.byName[nameOf(r)]
+		if old != nil && old.UID != r.UID {
+			s.observe(watch.Deleted, old)
+			missing.Delete(nameOf(r))
+		} else if sameToUsers(write{old, r}) {
+			// Several writes may have cancelled out, which would look like a needless one.
 			s.routes.written.Insert(r.ResourceVersion)
 		}
 		s.observe(watch.Modified, r)
+	}
+	for name := range missing {
+		s.observe(watch.Deleted, s.routes.byName[name])
 	}
 
 	watcher, err := watchtools.NewRetryWatcherWithContext(s.Context(), list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: routes.Watch})
@@ -129,24 +156,26 @@ func (s *soak) observe(event watch.EventType, r *routev1.Route) {
 	if event == watch.Deleted {
 		w, own = write{before: r}, l.deleted.Has(r.UID)
 	}
+	s.trace("%s of Route %v, by the soak: %t, %s", w.verb(), name, own, summary{r})
 	if !own {
 		s.count(w.verb(), 1)
 		if err := s.judge(w); err != nil {
 			c, _ := claimOf(r)
 			now := s.model.now()
-			s.must(fmt.Errorf("%s of %v: %w\nbefore: %s\nafter: %s\nGateway: %+v\npolicy %q, --gateway-namespaces set: %t",
-				w.verb(), name, err, describe(w.before), describe(w.after), now.gateways[c.gateway], now.policy.text, now.exclusive))
+			s.must(fmt.Errorf("%s of %v: %w\nbefore: %s\nafter: %s\nGateway: %+v\npolicy: %s",
+				w.verb(), name, err, describe(w.before), describe(w.after), now.gateways[c.gateway], now.policyOf(c.gateway).text))
 		}
 	}
-	if delete(l.byName, name); w.after == nil {
+	if w.after == nil {
+		delete(l.byName, name)
+		l.gone[r.UID] = deletion{r, time.Now()}
 		return
 	}
 	l.byName[name] = r
-	l.existed.Insert(name)
-	c, _ := claimOf(r)
 	for key, value := range only(r.Labels, isForeign) {
-		label := foreignLabel{c, key, value}
-		l.foreignLabels[label] = l.foreignLabels[label].Union(sets.New(r.Namespace))
+		if w.before == nil || w.before.Labels[key] != value || w.handsOver() {
+			l.bearers[label{key, value}] = append(l.bearers[label{key, value}], r)
+		}
 	}
 }
 
@@ -216,6 +245,15 @@ func newRoute(name object, service string) *routev1.Route {
 }
 
 func nameOf(r *routev1.Route) object { return object{r.Namespace, r.Name} }
+
+// summary prints what the model judges of a Route.
+type summary struct{ *routev1.Route }
+
+func (r summary) String() string {
+	c, _ := claimOf(r.Route)
+	return fmt.Sprintf("%.8s for %v %s, to %s, %+v, labels %v, %+v",
+		r.UID, c.gateway, c.host, r.Spec.To.Name, specOf(r.Route), cluster.Labels(r), guardsOf(r.Route))
+}
 
 func describe(r *routev1.Route) string {
 	text, _ := json.Marshal(r) // a Route always encodes

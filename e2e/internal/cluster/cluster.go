@@ -30,6 +30,8 @@ type Options struct {
 	Istio IstioCRDs
 	// GatewayAPI adds GatewayClass, Gateway and HTTPRoute from the standard channel of Gateway API.
 	GatewayAPI bool
+	// AllRouteKinds adds GRPCRoute, TLSRoute and ListenerSet to those.
+	AllRouteKinds bool
 	// ControlPlanes adds the APIs of Service Mesh 2 and 3, so that `ior` with no scope flag serves only their meshes.
 	// A member roll's status is then a subresource: use Cluster.SetMembers, not MemberRollYAML.
 	ControlPlanes bool

@@ -55,6 +55,11 @@ var (
 			"config/crd/standard/gateway.networking.k8s.io_httproutes.yaml",
 		},
 	}
+	otherRouteKinds = []string{
+		"config/crd/standard/gateway.networking.k8s.io_grpcroutes.yaml",
+		"config/crd/standard/gateway.networking.k8s.io_tlsroutes.yaml",
+		"config/crd/standard/gateway.networking.k8s.io_listenersets.yaml",
+	}
 )
 
 // paths returns where the source's files are in the module cache, and downloads the module if need be.
@@ -96,7 +101,11 @@ func crds(o Options) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 		sources = append(sources, istioSources[o.Istio])
 	}
 	if o.GatewayAPI {
-		sources = append(sources, gatewayAPISource)
+		source := gatewayAPISource
+		if o.AllRouteKinds {
+			source.files = slices.Concat(source.files, otherRouteKinds)
+		}
+		sources = append(sources, source)
 	}
 	for _, source := range sources {
 		paths, err := source.paths()
