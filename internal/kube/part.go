@@ -20,6 +20,9 @@ type part struct {
 	// delivering is held for reading while a handler runs, so that none does once the part is dropped.
 	delivering sync.RWMutex
 	dropped    bool
+
+	// registrations holds a cache.ResourceEventHandlerRegistration for each handler.
+	registrations sync.Map
 }
 
 func (p *part) failure() error {
@@ -38,11 +41,27 @@ func (p *part) addHandler(handler cache.ResourceEventHandler) {
 		}
 	}
 	// This fails only on an informer that has stopped, which has no more events.
-	_, _ = p.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
+	registration, err := p.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
 		AddFunc:    func(obj any, initial bool) { deliver(func() { handler.OnAdd(obj, initial) }) },
 		UpdateFunc: func(old, now any) { deliver(func() { handler.OnUpdate(old, now) }) },
 		DeleteFunc: func(obj any) { deliver(func() { handler.OnDelete(obj) }) },
 	})
+	if err == nil {
+		p.registrations.Store(registration, nil)
+	}
+}
+
+// tried reports whether the part has synced, or has failed to.
+func (p *part) tried() bool { return p.HasSynced() || p.failure() != nil }
+
+// delivered reports whether every handler has been given the first list.
+func (p *part) delivered() bool {
+	all := p.HasSynced()
+	p.registrations.Range(func(registration, _ any) bool {
+		all = all && registration.(cache.ResourceEventHandlerRegistration).HasSynced()
+		return all
+	})
+	return all
 }
 
 // drop stops the part, and tells handlers that its objects are gone.

@@ -1,124 +1,174 @@
 package gatewayapi
 
 import (
-	"context"
 	"errors"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/multimap"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-type key = types.NamespacedName
-
-// Kind is the generator.Kind of Gateway API's Gateways.
+// Kind is the controller.Kind of Gateway API's Gateways. It needs Gateways and Services, and does without any of the
+// other kinds that is not installed or may not be listed.
 type Kind struct {
-	// GatewayInformer and HTTPRouteInformer are those of the two kinds.
-	GatewayInformer, HTTPRouteInformer *kube.NamespacedInformer
+	// GatewayInformer is that of the one API without which there is nothing to do.
+	GatewayInformer *kube.NamespacedInformer
 
-	client          dynamic.Interface
-	serviceInformer kube.Informer
-	// namespaces are those in which an HTTPRoute is looked for before its host is deleted.
-	namespaces []string
+	serviceInformer     kube.Informer
+	namespaceInformer   kube.Optional
+	attachmentInformers map[*kube.API]kube.Optional
+	live                *liveReader
 
-	mu       sync.Mutex
-	gateways map[key]*Gateway
-	routes   byGateway[*HTTPRoute]
-	services byGateway[*corev1.Service]
+	mu          sync.Mutex
+	queue       kube.Queue
+	gateways    map[key]*Gateway
+	attachments Index
+	services    ServiceIndex
+	namespaces  map[string]labels.Set
+	// naming holds the Gateways whose spec.addresses name each Service, and selecting those that select namespaces.
+	naming    multimap.Map[key, key]
+	selecting sets.Set[key]
+	// waiting holds the Gateways that were last described while some kind had not been read.
+	waiting sets.Set[key]
 }
 
-// NewKind makes its informers in f, but for that of Services, which it shares.
-func NewKind(f *kube.InformerFactory, client dynamic.Interface, services kube.Informer, namespaces []string) (*Kind, error) {
+// NewKind makes its informers in w. namespaces are those in which a route is looked for before its host is deleted.
+func NewKind(w *controller.Wiring, client dynamic.Interface, namespaces []string) (*Kind, error) {
 	k := &Kind{
-		client: client, serviceInformer: services, namespaces: namespaces, gateways: map[key]*Gateway{},
-		routes:   byGateway[*HTTPRoute]{gatewaysOf: (*HTTPRoute).AcceptedBy, byName: map[key]*HTTPRoute{}},
-		services: byGateway[*corev1.Service]{gatewaysOf: GatewaysOf, byName: map[key]*corev1.Service{}},
+		attachmentInformers: map[*kube.API]kube.Optional{}, live: newLiveReader(client, namespaces),
+		gateways: map[key]*Gateway{}, namespaces: map[string]labels.Set{}, selecting: sets.New[key](), waiting: sets.New[key](),
 	}
-	var gatewaysErr, routesErr error
-	k.GatewayInformer, gatewaysErr = kube.WatchObjects(f, Gateways, "Gateway", &kube.Document{}, func(d *kube.Document) *Gateway {
+	var err error
+	if k.serviceInformer, err = w.Services(); err != nil {
+		return nil, err
+	}
+	if k.namespaceInformer.NamespacedInformer, err = w.Namespaces(); err != nil {
+		return nil, err
+	}
+	k.GatewayInformer, err = kube.WatchAPI(w.Scoped, Gateways, func() {}, func(d *kube.Document) *Gateway {
 		g, _ := DecodeGateway(d) // its Source reports the fault
 		return g
 	})
-	k.HTTPRouteInformer, routesErr = kube.WatchObjects(f, HTTPRoutes, "HTTPRoute", &kube.Document{}, func(d *kube.Document) *HTTPRoute {
-		r, _ := DecodeHTTPRoute(d) // the CRD checks these fields, and what did decode is the best guess
-		return r
-	})
-	return k, errors.Join(gatewaysErr, routesErr)
-}
-
-// byGateway indexes objects by the Gateways that they belong to.
-type byGateway[T metav1.Object] struct {
-	gatewaysOf func(T) []key
-	byName     map[key]T
-	names      multimap.Map[key, key]
-}
-
-func (x *byGateway[T]) handler() kube.Handler[T] {
-	return kube.Handler[T]{Delete: x.remove, Set: func(obj T, _ bool) []key {
-		name, gateways := kube.KeyOf(obj), x.gatewaysOf(obj)
-		before := x.remove(name)
-		for _, gw := range gateways {
-			x.byName[name] = obj
-			x.names.Insert(gw, name)
+	if err != nil {
+		return nil, err
+	}
+	for _, api := range Attachments {
+		api := api
+		informer, err := kube.WatchAPI(w.Scoped, api, k.wakeWaiting, func(d *kube.Document) *Attachment {
+			a, _ := DecodeAttachment(api, d) // the CRD checks these fields, and what did decode is the best guess
+			return a
+		})
+		if err != nil {
+			return nil, err
 		}
-		return append(before, gateways...)
-	}}
+		k.attachmentInformers[api] = kube.Optional{NamespacedInformer: informer}
+	}
+	return k, nil
 }
 
-func (x *byGateway[T]) remove(name key) []key {
-	obj, held := x.byName[name]
-	if !held {
-		return nil
-	}
-	delete(x.byName, name)
-	gateways := x.gatewaysOf(obj)
-	for _, gw := range gateways {
-		x.names.Delete(gw, name)
-	}
-	return gateways
-}
-
-func (x *byGateway[T]) of(gw key) (objects []T) {
-	for name := range x.names.Get(gw) {
-		objects = append(objects, x.byName[name])
-	}
-	return objects
-}
-
-// Name implements generator.Kind.
+// Name implements controller.Kind.
 func (k *Kind) Name() string { return "gateway-api" }
 
-// Generator implements generator.Kind.
+// Generator implements controller.Kind.
 func (k *Kind) Generator() string { return route.ByGatewayAPI }
 
-// Watch implements generator.Kind.
+// Watch implements controller.Kind.
 func (k *Kind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error {
-	return errors.Join(
+	k.queue = caches.Queue
+	errs := []error{
 		kube.AddHandler(caches, "Gateway API's Gateways", k.GatewayInformer, kube.Handler[*Gateway]{
 			Set: func(g *Gateway, _ bool) []key {
 				seen(g.Key(), &g.Source)
-				k.gateways[g.Key()] = g
-				return []key{g.Key()}
+				return k.setGateway(g)
 			},
 			Delete: func(gw key) []key {
 				seen(gw, nil)
-				delete(k.gateways, gw)
-				return []key{gw}
+				return k.deleteGateway(gw)
 			},
 		}.Under(&k.mu)),
-		kube.AddHandler(caches, "HTTPRoutes", k.HTTPRouteInformer, k.routes.handler().Under(&k.mu)),
-		kube.AddHandler(caches, "Services", k.serviceInformer, k.services.handler().Under(&k.mu)))
+		kube.AddHandler(caches, "Services", k.serviceInformer, kube.Handler[*corev1.Service]{
+			Set: func(service *corev1.Service, _ bool) []key {
+				return append(k.services.Set(service), k.naming.Get(kube.KeyOf(service)).UnsortedList()...)
+			},
+			Delete: func(name key) []key { return append(k.services.delete(name), k.naming.Get(name).UnsortedList()...) },
+		}.Under(&k.mu)),
+		kube.AddHandler(caches, "Namespaces", k.namespaceInformer, kube.Handler[metav1.Object]{
+			Set: k.setNamespace,
+			Delete: func(namespace key) []key {
+				delete(k.namespaces, namespace.Name)
+				return nil
+			},
+		}.Under(&k.mu)),
+	}
+	for _, api := range Attachments {
+		api := api
+		errs = append(errs, kube.AddHandler(caches, api.Kind+"s", k.attachmentInformers[api], kube.Handler[*Attachment]{
+			Set:    func(a *Attachment, _ bool) []key { return k.attachments.Set(a) },
+			Delete: func(name key) []key { return k.attachments.delete(ref{api, name}) },
+		}.Under(&k.mu)))
+	}
+	return errors.Join(errs...)
 }
 
-// Gateways implements generator.Kind.
+func (k *Kind) setGateway(g *Gateway) []key {
+	changed := k.deleteGateway(g.Key())
+	k.gateways[g.Key()] = g
+	for _, service := range g.Addresses {
+		k.naming.Insert(key{Namespace: g.Namespace, Name: service}, g.Key())
+	}
+	if g.SelectsNamespaces() {
+		k.selecting.Insert(g.Key())
+	}
+	return changed
+}
+
+func (k *Kind) deleteGateway(gw key) []key {
+	if old := k.gateways[gw]; old != nil {
+		for _, service := range old.Addresses {
+			k.naming.Delete(key{Namespace: gw.Namespace, Name: service}, gw)
+		}
+	}
+	delete(k.gateways, gw)
+	k.selecting.Delete(gw)
+	k.waiting.Delete(gw)
+	return []key{gw}
+}
+
+func (k *Kind) setNamespace(namespace metav1.Object, _ bool) []key {
+	old, known := k.namespaces[namespace.GetName()]
+	if known && labels.Equals(old, namespace.GetLabels()) {
+		return nil
+	}
+	k.namespaces[namespace.GetName()] = namespace.GetLabels()
+	return k.selecting.UnsortedList()
+}
+
+func (k *Kind) namespaceLabels(namespace string) (labels.Set, bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	set, known := k.namespaces[namespace]
+	return set, known
+}
+
+// wakeWaiting is called when a kind has been read. If it has no object, no event says so.
+func (k *Kind) wakeWaiting() {
+	k.mu.Lock()
+	gateways := k.waiting.UnsortedList()
+	k.mu.Unlock()
+	k.queue.EnqueueBacklog(gateways...)
+}
+
+// Gateways implements controller.Kind.
 func (k *Kind) Gateways() []types.NamespacedName {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -128,60 +178,36 @@ func (k *Kind) Gateways() []types.NamespacedName {
 // Track does nothing: only a Gateway's own Services bear on it.
 func (k *Kind) Track(key, []key) {}
 
-// Describe implements generator.Kind.
+// Describe implements controller.Kind.
 func (k *Kind) Describe(gw key) (*gateway.Source, gateway.Backends) {
+	// In this order, a kind that is read in the meantime either is in the index or wakes the Gateway.
+	k.setWaiting(gw, true)
+	around := Surroundings{Labels: k.namespaceLabels, Unread: map[*kube.API]sets.Set[string]{}}
+	for api, informer := range k.attachmentInformers {
+		if namespaces := informer.Unread(); namespaces.Len() > 0 {
+			around.Unread[api] = namespaces
+		}
+	}
+	k.setWaiting(gw, len(around.Unread) > 0)
+
 	k.mu.Lock()
-	g, routes, services := k.gateways[gw], k.routes.of(gw), k.services.of(gw)
-	k.mu.Unlock()
+	g := k.gateways[gw]
 	if g == nil {
+		k.mu.Unlock()
 		return nil, gateway.Backends{}
 	}
-	return g.Describe(routes), gateway.Backends{Candidates: services}
+	around.Attachments = k.attachments.Of(gw)
+	backends := k.services.Find(&g.Source)
+	k.mu.Unlock()
+	return g.Describe(around), backends
 }
 
-// Read implements generator.Kind. It reads the HTTPRoutes too, since a host may come from one.
-func (k *Kind) Read(ctx context.Context, gw key) (*gateway.Source, error) {
-	u, err := kube.Get(ctx, k.client, Gateways, gw)
-	if u == nil {
-		return nil, err
+func (k *Kind) setWaiting(gw key, waiting bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if waiting && k.gateways[gw] != nil {
+		k.waiting.Insert(gw)
+	} else {
+		k.waiting.Delete(gw)
 	}
-	d, err := kube.DocumentFromUnstructured(u)
-	if err != nil {
-		return nil, err
-	}
-	g, _ := DecodeGateway(d) // its Source reports the fault
-	var routes []*HTTPRoute
-	for _, namespace := range g.routeNamespaces(k.namespaces) {
-		items, err := kube.List(ctx, k.client, HTTPRoutes, namespace, metav1.ListOptions{})
-		if err != nil {
-			return nil, err
-		}
-		for i := range items {
-			if d, err = kube.DocumentFromUnstructured(&items[i]); err != nil {
-				return nil, err
-			}
-			r, _ := DecodeHTTPRoute(d) // as in the cache
-			routes = append(routes, r)
-		}
-	}
-	return g.Describe(routes), nil
-}
-
-// routeNamespaces returns those of all namespaces from which an HTTPRoute could give the Gateway a host.
-func (g *Gateway) routeNamespaces(all []string) (namespaces []string) {
-	for _, l := range g.listeners {
-		switch {
-		case isExact(l.Hostname):
-		case l.takesOtherNamespaces():
-			return all
-		default:
-			namespaces = []string{g.Namespace}
-		}
-	}
-	return namespaces
-}
-
-// Disproves implements generator.Kind.
-func (k *Kind) Disproves(_ context.Context, gw *gateway.Source, service *corev1.Service) (bool, error) {
-	return len(Find(gw.Key(), []*corev1.Service{service}).Candidates) == 0, nil
 }

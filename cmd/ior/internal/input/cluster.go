@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -50,7 +49,7 @@ func (c Cluster) Read(ctx context.Context, s meshes.Scope) (*Objects, error) {
 		return nil, err
 	}
 	r.Live = true
-	for _, step := range []step{r.readRoll, r.readRoutesAndSources, r.readBackends} {
+	for _, step := range []step{r.readRoll, r.readRoutesAndSources, r.readNamespaces, r.readBackends} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -82,7 +81,7 @@ func (r reader) readRoll(ctx context.Context) error {
 func (o *Objects) trusted(string) sets.Set[string] { return o.Scope.Trust.Namespaces.Clone() }
 
 func (r reader) readRoutesAndSources(ctx context.Context) error {
-	steps := []step{r.readRoutes, r.readRoutersAndNamespaces}
+	steps := []step{r.readRoutes, r.readRouters}
 	if !r.RoutesOnly {
 		steps = append(steps, r.sources()...)
 	}
@@ -113,8 +112,6 @@ func (r reader) sources() (steps []step) {
 		absent   string
 	}{
 		{s.Gateways, gateway.IstioResource, addGateway, "Istio Gateways"},
-		{s.GatewayAPI, gatewayapi.Gateways, addAPIGateway, "Gateway API Gateways"},
-		{s.GatewayAPI, gatewayapi.HTTPRoutes, addHTTPRoute, "HTTPRoutes"},
 		{s.Ingresses, ingress.Resource, addIngress, "Ingresses"},
 	} {
 		kind := kind
@@ -132,9 +129,9 @@ func (r reader) sources() (steps []step) {
 		})
 	}
 	if !s.GatewayAPI {
-		steps = append(steps, r.findSkipped)
+		return append(steps, r.findSkipped)
 	}
-	return steps
+	return append(steps, r.readGatewayAPI)
 }
 
 // findSkipped only serves a note, so it gives up at any error.
@@ -144,7 +141,7 @@ func (r reader) findSkipped(ctx context.Context) error {
 		return nil
 	}
 	for _, namespace := range r.Scope.Namespaces {
-		if r.list(ctx, gatewayapi.Gateways, namespace, skip) != nil {
+		if r.list(ctx, APIGateways, namespace, skip) != nil {
 			break
 		}
 	}
@@ -169,13 +166,6 @@ func (r reader) readBackends(ctx context.Context) error {
 	return r.together(ctx, steps...)
 }
 
-func (r reader) readRoutersAndNamespaces(ctx context.Context) error {
-	if err := r.readRouters(ctx); err != nil {
-		return err
-	}
-	return r.readNamespaces(ctx)
-}
-
 // readRouters reads what `ior run` can do without, and so may have no right to.
 func (r reader) readRouters(ctx context.Context) error {
 	err := r.list(ctx, routers.Resource, routers.Namespace, addRouter)
@@ -194,7 +184,7 @@ func (r reader) readRouters(ctx context.Context) error {
 
 func (r reader) readNamespaces(ctx context.Context) error {
 	required := len(r.Scope.NamespaceSelectors) > 0
-	wanted := required
+	wanted := required || r.selectsNamespaces()
 	for _, router := range r.Routers {
 		wanted = wanted || !router.Spec.Namespaces.Empty() || router.Status != nil && !router.Status.Namespaces.Empty()
 	}
@@ -220,7 +210,7 @@ func (r reader) findGone(ctx context.Context, routes sets.Set[key]) error {
 		owner.Gateway = name
 		resource, missing := gateway.IstioResource, r.Scope.Gateways && r.Gateways[name] == nil
 		if owner.Generator == route.ByGatewayAPI {
-			resource, missing = gatewayapi.Gateways, r.Scope.GatewayAPI && r.APIGateways[name] == nil
+			resource, missing = APIGateways, r.Scope.GatewayAPI && r.APIGateways[name] == nil
 		}
 		if owner.Generator == "" || !named || !missing || asked.Has(owner) {
 			continue

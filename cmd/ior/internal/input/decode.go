@@ -93,7 +93,7 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 		d.noteMisspelt(head)
 		return nil
 	}
-	if kind.Group == gatewayapi.Group && !d.objects.Scope.GatewayAPI {
+	if (kind.Group == gatewayapi.Group || kind.Group == gatewayapi.ExperimentalGroup) && !d.objects.Scope.GatewayAPI {
 		// Without its controller, a fault in such an object does not matter.
 		if head.Kind == "Gateway" && d.objects.Scope.Contains(object.Namespace) {
 			d.objects.skipped.Insert(keyOf(&object).String())

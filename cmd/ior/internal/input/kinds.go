@@ -8,7 +8,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -21,10 +20,8 @@ import (
 type store func(o *Objects, d *kube.Document) error
 
 // kinds holds how each kind that matters is stored, by kind and group.
-var kinds = map[string]store{
+var kinds = withGatewayAPI(map[string]store{
 	"Gateway.networking.istio.io":             addGateway,
-	"Gateway." + gatewayapi.Group:             addAPIGateway,
-	"HTTPRoute." + gatewayapi.Group:           addHTTPRoute,
 	"Ingress.networking.k8s.io":               addIngress,
 	"IngressClass.networking.k8s.io":          addIngressClass,
 	"Route.route.openshift.io":                addRoute,
@@ -34,7 +31,7 @@ var kinds = map[string]store{
 	"DaemonSet.apps":                          addPodTemplate,
 	"Namespace":                               addNamespace,
 	"IngressController.operator.openshift.io": addRouter,
-}
+})
 
 const (
 	templateNote      = "a Template in %s was skipped; pipe `oc process` into -f -"
@@ -68,16 +65,6 @@ func addGateway(o *Objects, d *kube.Document) (err error) {
 	o.Gateways[keyOf(d)], err = gateway.DecodeIstio(&d.ObjectMeta, d.Spec)
 	o.Gateways[keyOf(d)].Status = d.Status
 	return inSpec(err)
-}
-
-func addAPIGateway(o *Objects, d *kube.Document) (err error) {
-	o.APIGateways[keyOf(d)], err = gatewayapi.DecodeGateway(d)
-	return inSpec(err)
-}
-
-func addHTTPRoute(o *Objects, d *kube.Document) (err error) {
-	o.HTTPRoutes[keyOf(d)], err = gatewayapi.DecodeHTTPRoute(d)
-	return err
 }
 
 func addIngress(o *Objects, d *kube.Document) error {

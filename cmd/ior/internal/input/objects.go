@@ -29,7 +29,6 @@ type Objects struct {
 	// Gateways are Istio's, and APIGateways are Gateway API's.
 	Gateways    map[key]*gateway.Source
 	APIGateways map[key]*gatewayapi.Gateway
-	HTTPRoutes  map[key]*gatewayapi.HTTPRoute
 	Ingresses   map[key]*networkingv1.Ingress
 	Routes      map[key]*route.Route
 	Services    map[key]*corev1.Service
@@ -60,6 +59,8 @@ type Objects struct {
 	// Notes say what was skipped or could not be read.
 	Notes []string
 
+	// attachments holds the routes and ListenerSets of Gateway API.
+	attachments gatewayapi.Index
 	// readAlone holds the exceptions to an Unread of all namespaces.
 	readAlone map[Resource]sets.Set[string]
 	// skipped names the Gateway API Gateways, if that controller is off.
@@ -96,7 +97,7 @@ type ControlPlane struct {
 func newObjects(s meshes.Scope) *Objects {
 	return &Objects{
 		Scope:    s,
-		Gateways: map[key]*gateway.Source{}, APIGateways: map[key]*gatewayapi.Gateway{}, HTTPRoutes: map[key]*gatewayapi.HTTPRoute{},
+		Gateways: map[key]*gateway.Source{}, APIGateways: map[key]*gatewayapi.Gateway{},
 		Ingresses: map[key]*networkingv1.Ingress{}, Routes: map[key]*route.Route{}, Services: map[key]*corev1.Service{},
 		Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{}, Routers: map[string]routers.Router{},
 		ReadyPods: sets.New[key](), IngressClasses: map[string]*networkingv1.IngressClass{}, TLSSecrets: map[key]bool{},

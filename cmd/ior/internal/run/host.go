@@ -98,16 +98,12 @@ func (h *host) newGatewayAPI(options engine.Options) (runner, []*kube.Namespaced
 	if h.Scope.MemberRoll != nil {
 		namespaces = []string{metav1.NamespaceAll} // an HTTPRoute in a member that was dropped still counts
 	}
-	services, err := h.wiring.Services()
-	if err != nil {
-		return nil, nil, err
-	}
-	kind, err := gatewayapi.NewKind(h.wiring.Scoped, options.Client, services, namespaces)
+	kind, err := gatewayapi.NewKind(h.wiring, options.Client, namespaces)
 	if err != nil {
 		return nil, nil, err
 	}
 	c, err := h.newGenerator(options, kind)
-	return c, []*kube.NamespacedInformer{kind.GatewayInformer, kind.HTTPRouteInformer}, err
+	return c, []*kube.NamespacedInformer{kind.GatewayInformer}, err
 }
 
 func (h *host) newGenerator(options engine.Options, kind controller.Kind) (*controller.Controller, error) {

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -82,40 +81,6 @@ func istioPorts(gw *gateway.Source) []corev1.ServicePort {
 		}
 	}
 	return ports
-}
-
-// gatewayAPIBackends returns how to find a Gateway API Gateway's Services. Files
-// seldom hold one, since Istio makes it, so it is then assumed as Istio would make it.
-func (r *Run) gatewayAPIBackends() func(*gateway.Source, []*route.Route) gateway.Backends {
-	byGateway := map[key][]*corev1.Service{}
-	for _, service := range r.Services {
-		for _, gw := range gatewayapi.GatewaysOf(service) {
-			byGateway[gw] = append(byGateway[gw], service)
-		}
-	}
-	return func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
-		found := gatewayapi.Find(gw.Key(), byGateway[gw.Key()])
-		name := key{Namespace: gw.Namespace, Name: gw.Name + "-istio"}
-		for _, used := range servicesOf(routes) {
-			if used.Namespace == gw.Namespace {
-				name = used
-			}
-		}
-		if len(found.Candidates) > 0 || gw.OptedOut != "" || !r.mayAssume(name) {
-			return found
-		}
-		r.Note("assuming a Service NAME-istio with a port for each listener, where the inputs have none for a Gateway API Gateway; " +
-			"the real one's name and port names may differ")
-		var ports []corev1.ServicePort
-		numbers := sets.New[uint32]()
-		for _, h := range gw.Hosts {
-			if !numbers.Has(h.Port) {
-				numbers.Insert(h.Port)
-				ports = append(ports, corev1.ServicePort{Name: r.APIGateways[gw.Key()].ListenerOn(h.Port), Port: int32(h.Port)})
-			}
-		}
-		return gateway.Backends{Candidates: []*corev1.Service{assumedService(name, ports)}}
-	}
 }
 
 func assumedService(name key, ports []corev1.ServicePort) *corev1.Service {

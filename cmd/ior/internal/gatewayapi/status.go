@@ -1,0 +1,105 @@
+package gatewayapi
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// standing is how far a status lets a hostname go. Of several that apply, the greatest holds.
+type standing int
+
+const (
+	// accepted gives a host its first Route.
+	accepted standing = iota
+	// unproven keeps the Route that a host has.
+	unproven
+	// refused does neither.
+	refused
+)
+
+// verdict is a standing, and the objection that is behind it if there is one.
+type verdict struct {
+	standing          standing
+	objection, remedy string
+}
+
+// and returns the verdict on what needs both v and other.
+func (v verdict) and(other verdict) verdict {
+	if other.standing > v.standing || other.standing == v.standing && v.objection == "" {
+		return other
+	}
+	return v
+}
+
+type condition struct {
+	Type               string                 `json:"type"`
+	Status             metav1.ConditionStatus `json:"status"`
+	Reason             string                 `json:"reason"`
+	ObservedGeneration int64                  `json:"observedGeneration"`
+}
+
+type conditions []condition
+
+func (all conditions) find(kind string, status metav1.ConditionStatus) *condition {
+	for i := range all {
+		if all[i].Type == kind && all[i].Status == status {
+			return &all[i]
+		}
+	}
+	return nil
+}
+
+// object gives the condition's reason and not its message, which can name another team's objects.
+func (c *condition) object(s standing, subject string, holder ref) verdict {
+	return verdict{
+		standing:  s,
+		objection: fmt.Sprintf("%s has the condition %s=%s (%.64q)", subject, c.Type, c.Status, c.Reason),
+		remedy:    fmt.Sprintf("see the status of %s, and correct what it names", holder),
+	}
+}
+
+// acceptance judges a route or a ListenerSet. An acceptance that lags behind an edit still counts, and so does one
+// that another revision of istiod contradicts. A refusal of an earlier generation proves nothing.
+func (all conditions) acceptance(of ref, generation int64) verdict {
+	if all.find("Accepted", metav1.ConditionTrue) != nil {
+		return verdict{}
+	}
+	c := all.find("Accepted", metav1.ConditionFalse)
+	if c == nil || c.ObservedGeneration != 0 && c.ObservedGeneration < generation {
+		return verdict{standing: unproven}
+	}
+	return c.object(refused, of.String(), of)
+}
+
+// ofListener judges a listener, which is accepted until its status objects. Only Accepted=False refuses it: a
+// certificate that is missing for a while must not take a host's TLS away.
+func (all conditions) ofListener(l *listener, generation int64) verdict {
+	if c := all.find("Accepted", metav1.ConditionFalse); c != nil {
+		return c.object(all.acceptance(l.owner, generation).standing, l.String(), l.owner)
+	}
+	if all.find("Programmed", metav1.ConditionTrue) != nil {
+		return verdict{}
+	}
+	unresolved := all.find("ResolvedRefs", metav1.ConditionFalse)
+	if unresolved != nil && unresolved.Reason == "InvalidRouteKinds" {
+		unresolved = nil // its other kinds are served
+	}
+	for _, c := range []*condition{
+		all.find("Conflicted", metav1.ConditionTrue), unresolved, all.find("Programmed", metav1.ConditionFalse),
+	} {
+		if c != nil {
+			return c.object(unproven, l.String(), l.owner)
+		}
+	}
+	return verdict{}
+}
+
+// listenersStatus is the status of a Gateway or a ListenerSet.
+type listenersStatus struct {
+	Conditions conditions `json:"conditions"`
+	Listeners  []struct {
+		Name       string     `json:"name"`
+		Conditions conditions `json:"conditions"`
+	} `json:"listeners"`
+}
