@@ -35,9 +35,9 @@ type pass struct {
 	failures int
 }
 
-// apply makes a plan's writes. A write that falls short is put off, and holds
-// up only the later writes for the same host.
-func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) error {
+// apply makes a plan's writes, and reports whether any succeeded. A write that falls short is put off, and holds up only
+// the later writes for the same host.
+func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) (wrote bool, err error) {
 	changes := result.Plan.Changes
 	edited := t.Routes.takeEdits(owner, changes)
 	planned, targets := make(map[Key]bool, len(changes)), sets.New[target]()
@@ -55,7 +55,7 @@ func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) 
 	h.backoff.keepOnly(targets.Has, began)
 	h.conflicts.keepOnly(planned, began)
 	if targets.Len() == 0 {
-		return nil
+		return false, nil
 	}
 
 	p := &pass{term: t, history: h, owner: owner, result: result, stored: map[Key]*route.Route{}, skipped: sets.New[Key]()}
@@ -65,13 +65,13 @@ func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) 
 			break
 		}
 		if err := p.applyGroup(ctx, group); err != nil {
-			return err
+			return len(p.stored) > 0, err
 		}
 	}
 	if p.retryIn > 0 {
 		t.queue.addAfter(owner, p.retryIn)
 	}
-	return nil
+	return len(p.stored) > 0, nil
 }
 
 // groups cuts the writes into runs that depend on each other. Those that have

@@ -8,6 +8,8 @@
 //  2. Ask the Reconciler for a plan.
 //  3. Make the plan's writes, host by host (apply.go, write.go).
 //  4. Report its warnings, and those that the writes gave rise to (report.go).
+//  5. If there was nothing more to write, leave the owner's own status to be written when Routes are not waiting
+//     (status.go).
 //
 // Invariants:
 //
@@ -98,6 +100,9 @@ type Result struct {
 	Routers *routers.Set
 	// StaleLabels counts the Routes whose labels are left out of step.
 	StaleLabels int
+	// Status, if set, is called once the Routes are written, with the warnings that then stand. It returns what to write
+	// to the owner's own status, or nil if that is right. It needs no Plan.
+	Status func(standing []route.Warning) *StatusUpdate
 }
 
 // Engine runs one controller.
@@ -121,6 +126,7 @@ type term struct {
 	reconciler Reconciler
 	queue      *queue
 	recorder   record.EventRecorder
+	statuses   *statusWriter
 
 	mu sync.Mutex
 	// histories is guarded by mu. An entry belongs to the worker that has its key.
@@ -172,15 +178,23 @@ func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 			}
 		})
 	}
+	workers.Start(func() {
+		for t.writeStatus(ctx) {
+		}
+	})
 	<-ctx.Done()
 	t.queue.shutDown()
+	t.statuses.queue.shutDown()
 	workers.Wait()
 	e.setTerm(nil)
 	e.Log.Info("Controller stopped", "controller", e.config.Name)
 }
 
 func (e *Engine) newTerm(reconciler Reconciler, recorder record.EventRecorder) *term {
-	return &term{Engine: e, reconciler: reconciler, recorder: recorder, queue: newQueue(e.Clock, e.metrics), histories: map[Key]*history{}}
+	return &term{
+		Engine: e, reconciler: reconciler, recorder: recorder, histories: map[Key]*history{},
+		queue: newQueue(e.Clock, e.metrics.latency.Observe, e.metrics.retries.Add), statuses: newStatusWriter(e),
+	}
 }
 
 func (e *Engine) setTerm(t *term) {
@@ -190,10 +204,11 @@ func (e *Engine) setTerm(t *term) {
 }
 
 func (t *term) work(ctx context.Context) bool {
-	owner, ok := t.queue.get()
+	item, ok := t.queue.get()
 	if !ok {
 		return false
 	}
+	owner := item.owner
 	defer t.queue.done(owner)
 	if ctx.Err() != nil {
 		return false
@@ -206,7 +221,7 @@ func (t *term) work(ctx context.Context) bool {
 	}
 
 	began := t.Clock.Now()
-	err := t.reconcile(ctx, request)
+	err := t.reconcile(ctx, request, item.backlog)
 	t.metrics.work.Observe(t.Clock.Since(began).Seconds())
 	if err == nil {
 		t.queue.forget(owner)
@@ -219,7 +234,7 @@ func (t *term) work(ctx context.Context) bool {
 	return true
 }
 
-func (t *term) reconcile(ctx context.Context, request Request) error {
+func (t *term) reconcile(ctx context.Context, request Request, backlog bool) error {
 	owner := request.Owner
 	h := t.history(owner)
 	defer t.saveHistory(owner, h)
@@ -229,21 +244,30 @@ func (t *term) reconcile(ctx context.Context, request Request) error {
 	if result.RequeueAfter > 0 {
 		t.queue.addAfter(owner, result.RequeueAfter)
 	}
+	var standing []route.Warning
+	if err != nil {
+		result.Status = nil // the plan may be part of the truth only
+	}
 	switch {
 	case result.Forget:
 		t.Routes.settle(request, Result{})
 		t.metrics.count(h.counts, counts{})
+		t.statuses.forget(owner)
 		*h = history{}
 	case result.Plan != nil:
 		if changed := t.Routes.settle(request, result); changed {
 			t.queue.add(owner, false)
 		}
-		applyErr := t.apply(ctx, owner, h, result)
-		t.report(owner, h, result)
+		wrote, applyErr := t.apply(ctx, owner, h, result)
+		standing = t.report(owner, h, result)
+		if wrote {
+			result.Status = nil // the write's event brings the owner back
+		}
 		if err == nil {
 			err = applyErr
 		}
 	}
+	t.followStatus(owner, result, standing, backlog)
 	return err
 }
 

@@ -53,6 +53,7 @@ func newFixture(t *testing.T, cached *route.Route) *fixture {
 	f.term = e.newTerm(nil, f.events)
 	e.setTerm(f.term)
 	t.Cleanup(f.queue.shutDown)
+	t.Cleanup(f.statuses.queue.shutDown)
 	e.Routes.set(cached, true)
 	return f
 }
@@ -87,22 +88,29 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	_ = json.NewEncoder(w).Encode(r)
 }
 
-type planFunc func() route.Plan
+// fixed is a Reconciler with one answer.
+type fixed Result
 
-func (planFunc) Owners() []Key { return nil }
+func (fixed) Owners() []Key { return nil }
 
-func (plan planFunc) Reconcile(context.Context, Request) (Result, error) {
-	made := plan()
-	return Result{Object: corev1.ObjectReference{UID: "uid"}, Plan: &made}, nil
-}
+func (result fixed) Reconcile(context.Context, Request) (Result, error) { return Result(result), nil }
 
 // carryOut reconciles the owner once, and returns the Routes that were sent.
 func (f *fixture) carryOut(plan route.Plan) []*route.Route {
 	f.t.Helper()
-	f.reconciler = planFunc(func() route.Plan { return plan })
-	if err := f.reconcile(context.Background(), Request{Owner: owner}); err != nil {
+	return f.reconcileTo(Result{Object: corev1.ObjectReference{UID: "uid"}, Plan: &plan})
+}
+
+func (f *fixture) reconcileTo(result Result) []*route.Route {
+	f.t.Helper()
+	f.reconciler = fixed(result)
+	if err := f.reconcile(context.Background(), Request{Owner: owner}, false); err != nil {
 		f.t.Fatal(err)
 	}
+	return f.takeSent()
+}
+
+func (f *fixture) takeSent() []*route.Route {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	sent := f.sent

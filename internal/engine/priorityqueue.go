@@ -20,7 +20,8 @@ type priorityQueue struct {
 	// observe is told how many seconds each owner waited.
 	observe func(float64)
 
-	cond             *sync.Cond
+	// cond tells of an owner that was added, and taken of one that a worker took. They have one lock.
+	cond, taken      *sync.Cond
 	changes, backlog list.List
 	waiting          map[Key]*entry
 	processing       sets.Set[Key]
@@ -37,8 +38,9 @@ type entry struct {
 }
 
 func newPriorityQueue(clock clock.PassiveClock, observe func(float64)) *priorityQueue {
+	mu := &sync.Mutex{}
 	return &priorityQueue{
-		clock: clock, observe: observe, cond: sync.NewCond(&sync.Mutex{}),
+		clock: clock, observe: observe, cond: sync.NewCond(mu), taken: sync.NewCond(mu),
 		waiting: map[Key]*entry{}, processing: sets.New[Key](),
 	}
 }
@@ -74,14 +76,14 @@ func (q *priorityQueue) push(e *entry) {
 }
 
 // get waits for an owner. It returns false once the queue is shut down.
-func (q *priorityQueue) get() (Key, bool) {
+func (q *priorityQueue) get() (entry, bool) {
 	q.cond.L.Lock()
 	defer q.cond.L.Unlock()
 	for q.changes.Len()+q.backlog.Len() == 0 && !q.shuttingDown {
 		q.cond.Wait()
 	}
 	if q.shuttingDown {
-		return Key{}, false
+		return entry{}, false
 	}
 	from := &q.changes
 	q.served++
@@ -92,7 +94,18 @@ func (q *priorityQueue) get() (Key, bool) {
 	delete(q.waiting, e.owner)
 	q.processing.Insert(e.owner)
 	q.observe(q.clock.Since(e.added).Seconds())
-	return e.owner, true
+	q.taken.Broadcast()
+	return *e, true
+}
+
+// waitForLull returns once no owner is waiting for a worker, or the workers have taken that many more.
+func (q *priorityQueue) waitForLull(patience int) {
+	q.cond.L.Lock()
+	defer q.cond.L.Unlock()
+	until := q.served + patience
+	for q.changes.Len()+q.backlog.Len() > 0 && q.served < until && !q.shuttingDown {
+		q.taken.Wait()
+	}
 }
 
 func (q *priorityQueue) done(owner Key) {
@@ -124,6 +137,7 @@ func (q *priorityQueue) ShutDown() {
 	defer q.cond.L.Unlock()
 	q.shuttingDown = true
 	q.cond.Broadcast()
+	q.taken.Broadcast()
 }
 
 // ShuttingDown reports whether ShutDown was called.

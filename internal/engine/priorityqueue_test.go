@@ -11,7 +11,8 @@ import (
 func drain(q *priorityQueue) string {
 	var order []string
 	for q.Len() > 0 {
-		owner, _ := q.get()
+		item, _ := q.get()
+		owner := item.owner
 		q.done(owner)
 		order = append(order, owner.Name)
 	}
@@ -45,7 +46,8 @@ func TestTheBacklogIsNotStarved(t *testing.T) {
 func TestAnOwnerIsWithOneWorkerAtATime(t *testing.T) {
 	q := newPriorityQueue(clock.RealClock{}, func(float64) {})
 	q.add(Key{Name: "a"}, false)
-	owner, _ := q.get()
+	item, _ := q.get()
+	owner := item.owner
 	q.add(owner, true)
 	q.add(owner, false)
 	if q.Len() != 0 {

@@ -12,25 +12,27 @@ import (
 type queue struct {
 	*priorityQueue
 	delaying workqueue.RateLimitingInterface
-	metrics  *metrics
+	// putOff is given 1 for each owner that is added with a delay.
+	putOff func(float64)
 }
 
-func newQueue(clock clock.WithTicker, m *metrics) *queue {
-	q := &queue{priorityQueue: newPriorityQueue(clock, m.latency.Observe), metrics: m}
+func newQueue(clock clock.WithTicker, waited, putOff func(float64)) *queue {
+	q := &queue{priorityQueue: newPriorityQueue(clock, waited), putOff: putOff}
+	delays := workqueue.NewDelayingQueueWithConfig(workqueue.DelayingQueueConfig{Clock: clock, Queue: untyped{q.priorityQueue}})
 	q.delaying = workqueue.NewRateLimitingQueueWithConfig(
 		workqueue.NewItemExponentialFailureRateLimiter(20*time.Millisecond, 30*time.Second),
-		workqueue.RateLimitingQueueConfig{DelayingQueue: workqueue.NewDelayingQueueWithConfig(workqueue.DelayingQueueConfig{Clock: clock, Queue: untyped{q.priorityQueue}})})
+		workqueue.RateLimitingQueueConfig{DelayingQueue: delays})
 	return q
 }
 
 func (q *queue) addAfter(owner Key, delay time.Duration) {
-	q.metrics.retries.Inc()
+	q.putOff(1)
 	q.delaying.AddAfter(owner, delay)
 }
 
 // retry adds owner after a delay that grows until forget is called.
 func (q *queue) retry(owner Key) {
-	q.metrics.retries.Inc()
+	q.putOff(1)
 	q.delaying.AddRateLimited(owner)
 }
 
@@ -46,6 +48,6 @@ func (q untyped) Done(item any)      { q.done(item.(Key)) }
 func (q untyped) ShutDownWithDrain() { q.ShutDown() }
 
 func (q untyped) Get() (any, bool) {
-	owner, ok := q.get()
-	return owner, !ok
+	e, ok := q.get()
+	return e.owner, !ok
 }
