@@ -100,7 +100,7 @@ func (c *Controller) connect(s settings) (err error) {
 	}
 
 	config := controller.Config{
-		Policy: s.policy, Trust: planner.NewTrust(s.gatewayNamespaces, c.config.Namespace), Revision: &c.config.Revision,
+		Policy: s.policy, Trusted: planner.Trusted(s.gatewayNamespaces, c.config.Namespace), Revision: &c.config.Revision,
 	}
 	if config.Options, err = c.wiring.Options(fence); err != nil {
 		return err

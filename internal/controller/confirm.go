@@ -15,65 +15,73 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// confirmGone reports whether the plan for a Gateway that is not in the cache may
-// go ahead. If the Gateway exists, it is another mesh's or its event is on the way.
-func (c *Controller) confirmGone(ctx context.Context, gateway key, plan route.Plan) (bool, error) {
-	if deletions(plan).Len() == 0 {
-		return true, nil
-	}
-	current, err := c.config.Kind.Read(ctx, gateway)
-	if apierrors.IsForbidden(err) {
-		return false, nil
-	}
-	return current == nil && err == nil, err
-}
-
-// confirm checks against the API server what a lagging cache must not cause: a
-// deletion, a change of backend, or the undoing of a later write. It returns the
-// part of plan that may go ahead, and an error if the rest should be tried again.
-func (c *Controller) confirm(ctx context.Context, in planner.Input, plan planner.Result) (planner.Result, error) {
-	doomed, behind := deletions(plan.Plan), looksBehind(in, plan.Plan)
-	if doomed.Len()+len(plan.Abandoned) == 0 && !behind {
-		return plan, nil
+// confirm checks against the API server what a lagging cache must not cause: a deletion, a handover, a
+// change of backend, or the undoing of a later write. It returns the plan that may go ahead, and an error if
+// the rest should be tried again. ours is false for a Gateway that the cache lacks and that is not known to be gone.
+func (c *Controller) confirm(ctx context.Context, in planner.Input, plan planner.Result) (_ planner.Result, ours bool, err error) {
+	behind := in.Source != nil && looksBehind(in, plan.Plan)
+	if deletions(plan.Plan).Len()+len(plan.Abandoned)+len(plan.TakenOver) == 0 && !behind {
+		return plan, true, nil
 	}
 	current, err := c.config.Kind.Read(ctx, in.Gateway)
-	switch {
-	case err != nil:
-	case current == nil || current.ResourceVersion != in.Source.ResourceVersion && behind:
-		err = kube.ErrStale
-	case !current.InRevision(c.config.Revision) || !labels.Equals(current.Selector, in.Source.Selector):
-		err = kube.ErrStale
-	case doomed.Len() > 0:
-		again := in
-		if again.Source = current; !deletions(planner.Plan(again).Plan).IsSuperset(doomed) {
-			err = kube.ErrStale
-		}
+	if in.Source == nil && (current != nil || apierrors.IsForbidden(err)) {
+		return plan, false, nil // it is another mesh's, or its event is on the way
 	}
-	if err != nil && behind {
-		plan.Changes = nil
-		return plan, err
-	}
-	for service := range sets.New(plan.Abandoned...) {
-		if err == nil {
-			err = c.confirmAbandoned(ctx, in, service)
-		}
+	if err == nil && in.Source != nil {
+		err = c.confirmSource(ctx, in, plan, current, behind)
 	}
 	if err == nil {
-		return plan, nil
+		return plan, true, nil
 	}
 
-	if len(plan.Abandoned) > 0 {
-		// Labels follow in any case, as they do with no backend.
-		warnings := plan.Warnings
-		in.Services = gateway.Backends{}
-		plan = planner.Plan(in)
-		plan.Warnings, doomed = warnings, deletions(plan.Plan)
+	in.Unproven = true
+	plan = planner.Plan(in)
+	if behind {
+		plan.Changes = nil
 	}
-	// A create can depend on the delete that frees its name.
-	plan.Changes = keep(plan.Changes, func(change route.Change) bool {
-		return change.Action == route.Update || !doomed.Has(change.Route().Key())
-	})
-	return plan, err
+	return plan, true, err
+}
+
+// confirmSource checks a plan against current, the Gateway as the API server has it.
+func (c *Controller) confirmSource(ctx context.Context, in planner.Input, plan planner.Result, current *gateway.Source, behind bool) error {
+	switch {
+	case current == nil, behind && current.ResourceVersion != in.Source.ResourceVersion:
+		return kube.ErrStale
+	case !current.InRevision(in.Revision), !labels.Equals(current.Selector, in.Source.Selector):
+		return kube.ErrStale
+	}
+	if doomed := deletions(plan.Plan); doomed.Len() > 0 {
+		again := in
+		again.Source = current
+		if !deletions(planner.Plan(again).Plan).IsSuperset(doomed) {
+			return kube.ErrStale
+		}
+	}
+	for service := range sets.New(plan.Abandoned...) {
+		if err := c.confirmAbandoned(ctx, in, service); err != nil {
+			return err
+		}
+	}
+	return c.confirmGivenUp(ctx, plan.TakenOver)
+}
+
+// confirmGivenUp checks that the Gateways of routes no longer want them.
+func (c *Controller) confirmGivenUp(ctx context.Context, routes []*route.Route) error {
+	byGateway := map[key][]*route.Route{}
+	for _, r := range routes {
+		owner, _ := c.ownerOf(r)
+		byGateway[owner] = append(byGateway[owner], r)
+	}
+	for name, routes := range byGateway {
+		current, err := c.config.Kind.Read(ctx, name)
+		if err != nil {
+			return err
+		}
+		if !planner.HasGivenUp(current, routes) {
+			return kube.ErrStale
+		}
+	}
+	return nil
 }
 
 // looksBehind reports whether plan updates a Route that was written from a later

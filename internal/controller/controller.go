@@ -1,6 +1,16 @@
-// Package controller is the controller that makes Routes from Gateways of one
-// kind. It gathers the planner's input from caches, and has the API server
-// confirm whatever would take a Route away.
+// Package controller makes Routes from the Gateways of one kind. For each Gateway that an event bears on, it:
+//
+//  1. gathers the planner's input from its caches and its store (reconcile.go);
+//  2. plans, holding back what has to wait out the grace (grace.go);
+//  3. has the API server confirm whatever would take a Route away (confirm.go);
+//  4. tells the store what others have added to the Routes, and hands the plan to the engine.
+//
+// It keeps these invariants:
+//
+//  1. Only a Gateway whose namespace is a member, and fully in the caches, is served (membership.go).
+//  2. A cache miss proves nothing. A Route is deleted, moved or taken over only on a live read.
+//  3. A Route outlasts its Gateway, host or Service by the grace, so that their return fails no request.
+//  4. No Route is made before the store has been read, or deleted before its additions have been saved.
 package controller
 
 import (
@@ -9,6 +19,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
@@ -20,6 +32,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/store"
 )
 
 type key = types.NamespacedName
@@ -49,7 +62,8 @@ type Config struct {
 	engine.Options
 	Kind   Kind
 	Policy policy.Policy
-	Trust  planner.Trust
+	// Trusted are the namespaces of the shared ingress gateways.
+	Trusted sets.Set[string]
 	// Revision, if set, leaves the Gateways of other revisions alone.
 	Revision *string
 	// WatchNamespaces, if set, limits the mesh to the namespaces given to SetNamespaces, which calls it.
@@ -73,6 +87,10 @@ type Controller struct {
 	engine     *engine.Engine
 	mesh       *mesh.Mesh
 	departures *departures
+	store      *store.Store
+	graces     graces
+	// deletedGateways has the Gateways that left the cache within restoreGrace.
+	deletedGateways *utilcache.Expiring
 
 	// listing is held while the mesh's list and the informers' are made to agree,
 	// and while a namespace is admitted. It comes before every other lock.
@@ -91,6 +109,11 @@ func New(config Config) (*Controller, error) {
 	if c.engine, err = engine.New(engine.Config{Options: config.Options, Name: config.Kind.Name(), OwnerOf: c.ownerOf, Clock: config.Clock}); err != nil {
 		return nil, err
 	}
+	c.deletedGateways = utilcache.NewExpiringWithClock(c.engine.Clock)
+	c.store = store.New(store.Config{
+		Client: config.Client, Namespace: config.StoreNamespace, Generator: config.Kind.Generator(), Clock: c.engine.Clock, Log: c.engine.Log,
+		Exists: func(name key) bool { return c.engine.Routes.Get(name) != nil },
+	})
 	if err := config.Kind.Watch(c.engine.Caches, c.seen); err != nil {
 		return nil, err
 	}
@@ -99,14 +122,16 @@ func New(config Config) (*Controller, error) {
 
 // seen is told of each event of a Gateway, under the lock of its Kind.
 func (c *Controller) seen(name key, now *gateway.Source) {
-	if now != nil {
+	if now == nil {
+		c.deletedGateways.Set(name, nil, restoreGrace)
+	} else {
 		c.departures.setOtherRevision(name, !now.InRevision(c.meshOf(name.Namespace).Revision))
 	}
 }
 
 // meshOf returns the settings for the Gateways in a namespace.
 func (c *Controller) meshOf(string) planner.Mesh {
-	return planner.Mesh{Policy: c.config.Policy, Trust: c.config.Trust, Revision: c.config.Revision}
+	return planner.Mesh{Policy: c.config.Policy, Trusted: c.config.Trusted, Revision: c.config.Revision}
 }
 
 func (c *Controller) ownerOf(r *route.Route) (key, bool) {
@@ -123,7 +148,8 @@ func (c *Controller) Run(ctx context.Context) {
 	var loops wait.Group
 	loops.StartWithContext(ctx, c.admit)
 	loops.StartWithContext(ctx, c.confirmDepartures)
-	c.engine.Run(ctx, reconciler{c})
+	c.graces.reset()
+	c.store.Run(ctx, func() { c.engine.Run(ctx, reconciler{c}) })
 	loops.Wait()
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	xns "github.com/maistra/xns-informer/pkg/informers"
@@ -18,7 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
+	testingclock "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/internal/controller"
@@ -40,6 +43,8 @@ type fixture struct {
 	*fakeapi.Observer
 	t          *testing.T
 	controller *controller.Controller
+	// clock keeps pace with the real one, and skip puts it forward.
+	clock *testingclock.FakeClock
 	// resign ends the controller's term, and stop ends its process.
 	resign, stop func()
 
@@ -58,6 +63,10 @@ func newFixture(t *testing.T, objects ...string) *fixture {
 		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods, "Namespace": namespaces,
 		"ServiceMeshMemberRoll": mesh.MemberRolls,
 	})}
+	f.clock = testingclock.NewFakeClock(time.Now())
+	stop := make(chan struct{})
+	t.Cleanup(func() { close(stop) })
+	go wait.Until(func() { f.clock.Step(2 * time.Millisecond) }, 2*time.Millisecond, stop)
 	f.Apply(readFile(t, "../../testdata/stock-routes/backend.yaml"))
 	for _, text := range objects {
 		f.Apply(text)
@@ -86,7 +95,7 @@ func (f *fixture) launch() {
 	must(f.t, err)
 	set := xns.NewUninitializedNamespaceSet()
 	config := controller.Config{
-		Policy: parsed, Revision: f.revision, WatchNamespaces: set.SetNamespaces, MemberRoll: f.roll, Trust: planner.NewTrust(f.trusted, ""),
+		Clock: f.clock, Policy: parsed, Revision: f.revision, WatchNamespaces: set.SetNamespaces, MemberRoll: f.roll, Trusted: planner.Trusted(f.trusted, ""),
 	}
 	f.Observer, config.Options = f.Observe()
 
@@ -115,6 +124,13 @@ func (f *fixture) launch() {
 		once.Do(func() { close(stop) })
 	}
 	f.t.Cleanup(f.stop)
+}
+
+// skip checks that the controller makes no call for now, and then lets time pass.
+func (f *fixture) skip(d time.Duration) {
+	f.t.Helper()
+	f.Expect()
+	f.clock.Step(d)
 }
 
 func (f *fixture) restart() {

@@ -85,7 +85,7 @@ func (c *Controller) planDeparture(ctx context.Context, gateway key) (engine.Res
 	if err != nil {
 		return engine.Result{}, err
 	}
-	plan := planner.Plan(planner.Input{Gateway: gateway, Generator: c.config.Kind.Generator(), Routes: remaining, Trust: c.config.Trust}).Plan
+	plan := planner.Plan(planner.Input{Gateway: gateway, Kind: c.kind(), Mesh: c.meshOf(gateway.Namespace), Routes: remaining}).Plan
 	if plan.Changes = keep(plan.Changes, isDeletion); len(plan.Changes) == 0 {
 		c.departures.finish(gateway)
 		return engine.Result{Forget: true}, nil

@@ -124,7 +124,7 @@ func TestOwnershipWithoutARecord(t *testing.T) {
 	for name, c := range map[string]struct{ managedFields, record, labels, staleAnnotation string }{
 		"from managedFields":    {managedFields, "", "foreign=f,team=a", ""},
 		"with a damaged record": {managedFields, "maistra.io/copied-labels: 'foreign, ?'", "foreign=f,team=a", ""},
-		"with neither":          {"", "", "team=a", "s"},
+		"with neither":          {"", "", "foreign=f,stale=s,team=a", "s"},
 	} {
 		c := c
 		t.Run(name, func(t *testing.T) {

@@ -24,8 +24,7 @@ func run[T runtime.Object](t *testing.T, api *fakeapi.API, resource schema.Group
 	return i
 }
 
-// configure returns a Config for Istio's Gateways, on a fake API. Most tests of the controller are in
-// package ior. Those here need what its Config does not offer.
+// configure returns a Config for Istio's Gateways, on a fake API. It is for the tests that reach inside the controller.
 func configure(t *testing.T) (*fakeapi.API, *fakeapi.Observer, Config) {
 	api := fakeapi.New(t, map[string]schema.GroupVersionResource{"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods})
 	observer, options := api.Observe()
@@ -35,7 +34,7 @@ func configure(t *testing.T) (*fakeapi.API, *fakeapi.Observer, Config) {
 		return gateway.FromIstioDocument(d), err
 	})
 	kind := Istio(options.Client, gateways, run(t, api, kube.Services, gateway.ServiceFromUnstructured), run(t, api, kube.Pods, kube.DocumentFromUnstructured))
-	return api, observer, Config{Options: options, Kind: kind, Trust: planner.NewTrust(nil, "")}
+	return api, observer, Config{Options: options, Kind: kind, Trusted: planner.Trusted(nil, "")}
 }
 
 func newController(t *testing.T, config Config) *Controller {

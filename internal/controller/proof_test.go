@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -18,8 +19,11 @@ var forbidden = apierrors.NewForbidden(route.Resource.GroupResource(), "", error
 func TestDeletesAfterALiveRead(t *testing.T) {
 	f := running(t, "")
 	f.Apply(gw("", http("b.example.com")))
-	f.Expect(getGateway, create("b.example.com"), remove(host))
+	f.Expect(create("b.example.com"))
+	f.skip(controller.Grace)
+	f.Expect(getGateway, remove(host))
 	f.Delete("Gateway", "app", "gw")
+	f.skip(controller.Grace)
 	f.Expect(getGateway, remove("b.example.com"))
 }
 
@@ -28,6 +32,7 @@ func TestDeletesForAGatewayThatVanishedWhileDown(t *testing.T) {
 	f.stop()
 	f.Delete("Gateway", "app", "gw")
 	f.start()
+	f.skip(controller.Grace)
 	f.Expect(getGateway, remove(host))
 }
 
@@ -42,6 +47,7 @@ func TestAnAPIErrorIsNoProof(t *testing.T) {
 			f := running(t, "")
 			heal := f.Fail("get gateways", err)
 			f.Delete("Gateway", "app", "gw")
+			f.skip(controller.Grace)
 			for _, call := range f.Calls(2) {
 				equal(t, getGateway, call)
 			}
@@ -59,6 +65,7 @@ func TestACacheMissIsNoProof(t *testing.T) {
 	f.Apply(gw(unseen, http(host)))
 	f.Expect()
 	f.Lead(f.controller.Run)
+	f.skip(controller.Grace)
 	f.Expect(getGateway)
 
 	// The Gateway's events never came, so only looking again shows that it is gone.
@@ -74,6 +81,7 @@ func TestAStaleGatewayLosesNoHost(t *testing.T) {
 	f.Apply(gw("annotations: {"+fakeapi.Unseen+": 'yes'}", http(host)))
 	f.Expect()
 	f.Lead(f.controller.Run)
+	f.skip(controller.Grace)
 	for _, call := range f.Calls(2) {
 		equal(t, getGateway, call)
 	}
@@ -91,20 +99,19 @@ func TestARouteThatIsNotOursIsNeverTouched(t *testing.T) {
 	f.edit(host, "metadata: {labels: {maistra.io/generated-by: null}}")
 	f.ExpectEvents("patch") // the same Event, counted again
 	f.Delete("Gateway", "app", "gw")
+	f.skip(controller.Grace)
 	f.Expect(getGateway, remove("b.example.com"))
 }
 
 func TestTwoGatewaysThatWantOneName(t *testing.T) {
-	named := func(name string) string {
-		return strings.Replace(gw("", http(host)), "namespace: app, name: gw", name, 1)
-	}
 	contested := "routes istio-system/a-b-c" + strings.TrimPrefix(nameOf(host), "app-gw")
-	f := newFixture(t, named("namespace: a, name: b-c"))
+	f := newFixture(t, named("a/b-c", http(host)))
 	f.start()
 	f.Expect("create " + contested)
-	f.Apply(named("namespace: a-b, name: c"))
+	f.Apply(named("a-b/c", http(host)))
 	f.ExpectEvents("Warning NameTaken Gateway a-b/c")
 	f.Delete("Gateway", "a", "b-c")
+	f.skip(controller.Grace)
 	f.Expect("get gateways a/b-c", "delete "+contested, "create "+contested)
 }
 
@@ -134,7 +141,7 @@ func TestAFailedWriteIsRetried(t *testing.T) {
 func TestTheLogServesWhereEventsAreForbidden(t *testing.T) {
 	f := running(t, "")
 	f.FailEvents(forbidden)
-	f.Apply(gw("labels: {team: a}", http(host), https(host)))
+	f.Apply(gw("labels: {team: a}", https(host), http(host)))
 	f.Expect(update(host))
 	f.ExpectEvents(warning("ServerShadowed"))
 	equal(t, 1, f.Logged("ServerShadowed"))
@@ -162,5 +169,6 @@ func TestLeadershipLostAndRegained(t *testing.T) {
 	f.Expect(update(host))
 	f.expectLabels(host, "team=c")
 	f.Delete("Gateway", "app", "gw")
+	f.skip(controller.Grace)
 	f.Expect(getGateway, remove(host))
 }

@@ -2,21 +2,15 @@ package controller
 
 import (
 	"context"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
-
-// restoreGrace is how long a Route that appears without its Gateway is left
-// alone, because a restore from backup may bring Routes first.
-const restoreGrace = 5 * time.Minute
 
 // reconciler is the side of a Controller that the engine sees.
 type reconciler struct{ *Controller }
@@ -26,103 +20,93 @@ func (c reconciler) Owners() []key {
 }
 
 func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
-	gateway, generation := request.Owner, c.mesh.Generation()
-	state := c.mesh.State(gateway.Namespace)
+	name, generation := request.Owner, c.mesh.Generation()
+	state := c.mesh.State(name.Namespace)
 	if state == mesh.Frozen || state == mesh.Leaving {
 		// These were in flight when the namespace was dropped.
-		c.noteDeparture(gateway, request.Created)
+		c.noteDeparture(name, request.Created)
 	}
-	if state == mesh.Leaving && len(c.departures.of(gateway)) > 0 {
-		return c.planDeparture(ctx, gateway)
+	if c.meshOf(name.Namespace).Paused != "" {
+		return c.forget(name), nil
+	}
+	if state == mesh.Leaving && len(c.departures.of(name)) > 0 {
+		return c.planDeparture(ctx, name)
 	}
 
-	in := c.input(request)
+	in := planner.Gather(caches{c.Controller}, c.kind(), name, request.Routes, request.Deleted)
 	switch {
 	case c.mesh.Generation() != generation:
-		// The input may lack the real backend of a namespace that came or went, so that a look-alike has no rival.
-		return engine.Result{}, kube.ErrStale
+		return engine.Result{}, kube.ErrStale // the input may lack a part of a namespace that came or went
+	case state == mesh.Joining, in.Source != nil && (state != mesh.Member || !in.Source.InRevision(in.Revision)):
+		return c.forget(name), nil
 	case in.Source == nil && len(request.Routes) == 0:
-		c.departures.setOtherRevision(gateway, false)
-		return engine.Result{Forget: true}, nil
-	case state == mesh.Joining, in.Source != nil && (state != mesh.Member || !in.Source.InRevision(c.config.Revision)):
-		return engine.Result{Forget: true}, nil
-	case in.Source == nil:
-		return c.reconcileAbsent(ctx, in, request.Arrivals)
+		c.store.Update(name, nil, planner.Plan(in).Lost)
+		c.departures.setOtherRevision(name, false)
+		c.deletedGateways.Delete(name)
+		return c.forget(name), nil
 	}
 
-	plan, err := c.confirm(ctx, in, planner.Plan(in))
+	grace := c.newGrace(request, in.Source)
+	in.Grace, in.Vacated = grace, request.Vacated
+	plan, ours, err := c.confirm(ctx, in, planner.Plan(in))
+	grace.finish()
+	if !ours {
+		return engine.Result{Forget: true}, nil
+	}
+	c.store.Update(name, plan.Memories, plan.Lost)
+
+	result := engine.Result{Plan: &plan.Plan, RequeueAfter: grace.next, WaitFor: plan.Holders, Returning: plan.Returning, Routers: in.Routers}
+	if in.Source == nil {
+		return result, err
+	}
+	result.Object = in.Source.Reference()
 	if statusErr := routers.FollowStatus(ctx, c.config.Routers, &plan.Plan); err == nil {
 		err = statusErr
 	}
-	return engine.Result{Object: in.Source.Reference(), Plan: &plan.Plan, WaitFor: plan.Holders, Returning: plan.Returning, Routers: in.Routers}, err
-}
-
-// input gathers from the caches what lies in the mesh.
-func (c reconciler) input(request engine.Request) planner.Input {
-	isMember := func(namespace string) bool { return c.mesh.State(namespace) == mesh.Member }
-	inMesh := func(r *route.Route) bool { return isMember(r.Namespace) }
-	isUnseen := func(namespace string) bool {
-		state := c.mesh.State(namespace)
-		return state == mesh.Joining || state == mesh.Frozen
-	}
-	unseen := func(r *route.Route) bool { return isUnseen(r.Namespace) }
-	in := planner.Input{
-		Gateway: request.Owner, Generator: c.config.Kind.Generator(),
-		Routes: keep(request.Routes, inMesh), Deleted: keep(request.Deleted, inMesh), Holder: c.engine.Routes.Get,
-		// The cache reports the Routes of a dropped namespace as deleted.
-		Unseen:  append(keep(request.Routes, unseen), keep(request.Deleted, unseen)...),
-		Vacated: request.Vacated, Policy: c.config.Policy, Trust: c.config.Trust, Routers: routers.Cached(c.config.Routers),
-	}
-	c.config.Kind.Track(in.Gateway, servicesOf(in.Routes, in.Deleted))
-	in.Source, in.Services = c.config.Kind.Describe(in.Gateway)
-	if in.Source == nil {
-		c.config.Kind.Track(in.Gateway, nil)
-	}
-	in.Services = in.Services.Filter(func(service *corev1.Service) bool { return isMember(service.Namespace) })
-
-	// While a trusted namespace cannot be seen, a look-alike elsewhere would seem to have no rival.
-	for namespace := range in.Trust.Namespaces {
-		if isUnseen(namespace) {
-			in.Trust.Exclusive = true
-		}
-	}
-	return in
-}
-
-func servicesOf(lists ...[]*route.Route) (services []key) {
-	seen := map[key]bool{}
-	for _, routes := range lists {
-		for _, r := range routes {
-			if service := route.ServiceOf(r); !seen[service] {
-				seen[service], services = true, append(services, service)
-			}
-		}
-	}
-	return services
-}
-
-// reconcileAbsent deals with the Routes of a Gateway that is not in the cache.
-func (c reconciler) reconcileAbsent(ctx context.Context, in planner.Input, arrivals map[key]time.Time) (engine.Result, error) {
-	var result engine.Result
-	plan := planner.Plan(in)
-	plan.Changes = keep(plan.Changes, func(change route.Change) bool {
-		name := change.Route().Key()
-		arrived, ok := arrivals[name]
-		left := restoreGrace - c.engine.Clock.Since(arrived)
-		if !ok || left <= 0 || !isDeletion(change) {
-			return true
-		}
-		c.engine.Log.Info("A Route appeared without its Gateway, and is deleted unless that follows", "route", name.String(), "within", left.Round(time.Second).String())
-		if result.RequeueAfter == 0 || left < result.RequeueAfter {
-			result.RequeueAfter = left
-		}
-		return false
-	})
-	gone, err := c.confirmGone(ctx, in.Gateway, plan.Plan)
-	if result.Forget = !gone && err == nil; gone {
-		result.Plan = &plan.Plan
-	}
 	return result, err
+}
+
+// forget is the result for a Gateway that is not the controller's.
+func (c *Controller) forget(name key) engine.Result {
+	c.graces.set(name, nil)
+	return engine.Result{Forget: true}
+}
+
+func (c *Controller) kind() gateway.Kind { return gateway.KindOf(c.config.Kind.Generator()) }
+
+// caches is the planner.Cluster of a Controller.
+type caches struct{ c *Controller }
+
+func (x caches) MeshOf(namespace string) planner.Mesh { return x.c.meshOf(namespace) }
+func (x caches) Routers() *routers.Set                { return routers.Cached(x.c.config.Routers) }
+func (x caches) Route(name key) *route.Route          { return x.c.engine.Routes.Get(name) }
+func (x caches) RoutesFor(host string) []*route.Route { return x.c.engine.Routes.ForHost(host) }
+func (x caches) Memories(host string) []route.Memory  { return x.c.store.Memories(host) }
+
+func (x caches) Sight(namespace string) planner.Sight {
+	switch x.c.mesh.State(namespace) {
+	case mesh.Member:
+		return planner.Seen
+	case mesh.Joining, mesh.Frozen:
+		return planner.Unseen
+	}
+	return planner.Outside
+}
+
+// Gateway takes a Gateway that a member's cache lacks for gone. Nothing is written on that alone: see confirm.
+func (x caches) Gateway(name key) (*gateway.Source, bool) {
+	source, _ := x.c.config.Kind.Describe(name)
+	return source, x.Sight(name.Namespace) == planner.Seen
+}
+
+func (x caches) Describe(name key, routes []*route.Route) (*gateway.Source, gateway.Backends) {
+	kind := x.c.config.Kind
+	kind.Track(name, route.ServicesOf(routes))
+	source, services := kind.Describe(name)
+	if source == nil {
+		kind.Track(name, nil)
+	}
+	return source, services
 }
 
 func isDeletion(change route.Change) bool { return change.Action == route.Delete }

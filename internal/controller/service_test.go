@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
 )
 
@@ -90,6 +91,7 @@ func TestABackendThatIsGoneIsReplacedInPlace(t *testing.T) {
 	f := running(t, "")
 	f.Apply(service("istio-system", "second", usualPorts))
 	f.Delete("Service", "istio-system", "istio-ingressgateway")
+	f.skip(controller.Grace)
 	f.Expect(getGateway, "get services istio-system/istio-ingressgateway", update(host))
 	f.expectField(host, "spec.to.name", "second")
 }
@@ -97,6 +99,7 @@ func TestABackendThatIsGoneIsReplacedInPlace(t *testing.T) {
 func TestABackendElsewhereGetsItsRouteFirst(t *testing.T) {
 	f := newFixture(t, gw("", http(host)), pod("edge", "p", "istio: edge"),
 		strings.Replace(service("edge", "edge", usualPorts), "ingressgateway", "edge", 1))
+	f.trusted = []string{"istio-system", "edge"}
 	f.start()
 	f.Expect(create(host))
 	f.edit(host, "metadata: {labels: {router: private}}")
@@ -110,6 +113,7 @@ func TestABackendElsewhereGetsItsRouteFirst(t *testing.T) {
 func TestTheOldRouteStaysIfItsReplacementIsRefused(t *testing.T) {
 	f := newFixture(t, gw("", http(host)), pod("edge", "p", "istio: edge"),
 		strings.Replace(service("edge", "edge", usualPorts), "ingressgateway", "edge", 1))
+	f.trusted = []string{"istio-system", "edge"}
 	f.start()
 	f.Expect(create(host))
 	f.Fail("create", forbidden)

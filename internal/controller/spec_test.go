@@ -78,9 +78,11 @@ func TestARespeltHostKeepsItsRoute(t *testing.T) {
 func TestAnImmutableFieldNeedsANewRoute(t *testing.T) {
 	f := running(t, "")
 	f.edit(host, "{metadata: {labels: {foreign: f}}, spec: {wildcardPolicy: Subdomain}}")
-	f.Expect(getGateway, remove(host), create(host))
-	f.expectField(host, "spec.wildcardPolicy", "None")
-	f.expectLabels(host, "foreign=f")
+	// The new one comes first, and so has another name.
+	const second = host + "#1"
+	f.Expect(getGateway, create(second), remove(host))
+	f.expectField(second, "spec.wildcardPolicy", "None")
+	f.expectLabels(second, "foreign=f")
 }
 
 func TestALongGeneratedHostGetsAShorterUniqueName(t *testing.T) {

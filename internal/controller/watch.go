@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"encoding/json"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,8 +31,13 @@ var routeType = metav1.TypeMeta{APIVersion: route.Resource.GroupVersion().String
 // slimRoute may be given a Route again that it has slimmed, and then writes nothing to it.
 func slimRoute(full *route.Route) *route.Route {
 	if route.Generator(full) == "" && metav1.GetControllerOfNoCopy(full) == nil {
-		// It can only ever be in the way, so its name is enough, and its key is not kept.
-		return &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion}}
+		// It can only be in the way, or waiting for a host, so its key is not kept.
+		r := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion}}
+		if route.IsHostClaimed(full) {
+			r.Spec, _ = json.Marshal(map[string]string{"host": route.SpecOf(full).Host}) // strings always encode
+			r.Status = full.Status
+		}
+		return r
 	}
 	r := *full
 	r.TypeMeta = routeType // an update needs it, and the decoder drops it

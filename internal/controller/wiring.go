@@ -164,6 +164,6 @@ func (c *Controller) routersChanged(namespace string) {
 	c.engine.EnqueueRoutesIn(namespace)
 	c.engine.EnqueueBacklog(keep(c.config.Kind.Gateways(), func(gateway key) bool {
 		return namespace == metav1.NamespaceAll || namespace == gateway.Namespace ||
-			c.meshOf(gateway.Namespace).Trust.Namespaces.Has(namespace)
+			c.meshOf(gateway.Namespace).Trusted.Has(namespace)
 	})...)
 }

@@ -71,15 +71,14 @@ type Request struct {
 	Owner Key
 	// Routes show all our earlier writes.
 	Routes []*route.Route
-	// Deleted are the Routes that were lately deleted, as they were last seen.
-	Deleted []*route.Route
+	// Deleted are the Routes that have been deleted since the last reconcile, or that it said were
+	// to return. Edited are those that someone else has changed since. Both are as they were before.
+	Deleted, Edited []*route.Route
 	// Created are the Routes that the last reconcile made. One that is not among
 	// Routes is in a namespace that is no longer watched.
 	Created []*route.Route
-	// Arrivals says when someone else made a Route, if no reconcile has found its owner since.
-	Arrivals map[Key]time.Time
-	// Vacated holds, for a Route that a router has rejected, a deleted Route that was in its way.
-	Vacated map[Key]Key
+	// Vacated holds, for a Route that a router has rejected, the name of a Route that is no longer in its way.
+	Vacated map[Key]string
 }
 
 // Result says what is to be done for an owner. The zero value is nothing.

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
-	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/multimap"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -22,19 +21,18 @@ type Routes struct {
 	index        index
 	expectations expectations
 	edits        edits
-	tombstones   tombstones
 	vacancies    vacancies
-	// arrivals says when someone else made a Route, until a reconcile finds its owner.
-	arrivals map[Key]time.Time
+	// deleted holds, by owner, the deleted Routes that a reconcile has yet to see or to make again. It is nil between terms.
+	deleted map[Key]map[Key]*route.Route
 	// waiters holds, for a Route, the other owners that need its name.
 	waiters multimap.Map[Key, Key]
 }
 
 func newRoutes(ownerOf func(*route.Route) (Key, bool), clock clock.PassiveClock) *Routes {
 	return &Routes{
-		clock: clock, index: index{ownerOf: ownerOf, byName: map[Key]*route.Route{}}, arrivals: map[Key]time.Time{},
-		expectations: expectations{byName: map[Key]expectation{}}, tombstones: tombstones{byOwner: map[Key]map[Key]*tombstone{}},
-		vacancies: vacancies{recent: map[claim]vacancy{}, due: map[Key]Key{}},
+		clock: clock, index: index{ownerOf: ownerOf, byName: map[Key]*route.Route{}, byHost: map[string][]*route.Route{}},
+		expectations: expectations{byName: map[Key]expectation{}},
+		vacancies:    vacancies{recent: map[claim]vacancy{}, due: map[Key]string{}},
 	}
 }
 
@@ -43,6 +41,20 @@ func (c *Routes) Get(name Key) *route.Route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.index.byName[name]
+}
+
+// ForHost returns the generated or rejected Routes for which route.HostOf gives host. Do not modify the list.
+func (c *Routes) ForHost(host string) []*route.Route {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.index.byHost[host]
+}
+
+// Rivals returns the owners that have another Route for r's host, or that wait for r.
+func (c *Routes) Rivals(r *route.Route) []Key {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return append(c.index.rivalsOf(r), c.waiters.Get(r.Key()).UnsortedList()...)
 }
 
 // OwnedFrom returns, by owner, the Routes whose owners are in any of namespaces.
@@ -78,24 +90,25 @@ func (c *Routes) ownersOfRoutesIn(namespace string) (owners []Key) {
 	return owners
 }
 
-func (c *Routes) set(r *route.Route, initial bool) []Key { return c.observe(r.Key(), r, initial) }
+func (c *Routes) set(r *route.Route, _ bool) []Key { return c.observe(r.Key(), r) }
 
-func (c *Routes) delete(name Key) []Key { return c.observe(name, nil, false) }
+func (c *Routes) delete(name Key) []Key { return c.observe(name, nil) }
 
 // observe takes in an event, after which the Route is now, or nil. It returns the owners to reconcile.
-func (c *Routes) observe(name Key, now *route.Route, initial bool) []Key {
+func (c *Routes) observe(name Key, now *route.Route) []Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before, at := c.index.byName[name], c.clock.Now()
-	c.index.put(name, now)
-	c.tombstones.sweep(at)
-	affected := c.waiters.Take(name).UnsortedList()
-	if before != nil && now != nil && before.ResourceVersion == now.ResourceVersion && before.UID == now.UID && len(affected) == 0 {
-		// A relist repeats every Route. Its owner's plan is as good as it was.
-		c.index.byName[name] = before
-		return nil
+	before := c.index.byName[name]
+	if before != nil && now != nil && before.ResourceVersion == now.ResourceVersion && before.UID == now.UID {
+		return nil // a relist repeats every Route, and its owner's plan is as good as it was
 	}
-	affected = append(affected, c.vacancies.observe(&c.index, before, now, at)...)
+	c.index.put(name, now)
+	affected := c.waiters.Take(name).UnsortedList()
+	affected = append(affected, c.vacancies.observe(&c.index, before, now, c.clock.Now())...)
+	if now != nil && route.IsHostClaimed(now) && (before == nil || !route.IsHostClaimed(before)) {
+		// The Route in its way may be one that is only waiting out its grace.
+		affected = append(affected, c.index.rivalsOf(now)...)
+	}
 
 	foreign := true
 	if expected, ok := c.expectations.byName[name]; ok {
@@ -110,21 +123,25 @@ func (c *Routes) observe(name Key, now *route.Route, initial bool) []Key {
 		if foreign && !sameContent(before, now) {
 			c.edits.note(owner, before)
 		}
-		if now == nil {
-			c.tombstones.add(owner, before, at)
+		if now == nil && c.deleted != nil {
+			if c.deleted[owner] == nil {
+				c.deleted[owner] = map[Key]*route.Route{}
+			}
+			c.deleted[owner][name] = before
 		}
 	}
-	owner, owned := c.index.owner(now)
-	if !owned {
-		delete(c.arrivals, name)
-		return affected
+	if owner, ok := c.index.owner(now); ok {
+		c.forgetDeleted(owner, name)
+		affected = append(affected, owner)
 	}
-	c.tombstones.drop(owner, name)
-	// Another replica's Route is no arrival, and a create leaves no manager but its own.
-	if isNew := before == nil || before.UID != now.UID; isNew && foreign && !initial && !kube.HasWritten(now.ManagedFields, route.FieldManager) {
-		c.arrivals[name] = at
+	return affected
+}
+
+func (c *Routes) forgetDeleted(owner, name Key) {
+	delete(c.deleted[owner], name)
+	if len(c.deleted[owner]) == 0 {
+		delete(c.deleted, owner)
 	}
-	return append(affected, owner)
 }
 
 // request returns what is known of an owner's Routes, or how long to wait for them to show our own writes.
@@ -135,16 +152,8 @@ func (c *Routes) request(owner Key) (Request, time.Duration) {
 	if pending := c.expectations.pending(owner, now); pending > 0 {
 		return Request{}, pending
 	}
-	request := Request{Owner: owner, Routes: c.index.routesOf(owner), Deleted: c.tombstones.of(owner, now)}
+	request := Request{Owner: owner, Routes: c.index.routesOf(owner), Deleted: values(c.deleted[owner]), Edited: values(c.edits[owner])}
 	request.Vacated = c.vacancies.of(request.Routes)
-	for _, r := range request.Routes {
-		if at, ok := c.arrivals[r.Key()]; ok {
-			if request.Arrivals == nil {
-				request.Arrivals = map[Key]time.Time{}
-			}
-			request.Arrivals[r.Key()] = at
-		}
-	}
 	return request, 0
 }
 
@@ -153,10 +162,10 @@ func (c *Routes) request(owner Key) (Request, time.Duration) {
 func (c *Routes) settle(request Request, result Result) (changed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.tombstones.setReturning(request.Owner, result.Returning)
-	for name, at := range request.Arrivals {
-		if result.Object.UID != "" && c.arrivals[name].Equal(at) {
-			delete(c.arrivals, name)
+	returning := sets.New(result.Returning...)
+	for _, r := range request.Deleted {
+		if !returning.Has(r.Key()) && c.deleted[request.Owner][r.Key()] == r {
+			c.forgetDeleted(request.Owner, r.Key())
 		}
 	}
 	if result.Plan == nil {
@@ -217,12 +226,15 @@ func (c *Routes) takeEdits(owner Key, planned []route.Change) map[Key]*route.Rou
 func (c *Routes) setLeading(leading bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.edits = nil; leading {
-		c.edits = edits{}
+	c.edits, c.deleted = nil, nil
+	if leading {
+		c.edits, c.deleted = edits{}, map[Key]map[Key]*route.Route{}
 	}
-	for owner := range c.tombstones.byOwner {
-		if !leading {
-			c.tombstones.setReturning(owner, nil) // no reconcile would let them go
-		}
+}
+
+func values(byName map[Key]*route.Route) (routes []*route.Route) {
+	for _, r := range byName {
+		routes = append(routes, r)
 	}
+	return routes
 }

@@ -67,22 +67,21 @@ func TestAPlanFromAnOldVersionIsNotWritten(t *testing.T) {
 	}
 }
 
-func TestADeletedRouteIsRememberedWhileItsHostWaits(t *testing.T) {
-	routes, clock := leading(version("1", "a"))
-	remembered := func() bool {
-		request, _ := routes.request(owner)
-		return len(request.Deleted) == 1
-	}
+func TestADeletedRouteIsKeptOnlyWhileItsHostWaits(t *testing.T) {
+	routes, _ := leading(version("1", "a"))
 	routes.delete(name)
-	if clock.Step(tombstoneLife - time.Second); !remembered() {
-		t.Fatal("it was forgotten early")
-	}
-	routes.settle(Request{Owner: owner}, Result{Returning: []Key{name}})
-	if clock.Step(time.Hour); !remembered() {
+	request, _ := routes.request(owner)
+	routes.settle(request, Result{Returning: []Key{name}})
+	if request, _ = routes.request(owner); len(request.Deleted) != 1 {
 		t.Fatal("it was forgotten while its host waited")
 	}
-	routes.settle(Request{Owner: owner}, Result{})
-	if routes.delete(Key{Name: "another"}); remembered() || len(routes.tombstones.byOwner) > 0 {
+	routes.settle(request, Result{})
+	if len(routes.deleted) > 0 {
 		t.Error("it is kept for good")
+	}
+	routes.setLeading(false)
+	routes.set(version("2", "a"), false)
+	if routes.delete(name); len(routes.deleted) > 0 {
+		t.Error("a standby keeps it")
 	}
 }

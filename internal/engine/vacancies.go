@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"strings"
 	"time"
 
@@ -13,31 +14,38 @@ import (
 // vacancyLife is how long after a Route has gone a router may still report a rejection for its sake.
 const vacancyLife = time.Minute
 
-// vacancies finds the Routes that a router rejected for the sake of a Route that
-// has since been deleted, as when a Gateway is renamed. A router that allows
-// wildcards does not look at them again until they change, or for 30 minutes.
-//
-// Only owners in one namespace are matched, so that no tenant can cause a write to another's Route.
+// vacancies finds our Routes that a router rejected for the sake of another of ours, which has
+// since been deleted or changed. A router that allows wildcards does not look at them
+// again until they change, or for 30 minutes.
 type vacancies struct {
 	// rejected holds the Routes that wait for a claim to be given up.
 	rejected multimap.Map[claim, Key]
 	// recent holds the claims that were lately given up.
 	recent map[claim]vacancy
 	swept  time.Time
-	// due holds, for a rejected Route, the deleted one that was in its way.
-	due map[Key]Key
+	// due holds, for a rejected Route, the name of the one that was in its way.
+	due map[Key]string
 }
 
 type vacancy struct {
 	route Key
-	at    time.Time
+	// tenant is the namespace of its Gateway.
+	tenant string
+	at     time.Time
 }
 
-// claim is something that a Route holds on a router, on behalf of an owner in namespace.
+// nameFor returns the name of the Route, unless that would tell one tenant of another.
+func (v vacancy) nameFor(owner Key) string {
+	if owner.Namespace != v.tenant {
+		return "another Route"
+	}
+	return v.route.String()
+}
+
+// claim is something that a Route holds on a router.
 type claim struct {
-	namespace string
-	kind      claimKind
-	name      string
+	kind claimKind
+	name string
 }
 
 type claimKind int
@@ -49,11 +57,11 @@ const (
 )
 
 // claimsOf returns the claims that r holds, and those of others that can get it rejected.
-func claimsOf(owner Key, r *route.Route) (holds, yieldsTo []claim) {
+func claimsOf(r *route.Route) (holds, yieldsTo []claim) {
 	spec := route.SpecOf(r)
 	_, domain, _ := strings.Cut(spec.Host, ".")
-	host := claim{owner.Namespace, exactHost, spec.Host}
-	whole, part := claim{owner.Namespace, wholeDomain, domain}, claim{owner.Namespace, partOfDomain, domain}
+	host := claim{exactHost, spec.Host}
+	whole, part := claim{wholeDomain, domain}, claim{partOfDomain, domain}
 	if spec.WildcardPolicy == routev1.WildcardPolicySubdomain {
 		return []claim{whole, part}, []claim{part}
 	}
@@ -64,18 +72,17 @@ func claimsOf(owner Key, r *route.Route) (holds, yieldsTo []claim) {
 // nil. It returns the owners of the other Routes that have become due.
 func (v *vacancies) observe(x *index, before, now *route.Route, at time.Time) (owners []Key) {
 	v.sweep(at)
-	wasRejected := false
-	if owner, owned := x.owner(before); owned {
-		if wasRejected = route.IsHostClaimed(before); wasRejected {
-			_, yieldsTo := claimsOf(owner, before)
-			for _, c := range yieldsTo {
-				v.rejected.Delete(c, before.Key())
-			}
+	_, wasOwned := x.owner(before)
+	wasRejected := wasOwned && route.IsHostClaimed(before)
+	if wasRejected {
+		_, yieldsTo := claimsOf(before)
+		for _, c := range yieldsTo {
+			v.rejected.Delete(c, before.Key())
 		}
-		// A Route that was rejected may have been in the way on another router.
-		if now == nil {
-			owners = v.vacate(x, owner, before, at)
-		}
+	}
+	// A Route that was rejected may have been in the way on another router.
+	if before != nil && route.Generator(before) != "" && mayHaveLeft(before, now) {
+		owners = v.vacate(x, before, now == nil, at)
 	}
 
 	owner, owned := x.owner(now)
@@ -86,25 +93,44 @@ func (v *vacancies) observe(x *index, before, now *route.Route, at time.Time) (o
 	if !isRejected {
 		return owners
 	}
-	_, yieldsTo := claimsOf(owner, now)
+	_, yieldsTo := claimsOf(now)
 	for _, c := range yieldsTo {
 		v.rejected.Insert(c, now.Key())
 		// A rejection can arrive after the deletion. Only a new one counts, so that our own write starts no other.
 		if gone, ok := v.recent[c]; ok && !wasRejected && gone.route != now.Key() && at.Sub(gone.at) < vacancyLife {
-			v.due[now.Key()] = gone.route
+			v.due[now.Key()] = gone.nameFor(owner)
 		}
 	}
 	return owners
 }
 
-func (v *vacancies) vacate(x *index, owner Key, deleted *route.Route, at time.Time) (owners []Key) {
-	holds, _ := claimsOf(owner, deleted)
+// mayHaveLeft reports whether a Route may have stopped holding its host on some router.
+func mayHaveLeft(before, now *route.Route) bool {
+	if now == nil || now.UID != before.UID {
+		return true
+	}
+	for _, key := range changedKeys(before.Labels, now.Labels) {
+		if !route.IsOwnLabel(key) {
+			return true
+		}
+	}
+	return !bytes.Equal(before.Spec, now.Spec) && route.HostOf(before) != route.HostOf(now)
+}
+
+func (v *vacancies) vacate(x *index, r *route.Route, deleted bool, at time.Time) (owners []Key) {
+	if !deleted && v.rejected.Len() == 0 {
+		return nil // nobody waits, as is usual when a policy relabels every Route
+	}
+	gone := vacancy{route: r.Key(), tenant: r.Labels[route.GatewayNamespaceLabel], at: at}
+	holds, _ := claimsOf(r)
 	for _, c := range holds {
-		v.recent[c] = vacancy{route: deleted.Key(), at: at}
+		if deleted {
+			v.recent[c] = gone
+		}
 		for name := range v.rejected.Get(c) {
-			if _, already := v.due[name]; !already {
+			if _, already := v.due[name]; !already && name != r.Key() {
 				waiting, _ := x.owner(x.byName[name])
-				v.due[name], owners = deleted.Key(), append(owners, waiting)
+				v.due[name], owners = gone.nameFor(waiting), append(owners, waiting)
 			}
 		}
 	}
@@ -125,11 +151,11 @@ func (v *vacancies) sweep(now time.Time) {
 }
 
 // of returns the part of due that is about routes.
-func (v *vacancies) of(routes []*route.Route) (due map[Key]Key) {
+func (v *vacancies) of(routes []*route.Route) (due map[Key]string) {
 	for _, r := range routes {
 		if gone, ok := v.due[r.Key()]; ok {
 			if due == nil {
-				due = map[Key]Key{}
+				due = map[Key]string{}
 			}
 			due[r.Key()] = gone
 		}

@@ -25,7 +25,7 @@ func serving(name Key, host string) *route.Route {
 		host, policy = "wildcard"+domain, "Subdomain"
 	}
 	return &route.Route{
-		ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, ResourceVersion: "1"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, ResourceVersion: "1", Labels: map[string]string{route.GeneratedByLabel: route.ByIstio}},
 		Spec:       fmt.Appendf(nil, `{"host": %q, "wildcardPolicy": %q}`, host, policy),
 	}
 }
@@ -55,7 +55,7 @@ func TestADeletionFreesOnlyTheRoutesThatItWasInTheWayOf(t *testing.T) {
 		"a wildcard over a host":   {"app", "a.test", "*.test", "HostAlreadyClaimed", true},
 		"another host":             {"app", "b.test", "a.test", "HostAlreadyClaimed", false},
 		"another domain":           {"app", "*.test", "a.b.test", "HostAlreadyClaimed", false},
-		"another tenant":           {"other", "a.test", "a.test", "HostAlreadyClaimed", false},
+		"another tenant":           {"other", "a.test", "a.test", "HostAlreadyClaimed", true},
 		"another reason to reject": {"app", "*.test", "*.test", "RouteNotAdmitted", false},
 	} {
 		for _, statusFirst := range []bool{true, false} {
@@ -105,5 +105,16 @@ func TestAVacancyIsForgotten(t *testing.T) {
 	}
 	if routes.delete(younger); len(routes.vacancies.rejected.Keys()) > 0 {
 		t.Error("a deleted Route still waits")
+	}
+}
+
+func TestARouteThatMovesToAnotherRouterFreesItsRival(t *testing.T) {
+	routes, _ := hostRoutes()
+	routes.set(serving(older, "a.test"), true)
+	routes.set(rejected(serving(younger, "a.test"), "HostAlreadyClaimed"), true)
+	moved := serving(older, "a.test")
+	moved.ResourceVersion, moved.Labels["router"] = "2", "private"
+	if routes.set(moved, false); !isDue(routes, younger) {
+		t.Error("the rival would stay rejected")
 	}
 }

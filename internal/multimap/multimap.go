@@ -38,3 +38,6 @@ func (m *Map[K, V]) Take(key K) sets.Set[V] {
 
 // Keys returns the keys that have a value.
 func (m *Map[K, V]) Keys() []K { return sets.KeySet(m.sets).UnsortedList() }
+
+// Len returns how many keys have a value.
+func (m *Map[K, V]) Len() int { return len(m.sets) }

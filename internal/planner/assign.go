@@ -3,10 +3,8 @@ package planner
 import (
 	"sort"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -18,11 +16,6 @@ type address struct {
 
 func (h *host) address() address {
 	return address{host: h.routeHost(), generated: h.generated, wildcard: h.wildcard}
-}
-
-// recordedHost returns the host that r says it was made for.
-func recordedHost(r *route.Route) *host {
-	return newHost(gateway.Host{Name: r.Annotations[route.OriginalHostAnnotation]})
 }
 
 func addressOf(r *route.Route) address {
@@ -50,7 +43,10 @@ func (n names) assign(hosts []*host, routes []*route.Route) (map[*host][]*route.
 		// Today's name is the better witness: stock let a Gateway forge the annotation.
 		h := byName[r.Name]
 		if original, recorded := r.Annotations[route.OriginalHostAnnotation]; h == nil && recorded {
-			h = byOriginal[original]
+			// Under another name, a Route must answer for the host too.
+			if h = byOriginal[original]; h != nil && !n.gaveTo(h, r) && addressOf(r) != h.address() {
+				h = nil
+			}
 		}
 		if h == nil {
 			rest = append(rest, r)
@@ -75,10 +71,12 @@ func (n names) adoptSpare(hosts []*host, assigned map[*host][]*route.Route, spar
 			byAddress[h.address()] = append(byAddress[h.address()], h)
 		}
 	}
+	// A host with both schemes has two Routes, which are respelt together.
+	adopted := map[*host]string{}
 	adopt := func(r *route.Route, takers []*host) bool {
 		for _, h := range takers {
-			if len(assigned[h]) == 0 {
-				assigned[h] = []*route.Route{r}
+			if len(assigned[h]) == 0 || adopted[h] == recordedHost(r).Name {
+				assigned[h], adopted[h] = append(assigned[h], r), recordedHost(r).Name
 				return true
 			}
 		}
@@ -95,11 +93,11 @@ func (n names) adoptSpare(hosts []*host, assigned map[*host][]*route.Route, spar
 // withoutClones drops the copies that other tools have made of our Routes, labels
 // and all, as a certificate tool does to serve one path. A Route under a name
 // that IOR would not give is ours only if it has no controlling owner and no
-// path, and its host has no other Route.
+// path, answers for the host that it names, and that host has no other Route.
 func (n names) withoutClones(hosts []*host, byName map[string]*host, routes []*route.Route) []*route.Route {
 	named := sets.New[*route.Route]()
 	for _, r := range routes {
-		if byName[r.Name] != nil || n.gaveTo(recordedHost(r), r) {
+		if byName[r.Name] != nil || n.gaveTo(recordedHost(r), r) || hasGeneratedName(r) && isGenerated(r) {
 			named.Insert(r)
 		}
 	}
@@ -107,9 +105,11 @@ func (n names) withoutClones(hosts []*host, byName map[string]*host, routes []*r
 		return routes
 	}
 
-	legacy, replaced, served := sets.New[string](), sets.New[string](), sets.New[address]()
+	legacy, replaced := sets.New[string](), sets.New[string]()
+	wanted, served := sets.New[address](), sets.New[address]()
 	for _, h := range hosts {
 		legacy.Insert(n.legacy(h))
+		wanted.Insert(h.address())
 	}
 	for r := range named {
 		replaced.Insert(r.Annotations[route.ReplacesAnnotation])
@@ -126,16 +126,12 @@ func (n names) withoutClones(hosts []*host, byName map[string]*host, routes []*r
 	for _, r := range routes {
 		if named.Has(r) {
 			ours = append(ours, r)
-		} else if at := addressOf(r); !served.Has(at) && n.adoptable(r) {
+		} else if at := addressOf(r); !served.Has(at) && isGenerated(r) && (at == recordedHost(r).address() || wanted.Has(at)) {
 			ours = append(ours, r)
 			served.Insert(at)
 		}
 	}
 	return ours
-}
-
-func (n names) adoptable(r *route.Route) bool {
-	return metav1.GetControllerOfNoCopy(r) == nil && (route.SpecOf(r).Path == "" || n.couldHaveGiven(r.Name))
 }
 
 func oldestFirst(routes []*route.Route) []*route.Route {

@@ -6,7 +6,10 @@ import (
 	"testing"
 )
 
-const updated = "update istio-system/ingress:http2"
+const (
+	updated   = "update istio-system/ingress:http2"
+	whitelist = "@haproxy.router.openshift.io/ip_whitelist"
+)
 
 func hosts(prefix string, n int) string {
 	names := make([]string, n)
@@ -23,7 +26,7 @@ func TestWhatIsCopied(t *testing.T) {
 	run(t, map[string]testCase{
 		"no setting changes nothing": {before: everything, after: *everything},
 		"the policy takes an annotation back": {
-			before: everything, after: world{metadata: with(""), annotationPolicy: "exclude: ['haproxy.*']"}, want: []string{updated + " team=a,tier=web @note=n1"},
+			before: everything, after: world{metadata: with(""), annotationPolicy: "exclude: [note]"}, want: []string{updated + " team=a,tier=web " + whitelist + "=0.0.0.0/0"},
 		},
 		"and leaves the administrator's value": {
 			before: &world{}, edit: "metadata: {annotations: {haproxy.router.openshift.io/ip_whitelist: 10.0.0.0/8}}",
@@ -31,7 +34,8 @@ func TestWhatIsCopied(t *testing.T) {
 			want:  []string{updated + " team=a,tier=web @haproxy.router.openshift.io/ip_whitelist=10.0.0.0/8,@note=n1"},
 		},
 		"the Gateway withholds more": {
-			before: everything, after: world{metadata: with("maistra.io/exclude-labels: ' tier, ', maistra.io/exclude-annotations: '*'")}, want: []string{updated + " team=a"},
+			before: everything, after: world{metadata: with("maistra.io/exclude-labels: ' tier, ', maistra.io/exclude-annotations: '*'")},
+			want: []string{updated + " team=a " + whitelist + "=0.0.0.0/0", "ExposureHeld"},
 		},
 		"but never less": {
 			after: world{metadata: "labels: {team: a, tier: web}, annotations: {maistra.io/exclude-labels: tier}", labelPolicy: "exclude: [team]"},
@@ -64,36 +68,6 @@ func TestLabelsWaitForNothingElse(t *testing.T) {
 		},
 		"too much to copy makes no Route": {
 			after: world{metadata: "annotations: {big: " + strings.Repeat("x", 200<<10) + "}", servers: hosts("h", 200)}, want: []string{"RouteRefused"},
-		},
-	})
-}
-
-func TestAPolicyNeverExposesARoute(t *testing.T) {
-	private := &world{metadata: "labels: {router: private, team: a}"}
-	sharded := map[string]string{
-		"default": "routeSelector: {matchExpressions: [{key: router, operator: NotIn, values: [private]}]}",
-		"private": "routeSelector: {matchLabels: {router: private}}",
-	}
-	run(t, map[string]testCase{
-		"the label that matters stays": {
-			before: private, after: world{metadata: private.metadata, labelPolicy: "enabled: false", routers: sharded},
-			want: []string{updated + " router=private", "ExposureHeld"},
-		},
-		"until the Gateway drops it": {before: private, after: world{labelPolicy: "enabled: false", routers: sharded}, want: []string{updated}},
-		"or someone takes it off the Route": {
-			before: private, edit: "metadata: {labels: {router: null}}", after: world{metadata: private.metadata, labelPolicy: "enabled: false", routers: sharded},
-			want: []string{updated},
-		},
-		"leaving a router is no exposure": {
-			before: private, after: world{metadata: private.metadata, labelPolicy: "enabled: false", routers: map[string]string{"private": sharded["private"]}},
-			want: []string{updated},
-		},
-		"unknown routers hold every label": {
-			before: private, after: world{metadata: private.metadata, labelPolicy: "enabled: false", routers: map[string]string{}}, want: []string{"ExposureHeld"},
-		},
-		"a deleted Route returns with it": {
-			before: private, deleted: true, after: world{metadata: private.metadata, labelPolicy: "enabled: false", routers: sharded},
-			want: []string{created + " router=private", "ExposureHeld"},
 		},
 	})
 }

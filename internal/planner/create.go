@@ -1,144 +1,207 @@
 package planner
 
 import (
-	"strings"
+	"fmt"
 
+	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
-// planMissing plans the Route of a host that has none. If it had one that was
-// deleted, the new one gets what may have kept that private.
-func (p *planner) planMissing(h *host, deleted []*route.Route) {
-	last, choices := &route.Route{}, p.placement.choices()
-	if len(deleted) > 0 {
-		last = deleted[len(deleted)-1]
-		p.result.Returning = append(p.result.Returning, last.Key())
-		// Routers select by namespace too, and not every label may cross into another.
-		if there := p.placement.candidates[last.Namespace]; len(there) > 0 && p.hasForeignLabel(last) {
-			choices = there
-		}
+// planMissing plans the Route of a host that has none. It starts with what is remembered of the host.
+func (p *planner) planMissing(h *host) {
+	p.returning(h.deleted)
+	if h.Unconfirmed && len(h.deleted) == 0 {
+		return
 	}
-	service := p.placement.best(choices, h)
+	service := p.serviceForNew(h)
 	if service == nil {
 		return
 	}
-	if len(deleted) > 0 {
-		last = p.remains(last, service.Namespace)
+	inherited := p.inherit(h, service.Namespace)
+	create := p.create(h, service, inherited.route(), inherited.Frozen)
+	if create == nil || p.wouldExpose(h, create.After) {
+		return
 	}
-	if create := p.create(h, service, last, false); create != nil {
-		p.add(*create)
+	p.restoreCertificate(h, create.After, inherited)
+	if vacating := p.vacating(h, service.Namespace); vacating != nil {
+		create.After.Annotations[route.ReplacesAnnotation] = vacating.Key().String()
 	}
+	p.add(*create)
 }
 
-func (p *planner) hasForeignLabel(r *route.Route) bool {
-	foreign, _ := p.foreignKeys(r)
-	return len(foreign) > 0
-}
-
-// foreignKeys returns the labels and annotations of r that are neither copies nor our own.
-func (p *planner) foreignKeys(r *route.Route) (labelKeys, annotationKeys sets.Set[string]) {
-	copies := route.CopiesOn(r, p.Source.Labels, p.Source.Annotations)
-	foreign := func(values map[string]string, copied labelsync.Record, isOwn func(string) bool) sets.Set[string] {
-		keys := sets.KeySet(values).Delete(copied.Keys()...)
-		for key := range keys {
-			if isOwn(key) {
-				keys.Delete(key)
+// serviceForNew returns the Service for a new Route, or nil. A host whose Route had
+// additions stays in that namespace if it can, since not all of them could cross into another.
+func (p *planner) serviceForNew(h *host) *corev1.Service {
+	for _, a := range p.ancestors(h) {
+		if a.Gateway == p.Gateway && (a.exists || !a.IsZero()) {
+			if service := p.placement.best(a.Route.Namespace, h); service != nil {
+				return service
 			}
 		}
-		return keys
 	}
-	return foreign(r.Labels, copies.Labels, route.IsOwnLabel), foreign(r.Annotations, copies.Annotations, route.IsOwnAnnotation)
+	return p.placement.best(anyHome, h)
 }
 
-// remains returns the part of a deleted Route that returns in namespace: its
-// labels but for foreign tracking keys, and the routers' annotations.
-func (p *planner) remains(deleted *route.Route, namespace string) *route.Route {
-	foreignLabels, foreignAnnotations := p.foreignKeys(deleted)
-	moves := namespace != deleted.Namespace
+// vacating returns a Route for h in namespace that another Gateway has given up, or nil.
+func (p *planner) vacating(h *host, namespace string) *route.Route {
+	for _, peer := range p.Peers[h.id(p.Gateway)] {
+		if peer.GivenUp && peer.Namespace == namespace && !h.generated && !p.isTaken(peer.Key()) {
+			return peer.Route
+		}
+	}
+	return nil
+}
+
+// route returns a Route that has the inheritance, for a new one to start from. Its termination is
+// suspended, so that syncTLS brings it back if it suits the server. The certificate depends on that, and comes later.
+func (in inheritance) route() *route.Route {
+	copies := func(kept, foreign map[string]string) string {
+		return labelsync.NewRecord(sets.KeySet(kept).Difference(sets.KeySet(foreign)).UnsortedList()...).String()
+	}
 	r := &route.Route{ObjectMeta: metav1.ObjectMeta{
-		Namespace: deleted.Namespace, Name: deleted.Name, Labels: map[string]string{}, Annotations: map[string]string{},
+		Labels: labels.Merge(in.KeptLabels, in.Labels), Annotations: labels.Merge(in.KeptAnnotations, in.Annotations),
 	}}
-	var copied []string
-	for key, value := range deleted.Labels {
-		tracking := policy.Policy{}.Labels().Decide(key).Rule == labelsync.RuleTracking
-		switch foreign := foreignLabels.Has(key); {
-		case moves && !p.Policy.Labels().Decide(key).Copy, foreign && tracking:
-			continue
-		case !foreign:
-			copied = append(copied, key)
-		}
-		r.Labels[key] = value
+	r.Annotations[route.CopiedLabelsAnnotation] = copies(in.KeptLabels, in.Labels)
+	r.Annotations[route.CopiedAnnotationsAnnotation] = copies(in.KeptAnnotations, in.Annotations)
+	if in.Termination != "" {
+		route.Suspend(r, in.Termination, in.Insecure)
 	}
-	for key := range foreignAnnotations {
-		domain, _, prefixed := strings.Cut(key, "/")
-		if prefixed && strings.HasSuffix(domain, "router.openshift.io") && (!moves || p.Policy.Annotations().Decide(key).Copy) {
-			r.Annotations[key] = deleted.Annotations[key]
-		}
-	}
-	r.Annotations[route.CopiedLabelsAnnotation], r.Annotations[route.CopiedAnnotationsAnnotation] = labelsync.NewRecord(copied...).String(), ""
+	markTenantKeys(r, in.TenantKeys)
 	return r
 }
 
-// create plans a new Route that starts from the metadata and spec of old, which
-// exists or not. It returns nil if there can be none.
-func (p *planner) create(h *host, service *corev1.Service, old *route.Route, exists bool) *route.Change {
-	name := key{Namespace: service.Namespace, Name: p.names.in(service.Namespace, h)}
-	if h.generated && len(name.Name+"-"+name.Namespace) > validation.DNS1123LabelMaxLength {
-		p.warn(route.ReasonRefused, "host %q gets no Route: namespace %s leaves no room for a generated host; name a host instead", h.Name, name.Namespace)
+func markTenantKeys(r *route.Route, keys []string) {
+	if len(keys) > 0 {
+		r.Annotations[route.TenantKeysAnnotation] = labelsync.NewRecord(keys...).String()
+	}
+}
+
+// restoreCertificate gives r the inherited certificates, if its router ends TLS.
+func (p *planner) restoreCertificate(h *host, r *route.Route, in inheritance) {
+	if !in.HasCertificate() && in.DestinationCA == "" {
+		return
+	}
+	tls := route.SpecOf(r).TLS
+	if tls == nil || tls.Termination == routev1.TLSTerminationPassthrough {
+		return
+	}
+	e := route.EditSpec(r.Spec)
+	set := func(value string, path ...string) {
+		if value != "" {
+			e.SetString(value, append([]string{"tls"}, path...)...)
+		}
+	}
+	if pair := in.KeyPair; pair != nil {
+		set(pair.Certificate, "certificate")
+		set(pair.Key, "key")
+		set(pair.CACertificate, "caCertificate")
+	}
+	set(in.ExternalCertificate, "externalCertificate", "name")
+	if tls.Termination == routev1.TLSTerminationReencrypt {
+		set(in.DestinationCA, "destinationCACertificate")
+	}
+	r.Spec = e.JSON()
+	if in.HasKey && in.KeyPair == nil {
+		p.warn(h, route.ReasonCertificateLost, "add the certificate and its key to the Route again",
+			"Route %s has %s termination with the router's certificate, because the host's own certificate could not be kept", r.Key(), tls.Termination)
+	}
+}
+
+// create plans a new Route that starts from the metadata and spec of old. With
+// frozen, old's copies count as those of an existing Route. It returns nil if there can be none.
+func (p *planner) create(h *host, service *corev1.Service, old *route.Route, frozen bool) *route.Change {
+	if p.copier.noNewRoutes {
 		return nil
 	}
-	inheritsName := exists && old.Key() == name
-	if p.copier.noNewRoutes || !inheritsName && !p.claim(name, h, service) {
+	name, free := p.claimName(h, service)
+	if !free {
+		return nil
+	}
+	if h.generated && len(name.Name+"-"+name.Namespace) > validation.DNS1123LabelMaxLength {
+		p.warn(h, route.ReasonRefused, "name a host instead", "host %q gets no Route: namespace %s leaves no room for a generated host", h.Name, name.Namespace)
 		return nil
 	}
 
 	r := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, OwnerReferences: old.OwnerReferences}, Spec: old.Spec}
 	r.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route"))
-	copies := p.syncMetadata(r, old, h, exists)
+	p.startMetadata(r, old, h)
 	r.Labels[route.GatewayVersionLabel] = p.Source.ResourceVersion
-	if delete(r.Annotations, route.ReplacesAnnotation); exists && old.Key() != name {
-		r.Annotations[route.ReplacesAnnotation] = old.Key().String()
-	}
+	delete(r.Annotations, route.ReplacesAnnotation)
 	initializeSpec(r, h)
 	if !p.syncSpec(r, h, service) {
 		return nil
 	}
-	// An annotation can be what protects a Route, so none is made without them.
-	if !route.FitAnnotations(r.Annotations) {
-		p.warn(route.ReasonRefused, "host %q gets no Route: its annotations would pass Kubernetes' limit of 256 KiB; shorten or withhold some", h.Name)
+	copies, complete := p.copyMetadata(r, h, frozen)
+	if !complete {
+		// An annotation can be what protects a Route, so none is made without them.
+		p.warn(h, route.ReasonRefused, "shorten or withhold some", "host %q gets no Route: its annotations would pass Kubernetes' limit of 256 KiB", h.Name)
 		return nil
 	}
 	return &route.Change{Action: route.Create, Cause: route.CauseSync, After: r, Host: h.Name, Copied: copies.Labels, CopiedAnnotations: copies.Annotations}
 }
 
-// claim reports whether a new Route can have name.
-func (p *planner) claim(name key, h *host, service *corev1.Service) bool {
-	if p.Holder == nil {
-		return true
+// claimName returns the name for a new Route, and false if someone else has it.
+// It passes over the names that are in use by the Gateways of the same namespace.
+func (p *planner) claimName(h *host, service *corev1.Service) (key, bool) {
+	var holder *route.Route
+	for n := h.firstName(); n < maxNames; n++ {
+		name := key{Namespace: service.Namespace, Name: p.names.nth(service.Namespace, h, n)}
+		if p.isTaken(name) {
+			continue
+		}
+		if holder = p.holder(name); holder == nil {
+			p.taken.Insert(name)
+			return name, true
+		}
+		p.result.Holders = append(p.result.Holders, holder)
+		if owner, _ := route.GatewayOf(holder, p.Kind.Generator); p.isOwn(holder) || owner.Namespace != p.Gateway.Namespace || route.HostOf(holder) != h.id(p.Gateway) {
+			break
+		}
 	}
-	holder := p.Holder(name)
-	if holder == nil {
-		return true
+	if holder != nil {
+		p.planHolder(holder, h, service)
 	}
-	p.result.Holders = append(p.result.Holders, holder)
-	switch owner, named := route.GatewayOf(holder, p.Generator); {
-	case named && owner == p.Gateway:
-		// It is being deleted, or it appeared after Routes was read and the next plan will have it.
-	case named || route.Generator(holder) != p.Generator:
-		p.warn(route.ReasonNameTaken, "host %q gets no Route: %s exists and was not generated from this Gateway; delete that Route or rename the Gateway, "+
-			"or if it is the Route for this host, label it %s=%s to keep it", h.Name, name, route.GeneratedByLabel, route.Released)
+	return key{}, false
+}
+
+// planHolder deals with the Route that has the name which h needs.
+func (p *planner) planHolder(holder *route.Route, h *host, service *corev1.Service) {
+	_, named := route.GatewayOf(holder, p.Kind.Generator)
+	switch {
+	case p.isOwn(holder):
+		// It appeared after Routes was read, and the next plan will have it.
+	case named || route.Generator(holder) != p.Kind.Generator:
+		remedy := fmt.Sprintf("delete that Route or rename the Gateway, or if it is the Route for this host, label it %s=%s to keep it", route.GeneratedByLabel, route.Released)
+		p.warn(h, route.ReasonNameTaken, remedy, "host %q gets no Route: %s exists and was not generated from this Gateway", h.Name, holder.Key())
 	case route.IsReleased(holder):
-		p.keepReleased(holder)
+		p.keep(holder, route.CauseReleased, "")
 	default:
 		// It is ours, but has lost the labels that name its Gateway.
 		p.add(p.update(holder, h, service))
 	}
-	return false
+}
+
+func (p *planner) holder(name key) *route.Route {
+	if p.Holder == nil {
+		return nil
+	}
+	return p.Holder(name)
+}
+
+// isTaken reports whether one of the Gateway's Routes has name, or will once the plan is carried out.
+func (p *planner) isTaken(name key) bool {
+	if p.taken == nil {
+		p.taken = sets.New[key]()
+		for _, r := range p.Routes {
+			p.taken.Insert(r.Key())
+		}
+	}
+	return p.taken.Has(name)
 }

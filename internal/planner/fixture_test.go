@@ -31,8 +31,9 @@ const (
 // world is Gateway app/gw and its surroundings. Its texts are flow-style YAML.
 // The zero value has one HTTP server, and the ingress gateway's Service as the only candidate.
 type world struct {
-	metadata, servers string
-	gone              bool
+	// name, if set, replaces app/gw.
+	name, metadata, servers string
+	gone                    bool
 	// A Service is "namespace/name", and perhaps a patch of the usual one after a space.
 	candidates, idle, unselected  []string
 	labelPolicy, annotationPolicy string
@@ -52,7 +53,11 @@ type testCase struct {
 	deleted bool
 	// unseen puts the Routes in a namespace that cannot be seen.
 	unseen bool
-	after  world
+	// remembered leaves of the Routes only what a store has after a restart.
+	remembered bool
+	// stillWanted keeps the Gateway of before, if that of after is another.
+	stillWanted bool
+	after       world
 	// want has a line for each write, and then the reason of each warning.
 	want []string
 }
@@ -96,10 +101,17 @@ func (w world) input(t testing.TB) planner.Input {
 	if w.candidates == nil {
 		w.candidates = []string{ingress}
 	}
-	in := planner.Input{Gateway: types.NamespacedName{Namespace: "app", Name: "gw"}, Generator: route.ByIstio, Trust: planner.NewTrust(w.trusted, "")}
+	if w.name == "" {
+		w.name = "app/gw"
+	}
+	var name types.NamespacedName
+	name.Namespace, name.Name, _ = strings.Cut(w.name, "/")
+	in := planner.Input{Gateway: name, Kind: gateway.Istio}
+	in.Trusted = planner.Trusted(w.trusted, "")
 	if !w.gone {
 		in.Source = gateway.FromIstioDocument(patched(t, &kube.Document{}, fmt.Sprintf(
-			"metadata: {namespace: app, name: gw, resourceVersion: '1', %s}, spec: {selector: {istio: ingressgateway}, servers: [%s]}", w.metadata, w.servers)))
+			"metadata: {namespace: %s, name: %s, resourceVersion: '1', %s}, spec: {selector: {istio: ingressgateway}, servers: [%s]}",
+			name.Namespace, name.Name, w.metadata, w.servers)))
 	}
 	in.Services.Candidates, in.Services.Idle, in.Services.Unselected = services(t, w.candidates), services(t, w.idle), services(t, w.unselected)
 	var err error
@@ -147,6 +159,7 @@ func describe(change route.Change) string {
 	if spec.Port != nil {
 		words[1] += ":" + spec.Port.TargetPort.String()
 	}
+	words = append(words, spec.Path)
 	if spec.Host != "a.example.com" {
 		words = append(words, "host="+spec.Host)
 	}
@@ -189,6 +202,30 @@ func (c testCase) input(t *testing.T) planner.Input {
 	for _, patch := range c.copies {
 		in.Routes = append(in.Routes, patched(t, in.Routes[0], patch))
 	}
+	if c.remembered {
+		earlier := c.before.input(t)
+		earlier.Routes, in.Routes = in.Routes, nil
+		earlier.Policy, earlier.Routers = in.Policy, in.Routers
+		memories := planner.Plan(earlier).Memories
+		for i := range memories {
+			memories[i].KeyPair = nil
+		}
+		in.Memories = func(host string) (found []route.Memory) {
+			for _, m := range memories {
+				if m.Host == host {
+					found = append(found, m)
+				}
+			}
+			return found
+		}
+	}
+	if c.before != nil && c.before.input(t).Gateway != in.Gateway {
+		in.Peers = map[string][]planner.Peer{}
+		for _, r := range in.Routes {
+			in.Peers[route.HostOf(r)] = append(in.Peers[route.HostOf(r)], planner.Peer{Route: r, GivenUp: !c.stillWanted})
+		}
+		in.Routes = nil
+	}
 	if c.deleted {
 		in.Routes, in.Deleted = nil, in.Routes
 	}
@@ -215,7 +252,7 @@ func run(t *testing.T, cases map[string]testCase) {
 			if fresh := c.input(t); len(in.Routes) == 1 && !cmp.Equal(fresh.Routes, in.Routes) {
 				t.Error("the planner modified a Route of its input")
 			}
-			in.Routes = outcome(in.Routes, plan)
+			in.Routes, in.Peers, in.Deleted = outcome(in.Routes, plan), nil, nil
 			if again := writes(planner.Plan(in).Plan); len(again) > 0 {
 				t.Errorf("a second plan writes again: %q", again)
 			}

@@ -6,6 +6,7 @@ import (
 	routev1 "github.com/openshift/api/route/v1"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // host is a Gateway's host, and what it means for a Route.
@@ -15,6 +16,13 @@ type host struct {
 	name string
 	// generated is set if OpenShift is to make up the host.
 	generated, wildcard bool
+
+	// deleted holds its Routes that have just been deleted, oldest first.
+	deleted []*route.Route
+	// A host with both schemes is planned as two. hasTwin is set on the plain one,
+	// isTwin on the other, and twins holds the Routes of the other scheme.
+	hasTwin, isTwin bool
+	twins           []*route.Route
 }
 
 func newHosts(hosts []gateway.Host) []*host {
@@ -42,4 +50,29 @@ func (h *host) routeHost() string { return strings.ToLower(h.name) }
 
 func isWildcard(spec routev1.RouteSpec) bool {
 	return spec.WildcardPolicy == routev1.WildcardPolicySubdomain
+}
+
+// id returns what route.HostOf gives for the host's Route.
+func (h *host) id(gw key) string {
+	if h.generated {
+		return route.GeneratedHost(gw.Namespace)
+	}
+	return h.routeHost()
+}
+
+// tlsTwin returns the host as its TLS server has it.
+func (h *host) tlsTwin() *host {
+	server := *h.AlsoTLS
+	server.Name = h.Name
+	twin := newHost(server)
+	twin.isTwin = true
+	return twin
+}
+
+// firstName says which of the host's names a new Route tries first.
+func (h *host) firstName() int {
+	if h.isTwin {
+		return 1
+	}
+	return 0
 }

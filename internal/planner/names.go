@@ -4,17 +4,19 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // names gives and recognises the names of one Gateway's Routes.
 type names struct {
-	gateway    key
-	gatewayAPI bool
+	gateway key
+	kind    gateway.Kind
 }
 
 func hash(text string) string {
@@ -23,19 +25,14 @@ func hash(text string) string {
 }
 
 func (n names) prefix() string {
-	if n.gatewayAPI {
+	if n.kind.Dedicated {
 		return n.gateway.Name + "-" // the Route is in the Gateway's namespace
 	}
 	return n.gateway.Namespace + "-" + n.gateway.Name + "-"
 }
 
 // usual is the name for a host as the Gateway has it.
-func (n names) usual(text string) string {
-	if n.gatewayAPI {
-		return n.prefix() + hash(text) + route.GatewayAPISuffix
-	}
-	return n.prefix() + hash(text)
-}
+func (n names) usual(text string) string { return n.prefix() + hash(text) + n.kind.NameSuffix }
 
 // legacy is the name that Maistra gave the Route up to 2.3.
 func (n names) legacy(h *host) string {
@@ -48,16 +45,24 @@ func (n names) legacy(h *host) string {
 // minHashDigits is the least of a hash that still keeps names apart.
 const minHashDigits = 8
 
-// in names a new Route in namespace. OpenShift generates a host whose first
-// label is <name>-<namespace>; where that would be too long, the name is cut,
-// and its hash covers what was cut.
-func (n names) in(namespace string, h *host) string {
-	name := n.usual(h.Name)
+// maxNames is how many names a host has. It needs more than the usual one when
+// it has two Routes, when one replaces another, or when one has passed to another Gateway.
+const maxNames = 16
+
+// nth returns one of h's names in namespace, of which number 0 is the usual one. OpenShift
+// generates a host whose first label is <name>-<namespace>; where that would be too long,
+// the name is cut, and its hash covers what was cut.
+func (n names) nth(namespace string, h *host, number int) string {
+	text := h.Name
+	if number > 0 {
+		text += "#" + strconv.Itoa(number)
+	}
+	name := n.usual(text)
 	room := validation.DNS1123LabelMaxLength - len("-"+namespace)
 	if !h.generated || len(name) <= room || room < minHashDigits {
 		return name
 	}
-	unique := hash(n.gateway.String() + "/" + h.Name)
+	unique := hash(n.gateway.String() + "/" + text)
 	if room <= len(unique) {
 		return unique[:room]
 	}
@@ -67,38 +72,35 @@ func (n names) in(namespace string, h *host) string {
 	return unique
 }
 
-// gaveTo reports whether r has a name that IOR gives, or gave, to h's Route.
+// gaveTo reports whether r has the usual name of h's Route, or had it in an earlier Maistra.
 func (n names) gaveTo(h *host, r *route.Route) bool {
-	return r.Name == n.usual(h.Name) || r.Name == n.legacy(h) || r.Name == n.in(r.Namespace, h)
+	return r.Name == n.usual(h.Name) || r.Name == n.legacy(h) || r.Name == n.nth(r.Namespace, h, 0)
 }
 
-var hashAndSuffix = regexp.MustCompile(`^[0-9a-f]{16}(` + route.GatewayAPISuffix + `)?$`)
+var generatedName = regexp.MustCompile(`(^|-)[0-9a-f]{16}(` + route.GatewayAPISuffix + `)?$`)
 
-// couldHaveGiven reports whether name has the form of the Gateway's names. A
-// Route keeps its name when its host is respelt, and the hash then fits no host.
-func (n names) couldHaveGiven(name string) bool {
-	rest, ok := strings.CutPrefix(name, n.prefix())
-	return ok && hashAndSuffix.MatchString(rest)
-}
+// hasGeneratedName reports whether r's name has the form of ours. A Route keeps its name
+// when its host is respelt or passes to another Gateway, and the name then fits neither.
+func hasGeneratedName(r *route.Route) bool { return generatedName.MatchString(r.Name) }
 
 // refusal says why OpenShift would refuse h's Route in any namespace, or returns "".
-func (n names) refusal(h *host) string {
+func (n names) refusal(h *host) (cause, remedy string) {
 	switch {
 	case len(n.gateway.Name) > validation.LabelValueMaxLength:
-		return "the Gateway's name must fit a label value; rename it to at most 63 characters"
+		return "the Gateway's name must fit a label value", "rename it to at most 63 characters"
 	case h.generated:
-		return ""
+		return "", ""
 	case h.name == "":
-		return `it is empty, as when a Helm value is unset; name a host, or write "*" for one that OpenShift generates`
+		return `it is empty, as when a Helm value is unset`, `name a host, or write "*" for one that OpenShift generates`
 	}
 	valid := len(h.name) <= validation.DNS1123SubdomainMaxLength
 	for _, label := range strings.Split(h.routeHost(), ".") {
 		valid = valid && len(validation.IsDNS1123Label(label)) == 0
 	}
 	if !valid {
-		return "it must be a DNS name: letters, digits and inner hyphens, at most 63 between dots and 253 in all"
+		return "it must be a DNS name", "use letters, digits and inner hyphens, at most 63 between dots and 253 in all"
 	}
-	return ""
+	return "", ""
 }
 
 // generatedFor reports whether r's host is one that OpenShift made up for h's

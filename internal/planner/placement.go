@@ -26,62 +26,56 @@ const (
 
 // placement decides which namespaces and Services a Gateway's Routes may use.
 // The Gateway's own namespace and the trusted ones are its home. Any tenant can
-// make look-alike Pods, Services and Routes elsewhere.
+// make look-alike Pods, Services and Routes elsewhere, so nothing there counts.
 type placement struct {
-	trust Trust
-	own   string
+	gateway    key
+	dedicated  bool
+	trusted    sets.Set[string]
+	targetPort string
 
-	gatewayName, targetPort string
-	// byListenerNumber is set for Gateway API, whose Service has a port for each listener's number.
-	byListenerNumber bool
-
-	verdicts   map[key]verdict
-	services   map[key]*corev1.Service
+	verdicts map[key]verdict
+	services map[key]*corev1.Service
+	// candidates has only those at home. elsewhere names the namespaces of the others.
 	candidates map[string][]*corev1.Service
-	// contenders are the namespaces with a Service that is a candidate, or may
-	// become one as soon as it has a Pod.
-	contenders sets.Set[string]
-	// atHome is set if one of the contenders is at home.
-	atHome bool
+	elsewhere  sets.Set[string]
+
+	// These remember answers that take a pass over the candidates.
+	bests     map[choice]*corev1.Service
+	listeners map[string]map[int32]*corev1.Service
 }
 
 func keyOf(service *corev1.Service) key { return key{Namespace: service.Namespace, Name: service.Name} }
 
-func newPlacement(in Input, trust Trust) placement {
-	pl := placement{
-		trust: trust, own: in.Gateway.Namespace, verdicts: map[key]verdict{}, services: map[key]*corev1.Service{},
-		candidates: map[string][]*corev1.Service{}, contenders: sets.New[string](),
-		gatewayName: in.Gateway.Name, targetPort: in.Source.TargetPort, byListenerNumber: in.Generator == route.ByGatewayAPI,
+func newPlacement(in Input) *placement {
+	pl := &placement{
+		gateway: in.Gateway, dedicated: in.Kind.Dedicated, verdicts: map[key]verdict{}, services: map[key]*corev1.Service{},
+		candidates: map[string][]*corev1.Service{}, elsewhere: sets.New[string](),
 	}
-	selector := in.Source.Selector
+	if !pl.dedicated {
+		pl.trusted = in.Trusted
+	}
+	if in.Source == nil {
+		return pl
+	}
+	pl.targetPort = in.Source.TargetPort
 	for _, service := range in.Services.Unselected {
 		pl.note(service, disproved)
 	}
 	for _, service := range in.Services.Idle {
-		if pl.note(service, idle); gateway.Contradicts(service, selector) {
+		if gateway.Contradicts(service, in.Source.Selector) {
 			pl.note(service, disproved)
-		} else if gateway.Includes(service, selector) {
-			pl.contend(service.Namespace)
+		} else {
+			pl.note(service, idle)
 		}
 	}
-	if len(selector) > 0 || in.Generator == route.ByGatewayAPI {
-		for _, service := range in.Services.Candidates {
+	for _, service := range in.Services.Candidates {
+		switch {
+		case len(in.Source.Selector) == 0 && !pl.dedicated:
+		case pl.isHome(service.Namespace):
 			pl.note(service, candidate)
 			pl.candidates[service.Namespace] = append(pl.candidates[service.Namespace], service)
-			pl.contend(service.Namespace)
-		}
-	}
-
-	// A Route at home shows where the real backend is, even while that has no
-	// Pod or is being made again, so it keeps the look-alikes out too.
-	for _, r := range in.Routes {
-		if !pl.atHome && pl.isHome(r.Namespace) && pl.verdicts[route.ServiceOf(r)] != disproved {
-			pl.contend(r.Namespace)
-		}
-	}
-	for _, r := range in.Deleted {
-		if !pl.atHome && pl.isHome(r.Namespace) && pl.verdicts[route.ServiceOf(r)] == idle {
-			pl.contend(r.Namespace)
+		default:
+			pl.elsewhere.Insert(service.Namespace)
 		}
 	}
 	return pl
@@ -91,106 +85,133 @@ func (pl *placement) note(service *corev1.Service, v verdict) {
 	pl.verdicts[keyOf(service)], pl.services[keyOf(service)] = v, service
 }
 
-func (pl *placement) contend(namespace string) {
-	pl.contenders.Insert(namespace)
-	pl.atHome = pl.atHome || pl.isHome(namespace)
-}
-
 func (pl *placement) isHome(namespace string) bool {
-	return namespace == pl.own || pl.trust.Namespaces.Has(namespace)
+	return namespace == pl.gateway.Namespace || pl.trusted.Has(namespace)
 }
 
-// counts reports whether a Route in namespace can be the Gateway's.
-func (pl *placement) counts(namespace string) bool {
-	return pl.isHome(namespace) || !pl.trust.Exclusive && !pl.atHome
-}
-
-func (pl *placement) counted(routes []*route.Route) []*route.Route {
-	var counted []*route.Route
+func (pl *placement) atHome(routes []*route.Route) (home []*route.Route) {
 	for _, r := range routes {
-		if pl.counts(r.Namespace) {
-			counted = append(counted, r)
+		if pl.isHome(r.Namespace) {
+			home = append(home, r)
 		}
 	}
-	return counted
+	return home
 }
 
-// atHomeChoices returns the candidates in the Gateway's namespace, or else those in trusted ones.
-func (pl *placement) atHomeChoices() []*corev1.Service {
-	if own := pl.candidates[pl.own]; len(own) > 0 {
+// anyHome stands for the Gateway's namespace if that has a candidate, and else for the trusted ones.
+const anyHome = ""
+
+func (pl *placement) candidatesIn(namespace string) []*corev1.Service {
+	if namespace != anyHome {
+		return pl.candidates[namespace]
+	}
+	if own := pl.candidates[pl.gateway.Namespace]; len(own) > 0 {
 		return own
 	}
 	var trusted []*corev1.Service
-	for namespace := range pl.trust.Namespaces {
-		trusted = append(trusted, pl.candidates[namespace]...)
+	for _, services := range pl.candidates {
+		trusted = append(trusted, services...)
 	}
 	return trusted
 }
 
-// choices returns the Services that a new Route may lead to.
-func (pl *placement) choices() []*corev1.Service {
-	if choices := pl.atHomeChoices(); len(choices) > 0 || pl.trust.Exclusive || pl.contenders.Len() != 1 {
-		return choices
-	}
-	return pl.candidates[pl.contenders.UnsortedList()[0]]
-}
-
 // serviceFor returns the Service that an existing Route should lead to, or nil
 // if its spec is to stay as it is. A Route leaves its Service only on evidence.
-func (pl *placement) serviceFor(r *route.Route, spec routev1.RouteSpec, h *host) *corev1.Service {
-	present := key{Namespace: r.Namespace, Name: spec.To.Name}
-	switch v := pl.verdicts[present]; {
-	case v == candidate || v == idle && gateway.Selects(pl.services[present]):
-		return pl.services[present]
-	case v == idle:
-		return nil
-	case len(pl.candidates[r.Namespace]) > 0:
-		return pl.best(pl.candidates[r.Namespace], h)
+func (p *planner) serviceFor(r *route.Route, spec routev1.RouteSpec, h *host) *corev1.Service {
+	pl := p.placement
+	name := key{Namespace: r.Namespace, Name: spec.To.Name}
+	present := pl.services[name]
+	switch v := pl.verdicts[name]; {
 	case v == gone:
-		return pl.best(pl.atHomeChoices(), h)
+		if p.holds(r, route.CauseServiceGone) || p.Unproven {
+			return nil
+		}
+		return p.standIn(r, h)
+	case v == disproved && p.Unproven, v == idle && !gateway.Selects(present):
+		return nil
+	case v == disproved:
+		if service := pl.best(r.Namespace, h); service != nil {
+			return service
+		}
+		return pl.best(anyHome, h)
+	case pl.portsOf(present, h).chosen() != nil:
+		return present
 	}
-	return pl.best(pl.choices(), h)
+	// The Service has no port for the host, so another is better.
+	service := p.standIn(r, h)
+	if service == nil || service.Namespace != r.Namespace && (p.holds(r, route.CauseServiceGone) || p.Unproven) {
+		return present
+	}
+	return service
+}
+
+// standIn returns a Service that can serve h in place of r's, or nil. The lack of
+// a Service never takes a Route out of its Gateway's namespace, nor to other routers.
+func (p *planner) standIn(r *route.Route, h *host) *corev1.Service {
+	pl := p.placement
+	namespaces := []string{r.Namespace}
+	if r.Namespace != p.Gateway.Namespace {
+		namespaces = append(append(namespaces, p.Gateway.Namespace), sets.List(pl.trusted)...)
+	}
+	for _, namespace := range namespaces {
+		service := pl.bestLeading(namespace, h)
+		if service != nil && (namespace == r.Namespace || p.Routers.TreatsAlike(r, namespace)) {
+			return service
+		}
+	}
+	if pl.verdicts[route.ServiceOf(r)] == gone && len(pl.candidates) > 0 {
+		p.warn(h, route.ReasonNoBackend, "restore the Service, or delete the Route to have it made anew",
+			"Route %s leads to Service %.64q, which is gone, and no other can take its place", r.Key(), route.ServiceOf(r).Name)
+	}
+	return nil
 }
 
 // ownRoutes returns the Routes that can be the Gateway's, and warns of the others.
 func (p *planner) ownRoutes() []*route.Route {
-	ignored := sets.New[string]()
+	ignored, namespaces := sets.New[string](), sets.New[string]()
 	for _, r := range p.Routes {
-		if !p.placement.counts(r.Namespace) && !route.IsReleased(r) {
+		if !p.placement.isHome(r.Namespace) && !route.IsReleased(r) {
 			ignored.Insert(r.Key().String())
+			namespaces.Insert(r.Namespace)
 		}
 	}
-	if ignored.Len() > 0 {
-		p.warn(route.ReasonRouteIgnored, "Route %s has this Gateway's labels but is outside its own and the trusted namespaces, so it is left as it is; "+
-			"delete it, or if an ingress gateway runs there, add the namespace to %s", some(ignored), trustSetting)
+	if ignored.Len() > 0 && (p.Source == nil || p.Source.OptedOut == "") {
+		remedy := "delete it"
+		if !p.Kind.Dedicated {
+			remedy += ", or " + p.trustSetting(namespaces)
+		}
+		p.warn(nil, route.ReasonRouteIgnored, remedy,
+			"Route %s has this Gateway's labels but is outside its own and the trusted namespaces, so it is left as it is", some(ignored))
 	}
-	return p.placement.counted(p.Routes)
+	return p.placement.atHome(p.Routes)
 }
 
-// checkBackend warns if a new Route would have nowhere to go.
+// trustSetting says how to trust the first of namespaces as well.
+func (p *planner) trustSetting(namespaces sets.Set[string]) string {
+	first := sets.List(namespaces)[0]
+	list := strings.Join(sets.List(p.Trusted.Clone().Insert(first)), ",")
+	return fmt.Sprintf("if a shared ingress gateway runs in %s, set gatewayNamespaces: [%s] in the control plane's policy, "+
+		"--gateway-namespaces=%[2]s for ior run, or IOR_GATEWAY_NAMESPACES=%[2]s in istiod", first, list)
+}
+
+// checkBackend warns, once, if a new Route would have nowhere to go.
 func (p *planner) checkBackend() {
-	switch pl := &p.placement; {
-	case len(pl.choices()) > 0:
-	case p.names.gatewayAPI:
-		p.warn(route.ReasonNoBackend, "no Service in its namespace is owned by the Gateway or labelled with its name, so the Gateway gets no new Route; "+
-			"check that its GatewayClass has a controller")
+	if p.checkedBackend {
+		return
+	}
+	p.checkedBackend = true
+	switch pl := p.placement; {
+	case len(pl.candidates) > 0:
+	case pl.dedicated:
+		p.warn(nil, route.ReasonNoBackend, "check that its GatewayClass has a controller",
+			"no Service in its namespace is owned by the Gateway or labelled with its name, so the Gateway gets no new Route")
 	case len(p.Source.Selector) == 0:
-		p.warn(route.ReasonNoBackend, "the Gateway has no selector, so it gets no new Route; select the ingress gateway's Pods")
-	case len(pl.candidates) == 0:
-		p.warn(route.ReasonNoBackend, "no Service leads to a Pod with labels %.300q, so the Gateway gets no new Route; check its selector and the ingress gateway",
-			p.Source.Selector.String())
+		p.warn(nil, route.ReasonNoBackend, "select the ingress gateway's Pods", "the Gateway has no selector, so it gets no new Route")
+	case pl.elsewhere.Len() == 0:
+		p.warn(nil, route.ReasonNoBackend, "check its selector and the ingress gateway",
+			"no Service leads to a Pod with labels %.300q, so the Gateway gets no new Route", p.Source.Selector.String())
 	default:
-		p.warn(route.ReasonBackendAmbiguous, "the Gateway's selector fits Services in %s, but it has no Pod in its own or a trusted namespace, so it gets no new Route; "+
-			"start the ingress gateway, or name its namespace in %s", some(pl.contenders), trustSetting)
+		p.warn(nil, route.ReasonBackendAmbiguous, "start the ingress gateway, or "+p.trustSetting(pl.elsewhere),
+			"the Gateway's selector fits Services in %s, but it has no Pod in its own or a trusted namespace, so it gets no new Route", some(pl.elsewhere))
 	}
-}
-
-// some lists the first few names, so that a tenant cannot make a message long.
-func some(names sets.Set[string]) string {
-	const most = 5
-	all := sets.List(names)
-	if len(all) <= most {
-		return strings.Join(all, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(all[:most], ", "), len(all)-most)
 }

@@ -6,6 +6,7 @@ const (
 	lookAlike   = "tenant/a"
 	created     = "create istio-system/ingress:http2"
 	contradicts = ingress + " spec: {selector: {istio: other}}"
+	metrics     = "istio-system/metrics spec: {ports: [{name: metrics, port: 15090}]}"
 	inTenant    = "metadata: {namespace: tenant}, spec: {to: {name: a}}"
 )
 
@@ -13,10 +14,10 @@ var none = []string{}
 
 func TestWhereANewRouteGoes(t *testing.T) {
 	run(t, map[string]testCase{
-		"its own namespace first": {after: world{candidates: []string{ingress, "app/own", lookAlike}}, want: []string{"create app/own:http2"}},
-		"then a trusted one":      {after: world{candidates: []string{lookAlike, ingress}}, want: []string{created}},
-		"then one with no rival":  {after: world{candidates: []string{lookAlike}}, want: []string{"create tenant/a:http2"}},
-		"not one of two":          {after: world{candidates: []string{lookAlike, "other/a"}}, want: []string{"BackendAmbiguous"}},
+		"its own namespace first":      {after: world{candidates: []string{ingress, "app/own", lookAlike}}, want: []string{"create app/own:http2"}},
+		"then a trusted one":           {after: world{candidates: []string{lookAlike, ingress}}, want: []string{created}},
+		"no other, even with no rival": {after: world{candidates: []string{lookAlike}}, want: []string{"BackendAmbiguous"}},
+		"not one of two":               {after: world{candidates: []string{lookAlike, "other/a"}}, want: []string{"BackendAmbiguous"}},
 		"not while the real one has no Pod": {
 			after: world{candidates: []string{lookAlike}, idle: []string{ingress}}, want: []string{"BackendAmbiguous"},
 		},
@@ -37,6 +38,14 @@ func TestARouteLeavesItsServiceOnlyOnEvidence(t *testing.T) {
 		"its namespace first": {
 			before: &world{}, after: world{candidates: []string{"app/own", "istio-system/next"}}, want: []string{"update istio-system/next:http2"},
 		},
+		"not to one without the port": {before: &world{}, after: world{candidates: []string{metrics}}, want: []string{"NoBackend"}},
+		"and it does not stay on such a one": {
+			before: &world{candidates: []string{metrics}}, after: world{candidates: []string{metrics, ingress}}, want: []string{updated},
+		},
+		"never out of its Gateway's namespace": {before: &world{candidates: []string{"app/own"}}, want: []string{"NoBackend"}},
+		"nor while the routers are unknown": {
+			before: &world{}, after: world{candidates: []string{"app/own"}, routers: map[string]string{}}, want: []string{"NoBackend"},
+		},
 		"never to a look-alike when it is gone": {before: &world{}, after: world{candidates: []string{lookAlike}}, want: []string{"BackendAmbiguous"}},
 		"nor after a deletion while it has no Pod": {
 			before: &world{}, deleted: true, after: world{candidates: []string{lookAlike}, idle: []string{ingress + " spec: {selector: {istio: null, app: gw}}"}},
@@ -47,7 +56,7 @@ func TestARouteLeavesItsServiceOnlyOnEvidence(t *testing.T) {
 
 func TestWhatCrossesIntoAnotherNamespace(t *testing.T) {
 	own := &world{candidates: []string{"app/own"}, metadata: "labels: {team: a}"}
-	shared := world{metadata: "labels: {team: b}", labelPolicy: "exclude: [secret]"}
+	shared := world{metadata: "labels: {team: b}", labelPolicy: "exclude: [secret]", unselected: []string{"app/own"}}
 	blocked := []string{"update app/own:http2 team=b", "MoveBlocked"}
 	run(t, map[string]testCase{
 		"what the policy would copy": {
@@ -58,7 +67,7 @@ func TestWhatCrossesIntoAnotherNamespace(t *testing.T) {
 			before: own, edit: "metadata: {labels: {secret: s}}", after: shared, want: []string{"update app/own:http2 secret=s,team=b", "MoveBlocked"},
 		},
 		"no other backend": {before: own, edit: "spec: {alternateBackends: [{kind: Service, name: prometheus}]}", after: shared, want: blocked},
-		"no path":          {before: own, edit: "spec: {path: /admin}", after: shared, want: blocked},
+		"no path":          {before: own, edit: "spec: {path: /admin}", after: shared, want: []string{"update app/own:http2 /admin team=b", "MoveBlocked"}},
 		"no key": {
 			before: own, edit: "spec: {tls: {termination: edge, key: KEY}}", after: shared, want: []string{"update app/own:http2 edge KEY team=b", "MoveBlocked"},
 		},
@@ -69,7 +78,7 @@ func TestWhatCrossesIntoAnotherNamespace(t *testing.T) {
 		},
 		"no host that a tenant chose": {
 			before: &world{servers: "{hosts: ['*'], port: {number: 80}}", candidates: []string{"app/own"}}, edit: "spec: {host: console.example.com}",
-			after: world{servers: "{hosts: ['*'], port: {number: 80}}"}, want: []string{"MoveBlocked"},
+			after: world{servers: "{hosts: ['*'], port: {number: 80}}", unselected: []string{"app/own"}}, want: []string{"MoveBlocked"},
 		},
 	})
 }
@@ -85,9 +94,10 @@ func TestRoutesThatAreNotOurs(t *testing.T) {
 		},
 		"an unseen one holds nothing up": {before: &world{}, edit: inTenant, unseen: true, after: world{}, want: []string{created}},
 		"but our own gets no twin":       {before: &world{}, unseen: true, after: world{candidates: []string{"app/own"}}},
-		"with no rival it counts": {
-			before: &world{}, edit: inTenant, after: world{metadata: "labels: {team: a}", candidates: []string{lookAlike}}, want: []string{"update tenant/a:http2 team=a"},
+		"even with no rival": {
+			before: &world{}, edit: inTenant, after: world{metadata: "labels: {team: a}", candidates: []string{lookAlike}}, want: []string{"RouteIgnored", "BackendAmbiguous"},
 		},
+		"a renamed one with another host is not adopted": {before: &world{}, edit: "metadata: {name: renamed}, spec: {host: b.example.com}", want: []string{created}},
 		"a clone with a path": {
 			before: &world{}, copies: []string{"metadata: {name: acme}, spec: {path: /.well-known, to: {name: solver}}"}, after: relabelled, want: []string{relabel},
 		},

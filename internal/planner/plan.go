@@ -1,77 +1,186 @@
-// Package planner is the planner: a pure function from a Gateway of any kind,
-// its Services and its Routes to the changes that those Routes need.
+// Package planner works out what a Gateway's Routes need. Gather collects the
+// input, from a controller's caches or from manifests, and Plan is a pure function of it.
+//
+// Plan takes these steps:
+//
+//  1. Match the Gateway's Routes with its hosts (assign.go), and take over those
+//     that another Gateway of its namespace has given up (handover.go).
+//  2. For each host, choose a Service and a port (placement.go, port.go).
+//  3. Update the host's Route, or create one with what is remembered of the host
+//     (update.go, create.go, memory.go). If neither will do, replace it (replace.go).
+//  4. Delete the Routes that no host has (delete.go).
+//
+// Every plan keeps these invariants:
+//
+//  1. A Route is in its Gateway's namespace or a trusted one. No other is read or written.
+//  2. What someone else put on a Route is neither overwritten nor left behind.
+//  3. Withholding a key never takes a guard away.
+//  4. A Route that is replaced goes only after its successor has been made.
+//  5. Labels follow on every Route that stays, whatever else cannot be done.
 package planner
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
-	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
-	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
 type key = types.NamespacedName
-
-// Mesh is the settings that apply to the Gateways of one namespace.
-type Mesh struct {
-	Policy policy.Policy
-	Trust  Trust
-	// Revision, if set, leaves the Gateways of other revisions alone.
-	Revision *string
-}
-
-// Input is everything that decides a Gateway's Routes.
-type Input struct {
-	// Gateway is the Gateway's name, and Generator says which kind it is:
-	// route.ByIstio or route.ByGatewayAPI.
-	Gateway   key
-	Generator string
-	// Source is nil if the Gateway is known to be gone.
-	Source   *gateway.Source
-	Services gateway.Backends
-	// Routes are those whose labels name the Gateway. The planner decides which are really its own.
-	Routes []*route.Route
-	// Deleted are such Routes that have been deleted, as they were last seen.
-	Deleted []*route.Route
-	// Unseen are such Routes in namespaces that cannot be seen just now. Their hosts get no other Route.
-	Unseen []*route.Route
-	// Vacated holds, for one of Routes that a router has rejected, a deleted Route that was in its way.
-	Vacated map[key]key
-	// Holder, if set, returns the Route that has a name, or nil if it is free.
-	Holder func(name key) *route.Route
-
-	Policy policy.Policy
-	Trust  Trust
-	// Routers, if set, keeps the policy from putting a Route on another router.
-	Routers *routers.Set
-}
 
 // Result is a plan, and what a controller must know to carry it out.
 type Result struct {
 	route.Plan
 	// Abandoned holds the Services that the plan takes a Route away from.
 	Abandoned []key
-	// Holders are other people's Routes that have a name which the Gateway needs.
+	// TakenOver holds the Routes that pass to this Gateway from another, as they are now.
+	TakenOver []*route.Route
+	// Holders are other people's Routes that have a name or a host which the Gateway needs.
 	Holders []*route.Route
-	// Returning names those of Input.Deleted whose host is waiting for a Route.
+	// Returning names those of Input.Deleted whose host is still waiting for a Route.
 	Returning []key
+	// Memories has an entry for each Route that the Gateway has or gets, and Lost for each that it has just lost.
+	Memories, Lost []route.Memory
 }
 
 // Plan works out the changes that a Gateway's Routes need. It does not modify
 // its input, and the order of the input's lists does not matter.
 func Plan(in Input) Result {
-	p := &planner{Input: in, names: names{gateway: in.Gateway, gatewayAPI: in.Generator == route.ByGatewayAPI}}
-	if in.Source == nil {
-		p.planGone()
-	} else {
-		p.planSource()
+	p := &planner{Input: in, names: names{gateway: in.Gateway, kind: in.Kind}}
+	p.placement = newPlacement(in)
+	switch routes := p.ownRoutes(); {
+	case in.Source == nil:
+		_, spare := p.names.assign(nil, routes)
+		p.deleteAll(spare, route.CauseSourceGone, "its Gateway is gone")
+	case in.Source.OptedOut != "":
+		p.result.Warnings = append(p.result.Warnings, in.Source.Warnings...)
+		_, all := p.names.assign(nil, routes)
+		for _, r := range all {
+			p.keep(r, route.CauseOptedOut, in.Source.OptedOut)
+		}
+	default:
+		p.planSource(routes)
 	}
+	p.remember()
 	p.result.Warnings = distinct(p.result.Warnings)
 	return p.result
+}
+
+type planner struct {
+	Input
+	names     names
+	placement *placement
+	copier    copier
+	result    Result
+
+	// replaced holds the Routes of the hosts that the Gateway has dropped, until donors has turned them into donated.
+	replaced []*route.Route
+	donated  []donor
+	// checkedBackend is set once checkBackend has run.
+	checkedBackend bool
+	// taken holds the names of the Gateway's Routes, and of those that the plan creates. It is filled when first needed.
+	taken sets.Set[key]
+}
+
+func (p *planner) planSource(routes []*route.Route) {
+	p.result.Warnings = append(p.result.Warnings, p.Source.Warnings...)
+	hosts := newHosts(p.Source.Hosts)
+	p.startCopying(len(hosts), len(routes))
+	assigned, spare := p.names.assign(hosts, routes)
+	if p.Source.Invalid {
+		for _, r := range p.withoutReleased(spare) {
+			p.followLabels(r, route.CauseInvalidSource, "the Gateway's spec cannot be read")
+		}
+		return
+	}
+
+	p.replaced = spare
+	deleted, _ := p.names.assign(hosts, p.placement.atHome(p.Deleted))
+	unseen, _ := p.names.assign(hosts, p.placement.atHome(p.Unseen))
+	for _, h := range hosts {
+		h.deleted = deleted[h]
+		if len(assigned[h]) == 0 && len(unseen[h]) > 0 {
+			p.returning(unseen[h])
+			continue
+		}
+		p.planHost(h, assigned[h])
+	}
+	p.deleteAll(spare, route.CauseHostGone, "the Gateway no longer has its host")
+}
+
+// planHost plans the Routes of one host, which are given oldest first.
+func (p *planner) planHost(h *host, routes []*route.Route) {
+	if len(routes) > 0 && allReleased(routes) {
+		p.withoutReleased(routes)
+		return
+	}
+	p.checkBackend()
+	for _, message := range h.Shadowed {
+		p.result.Warnings = append(p.result.Warnings, route.Warning{Reason: route.ReasonServerShadowed, Host: h.Name, Message: message})
+	}
+	if cause, remedy := p.names.refusal(h); cause != "" {
+		p.warn(h, route.ReasonRefused, remedy, "host %.300q gets no Route: %s", h.Name, cause)
+		for _, r := range p.withoutReleased(routes) {
+			p.add(p.update(r, h, nil))
+		}
+		return
+	}
+	p.planSchemes(h, append(routes, p.offered(h, len(routes) > 0)...))
+}
+
+// planRoutes gives one scheme of a host its Route: it updates those that there
+// are where it can, replaces those that it cannot, and else makes one.
+func (p *planner) planRoutes(h *host, all []*route.Route) {
+	all, duplicates, proven := p.takeOver(all)
+	if !proven && len(all) == 0 {
+		return
+	}
+	if len(all) == 0 {
+		p.planMissing(h)
+		return
+	}
+
+	var obsolete []move
+	served := false
+	for _, r := range p.withoutReleased(all) {
+		spec := route.SpecOf(r)
+		service := p.serviceFor(r, spec, h)
+		if service != nil && (service.Namespace != r.Namespace || isWildcard(spec) != h.wildcard) {
+			obsolete = append(obsolete, move{from: r, to: service})
+			continue
+		}
+		served = served || r.DeletionTimestamp == nil
+		p.add(p.update(r, h, service, duplicates...))
+	}
+	if len(obsolete) > 0 {
+		p.planReplacement(h, obsolete, served)
+	}
+	for _, r := range duplicates {
+		p.add(route.Change{
+			Action: route.Delete, Cause: route.CauseReplacement, Before: r, Host: h.Name, Reason: "the Route that served its host takes its place",
+		})
+	}
+}
+
+func (p *planner) add(change route.Change) { p.result.Changes = append(p.result.Changes, change) }
+
+func (p *planner) returning(deleted []*route.Route) {
+	for _, r := range deleted {
+		p.result.Returning = append(p.result.Returning, r.Key())
+	}
+}
+
+// warn adds a warning about a host, or about the whole Gateway if h is nil.
+func (p *planner) warn(h *host, reason, remedy, format string, args ...any) {
+	warning := route.Warning{Reason: reason, Message: fmt.Sprintf(format, args...), Remedy: remedy}
+	if h != nil {
+		warning.Host = h.Name
+	}
+	p.result.Warnings = append(p.result.Warnings, warning)
 }
 
 func distinct(all []route.Warning) (warnings []route.Warning) {
@@ -85,157 +194,17 @@ func distinct(all []route.Warning) (warnings []route.Warning) {
 	return warnings
 }
 
-type planner struct {
-	Input
-	names     names
-	placement placement
-	copier    copier
-	result    Result
-	// routeNames is filled when it is first needed.
-	routeNames sets.Set[string]
+// some lists the first few names, so that a tenant cannot make a message long.
+func some(names sets.Set[string]) string {
+	const most = 5
+	all := sets.List(names)
+	if len(all) <= most {
+		return strings.Join(all, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(all[:most], ", "), len(all)-most)
 }
 
-func (p *planner) add(change route.Change) { p.result.Changes = append(p.result.Changes, change) }
-
-func (p *planner) warn(reason, format string, args ...any) {
-	p.result.Warnings = append(p.result.Warnings, route.Warning{Reason: reason, Message: fmt.Sprintf(format, args...)})
-}
-
-func (p *planner) planGone() {
-	p.placement = placement{trust: p.trust(), own: p.Gateway.Namespace}
-	_, spare := p.names.assign(nil, p.ownRoutes())
-	p.deleteAll(spare, route.CauseSourceGone, "its Gateway is gone")
-}
-
-func (p *planner) planSource() {
-	s := p.Source
-	p.result.Warnings = append(p.result.Warnings, s.Warnings...)
-	p.placement = newPlacement(p.Input, p.trust())
-	hosts := newHosts(s.Hosts)
-	if s.OptedOut != "" {
-		_, all := p.names.assign(nil, p.placement.counted(p.Routes))
-		for _, r := range all {
-			p.keep(r, route.CauseOptedOut, s.OptedOut)
-		}
-		return
-	}
-
-	routes := p.ownRoutes()
-	p.startCopying(len(hosts), len(routes))
-	assigned, spare := p.names.assign(hosts, routes)
-	if s.Invalid {
-		p.followLabels(spare)
-		return
-	}
-	deleted, _ := p.names.assign(hosts, p.placement.counted(p.Deleted))
-	unseen, _ := p.names.assign(hosts, p.placement.counted(p.Unseen))
-	checked := false
-	for _, h := range hosts {
-		if len(assigned[h]) == 0 && len(unseen[h]) > 0 {
-			for _, r := range unseen[h] {
-				p.result.Returning = append(p.result.Returning, r.Key())
-			}
-			continue
-		}
-		managed := p.withoutReleased(assigned[h])
-		if len(managed) == 0 && len(assigned[h]) > 0 {
-			continue
-		}
-		if !checked {
-			checked = true
-			p.checkBackend()
-		}
-		p.planHost(h, managed, deleted[h])
-	}
-	p.deleteAll(spare, route.CauseHostGone, "the Gateway no longer has its host")
-}
-
-// planHost updates the host's Routes in place where it can, and replaces those that it cannot.
-func (p *planner) planHost(h *host, routes, deleted []*route.Route) {
-	for _, message := range h.Shadowed {
-		p.warn(route.ReasonServerShadowed, "%s", message)
-	}
-	if why := p.names.refusal(h); why != "" {
-		p.warn(route.ReasonRefused, "host %.300q gets no Route: %s", h.Name, why)
-		for _, r := range routes {
-			p.add(p.update(r, h, nil))
-		}
-		return
-	}
-	if len(routes) == 0 {
-		p.planMissing(h, deleted)
-		return
-	}
-
-	var obsolete []move
-	served := false
-	for _, r := range routes {
-		spec := route.SpecOf(r)
-		service := p.placement.serviceFor(r, spec, h)
-		if service != nil && (service.Namespace != r.Namespace || isWildcard(spec) != h.wildcard) {
-			obsolete = append(obsolete, move{from: r, to: service})
-			continue
-		}
-		served = served || r.DeletionTimestamp == nil
-		p.add(p.update(r, h, service))
-	}
-	if len(obsolete) > 0 {
-		p.planReplacement(h, obsolete, served)
-	}
-}
-
-// followLabels plans Routes whose hosts are unknown. Labels decide who can reach
-// a Route, so they follow even then.
-func (p *planner) followLabels(routes []*route.Route) {
-	for _, r := range p.withoutReleased(routes) {
-		change := p.update(r, &host{Host: gateway.Host{Name: r.Annotations[route.OriginalHostAnnotation]}}, nil)
-		if change = labelsOnly(change); change.Action == route.Unchanged {
-			change.Cause, change.Reason = route.CauseInvalidSource, "the Gateway's spec cannot be read"
-		}
-		p.add(change)
-	}
-}
-
-// withoutReleased plans the released ones among routes, and returns the others.
-func (p *planner) withoutReleased(routes []*route.Route) (managed []*route.Route) {
-	for _, r := range routes {
-		if route.IsReleased(r) {
-			p.keepReleased(r)
-		} else {
-			managed = append(managed, r)
-		}
-	}
-	return managed
-}
-
-func (p *planner) keepReleased(r *route.Route) {
-	change := route.Change{
-		Action: route.Unchanged, Cause: route.CauseReleased, Before: r, After: r,
-		Host: r.Annotations[route.OriginalHostAnnotation], Reason: "it has been released",
-	}
-	if owners := p.foreignOwners(r); len(owners) < len(r.OwnerReferences) {
-		// Otherwise the garbage collector would delete it with the Gateway.
-		after := *r
-		after.OwnerReferences = owners
-		change.Action, change.After, change.Reason = route.Update, &after, "it has been released, so the Gateway stops owning it"
-	}
-	p.add(change)
-}
-
-func (p *planner) keep(r *route.Route, cause route.Cause, reason string) {
-	if route.IsReleased(r) {
-		p.keepReleased(r)
-	} else {
-		p.add(route.Change{Action: route.Unchanged, Cause: cause, Before: r, After: r, Reason: reason})
-	}
-}
-
-func (p *planner) deleteAll(routes []*route.Route, cause route.Cause, reason string) {
-	for _, r := range p.withoutReleased(routes) {
-		if r.DeletionTimestamp != nil {
-			p.keep(r, route.CauseTerminating, "it is being deleted")
-		} else {
-			p.add(route.Change{Action: route.Delete, Cause: cause, Before: r, Reason: reason})
-		}
-	}
+// recordedHost returns the host that r says it was made for.
+func recordedHost(r *route.Route) *host {
+	return newHost(gateway.Host{Name: r.Annotations[route.OriginalHostAnnotation]})
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,9 +49,23 @@ func (ps ports) chosen() *corev1.ServicePort {
 	return ps.leading
 }
 
+// reach reports whether the chosen port leads to the server, as far as can be told.
+func (ps ports) reach(h *host) bool {
+	port := ps.chosen()
+	if port == nil || h.Protocol == gateway.RedirectOnly {
+		return port != nil // the router does the redirecting
+	}
+	// A targetPort that is a name could stand for the server's number.
+	return targetOf(port) == ps.listens || port.TargetPort.Type != ps.listens.Type && ps.leading == nil
+}
+
+func isTCP(port *corev1.ServicePort) bool {
+	return port.Protocol == "" || port.Protocol == corev1.ProtocolTCP
+}
+
 func findPort(service *corev1.Service, wanted func(*corev1.ServicePort) bool) *corev1.ServicePort {
 	for i := range service.Spec.Ports {
-		if port := &service.Spec.Ports[i]; (port.Protocol == "" || port.Protocol == corev1.ProtocolTCP) && wanted(port) {
+		if port := &service.Spec.Ports[i]; isTCP(port) && wanted(port) {
 			return port
 		}
 	}
@@ -76,7 +91,7 @@ func targetOf(port *corev1.ServicePort) intstr.IntOrString {
 }
 
 func (pl *placement) portsOf(service *corev1.Service, h *host) ports {
-	if pl.byListenerNumber {
+	if pl.dedicated {
 		port := numbered(service, h)
 		if port == nil {
 			return ports{}
@@ -100,51 +115,100 @@ func (pl *placement) listensOn(service *corev1.Service, h *host) intstr.IntOrStr
 	if port := numbered(service, h); port != nil && translates(service) {
 		return targetOf(port)
 	}
-	listens, first := intstr.FromInt(int(h.Port)), ""
-	for _, other := range pl.candidates[service.Namespace] {
-		if port := numbered(other, h); port != nil && translates(other) && (first == "" || other.Name < first) {
-			listens, first = targetOf(port), other.Name
-		}
+	if other := pl.listenersIn(service.Namespace)[int32(h.Port)]; other != nil {
+		return targetOf(numbered(other, h))
 	}
-	return listens
+	return intstr.FromInt(int(h.Port))
 }
 
-// best picks the Service for a host. It returns nil if there is no choice.
-func (pl *placement) best(choices []*corev1.Service, h *host) *corev1.Service {
-	// The first merit that only one of two Services has decides between them.
-	merits := func(service *corev1.Service) [6]bool {
-		ps := pl.portsOf(service, h)
-		return [...]bool{
-			pl.byListenerNumber && pl.isOwner(service) && ps.leading != nil,
-			translates(service), ps.requested != nil, ps.stock != nil,
-			ps.leading != nil && (ps.stock == nil || targetOf(ps.stock) == ps.listens),
-			service.Spec.ClusterIP != corev1.ClusterIPNone,
-		}
+// listenersIn returns, for each port number, the first candidate by name that Istio translates it by.
+func (pl *placement) listenersIn(namespace string) map[int32]*corev1.Service {
+	if known, ok := pl.listeners[namespace]; ok {
+		return known
 	}
-	better := func(a, b *corev1.Service) bool {
-		ofA, ofB := merits(a), merits(b)
-		for i := range ofA {
-			if ofA[i] != ofB[i] {
-				return ofA[i]
+	first := map[int32]*corev1.Service{}
+	for _, service := range pl.candidates[namespace] {
+		for i := range service.Spec.Ports {
+			port := &service.Spec.Ports[i]
+			if earlier := first[port.Port]; isTCP(port) && translates(service) && (earlier == nil || service.Name < earlier.Name) {
+				first[port.Port] = service
 			}
 		}
-		if a.Name != b.Name {
-			return a.Name < b.Name
-		}
-		return a.Namespace < b.Namespace
 	}
-	var best *corev1.Service
-	for _, service := range choices {
-		if best == nil || better(service, best) {
-			best = service
+	if pl.listeners == nil {
+		pl.listeners = map[string]map[int32]*corev1.Service{}
+	}
+	pl.listeners[namespace] = first
+	return first
+}
+
+// choice is all that decides which Service is best.
+type choice struct {
+	namespace   string
+	port        uint32
+	protocol    gateway.Protocol
+	leadingOnly bool
+}
+
+// best picks the Service for a host among the candidates in a namespace, or in anyHome. It returns nil if there is none.
+func (pl *placement) best(namespace string, h *host) *corev1.Service {
+	return pl.choose(choice{namespace: namespace, port: h.Port, protocol: h.Protocol}, h)
+}
+
+// bestLeading is best among the Services with a port that leads to the host's server.
+func (pl *placement) bestLeading(namespace string, h *host) *corev1.Service {
+	return pl.choose(choice{namespace: namespace, port: h.Port, protocol: h.Protocol, leadingOnly: true}, h)
+}
+
+func (pl *placement) choose(c choice, h *host) *corev1.Service {
+	if known, ok := pl.bests[c]; ok {
+		return known
+	}
+	var best rankedService
+	for _, service := range pl.candidatesIn(c.namespace) {
+		ps := pl.portsOf(service, h)
+		if next := pl.rank(service, ps); (!c.leadingOnly || ps.reach(h)) && (best.Service == nil || next.beats(best)) {
+			best = next
 		}
 	}
-	return best
+	if pl.bests == nil {
+		pl.bests = map[choice]*corev1.Service{}
+	}
+	pl.bests[c] = best.Service
+	return best.Service
+}
+
+// rankedService has a Service's merits. The first that only one of two Services has decides between them.
+type rankedService struct {
+	*corev1.Service
+	merits [7]bool
+}
+
+func (pl *placement) rank(service *corev1.Service, ps ports) rankedService {
+	return rankedService{Service: service, merits: [...]bool{
+		ps.chosen() != nil,
+		pl.dedicated && pl.isOwner(service),
+		translates(service), ps.requested != nil, ps.stock != nil,
+		ps.leading != nil && (ps.stock == nil || targetOf(ps.stock) == ps.listens),
+		service.Spec.ClusterIP != corev1.ClusterIPNone,
+	}}
+}
+
+func (a rankedService) beats(b rankedService) bool {
+	for i := range a.merits {
+		if a.merits[i] != b.merits[i] {
+			return a.merits[i]
+		}
+	}
+	if a.Name != b.Name {
+		return a.Name < b.Name
+	}
+	return a.Namespace < b.Namespace
 }
 
 func (pl *placement) isOwner(service *corev1.Service) bool {
 	for _, owner := range service.OwnerReferences {
-		if owner.Kind == "Gateway" && owner.Name == pl.gatewayName {
+		if owner.Kind == "Gateway" && owner.Name == pl.gateway.Name {
 			return true
 		}
 	}
@@ -154,27 +218,30 @@ func (pl *placement) isOwner(service *corev1.Service) bool {
 // checkPort warns if the port that a Route gets does not lead to its server.
 func (p *planner) checkPort(h *host, service *corev1.Service, ps ports) {
 	name, port := keyOf(service), ps.chosen()
-	if requested := p.Source.TargetPort; requested != "" && !p.names.gatewayAPI && called(service, requested) == nil {
-		p.warn(route.ReasonInvalidAnnotation, "annotation %s is %.64q, but Service %s has no such port", gateway.TargetPortAnnotation, requested, name)
+	if requested := p.Source.TargetPort; requested != "" && !p.Kind.Dedicated && called(service, requested) == nil {
+		p.warn(nil, route.ReasonInvalidAnnotation, "name one of its ports",
+			"annotation %s is %.64q, but Service %s has no such port", gateway.TargetPortAnnotation, requested, name)
 	}
 	switch {
-	case port == nil && p.names.gatewayAPI:
-		p.warn(route.ReasonNoBackend, "Service %s has no port %d, so host %q leads nowhere", name, h.Port, h.Name)
+	case port == nil && p.Kind.Dedicated:
+		p.warn(h, route.ReasonNoBackend, "add the port", "Service %s has no port %d, so host %q leads nowhere", name, h.Port, h.Name)
 	case port == nil:
-		p.warn(route.ReasonNoBackend, "Service %s has no port named %s or numbered %d, so host %q leads nowhere; add the port", name, stockPortName(h), h.Port, h.Name)
+		p.warn(h, route.ReasonNoBackend, "add the port", "Service %s has no port named %s or numbered %d, so host %q leads nowhere",
+			name, stockPortName(h), h.Port, h.Name)
 	case h.Protocol == gateway.TCP:
-		p.warn(route.ReasonPortMismatch, "host %q has a TCP server, but a router carries only HTTP and TLS, so its Route will not reach it", h.Name)
+		p.warn(h, route.ReasonPortMismatch, "", "host %q has a TCP server, but a router carries only HTTP and TLS, so its Route will not reach it", h.Name)
 	case h.Protocol == gateway.RedirectOnly:
-		p.warn(route.ReasonPortMismatch, "host %q has a server that only redirects to HTTPS, so its Route leads to port %s of Service %s, "+
-			"where this Gateway has no server for it; add a TLS server", h.Name, portName(port), name)
-	case targetOf(port) == ps.listens || port.TargetPort.Type != ps.listens.Type && ps.leading == nil:
-		// A targetPort that is a name could stand for the server's number.
+		p.warn(h, route.ReasonPortMismatch, "add a TLS server", "host %q has a server that only redirects to HTTPS, so its Route leads to port %s of Service %s, "+
+			"where this Gateway has no server for it", h.Name, portName(port), name)
+	case ps.reach(h):
 	case ps.leading != nil:
-		p.warn(route.ReasonPortMismatch, "the Route of host %q leads to port %s of Service %s, but its server is behind port %s; to use that, annotate the Gateway with %s: %q",
-			h.Name, portName(port), name, portName(ps.leading), gateway.TargetPortAnnotation, portName(ps.leading))
+		remedy := fmt.Sprintf("to use that, annotate the Gateway with %s: %q", gateway.TargetPortAnnotation, portName(ps.leading))
+		p.warn(h, route.ReasonPortMismatch, remedy, "the Route of host %q leads to port %s of Service %s, but its server is behind port %s",
+			h.Name, portName(port), name, portName(ps.leading))
 	default:
-		p.warn(route.ReasonPortMismatch, "the Route of host %q leads to port %s of Service %s, but its server listens on %s, which no port of that Service leads to; "+
-			"change the server's port number, or add a port and name it in %s", h.Name, portName(port), name, ps.listens.String(), gateway.TargetPortAnnotation)
+		p.warn(h, route.ReasonPortMismatch, "change the server's port number, or add a port and name it in "+gateway.TargetPortAnnotation,
+			"the Route of host %q leads to port %s of Service %s, but its server listens on %s, which no port of that Service leads to",
+			h.Name, portName(port), name, ps.listens.String())
 	}
 }
 

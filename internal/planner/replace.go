@@ -3,11 +3,14 @@ package planner
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
 // move is a Route that cannot be updated in place, because its Service is in
@@ -17,41 +20,32 @@ type move struct {
 	to   *corev1.Service
 }
 
-// planReplacement replaces a host's obsolete Routes. The new Route comes first
-// unless it needs an old one's name, and is not needed if the host is served.
+// planReplacement replaces a host's obsolete Routes. The new Route comes first, and is not needed if the host is served.
 func (p *planner) planReplacement(h *host, obsolete []move, served bool) {
 	var create *route.Change
-	var deleteFirst, deleteLast []route.Change
+	var deletes []route.Change
 	for i, m := range obsolete {
 		// Labels decide who can reach it, so they follow even if its replacement fails.
 		update := p.update(m.from, h, nil)
-		free := p.mayLeave(h, m, update.After)
-		terminating := m.from.DeletionTimestamp != nil
+		free := !p.Unproven && p.mayLeave(h, m, update.After)
 		if i == 0 && free && !served {
 			create = p.replacement(h, m)
 		}
-		if create != nil && terminating && create.After.Key() == m.from.Key() {
-			create = nil // the name is not free yet
-		}
-		replaced := free && !terminating && (served || create != nil)
+		replaced := free && m.from.DeletionTimestamp == nil && (served || create != nil)
 		if !replaced || update.Action == route.Update {
 			p.add(update)
 		}
-		if !replaced {
-			continue
-		}
-		p.abandon(m.from, m.to)
-		remove := route.Change{Action: route.Delete, Cause: route.CauseReplacement, Before: m.from, Host: h.Name, Reason: "a new Route replaces it"}
-		if create != nil && create.After.Key() == m.from.Key() {
-			deleteFirst = append(deleteFirst, remove)
-		} else {
-			deleteLast = append(deleteLast, remove)
+		if replaced {
+			p.abandon(m.from, m.to)
+			deletes = append(deletes, route.Change{
+				Action: route.Delete, Cause: route.CauseReplacement, Before: m.from, Host: h.Name, Reason: "a new Route replaces it",
+			})
 		}
 	}
 	if create != nil {
-		deleteFirst = append(deleteFirst, *create)
+		p.add(*create)
 	}
-	p.result.Changes = append(append(p.result.Changes, deleteFirst...), deleteLast...)
+	p.result.Changes = append(p.result.Changes, deletes...)
 }
 
 // replacement plans the Route that takes over from m.from. It inherits, so that
@@ -64,11 +58,36 @@ func (p *planner) replacement(h *host, m move) *route.Change {
 			old.Spec, _ = json.Marshal(map[string]string{"host": host}) // strings always encode
 		}
 	}
+	p.startMetadata(&old, m.from, h)
+	if m.to.Namespace != old.Namespace {
+		p.arrive(&old, h, m)
+	}
 	create := p.create(h, m.to, &old, true)
 	if create != nil {
 		create.Cause, create.Replaces = route.CauseReplacement, m.from
+		create.After.Annotations[route.ReplacesAnnotation] = m.from.Key().String()
 	}
 	return create
+}
+
+// arrive gives a Route that enters another namespace what its host had there, which goes before what it brings.
+func (p *planner) arrive(r *route.Route, h *host, m move) {
+	brought := p.memoryOf(m.from).Additions
+	all := p.inheritIn(h, m.to.Namespace)
+	all.add(p.crossing(brought))
+	for key := range brought.Annotations {
+		delete(r.Annotations, key)
+	}
+	r.Labels, r.Annotations = labels.Merge(r.Labels, all.Labels), labels.Merge(r.Annotations, all.Annotations)
+	copies := p.copiesOn(r)
+	for annotation, record := range map[string]labelsync.Record{route.CopiedLabelsAnnotation: copies.Labels, route.CopiedAnnotationsAnnotation: copies.Annotations} {
+		r.Annotations[annotation] = labelsync.NewRecord(sets.New(record.Keys()...).Delete(all.Keys()...).UnsortedList()...).String()
+	}
+	if all.Termination != "" {
+		route.Suspend(r, all.Termination, all.Insecure)
+	}
+	delete(r.Annotations, route.TenantKeysAnnotation)
+	markTenantKeys(r, all.TenantKeys)
 }
 
 // mayLeave reports whether a Route, whose metadata in step is that of synced, may
@@ -92,8 +111,8 @@ func (p *planner) mayLeave(h *host, m move, synced *route.Route) bool {
 		}
 	}
 	if stuck.Len() > 0 {
-		p.warn(route.ReasonMoveBlocked, "Route %s should move to Service %s, but stays because it has %s, which cannot cross into another namespace; "+
-			"remove that from the Route, and add it again to the new one", r.Key(), keyOf(m.to), some(stuck))
+		p.warn(h, route.ReasonMoveBlocked, "remove that from the Route, and add it again to the new one",
+			"Route %s should move to Service %s, but stays because it has %s, which cannot cross into another namespace", r.Key(), keyOf(m.to), some(stuck))
 	}
 	return stuck.Len() == 0
 }
@@ -106,16 +125,19 @@ func (p *planner) foreignSpec(h *host, r *route.Route) []string {
 		switch field {
 		case "host", "to", "port", "tls", "wildcardPolicy":
 		default:
+			if field == "path" && spec.Path == rootPath {
+				continue
+			}
 			parts = append(parts, fmt.Sprintf("spec.%.64s", field))
 		}
 	}
-	if have, foreign := termination(r, spec); foreign {
+	if have, foreign := terminationOf(r, spec); foreign {
 		parts = append(parts, fmt.Sprintf("%.16s termination", have))
 	}
 	if weight := spec.To.Weight; weight != nil && *weight != defaultWeight {
 		parts = append(parts, "spec.to.weight")
 	}
-	if h.generated && spec.Host != "" && !p.Trust.Namespaces.Has(r.Namespace) && !p.names.generatedFor(h, r) {
+	if h.generated && spec.Host != "" && !p.Trusted.Has(r.Namespace) && !p.names.generatedFor(h, r) {
 		parts = append(parts, "a spec.host that OpenShift did not generate")
 	}
 	return parts
@@ -128,8 +150,12 @@ func (p *planner) foreignSpec(h *host, r *route.Route) []string {
 // same reason, a rejected Route that has no such name to lose is given one.
 func (p *planner) finishReplacement(r *route.Route, changed bool) bool {
 	replaced, marked := r.Annotations[route.ReplacesAnnotation]
-	if gone, vacated := p.Vacated[r.Key()]; vacated && !marked && !changed {
-		r.Annotations[route.ReplacesAnnotation] = gone.String()
+	if gone, vacated := p.Vacated[r.Key()]; vacated && !changed {
+		if marked {
+			delete(r.Annotations, route.ReplacesAnnotation)
+		} else {
+			r.Annotations[route.ReplacesAnnotation] = gone
+		}
 		return true
 	}
 	if !marked || p.present(replaced) {
@@ -142,13 +168,10 @@ func (p *planner) finishReplacement(r *route.Route, changed bool) bool {
 	return rejected
 }
 
-// present reports whether Routes has one whose namespace/name is name.
+// present reports whether the Route with this namespace/name exists.
 func (p *planner) present(name string) bool {
-	if p.routeNames == nil {
-		p.routeNames = sets.New[string]()
-		for _, r := range p.Routes {
-			p.routeNames.Insert(r.Key().String())
-		}
-	}
-	return p.routeNames.Has(name)
+	var k key
+	k.Namespace, k.Name, _ = strings.Cut(name, "/")
+	// A tenant can write the annotation, and must not learn from it which Routes others have.
+	return p.isTaken(k) || p.placement.isHome(k.Namespace) && p.holder(k) != nil
 }

@@ -37,12 +37,15 @@ func initializeSpec(r *route.Route, h *host) {
 func (p *planner) syncSpec(r *route.Route, h *host, service *corev1.Service) bool {
 	e := route.EditSpec(r.Spec)
 	if obstacles := p.syncTLS(r, e, h); len(obstacles) > 0 {
-		p.warn(route.ReasonSpecConflict, "the spec of Route %s cannot follow the server of host %q without erasing %s, so it stays as it is; "+
-			"remove that from the Route, or change the server back", r.Key(), h.Name, strings.Join(obstacles, ", "))
+		p.warn(h, route.ReasonSpecConflict, "remove that from the Route, or change the server back",
+			"the spec of Route %s cannot follow the server of host %q without erasing %s, so it stays as it is", r.Key(), h.Name, strings.Join(obstacles, ", "))
 		return false
 	}
 	if !h.generated {
 		e.SetString(h.routeHost(), "host")
+	}
+	if h.hasTwin && !e.Has("path") {
+		e.SetString(rootPath, "path")
 	}
 	e.SetString(service.Name, "to", "name")
 	ps := p.placement.portsOf(service, h)
@@ -55,7 +58,7 @@ func (p *planner) syncSpec(r *route.Route, h *host, service *corev1.Service) boo
 // syncPort names a port of the Service's endpoints, as a Route must.
 func (p *planner) syncPort(e *route.SpecEditor, h *host, port *corev1.ServicePort) {
 	switch {
-	case port == nil && p.names.gatewayAPI:
+	case port == nil && p.Kind.Dedicated:
 		// The Service lags behind its Gateway. A port that is set already is the better guess.
 		if len(e.Fields("port")) == 0 {
 			e.SetNumber(int32(h.Port), "port", "targetPort")
@@ -72,14 +75,17 @@ func (p *planner) syncPort(e *route.SpecEditor, h *host, port *corev1.ServicePor
 	}
 }
 
-// termination returns r's TLS termination, and whether someone else chose it.
-// Passthrough is always ours, and the others are if the Gateway asked for them.
-func termination(r *route.Route, spec routev1.RouteSpec) (_ routev1.TLSTerminationType, foreign bool) {
+// terminationOf returns r's TLS termination, and whether someone else chose it.
+func terminationOf(r *route.Route, spec routev1.RouteSpec) (_ routev1.TLSTerminationType, foreign bool) {
 	if spec.TLS == nil {
 		return "", false
 	}
-	have := spec.TLS.Termination
-	return have, have != "" && have != routev1.TLSTerminationPassthrough && string(have) != r.Annotations[route.TerminationAnnotation]
+	return spec.TLS.Termination, route.IsForeignTermination(r, spec.TLS.Termination)
+}
+
+// suits reports whether a termination can be in front of h's server: edge in front of a plain one, or reencrypt in front of TLS.
+func suits(termination routev1.TLSTerminationType, h *host) bool {
+	return (termination == routev1.TLSTerminationReencrypt) == h.Protocol.NeedsTLS()
 }
 
 // wantedTermination returns the termination that the Gateway calls for, or "" for none.
@@ -101,21 +107,31 @@ func (p *planner) wantedTermination(h *host, have routev1.TLSTerminationType, fo
 // syncTLS returns the fields that stand in its way, and then has changed nothing.
 func (p *planner) syncTLS(r *route.Route, e *route.SpecEditor, h *host) []string {
 	spec := route.SpecOf(r)
-	have, foreign := termination(r, spec)
+	have, foreign := terminationOf(r, spec)
 	want := p.wantedTermination(h, have, foreign)
 	switch {
-	case foreign && (have == routev1.TLSTerminationReencrypt) == h.Protocol.NeedsTLS():
-		// It suits the server: edge in front of a plain one, or reencrypt in front of TLS.
+	case foreign && suits(have, h):
 		delete(r.Annotations, route.TerminationAnnotation)
+		delete(r.Annotations, route.SuspendedAnnotation)
 		return nil
 	case foreign && have == routev1.TLSTerminationReencrypt:
 		return append([]string{"its reencrypt termination"}, tlsMaterial(e)...)
+	case !foreign && resume(r, e, h):
+		return nil
 	case have != want:
-		if obstacles := obstaclesTo(want, e); len(obstacles) > 0 {
+		if obstacles := obstaclesTo(want, spec, e); len(obstacles) > 0 {
 			return obstacles
 		}
 	}
 
+	if foreign {
+		route.Suspend(r, have, spec.TLS.InsecureEdgeTerminationPolicy)
+	} else if h.hasTwin || h.isTwin {
+		delete(r.Annotations, route.SuspendedAnnotation) // it is the other scheme's
+	}
+	if want == routev1.TLSTerminationPassthrough {
+		e.Remove("path") // it can only be rootPath by now
+	}
 	delete(r.Annotations, route.TerminationAnnotation)
 	switch want {
 	case "":
@@ -133,6 +149,23 @@ func (p *planner) syncTLS(r *route.Route, e *route.SpecEditor, h *host) []string
 	return nil
 }
 
+// resume brings back r's suspended termination if that suits the server, and reports whether it did.
+func resume(r *route.Route, e *route.SpecEditor, h *host) bool {
+	termination, insecure := route.Suspended(r)
+	if termination == "" || !suits(termination, h) || len(obstaclesTo(termination, routev1.RouteSpec{}, e)) > 0 {
+		return false
+	}
+	e.SetString(string(termination), "tls", "termination")
+	if insecure == "" {
+		e.Remove("tls", insecureField)
+	} else {
+		e.SetString(string(insecure), "tls", insecureField)
+	}
+	delete(r.Annotations, route.TerminationAnnotation)
+	delete(r.Annotations, route.SuspendedAnnotation)
+	return true
+}
+
 // tlsMaterial names the keys and certificates in a spec, and any TLS field that is newer than we are.
 func tlsMaterial(e *route.SpecEditor) (fields []string) {
 	for _, field := range e.Fields("tls") {
@@ -144,14 +177,14 @@ func tlsMaterial(e *route.SpecEditor) (fields []string) {
 }
 
 // obstaclesTo names the fields that OpenShift does not allow along with a termination.
-func obstaclesTo(want routev1.TLSTerminationType, e *route.SpecEditor) (fields []string) {
+func obstaclesTo(want routev1.TLSTerminationType, spec routev1.RouteSpec, e *route.SpecEditor) (fields []string) {
 	for _, field := range tlsMaterial(e) {
 		if want == "" || want == routev1.TLSTerminationPassthrough || want == routev1.TLSTerminationEdge && field == "spec.tls.destinationCACertificate" {
 			fields = append(fields, field)
 		}
 	}
 	for _, field := range e.Fields() {
-		if want == routev1.TLSTerminationPassthrough && (field == "path" || field == "httpHeaders") {
+		if want == routev1.TLSTerminationPassthrough && (field == "path" && spec.Path != rootPath || field == "httpHeaders") {
 			fields = append(fields, "spec."+field)
 		}
 	}

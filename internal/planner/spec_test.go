@@ -41,7 +41,7 @@ func TestNothingOfSomeoneElsesIsErased(t *testing.T) {
 			before: &world{}, edit: "spec: {tls: {termination: edge, key: KEY}}", after: private,
 			want: []string{"update istio-system/ingress:http2 edge KEY router=private", "SpecConflict"},
 		},
-		"a path":  {before: &world{}, edit: "spec: {path: /shop}", after: private, want: []string{"update istio-system/ingress:http2 router=private", "SpecConflict"}},
+		"a path":  {before: &world{}, edit: "spec: {path: /shop}", after: private, want: []string{"update istio-system/ingress:http2 /shop router=private", "SpecConflict"}},
 		"headers": {before: &world{}, edit: "spec: {httpHeaders: {actions: {request: [{name: X}]}}}", after: world{servers: https}, want: []string{"SpecConflict"}},
 		"a key on an edge Route of ours": {
 			before: &world{metadata: terminated("edge")}, edit: "spec: {tls: {key: KEY}}",

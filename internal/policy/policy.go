@@ -57,7 +57,8 @@ func labelRules(block Block) labelsync.Rules {
 func annotationRules(block Block) labelsync.Rules {
 	// But for the first, these are what IOR or OpenShift sets on a Route.
 	rules := block.rules("maistra.io/manageRoute", "maistra.io/original-host", "openshift.io/host.generated",
-		"maistra.io/copied-labels", "maistra.io/copied-annotations", "maistra.io/requested-termination", "maistra.io/replaces")
+		"maistra.io/copied-labels", "maistra.io/copied-annotations", "maistra.io/requested-termination", "maistra.io/replaces",
+		"maistra.io/suspended-termination", "maistra.io/tenant-keys")
 	rules.Tracking = labelsync.TrackingAnnotations()
 	return rules
 }

@@ -4,6 +4,9 @@ import (
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
 // The labels that a generated Route has of its own.
@@ -30,28 +33,59 @@ const (
 	// HostGeneratedAnnotation is OpenShift's.
 	HostGeneratedAnnotation = "openshift.io/host.generated"
 	// These two are the ownership record, format version 1.
-	CopiedLabelsAnnotation      = "maistra.io/copied-labels"
-	CopiedAnnotationsAnnotation = "maistra.io/copied-annotations"
+	CopiedLabelsAnnotation      = labelsync.CopiedLabelsAnnotation
+	CopiedAnnotationsAnnotation = labelsync.CopiedAnnotationsAnnotation
 	// TerminationAnnotation holds the TLS termination that was set because the
 	// Gateway asked for it, which tells that from one that someone set by hand.
 	TerminationAnnotation = "maistra.io/requested-termination"
+	// SuspendedAnnotation holds someone else's TLS termination, such as "edge" or
+	// "edge,Redirect", for as long as it does not suit the Gateway's server.
+	SuspendedAnnotation = "maistra.io/suspended-termination"
+	// TenantKeysAnnotation lists the additions that came with the Route from its Gateway's
+	// namespace, where a tenant may have written them. They pass to no other tenant.
+	TenantKeysAnnotation = "maistra.io/tenant-keys"
 	// ReplacesAnnotation names the Route that this one was made to take over from.
 	ReplacesAnnotation = "maistra.io/replaces"
 )
 
-// IsOwnLabel reports whether key is one of the labels above.
-func IsOwnLabel(key string) bool {
-	return key == GeneratedByLabel || key == GatewayNameLabel || key == GatewayNamespaceLabel || key == GatewayVersionLabel
+// OwnLabels and OwnAnnotations list the keys above.
+var (
+	OwnLabels      = sets.New(GeneratedByLabel, GatewayNameLabel, GatewayNamespaceLabel, GatewayVersionLabel)
+	OwnAnnotations = sets.New(OriginalHostAnnotation, HostGeneratedAnnotation, CopiedLabelsAnnotation, CopiedAnnotationsAnnotation,
+		TerminationAnnotation, SuspendedAnnotation, TenantKeysAnnotation, ReplacesAnnotation)
+)
+
+// IsOwnLabel reports whether key is one of OwnLabels.
+func IsOwnLabel(key string) bool { return OwnLabels.Has(key) }
+
+// IsOwnAnnotation reports whether key is one of OwnAnnotations.
+func IsOwnAnnotation(key string) bool { return OwnAnnotations.Has(key) }
+
+// The two names of the annotation that limits who may reach a Route. Current
+// routers prefer the first, and older ones know only the second.
+const (
+	AllowlistAnnotation = "haproxy.router.openshift.io/ip_allowlist"
+	WhitelistAnnotation = "haproxy.router.openshift.io/ip_whitelist"
+)
+
+// IsAllowlist reports whether key is either name of the allowlist.
+func IsAllowlist(key string) bool { return key == AllowlistAnnotation || key == WhitelistAnnotation }
+
+// HasAllowlist reports whether annotations have an allowlist, under either name.
+func HasAllowlist(annotations map[string]string) bool {
+	return annotations[AllowlistAnnotation] != "" || annotations[WhitelistAnnotation] != ""
 }
 
-// IsOwnAnnotation reports whether key is one of the annotations above.
-func IsOwnAnnotation(key string) bool {
-	switch key {
-	case OriginalHostAnnotation, HostGeneratedAnnotation, CopiedLabelsAnnotation, CopiedAnnotationsAnnotation, TerminationAnnotation, ReplacesAnnotation:
-		return true
-	}
-	return false
-}
+var (
+	trackingLabels      = labelsync.MustCompile(labelsync.Rules{Tracking: labelsync.TrackingLabels()})
+	trackingAnnotations = labelsync.MustCompile(labelsync.Rules{Tracking: labelsync.TrackingAnnotations()})
+)
+
+// IsTrackingLabel reports whether a deployment tool claims objects by this label.
+func IsTrackingLabel(key string) bool { return !trackingLabels.Decide(key).Copy }
+
+// IsTrackingAnnotation is IsTrackingLabel for an annotation.
+func IsTrackingAnnotation(key string) bool { return !trackingAnnotations.Decide(key).Copy }
 
 // GatewayAPISuffix ends the name of a Gateway API Gateway's Route. The name of
 // an Istio Gateway's Route ends in a hexadecimal digit, so the two never meet.

@@ -42,6 +42,10 @@ const (
 	// CauseSourceGone and CauseHostGone mark the other Deletes.
 	CauseSourceGone Cause = "SourceGone"
 	CauseHostGone   Cause = "HostGone"
+	// CauseServiceGone and CauseRejected mark a Route whose spec is yet to follow,
+	// because its Service may return or its Gateway's status may change again.
+	CauseServiceGone Cause = "ServiceGone"
+	CauseRejected    Cause = "Rejected"
 	// CauseStaleStatus marks an Update of the status subresource alone, which
 	// removes the entries of routers that no longer select the Route.
 	CauseStaleStatus Cause = "StaleStatus"

@@ -1,9 +1,9 @@
 package route
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
@@ -20,9 +20,13 @@ func HasRecord(r *Route) bool {
 	return haveLabels && haveAnnotations
 }
 
-// CopiesOn reads r's ownership record. Where that is missing or damaged, as on
-// a Route from stock IOR, the copies are the keys that equal the Gateway's, and
-// those that managedFields gives to a Route generator.
+// generators are the field managers of the programs that copy a Gateway's keys: stock istiod, and this one.
+var generators = []string{"pilot-discovery", FieldManager}
+
+// CopiesOn reads r's ownership record. Where that is missing or damaged, as on a
+// Route from stock IOR, the copies are the tracking keys and the keys that a
+// generator wrote. If managedFields names no generator, as after a restore from
+// backup, they are the tracking keys and the keys that the Gateway has.
 func CopiesOn(r *Route, gatewayLabels, gatewayAnnotations map[string]string) Copies {
 	var copies Copies
 	var haveLabels, haveAnnotations bool
@@ -32,55 +36,41 @@ func CopiesOn(r *Route, gatewayLabels, gatewayAnnotations map[string]string) Cop
 		return copies
 	}
 
-	labelKeys, annotationKeys := equalKeys(gatewayLabels, r.Labels), equalKeys(gatewayAnnotations, r.Annotations)
-	for manager, fields := range kube.FieldsByManager(r.ManagedFields) {
-		// Whoever applied a manifest of the Route holds its foreign keys too.
-		fromManifest := fields.Applied || fields.Annotations.Has(corev1.LastAppliedConfigAnnotation)
-		if manager == FieldManager || fields.Labels.Has(GeneratedByLabel) && !fromManifest {
-			labelKeys = append(labelKeys, fields.Labels.UnsortedList()...)
-			annotationKeys = append(annotationKeys, fields.Annotations.UnsortedList()...)
+	generated := false
+	labelKeys, annotationKeys := sets.New[string](), sets.New[string]()
+	managers := kube.FieldsByManager(r.ManagedFields)
+	for _, generator := range generators {
+		if fields, wrote := managers[generator]; wrote && fields.Labels.Len() > 0 {
+			generated = true
+			labelKeys, annotationKeys = labelKeys.Union(fields.Labels), annotationKeys.Union(fields.Annotations)
 		}
 	}
-	if len(r.ManagedFields) == 0 {
-		labelKeys = equalKeys(r.Labels, r.Labels)
+	if !generated {
+		labelKeys, annotationKeys = sets.KeySet(gatewayLabels), sets.KeySet(gatewayAnnotations)
 	}
 	if !haveLabels {
-		copies.Labels = labelsync.NewRecord(labelKeys...)
+		copies.Labels = recordOf(r.Labels, labelKeys, OwnLabels, IsTrackingLabel)
 	}
 	if !haveAnnotations {
-		copies.Annotations = labelsync.NewRecord(annotationKeys...)
+		copies.Annotations = recordOf(r.Annotations, annotationKeys, OwnAnnotations, IsTrackingAnnotation)
 	}
 	return copies
+}
+
+func recordOf(values map[string]string, copied, own sets.Set[string], isTracking func(string) bool) labelsync.Record {
+	var keys []string
+	for key := range values {
+		if !own.Has(key) && (copied.Has(key) || isTracking(key)) {
+			keys = append(keys, key)
+		}
+	}
+	return labelsync.NewRecord(keys...)
 }
 
 func readRecord(r *Route, annotation string) (labelsync.Record, bool) {
 	text, present := r.Annotations[annotation]
 	record, err := labelsync.ParseRecord(text)
 	return record, present && err == nil
-}
-
-// equalKeys returns the keys that have the same value in a and b.
-func equalKeys(a, b map[string]string) []string {
-	var keys []string
-	for key, value := range a {
-		if other, ok := b[key]; ok && other == value {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-// FitAnnotations reports whether annotations are within Kubernetes' limit on
-// their size. To get there it removes the ownership record, for which
-// managedFields then stands in.
-func FitAnnotations(annotations map[string]string) bool {
-	for _, record := range []string{CopiedAnnotationsAnnotation, CopiedLabelsAnnotation} {
-		if apivalidation.ValidateAnnotationsSize(annotations) == nil {
-			return true
-		}
-		delete(annotations, record)
-	}
-	return apivalidation.ValidateAnnotationsSize(annotations) == nil
 }
 
 // LabelsOnly returns before with the labels of after, and the record of them.

@@ -3,6 +3,7 @@ package route
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -53,4 +54,31 @@ func Rejection(entry routev1.RouteIngress) *routev1.RouteIngressCondition {
 		}
 	}
 	return nil
+}
+
+// HostOf returns the name under which the Routes for one host find each other:
+// spec.host, or GeneratedHost for a Route whose host OpenShift makes up.
+func HostOf(r *Route) string {
+	if original := r.Annotations[OriginalHostAnnotation]; original == "*" || strings.HasSuffix(original, "/*") {
+		return GeneratedHost(r.Labels[GatewayNamespaceLabel])
+	}
+	var spec struct {
+		Host string `json:"host"`
+	}
+	_ = json.Unmarshal(r.Spec, &spec) // a Route without a host has none in common with another
+	return spec.Host
+}
+
+// GeneratedHost stands for the hosts that OpenShift makes up for the Gateways of one namespace.
+func GeneratedHost(gatewayNamespace string) string { return gatewayNamespace + "/*" }
+
+// ServicesOf returns the distinct Services that routes lead to.
+func ServicesOf(routes []*Route) (services []types.NamespacedName) {
+	seen := map[types.NamespacedName]bool{}
+	for _, r := range routes {
+		if service := ServiceOf(r); !seen[service] {
+			seen[service], services = true, append(services, service)
+		}
+	}
+	return services
 }

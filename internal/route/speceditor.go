@@ -48,6 +48,9 @@ func (e *SpecEditor) Fields(path ...string) []string {
 	return sets.List(names)
 }
 
+// Has reports whether the spec has a field of this name that is not empty.
+func (e *SpecEditor) Has(field string) bool { return !isEmpty(e.fields[field]) }
+
 func isEmpty(value any) bool {
 	switch value := value.(type) {
 	case map[string]any:

@@ -51,18 +51,6 @@ func (s *Set) selects(selectors Selectors, r *route.Route) bool {
 	return !known || selectors.Namespaces.Matches(namespace)
 }
 
-// RouteLabelKeys returns the keys of a Route's labels that any router's spec looks at.
-func (s *Set) RouteLabelKeys() sets.Set[string] {
-	keys := sets.New[string]()
-	for _, router := range s.Routers {
-		requirements, _ := router.Spec.Routes.Requirements()
-		for i := range requirements {
-			keys.Insert(requirements[i].Key())
-		}
-	}
-	return keys
-}
-
 // HasLeft reports whether the named router is known not to select r: both its
 // spec and its status must say so.
 func (s *Set) HasLeft(r *route.Route, name string) bool {

@@ -28,18 +28,16 @@ func (e *explainer) judge(traces []*trace) {
 }
 
 // warningsOf returns the warnings of t's plan that bear on its host.
-func warningsOf(t *trace) []route.Warning {
-	switch {
-	case t.plan == nil || len(t.plan.Warnings) == 0:
+func warningsOf(t *trace) (warnings []route.Warning) {
+	if t.plan == nil || t.server == nil && t.route != nil {
 		return nil
-	case t.server != nil && t.route != nil:
-		return t.plan.WarningsFor(*t.server, []*route.Route{t.route})
-	case t.server != nil:
-		return t.plan.WarningsFor(*t.server, nil)
-	case t.route == nil:
-		return t.plan.Warnings
 	}
-	return nil
+	for _, warning := range t.plan.Warnings {
+		if t.server == nil || warning.Host == "" || warning.Host == t.server.Name {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
 }
 
 // noRouteReasons are the warnings that can leave a host without a Route, the likeliest first.

@@ -78,7 +78,7 @@ func (r reader) readRoll(ctx context.Context) error {
 }
 
 // trusted returns the namespaces whose ingress gateways a Gateway in namespace may use. The caller may modify them.
-func (o *Objects) trusted(string) sets.Set[string] { return o.Scope.Trust.Namespaces.Clone() }
+func (o *Objects) trusted(string) sets.Set[string] { return o.Scope.Trusted.Clone() }
 
 func (r reader) readRoutesAndSources(ctx context.Context) error {
 	steps := []step{r.readRoutes, r.readRouters}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/maistra/ior-labelsync/internal/planner"
@@ -37,7 +38,8 @@ type Scope struct {
 	NamespaceSelectors []labels.Selector
 	// Revision, if set, leaves out the Gateways of other revisions.
 	Revision *string
-	Trust    planner.Trust
+	// Trusted are the namespaces of the shared ingress gateways.
+	Trusted sets.Set[string]
 	// Routers is set if the controllers read IngressControllers and Namespaces.
 	Routers bool
 }
@@ -74,7 +76,7 @@ func ParseScope(f Flags) (Scope, error) {
 	if err != nil {
 		return s, fmt.Errorf("--gateway-namespaces: %w", err)
 	}
-	s.Trust = planner.NewTrust(trusted, controlPlane)
+	s.Trusted = planner.Trusted(trusted, controlPlane)
 	return s, nil
 }
 

@@ -109,7 +109,7 @@ func (h *host) newGatewayAPI(options engine.Options) (runner, []*kube.Namespaced
 func (h *host) newGenerator(options engine.Options, kind controller.Kind) (*controller.Controller, error) {
 	s := h.Scope
 	config := controller.Config{
-		Options: options, Kind: kind, Policy: h.Policy, Trust: s.Trust, Revision: s.Revision, MemberRoll: s.MemberRoll,
+		Options: options, Kind: kind, Policy: h.Policy, Trusted: s.Trusted, Revision: s.Revision, MemberRoll: s.MemberRoll,
 	}
 	if len(s.NamespaceSelectors) > 0 {
 		namespaces, err := h.wiring.Namespaces()

@@ -43,7 +43,7 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 		index.SetService(service)
 	}
 	usual := key{Namespace: planner.DefaultControlPlane, Name: "istio-ingressgateway"}
-	if trusted := r.Scope.Trust.Namespaces; !trusted.Has(usual.Namespace) {
+	if trusted := r.Scope.Trusted; !trusted.Has(usual.Namespace) {
 		usual.Namespace = sets.List(trusted)[0]
 	}
 

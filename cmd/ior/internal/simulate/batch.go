@@ -18,6 +18,8 @@ const batchBytes = 1 << 20
 type batch struct {
 	run   *Run
 	plans []*Plan
+	// heirs holds the Gateway that each Route passes to, if it does.
+	heirs map[key]key
 	// size estimates the labels and annotations that the plans will have.
 	size int
 }
@@ -25,6 +27,10 @@ type batch struct {
 // add takes a Plan whose input is complete, or one that is skipped.
 func (b *batch) add(p *Plan) {
 	b.plans = append(b.plans, p)
+	if p.Gateway == nil {
+		b.flush()
+		return
+	}
 	routes := len(p.Gateway.Hosts) + len(p.input.Routes)
 	if b.size += routes * (bareRouteBytes + sizeOf(p.Gateway.Labels) + sizeOf(p.Gateway.Annotations)); b.size > batchBytes {
 		b.flush()
@@ -53,7 +59,19 @@ func (b *batch) flush() {
 				break
 			}
 		}
+		b.dropPassedOn(p)
 		b.run.add(p)
 	}
 	b.plans, b.size = nil, 0
+}
+
+// dropPassedOn leaves the Routes that pass to another Gateway to that one's plan.
+func (b *batch) dropPassedOn(p *Plan) {
+	kept := p.Changes[:0]
+	for _, change := range p.Changes {
+		if heir, passes := b.heirs[change.Route().Key()]; !passes || heir == p.input.Gateway {
+			kept = append(kept, change)
+		}
+	}
+	p.Changes = kept
 }

@@ -1,8 +1,6 @@
 package simulate
 
 import (
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -31,65 +29,61 @@ func (r *Run) istio() gatewayKind {
 
 // planGateways plans the Gateways that are gone first, as that can free a name.
 func (r *Run) planGateways(kind gatewayKind) {
-	visible := func(namespace string) bool {
-		return r.inMesh(namespace) && (r.Diagnosis || r.WasRead(namespace, kind.needs...))
-	}
-	owned := map[key][]*route.Route{}
-	for _, name := range Sorted(r.routes) {
-		if gw, named := route.GatewayOf(r.routes[name], kind.generator); named && visible(name.Namespace) {
-			owned[gw] = append(owned[gw], r.routes[name])
-		}
-	}
-	trust := r.Scope.Trust
-	for namespace := range trust.Namespaces {
-		// As in the controller: a look-alike of a backend that cannot be seen would seem to have no rival.
-		trust.Exclusive = trust.Exclusive || r.inMesh(namespace) && !visible(namespace)
-	}
+	c := newCluster(r, kind)
 	newPlan := func(name key) *Plan {
-		return &Plan{
-			Ref: Ref{Kind: "Gateway", Group: kind.group, Namespace: name.Namespace, Name: name.Name}, Gateway: kind.gateways[name],
-			input: planner.Input{
-				Gateway: name, Generator: kind.generator, Source: kind.gateways[name], Routes: owned[name],
-				Policy: r.Policy, Trust: trust, Routers: r.watchedRouters(),
-				Holder: func(name key) *route.Route { return r.After.Routes[name] },
-			},
-		}
+		return &Plan{Ref: Ref{Kind: "Gateway", Group: kind.group, Namespace: name.Namespace, Name: name.Name}, Gateway: kind.gateways[name]}
 	}
-
-	for _, name := range Sorted(owned) {
-		if kind.gateways[name] == nil && r.isGone(input.Owner{Generator: kind.generator, Gateway: name}) {
+	var plans []*Plan
+	for _, name := range Sorted(c.owned) {
+		if _, gone := c.Gateway(name); gone && r.meshOf(name.Namespace).Paused == "" {
 			p := newPlan(name)
-			p.Plan = planner.Plan(p.input).Plan
-			r.add(p)
+			p.input, plans = c.gather(name), append(plans, p)
 		}
 	}
-	pending := batch{run: r}
 	for _, name := range Sorted(kind.gateways) {
 		p := newPlan(name)
-		switch {
-		case !r.inMesh(name.Namespace):
-			p.Skipped = fmt.Sprintf("namespace %s is outside the mesh", name.Namespace)
-		case !visible(name.Namespace):
-			p.Skipped = fmt.Sprintf("namespace %s may not be listed", name.Namespace)
-			r.Note("%s, so its Gateways are left out", p.Skipped)
-		case !p.Gateway.InRevision(r.Scope.Revision):
-			p.Skipped = "its label istio.io/rev names another revision"
-		case !r.budget.allows((len(p.Gateway.Hosts) - len(owned[name])) * bareRouteBytes):
+		if p.Skipped = c.whySkipped(p.Gateway); p.Skipped == "" {
+			p.input = c.gather(name)
+		}
+		plans = append(plans, p)
+	}
+
+	pending := batch{run: r, heirs: heirsAmong(plans)}
+	for _, p := range plans {
+		if p.Gateway != nil && p.Skipped == "" && !r.budget.allows((len(p.Gateway.Hosts)-len(p.input.Routes))*bareRouteBytes) {
 			return
-		default:
-			p.input.Services = kind.services(p.Gateway, owned[name]).Filter(func(s *corev1.Service) bool { return !r.Live || visible(s.Namespace) })
 		}
 		pending.add(p)
 	}
 	pending.flush()
 }
 
-// isGone reports whether a Gateway that is not among the objects is to count as deleted.
-func (r *Run) isGone(owner input.Owner) bool {
-	if r.Live {
-		return r.Gone.Has(owner)
+// heirsAmong returns the Gateway that each Route passes to, if it does. In a
+// cluster, the grace gives that Gateway the time to act before the old one.
+func heirsAmong(plans []*Plan) map[key]key {
+	heirs := map[key]key{}
+	for _, p := range plans {
+		offered := false
+		for _, peers := range p.input.Peers {
+			for i := range peers {
+				_, spokenFor := heirs[peers[i].Key()]
+				peers[i].GivenUp = peers[i].GivenUp && !spokenFor
+				offered = offered || peers[i].GivenUp
+			}
+		}
+		if !offered {
+			continue
+		}
+		for _, r := range planner.Plan(p.input).TakenOver {
+			heirs[r.Key()] = p.input.Gateway
+		}
 	}
-	return r.inMesh(owner.Gateway.Namespace)
+	return heirs
+}
+
+// meshOf returns the settings for the Gateways in a namespace.
+func (r *Run) meshOf(string) planner.Mesh {
+	return planner.Mesh{Policy: r.Policy, Trusted: r.Scope.Trusted, Revision: r.Scope.Revision}
 }
 
 // inMesh reports whether the Gateway controllers work in namespace.
@@ -126,24 +120,6 @@ func (r *Run) isSelected(namespace string) bool {
 		}
 	}
 	return false
-}
-
-// WarningsFor returns the warnings that the Gateway would get if h, with routes, were its only host.
-func (p *Plan) WarningsFor(h gateway.Host, routes []*route.Route) []route.Warning {
-	in, gw := p.input, *p.Gateway
-	// Copying takes time, and its warnings are not about one host.
-	gw.Hosts, gw.Labels, gw.Annotations = []gateway.Host{h}, nil, nil
-	in.Source, in.Routes = &gw, routes
-	// The holders have since changed, as the Gateway's own Routes have been planned.
-	in.Holder = func(name key) *route.Route {
-		if holder := p.input.Holder(name); holder != nil {
-			if owner, named := route.GatewayOf(holder, in.Generator); !named || owner != in.Gateway {
-				return holder
-			}
-		}
-		return nil
-	}
-	return planner.Plan(in).Warnings
 }
 
 // Candidate returns the Service of that name if the plan could lead to it. It may be an assumed one.

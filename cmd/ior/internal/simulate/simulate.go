@@ -20,6 +20,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/store"
 )
 
 type key = types.NamespacedName
@@ -30,6 +31,8 @@ type Input struct {
 	Policy policy.Policy
 	// ControlPlane is the SMCP among the inputs, or the one that Policy is from.
 	ControlPlane *meshes.ControlPlane
+	// Store, if set, holds what the controllers remember of earlier Routes.
+	Store *store.Store
 	// Base, if set, is the manifests before a change. Their Routes stand in for the cluster's.
 	Base *Input
 	// Diagnosis also follows sources whose backends could not be read, and

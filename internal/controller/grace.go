@@ -1,0 +1,173 @@
+package controller
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+const (
+	// Grace is how long a Route is left as it is once its Gateway, host or Service has gone. Any
+	// gap between a deletion and a creation fails requests until the router's next reload, and this is three of those.
+	Grace = 15 * time.Second
+	// restoreGrace is the age up to which a Route is left if this process has never
+	// seen its Gateway, because a restore from backup may bring Routes first.
+	restoreGrace = 5 * time.Minute
+	// offerInterval is how often other Gateways are told that a Route is theirs to take.
+	offerInterval = 5 * time.Second
+)
+
+// graces holds, for each Gateway, what its Routes were waiting out at its last reconcile.
+type graces struct {
+	mu        sync.Mutex
+	byGateway map[key]map[waitID]graceWait
+}
+
+// waitID names a Route and a cause. Each cause has a grace of its own.
+type waitID struct {
+	uid   types.UID
+	cause route.Cause
+}
+
+type graceWait struct {
+	ends, offered time.Time
+	// hosts are those that the Gateway had when the wait began.
+	hosts sets.Set[string]
+}
+
+func (g *graces) get(name key) map[waitID]graceWait {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.byGateway[name]
+}
+
+func (g *graces) set(name key, waits map[waitID]graceWait) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.byGateway, name)
+	if len(waits) > 0 {
+		g.byGateway[name] = waits
+	}
+}
+
+// reset starts a term. While another replica led, a cause may have gone away and come back.
+func (g *graces) reset() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.byGateway = map[key]map[waitID]graceWait{}
+}
+
+// grace is the planner.Grace of one reconcile. A wait that the planner no longer asks about is over.
+type grace struct {
+	c       *Controller
+	request engine.Request
+	source  *gateway.Source
+	now     time.Time
+
+	earlier, current map[waitID]graceWait
+	hosts            sets.Set[string]
+	// next is how soon to look again, and offers are the Routes to tell other Gateways of.
+	next   time.Duration
+	offers []*route.Route
+}
+
+func (c *Controller) newGrace(request engine.Request, source *gateway.Source) *grace {
+	return &grace{c: c, request: request, source: source, now: c.engine.Clock.Now(), earlier: c.graces.get(request.Owner)}
+}
+
+// Holds implements planner.Grace.
+func (g *grace) Holds(r *route.Route, cause route.Cause, contested bool) bool {
+	id := waitID{uid: r.UID, cause: cause}
+	w, waiting := g.current[id]
+	if !waiting {
+		w, waiting = g.earlier[id]
+	}
+	if !waiting {
+		w = g.begin(r, cause)
+	}
+	deletes := cause == route.CauseSourceGone || cause == route.CauseHostGone
+	left := w.ends.Sub(g.now)
+	if deletes && left > 0 && g.now.Sub(w.offered) >= offerInterval {
+		w.offered, g.offers = g.now, append(g.offers, r)
+	}
+	if g.current == nil {
+		g.current = map[waitID]graceWait{}
+	}
+	g.current[id] = w
+
+	if young := restoreGrace - g.now.Sub(r.CreationTimestamp.Time); cause == route.CauseSourceGone && young > 0 && !g.c.hasSeen(g.request.Owner) {
+		if !waiting {
+			g.c.engine.Log.Info("A Route appeared without its Gateway, and is deleted unless that follows",
+				"route", r.Key().String(), "within", young.Round(time.Second).String())
+		}
+		return g.again(young)
+	}
+	switch {
+	case left > offerInterval && deletes && !contested:
+		return g.again(offerInterval)
+	case left > 0 && !contested:
+		return g.again(left)
+	case deletes && !g.c.store.IsSaved(r):
+		return g.again(time.Second) // its additions would be lost in a crash
+	}
+	return false
+}
+
+func (g *grace) begin(r *route.Route, cause route.Cause) graceWait {
+	w := graceWait{ends: g.now.Add(Grace)}
+	if cause == route.CauseHostGone {
+		w.hosts = g.hostsNow()
+	}
+	for _, was := range g.request.Edited {
+		if cause == route.CauseServiceGone && was.UID == r.UID && route.ServiceOf(was) != route.ServiceOf(r) {
+			w.ends = g.now // no Service has gone: someone has pointed the Route elsewhere
+		}
+	}
+	return w
+}
+
+func (g *grace) hostsNow() sets.Set[string] {
+	if g.hosts == nil {
+		g.hosts = sets.New[string]()
+		for _, h := range g.source.Hosts {
+			g.hosts.Insert(h.Name)
+		}
+	}
+	return g.hosts
+}
+
+// again asks for another reconcile within delay, and returns true.
+func (g *grace) again(delay time.Duration) bool {
+	if g.next == 0 || delay < g.next {
+		g.next = delay
+	}
+	return true
+}
+
+// LeftFor implements planner.Grace.
+func (g *grace) LeftFor(r *route.Route, host string) bool {
+	w, waiting := g.earlier[waitID{uid: r.UID, cause: route.CauseHostGone}]
+	return !waiting || w.hosts.Has(host)
+}
+
+// finish keeps the waits for the next reconcile, and queues the Gateways that may take a Route over.
+func (g *grace) finish() {
+	g.c.graces.set(g.request.Owner, g.current)
+	rivals := sets.New[key]()
+	for _, r := range g.offers {
+		rivals.Insert(g.c.engine.Routes.Rivals(r)...)
+	}
+	g.c.engine.Enqueue(rivals.Delete(g.request.Owner).UnsortedList()...)
+}
+
+// hasSeen reports whether this process has had a Gateway that is no longer in its cache.
+func (c *Controller) hasSeen(name key) bool {
+	_, seen := c.deletedGateways.Get(name)
+	return seen
+}

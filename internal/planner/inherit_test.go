@@ -1,0 +1,77 @@
+package planner_test
+
+import "testing"
+
+const (
+	guarded = "metadata: {labels: {router: private, note: n1}, " + whitelisted + "}, spec: {tls: {termination: edge, key: KEY}}"
+	// allowlist is how describe shows the allowlist of guarded.
+	allowlist = " " + whitelist + "=10.0.0.0/8"
+	other     = "{hosts: [b.example.com], port: {number: 80, protocol: HTTP}}"
+)
+
+func TestAdditionsOutliveTheRoute(t *testing.T) {
+	frozen := "annotations: {route.openshift.io/reconcile-labels: 'false'}"
+	run(t, map[string]testCase{
+		"a deleted Route returns whole": {before: &world{}, edit: guarded, deleted: true, want: []string{created + " edge KEY note=n1,router=private" + allowlist}},
+		"after a restart, but for its key": {
+			before: &world{}, edit: guarded, remembered: true, want: []string{created + " edge note=n1,router=private" + allowlist, "CertificateLost"},
+		},
+		"a second Route for the host starts with them": {
+			before: &world{}, edit: guarded, stillWanted: true, after: world{name: "app/second"},
+			want: []string{created + " edge KEY note=n1,router=private" + allowlist},
+		},
+		"another tenant gets no key, and keeps its own labels": {
+			before: &world{}, edit: guarded, after: world{name: "other/gw", metadata: "labels: {note: own}"},
+			want: []string{created + " edge note=own,router=private" + allowlist, "CertificateLost"},
+		},
+		"and no label once the Route has gone": {
+			before: &world{}, edit: guarded, remembered: true, after: world{name: "other/gw"}, want: []string{created + " edge" + allowlist, "CertificateLost"},
+		},
+		"nor what a tenant has brought along": {
+			before: &world{}, edit: "metadata: {labels: {router: public}, annotations: {maistra.io/tenant-keys: router}}", stillWanted: true,
+			after: world{name: "other/gw"}, want: []string{created},
+		},
+		"frozen labels return to their Gateway": {
+			before: &world{metadata: "labels: {router: private}, " + frozen}, remembered: true, after: world{metadata: "labels: {router: public}, " + frozen},
+			want: []string{created + " router=private @route.openshift.io/reconcile-labels=false"},
+		},
+		"and to no other": {before: &world{metadata: "labels: {router: private}, " + frozen}, remembered: true, after: world{name: "app/new"}, want: []string{created}},
+		"a renamed host gets the guards and the termination": {
+			before: &world{}, edit: guarded, after: world{servers: other, routers: sharded},
+			want: []string{created + " host=b.example.com edge router=private" + allowlist, "delete istio-system/ingress HostGone", "CertificateLost"},
+		},
+		"an added one does not": {before: &world{}, edit: guarded, after: world{servers: http + ", " + other}, want: []string{created + " host=b.example.com"}},
+		"edge returns with the plain server": {
+			before: &world{servers: https}, edit: "metadata: {annotations: {maistra.io/suspended-termination: 'edge,Allow'}}", want: []string{updated + " edge Allow"},
+		},
+	})
+}
+
+func TestAHostPassesBetweenGateways(t *testing.T) {
+	run(t, map[string]testCase{
+		"in place": {
+			before: &world{metadata: "labels: {team: a}"}, edit: guarded, after: world{name: "app/new", metadata: "labels: {tier: b}"},
+			want: []string{updated + " edge KEY note=n1,router=private,tier=b" + allowlist},
+		},
+		"with both its Routes": {
+			before: &world{servers: http + ", " + https}, after: world{name: "app/new", servers: http + ", " + https},
+			want: []string{updated + " /", "update istio-system/ingress:https passthrough"},
+		},
+		"a released Route does not": {before: &world{}, edit: "metadata: {labels: {maistra.io/generated-by: released}}", after: world{name: "app/new"}, want: []string{created}},
+	})
+}
+
+func TestAHostWithBothSchemes(t *testing.T) {
+	both, secure := world{servers: http + ", " + https}, "create istio-system/ingress:https passthrough"
+	run(t, map[string]testCase{
+		"gets two Routes": {after: both, want: []string{created + " /", secure}},
+		"the second has the guards of the first": {
+			before: &world{}, edit: "metadata: {labels: {router: private}, " + whitelisted + "}", after: both,
+			want: []string{updated + " / router=private" + allowlist, secure + " router=private" + allowlist},
+		},
+		"a passthrough Route stays what it is": {before: &world{servers: https}, after: both, want: []string{created + " /"}},
+		"edge has both schemes already":        {before: &world{}, edit: guarded, after: both},
+		"a path keeps the rest closed":         {before: &world{}, edit: "spec: {path: /api}", after: both, want: []string{"ServerShadowed"}},
+		"each Route goes with its server":      {before: &both, after: world{servers: https}, want: []string{"delete istio-system/ingress HostGone"}},
+	})
+}

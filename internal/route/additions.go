@@ -1,0 +1,169 @@
+package route
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	routev1 "github.com/openshift/api/route/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Additions are what others have put on a Route, and what belongs to its host
+// once the Route has gone. Their JSON is stored: see package store.
+type Additions struct {
+	// Labels has no tracking key, and Annotations has only the routers'.
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// Termination is edge or reencrypt, and Insecure is its insecureEdgeTerminationPolicy.
+	Termination routev1.TLSTerminationType                `json:"termination,omitempty"`
+	Insecure    routev1.InsecureEdgeTerminationPolicyType `json:"insecure,omitempty"`
+	// DestinationCA is the certificate by which a router that reencrypts knows the gateway.
+	DestinationCA string `json:"destinationCA,omitempty"`
+	// ExternalCertificate names the Secret that holds the host's certificate.
+	ExternalCertificate string `json:"externalCertificate,omitempty"`
+	// HasKey is set if the Route had a certificate or key of its own. KeyPair
+	// holds them, but is never stored, and so may be nil even then.
+	HasKey  bool     `json:"hasKey,omitempty"`
+	KeyPair *KeyPair `json:"-"`
+
+	// TenantKeys is as TenantKeysAnnotation has it, with TLSKey for the TLS settings.
+	TenantKeys []string `json:"tenantKeys,omitempty"`
+}
+
+// TLSKey stands for the TLS settings in a list of keys.
+const TLSKey = "spec.tls"
+
+// Keys returns the keys of the labels and annotations, and TLSKey if there is a termination.
+func (a Additions) Keys() []string {
+	keys := sets.KeySet(a.Labels).Union(sets.KeySet(a.Annotations))
+	if a.Termination != "" {
+		keys.Insert(TLSKey)
+	}
+	return sets.List(keys)
+}
+
+// Without returns a less the labels and annotations with these keys, and less its TLS settings for TLSKey.
+func (a Additions) Without(keys []string) Additions {
+	if sets.New(keys...).Has(TLSKey) {
+		a = Additions{Labels: a.Labels, Annotations: a.Annotations, TenantKeys: a.TenantKeys}
+	}
+	all := func(string) bool { return true }
+	a.Labels, a.Annotations = Foreign(a.Labels, keys, all), Foreign(a.Annotations, keys, all)
+	return a
+}
+
+// KeyPair is the certificate that a router presents for a host, with its private key.
+type KeyPair struct{ Certificate, Key, CACertificate string }
+
+// IsZero reports whether nothing was added.
+func (a Additions) IsZero() bool {
+	return len(a.Labels)+len(a.Annotations) == 0 && a.Termination == "" && a.DestinationCA == "" && !a.HasCertificate()
+}
+
+// HasCertificate reports whether the host had a certificate other than the router's.
+func (a Additions) HasCertificate() bool { return a.HasKey || a.ExternalCertificate != "" }
+
+// Memory is what a later Route for the same host needs to know of an earlier one.
+type Memory struct {
+	// Route and Gateway name the earlier Route and its Gateway. Host is as HostOf has it.
+	Route, Gateway types.NamespacedName
+	Host           string
+	Additions
+	Kept
+}
+
+// Kept holds the copies that a Route has although its Gateway would not give them
+// to a new one: guards that the policy withholds, and frozen labels. They return
+// to the same Gateway only.
+type Kept struct {
+	KeptLabels      map[string]string `json:"keptLabels,omitempty"`
+	KeptAnnotations map[string]string `json:"keptAnnotations,omitempty"`
+	// Guards names those of KeptLabels that a router has been seen to select by. They
+	// stay guards while that router is away, as when it is being made again.
+	Guards []string `json:"guards,omitempty"`
+	// Frozen is set if KeptLabels are all the labels that the Route had from its Gateway.
+	Frozen bool `json:"frozen,omitempty"`
+}
+
+// IsZero reports whether there is nothing to remember.
+func (m Memory) IsZero() bool {
+	return m.Additions.IsZero() && len(m.KeptLabels)+len(m.KeptAnnotations) == 0 && !m.Frozen
+}
+
+// AdditionsOn returns the additions of r, whose copies are given.
+func AdditionsOn(r *Route, copies Copies) Additions {
+	a := Additions{
+		Labels: Foreign(r.Labels, copies.Labels.Keys(), func(key string) bool {
+			return !IsOwnLabel(key) && !IsTrackingLabel(key)
+		}),
+		Annotations: Foreign(r.Annotations, copies.Annotations.Keys(), isRouterAnnotation),
+	}
+	a.Termination, a.Insecure = Suspended(r)
+	tenantKeys, _ := readRecord(r, TenantKeysAnnotation)
+	a.TenantKeys = tenantKeys.Keys()
+
+	var spec struct {
+		TLS *struct {
+			routev1.TLSConfig
+			// OpenShift's type lacks this field at the version that istiod has.
+			ExternalCertificate struct{ Name string }
+		}
+	}
+	// Looking for the name first spares most Routes the decoding.
+	if !bytes.Contains(r.Spec, []byte("tls")) || json.Unmarshal(r.Spec, &spec) != nil || spec.TLS == nil {
+		return a
+	}
+	tls := spec.TLS
+	if IsForeignTermination(r, tls.Termination) {
+		a.Termination, a.Insecure = tls.Termination, tls.InsecureEdgeTerminationPolicy
+	}
+	a.DestinationCA, a.ExternalCertificate = tls.DestinationCACertificate, tls.ExternalCertificate.Name
+	if pair := (KeyPair{Certificate: tls.Certificate, Key: tls.Key, CACertificate: tls.CACertificate}); pair != (KeyPair{}) {
+		a.HasKey, a.KeyPair = true, &pair
+	}
+	return a
+}
+
+// Foreign returns those of values that are wanted and are not among copies, or nil if there are none.
+func Foreign(values map[string]string, copies []string, wanted func(key string) bool) (foreign map[string]string) {
+	copied := sets.New(copies...)
+	for key, value := range values {
+		if copied.Has(key) || !wanted(key) {
+			continue
+		}
+		if foreign == nil {
+			foreign = map[string]string{}
+		}
+		foreign[key] = value
+	}
+	return foreign
+}
+
+func isRouterAnnotation(key string) bool {
+	domain, _, prefixed := strings.Cut(key, "/")
+	return prefixed && (domain == "router.openshift.io" || strings.HasSuffix(domain, ".router.openshift.io"))
+}
+
+// IsForeignTermination reports whether someone else chose the termination that r
+// has. Passthrough is always ours, and the others are if the Gateway asked for them.
+func IsForeignTermination(r *Route, have routev1.TLSTerminationType) bool {
+	return have != "" && have != routev1.TLSTerminationPassthrough && string(have) != r.Annotations[TerminationAnnotation]
+}
+
+// Suspended reads r's SuspendedAnnotation. It returns "" for one that is absent or makes no sense.
+func Suspended(r *Route) (routev1.TLSTerminationType, routev1.InsecureEdgeTerminationPolicyType) {
+	first, second, _ := strings.Cut(r.Annotations[SuspendedAnnotation], ",")
+	termination, insecure := routev1.TLSTerminationType(first), routev1.InsecureEdgeTerminationPolicyType(second)
+	if termination != routev1.TLSTerminationEdge && termination != routev1.TLSTerminationReencrypt {
+		return "", ""
+	}
+	return termination, insecure
+}
+
+// Suspend sets r's SuspendedAnnotation.
+func Suspend(r *Route, termination routev1.TLSTerminationType, insecure routev1.InsecureEdgeTerminationPolicyType) {
+	r.Annotations[SuspendedAnnotation] = strings.TrimSuffix(string(termination)+","+string(insecure), ",")
+}
