@@ -66,7 +66,7 @@ func TestMonitoringFitsTheDeployment(t *testing.T) {
 			expressions[rule.Alert] = rule.Expr
 		}
 	}
-	a.contains(expressions["IORDown"], fmt.Sprintf("up{job=%q, namespace=%q}", service.Name, service.Namespace))
+	a.contains(expressions["IORDown"], fmt.Sprintf("up{job=%q}", service.Name))
 
 	// A rule on a metric or a label that does not exist would never fire.
 	f.start("")

@@ -1,4 +1,4 @@
-# Optional scraping and alerts, for any of the deployments. It needs the
+# Optional scraping and alerts, for either deployment. It needs the
 # Prometheus Operator, or on OpenShift, monitoring for user-defined projects.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

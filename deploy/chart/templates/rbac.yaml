@@ -1,0 +1,53 @@
+# The controller's account, and its rights in its own namespace.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ior
+  namespace: {{ toJson .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ior-leader
+  namespace: {{ toJson .Release.Namespace }}
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [ior-gateway, ior-gateway-api, ior-ingress]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ior-leader
+  namespace: {{ toJson .Release.Namespace }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ior-leader}
+subjects:
+- kind: ServiceAccount
+  name: ior
+  namespace: {{ toJson .Release.Namespace }}
+---
+# The ConfigMaps named ior-hosts-* remember what others have put on each host's Route.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ior-store
+  namespace: {{ toJson .Release.Namespace }}
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ior-store
+  namespace: {{ toJson .Release.Namespace }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ior-store}
+subjects:
+- kind: ServiceAccount
+  name: ior
+  namespace: {{ toJson .Release.Namespace }}

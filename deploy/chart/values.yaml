@@ -1,0 +1,36 @@
+# With these values, the chart renders the same objects as `oc kustomize deploy`, but for the Namespace.
+
+image:
+  # No image is published. Build one with `make image`, and name it here.
+  repository: ior
+  # Quote a tag that looks like a number, or give it with --set-string.
+  tag: ""
+  # A digest, such as sha256:..., wins over the tag.
+  digest: ""
+  pullPolicy: ""
+# For example: [{name: registry-login}]
+imagePullSecrets: []
+
+replicas: 2
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  limits: {memory: 1Gi}
+
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+# More flags for `ior run`, such as --workers=16. Each reaches the command exactly as it is written.
+extraArgs: []
+
+# If you list namespaces, the controllers work in those alone, and get no cluster-wide rights.
+# Include the namespace of the ingress gateway.
+namespaces: []
+
+monitoring:
+  # Adds a ServiceMonitor and alert rules. They need the Prometheus Operator or,
+  # on OpenShift, monitoring for user-defined projects.
+  enabled: false
+  # More labels for both, if your Prometheus selects them by label.
+  labels: {}
