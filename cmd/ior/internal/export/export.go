@@ -39,6 +39,10 @@ func Manifests(run *simulate.Run) []*route.Route {
 			}
 			manifest, removed := release(r)
 			manifests = append(manifests, manifest)
+			if keys := dropUnfitAnnotations(manifest); len(keys) > 0 {
+				run.Note("the manifest of Route %s leaves out the annotations that kustomize would refuse or change (%s); "+
+					"applying it keeps them, but a Route that is made anew from it lacks them", r.Key(), output.Some(keys))
+			}
 			if len(removed) > 0 {
 				run.Note("the manifest of Route %s leaves out its key and certificates (%s); applying it keeps them, but a Route that is made anew from it lacks them",
 					r.Key(), strings.Join(removed, ", "))
@@ -67,6 +71,7 @@ func Manifests(run *simulate.Run) []*route.Route {
 // differ reports whether manifest says anything else than the manifest of r would.
 func differ(r, manifest *route.Route) bool {
 	now, _ := release(r)
+	dropUnfitAnnotations(now)
 	return !labels.Equals(now.Labels, manifest.Labels) || !labels.Equals(now.Annotations, manifest.Annotations) || !bytes.Equal(now.Spec, manifest.Spec)
 }
 
