@@ -13,6 +13,9 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/export"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 func filesIn(t *testing.T, dir string) (names []string) {
@@ -35,9 +38,15 @@ func TestExportWritesNothingOutsideItsFolder(t *testing.T) {
 {apiVersion: v1, kind: Service, metadata: {namespace: ../x, name: gateway},
  spec: {selector: {istio: ingressgateway}, ports: [{name: http2, port: 80}]}}
 `
-	r := ior(input, "export", "-f", "-", "--output-dir", filepath.Join(parent, "routes"))
-	r.expect(t, 2, "../x")
-	equal(t, nil, filesIn(t, parent))
+	dir := filepath.Join(parent, "routes")
+	ior(input, "export", "-f", "-", "--output-dir", dir)
+
+	// That namespace is not trusted, so the plan has no Route there. The writer must not count on that.
+	outside := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: "../x", Name: "web"}}
+	if err := export.WriteFolder(dir, []*route.Route{outside}); err == nil {
+		t.Error("a Route in the namespace ../x was written")
+	}
+	equal(t, []string{"routes"}, filesIn(t, parent))
 }
 
 func TestExportFollowsNoLink(t *testing.T) {
@@ -66,22 +75,22 @@ func kustomized(t *testing.T, labels, annotations map[string]string) (metav1.Obj
 	if err != nil {
 		t.Fatalf("%q: %.300v", annotations, err)
 	}
-	var route metav1.PartialObjectMetadata
+	var out metav1.PartialObjectMetadata
 	text, err := built.AsYaml()
 	if err == nil {
-		err = yaml.Unmarshal(text, &route)
+		err = yaml.Unmarshal(text, &out)
 	}
-	if err != nil || route.Name == "" {
+	if err != nil || out.Name == "" {
 		t.Fatalf("%q: kustomize gives %q, %.300v", annotations, text, err)
 	}
-	for _, values := range []map[string]string{route.Labels, route.Annotations} {
+	for _, values := range []map[string]string{out.Labels, out.Annotations} {
 		for key := range values {
 			if strings.HasPrefix(key, "maistra.io/") {
 				delete(values, key)
 			}
 		}
 	}
-	return route.ObjectMeta, r
+	return out.ObjectMeta, r
 }
 
 func TestWordsThatReadAsOtherTypesSurviveKustomize(t *testing.T) {
