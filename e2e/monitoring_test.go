@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
 // monitoringObject has the fields of a ServiceMonitor and a PrometheusRule that refer to the deployment.
@@ -69,6 +71,7 @@ func TestMonitoringFitsTheDeployment(t *testing.T) {
 	a.contains(expressions["IORDown"], fmt.Sprintf("up{job=%q}", service.Name))
 
 	// A rule on a metric or a label that does not exist would never fire.
+	f.apply(cluster.GatewayYAML(f.app, "warned", "no-such-gateway", "", "web.example.com"))
 	f.start("")
 	f.settle()
 	_, page, err := f.ior.Get("/metrics")
