@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -149,6 +150,8 @@ func TestAdmissionPolicy(t *testing.T) {
 
 		// A Gateway from before the policy can be deleted, but a finalizer does not free it from the limits.
 		old := cluster.Ref(cluster.Gateway, shop.namespace, "old")
+		a.must(a.Client.Status().Patch(t.Context(), old.DeepCopy(), // as when the controller sets its condition
+			client.RawPatch(types.MergePatchType, []byte(`{"status": {"conditions": [{"type": "maistra.io/RoutesReady"}]}}`))))
 		a.must(shop.Client.Delete(t.Context(), old))
 		expectAdmission(t, "while it is deleted", shop.Patch(t.Context(), old.DeepCopy(), newHost), `host "mail.example.com"`)
 		a.must(shop.Patch(t.Context(), old.DeepCopy(), "metadata: {finalizers: null}"))
@@ -163,4 +166,36 @@ func TestAdmissionPolicy(t *testing.T) {
 		expectAdmission(t, "everything allowed", trusted.try(t, trusted.gateway(anything, "*")), "")
 		expectAdmission(t, "not restricted", free.try(t, free.gateway(anything, "*")), "")
 	})
+}
+
+// The deployment serves Gateway API too, so that must be no way around the limits.
+func TestAdmissionPolicyCoversGatewayAPI(t *testing.T) {
+	t.Parallel()
+	a := admin{t, secondCluster(t)}
+	shop := newLimitedTenant(a, "limited-shop", "labels: {gateways.example.com/restricted: 'true'}, "+
+		"annotations: {gateways.example.com/routers: 'private, partner', gateways.example.com/hosts: '*.shop.example.com'}")
+	try := func(metadata, hostname, spec string) error {
+		return shop.try(t, fmt.Sprintf("{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway,"+
+			" metadata: {namespace: limited-shop, name: web, %s},"+
+			" spec: {gatewayClassName: istio, listeners: [{name: plain, protocol: HTTP, port: 80, %s}], %s}}", metadata, hostname, spec))
+	}
+	a.kubectl("", "apply", "--warnings-as-errors", "-k", "../deploy/admission-policy")
+	a.eventually(func() error {
+		if try(managed, "", "") == nil {
+			return errors.New("the policy is not in force")
+		}
+		return nil
+	})
+
+	const allowed, foreign = "hostname: '*.shop.example.com'", "hostname: bank.example.com"
+	for name, c := range map[string]struct{ metadata, hostname, spec, refusal string }{
+		"within the limits":  {managed + privateRouter, allowed, "", ""},
+		"asks for no Routes": {"", foreign, "", ""},
+		"another's host":     {managed + privateRouter, foreign, "", `host "bank.example.com"`},
+		"any host":           {managed + privateRouter, "", "", `host "*"`},
+		"no router":          {managed, allowed, "", refusedRouter},
+		"ListenerSets":       {managed + privateRouter, allowed, "allowedListeners: {namespaces: {from: Same}}", "spec.allowedListeners"},
+	} {
+		expectAdmission(t, name, try(c.metadata, c.hostname, c.spec), c.refusal)
+	}
 }

@@ -10,8 +10,8 @@
 # An entry *.DOMAIN allows every host and wildcard below DOMAIN, but not DOMAIN
 # itself. The entry * allows anything, and a missing annotation allows nothing.
 #
-# The policy covers Istio Gateways only. It does not limit the Routes, Ingresses
-# or Gateway API Gateways that a tenant may create.
+# The policy covers Istio's Gateways, and those of Gateway API that ask for
+# Routes. It does not limit the Routes or Ingresses that a tenant may create.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -20,11 +20,15 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-    - apiGroups: [networking.istio.io]
+    - apiGroups: [networking.istio.io, gateway.networking.k8s.io]
       apiVersions: ["*"]
       resources: [gateways]
       operations: [CREATE, UPDATE]
   matchConditions:
+  - name: may-get-routes
+    expression: >-
+      request.resource.group == 'networking.istio.io' ||
+      object.metadata.?annotations[?'maistra.io/manageRoute'].orValue('false') != 'false'
   # A Gateway from before the limits must still be able to lose its finalizers.
   - name: spec-labels-or-annotations-change
     expression: >-
@@ -46,13 +50,18 @@ spec:
     expression: >-
       namespaceObject.metadata.?annotations[?'gateways.example.com/routers'].orValue('')
       .split(',').map(entry, entry.trim()).filter(entry, entry != '')
-  # This has a list of hosts for each server. A prefix such as "ns/" only says
-  # whose VirtualServices may bind to a host, so it is dropped. The host * is
-  # refused, because it takes all of a shared gateway's unclaimed traffic.
+  # This has a list of hosts for each server or listener. A listener with no
+  # hostname takes whichever hosts its routes name, so it counts as *.
+  - name: hosts
+    expression: >-
+      object.?spec.?servers.orValue([]).map(server, server.?hosts.orValue([])) +
+      object.?spec.?listeners.orValue([]).map(listener, [listener.?hostname.orValue('*')])
+  # A prefix such as "ns/" only says whose VirtualServices may bind to a host, so
+  # it is dropped. The host * is refused, because it takes all of a shared
+  # gateway's unclaimed traffic.
   - name: refusedHosts
     expression: >-
-      object.?spec.?servers.orValue([]).map(server,
-      server.?hosts.orValue([])
+      variables.hosts.map(hosts, hosts
       .map(host, host.split('/', 2)[host.contains('/') ? 1 : 0].lowerAscii())
       .filter(host,
       !host.matches(r'^(\*\.)?[a-z0-9-]+(\.[a-z0-9-]+)*$') ||
@@ -72,6 +81,12 @@ spec:
       'host ' + strings.quote(variables.refusedHosts[0][0]) +
       ' is not allowed; the namespace\'s annotation gateways.example.com/hosts allows [' +
       variables.allowedHosts.join(', ') + ']'
+  # A ListenerSet could add any host.
+  - expression: >-
+      '*' in variables.allowedHosts ||
+      object.?spec.?allowedListeners.?namespaces.?from.orValue('None') == 'None'
+    reason: Forbidden
+    message: spec.allowedListeners is not allowed while the namespace's annotation gateways.example.com/hosts limits its hosts
   # The label is required, because the default router takes Routes that have none.
   - expression: >-
       '*' in variables.allowedRouters ||
@@ -93,8 +108,7 @@ spec:
     messageExpression: >-
       'annotation maistra.io/exclude-labels must hold valid patterns that do not match the label ' +
       variables.routerLabel
-  # With this annotation false, Routes would stay on a router that is no longer
-  # allowed, and pass it on to the Routes of renamed hosts.
+  # With this annotation false, Routes would stay on a router that is no longer allowed.
   - expression: >-
       '*' in variables.allowedRouters ||
       object.metadata.?annotations[?'route.openshift.io/reconcile-labels'].orValue('true') == 'true'
