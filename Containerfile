@@ -1,4 +1,10 @@
-FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26 AS build
+# `make image` builds the same image with no container engine. Keep the last stage in step with hack/image.
+
+# BUILDER is any image that has Go 1.26 or later.
+ARG BUILDER=docker.io/library/golang:1.26
+FROM --platform=$BUILDPLATFORM $BUILDER AS build
+# Some builders, such as Red Hat's go-toolset, default to a user that cannot write to /.
+USER 0
 ARG TARGETARCH
 ARG VERSION=dev
 WORKDIR /src

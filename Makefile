@@ -4,7 +4,9 @@ CLIENT_GO ?= v0.38.0
 CLIENT_GO_TOOLCHAIN ?= go1.27.3
 GOLANGCI_LINT_VERSION = 2.12.2
 GOLANGCI_LINT ?= go run -race=false github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+# The architectures of the image, and the platforms of the archives.
 ARCHES ?= amd64 arm64
+PLATFORMS ?= $(ARCHES:%=linux-%) darwin-amd64 darwin-arm64 windows-amd64
 OPERATIONS ?= 10000
 SEED ?= 1
 FUZZTIME ?= 30s
@@ -22,8 +24,8 @@ COMMAND = $(MODULE)/cmd/ior
 LINT = go build -o /dev/null ./... && go vet ./... && $(GOLANGCI_LINT) run
 
 .PHONY: help build demo test unit unit-fork e2e soak fuzz bench microbench lint compat lock check-lock
-.PHONY: dist apply-istio apply-operator
-.PHONY: bin/ior-race bin/argocd
+.PHONY: dist image apply-istio apply-operator
+.PHONY: bin/ior-race bin/argocd FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-15s %s\n", $$1, $$2}' Makefile
@@ -38,6 +40,7 @@ test: unit unit-fork e2e ## Run every test
 
 unit: ## Run the tests that need no API server, with the release's dependencies
 	go -C release test -tags release -parallel 16 $(addprefix $(MODULE)/,cmd/... internal/... ior/... pkg/...)
+	go -C hack/image test ./...
 
 unit-fork: ## Run them with istiod's dependencies, under the race detector, and test the patches
 	$(RACE) && go test -race -parallel 16 ./...
@@ -64,6 +67,7 @@ lint: ## Build, vet and lint each module
 	$(RACE) && $(LINT)
 	cd e2e && $(LINT)
 	cd e2e/argocd && $(LINT)
+	cd hack/image && $(LINT)
 
 compat: ## Compile the importable packages against CLIENT_GO
 	export GOTOOLCHAIN=$(CLIENT_GO_TOOLCHAIN) && dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && cp go.mod go.sum "$$dir" && \
@@ -76,19 +80,29 @@ lock: ## Refresh the release's dependencies in release/, after a change to impor
 check-lock: ## Check that make lock would change nothing
 	hack/lock.sh --check
 
-dist: ## Build static Linux archives from the locked dependencies, with checksums, in dist/
-	rm -rf dist
-	for arch in $(ARCHES); do \
-		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch $(RELEASE) -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o ../dist/ior $(COMMAND) && \
-		tar -C dist -czf dist/ior-$(VERSION)-linux-$$arch.tar.gz ior && rm dist/ior || exit; \
+dist: $(PLATFORMS:%=bin/static/%) ## Build an archive for each of PLATFORMS, with checksums, in dist/
+	rm -rf dist && mkdir dist
+	for platform in $(PLATFORMS); do \
+		tar -C bin/static/$$platform -czf dist/ior-$(VERSION)-$$platform.tar.gz $$(ls bin/static/$$platform) || exit; \
 	done
 	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS
+
+image: $(ARCHES:%=bin/static/linux-%) ## Build an OCI image for ARCHES in bin/image; PUSH=REGISTRY/NAME:TAG pushes it
+	rm -rf bin/image
+	go -C hack/image run . -version $(VERSION) -layout ../../bin/image -push "$$PUSH" \
+		$(foreach arch,$(ARCHES),$(arch)=../../bin/static/linux-$(arch)/ior)
 
 apply-istio: ## Apply patches/istio to the checkout at FORK
 	@patches/apply.sh istio "$$FORK"
 
 apply-operator: ## Apply patches/istio-operator to the checkout at FORK
 	@patches/apply.sh istio-operator "$$FORK"
+
+# The folder bin/static/OS-ARCH holds the released program for one platform, and nothing else.
+bin/static/%: FORCE
+	rm -rf $@
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
+		$(RELEASE) -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o ../$@/ $(COMMAND)
 
 bin/ior-race:
 	$(RELEASE) -race -o ../$@ $(COMMAND)
