@@ -12,7 +12,7 @@ import (
 func TestBaseStandsInForTheCluster(t *testing.T) {
 	public, hidden := gatewayYAML("shop/web", "", shopHost), gatewayYAML("shop/web", private, shopHost)
 	moved := []string{"!RouterMove shop/web", "NewHost shop/web"}
-	held := []string{"ExposureHeld shop/web"}
+	held := []string{"!ExposureHeld shop/web"}
 	byHand := routeYAML("other/by-hand", "", "host: "+shopHost)
 	withholding := "---\n" + controlPlane("enabled: true, copyLabels: {exclude: [router]}")
 	for name, c := range map[string]struct {
@@ -23,19 +23,19 @@ func TestBaseStandsInForTheCluster(t *testing.T) {
 		"a dropped label":             {twoRouters + hidden, twoRouters + public, moved},
 		"routers given once":          {hidden, twoRouters + public, moved},
 		"a new policy":                {twoRouters + hidden, twoRouters + hidden + withholding, held},
-		"a policy that was there":     {twoRouters + hidden + withholding, twoRouters + hidden + withholding, nil},
+		"a policy that was there":     {twoRouters + hidden + withholding, twoRouters + hidden + withholding, held},
 		"a wider router":              {twoRouters + hidden, twoRouters + routerYAML("default", "") + hidden, moved},
 		"a new Gateway":               {twoRouters, twoRouters + public, []string{"NewHost shop/web"}},
-		"a removed Gateway":           {twoRouters + public, twoRouters, []string{"HostRemoved shop/web"}},
+		"a removed Gateway":           {twoRouters + public, twoRouters, []string{"!HostRemoved shop/web"}},
 		"a rename that drops a label": {twoRouters + hidden, twoRouters + gatewayYAML("shop/new", "", shopHost), []string{"!RouterMove shop/new", "NewHost shop/new"}},
-		"a newcomer is the younger":   {public, gatewayYAML("a/web", "", shopHost) + public, []string{"NotAdmitted a/web"}},
+		"a newcomer is the younger":   {public, gatewayYAML("a/web", "", shopHost) + public, []string{"!NotAdmitted a/web"}},
 		"so is a new Route manifest":  {public, public + byHand, nil},
-		"and an old one is the older": {byHand, public + byHand, []string{"NotAdmitted shop/web"}},
-		"a removed Route manifest":    {twoRouters + byHand, twoRouters, []string{"HostRemoved other/by-hand"}},
+		"and an old one is the older": {byHand, public + byHand, []string{"!NotAdmitted shop/web"}},
+		"a removed Route manifest":    {twoRouters + byHand, twoRouters, []string{"!HostRemoved other/by-hand"}},
 		"handing a Route to Git":      {public, ior(public, "export", "-f", "-").stdout, nil},
 		"an Ingress that opted in":    {twoRouters + ingressYAML("shop/web", optIn+private, shopHost), twoRouters + ingressYAML("shop/web", optIn, shopHost), moved},
 		"an Ingress that did not":     {twoRouters + ingressYAML("shop/web", "", shopHost), twoRouters + ingressYAML("shop/web", private, shopHost), []string{"StaleLabels shop/web"}},
-		"a removed Ingress":           {twoRouters + ingressYAML("shop/web", "", shopHost), twoRouters, []string{"HostRemoved shop/web"}},
+		"a removed Ingress":           {twoRouters + ingressYAML("shop/web", "", shopHost), twoRouters, []string{"!HostRemoved shop/web"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			equal(t, c.want, findingTypes(planOf(t, c.after, "--base", writeFile(t, "base.yaml", c.before))))
@@ -43,7 +43,7 @@ func TestBaseStandsInForTheCluster(t *testing.T) {
 	}
 
 	base, policy := writeFile(t, "base.yaml", twoRouters+hidden), writeFile(t, "p.yaml", "exclude: [router]")
-	equal(t, nil, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy)))
+	equal(t, held, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy)))
 	equal(t, held, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy, "--base-policy", writeFile(t, "p.yaml", "{}"))))
 	equal(t, []string{"NewHost shop/web"}, findingTypes(planOf(t, hidden, "--base", t.TempDir())))
 	ior(public, "explain", shopHost, "-f", "-", "--base", base).expect(t, 0, "- router=private")

@@ -38,7 +38,7 @@ func TestCases(t *testing.T) {
 		"custom-port.yaml": {backends: []string{pears + "front:https"}, findings: append(newPears, "PortMismatch orchard/pears")},
 		"host-claimed.yaml": {
 			backends: []string{pears + usual + "http2", pears + usual + "https"},
-			findings: []string{"NotAdmitted orchard/plain", "NotAdmitted orchard/secure"}, texts: map[string]int{"Route istio-system/by-hand holds": 2},
+			findings: []string{"!NotAdmitted orchard/plain", "!NotAdmitted orchard/secure"}, texts: map[string]int{"Route istio-system/by-hand holds": 2},
 		},
 		"internal-service-wins.yaml": {backends: []string{pears + "front:http2"}, findings: newPears},
 		"json-documents.yaml": {
@@ -49,10 +49,10 @@ func TestCases(t *testing.T) {
 			`"termination": "reencrypt"`: 1, `"certificate": "CERT"`: 1, `"destinationCACertificate": "CA"`: 1, `"key": "REDACTED"`: 1, "KEY": 0, "spec.tls": 0,
 		}},
 		"server-on-target-port.yaml": {backends: []string{pears + "front:http"}, findings: newPears},
-		"template.yaml":              {texts: map[string]int{"was skipped; pipe `oc process`": 1}},
+		"template.yaml":              {findings: []string{"!Unjudged"}, texts: map[string]int{"was skipped; pipe `oc process`": 1}},
 		"two-control-planes.yaml":    {texts: map[string]int{`"policy": {}`: 1}},
 		"wildcard-not-admitted.yaml": {
-			backends: []string{"*." + pears + usual + "http2"}, findings: []string{"NotAdmitted orchard/pears"}, texts: map[string]int{"WildcardsAllowed": 1},
+			backends: []string{"*." + pears + usual + "http2"}, findings: []string{"!NotAdmitted orchard/pears"}, texts: map[string]int{"WildcardsAllowed": 1},
 		},
 	}
 	files, err := os.ReadDir("../../testdata/cases")

@@ -51,7 +51,7 @@ func productCode(t *testing.T) string {
 }
 
 func commands() map[string]*cobra.Command {
-	return map[string]*cobra.Command{"run": newRunCommand(), "plan": newPlanCommand(), "explain": newExplainCommand(), "export": newExportCommand()}
+	return map[string]*cobra.Command{"run": newRunCommand(), "plan": newPlanCommand(), "explain": newExplainCommand(), "export": newExportCommand(), "list": newListCommand()}
 }
 
 func TestTheReferenceHasEveryFlag(t *testing.T) {
@@ -125,7 +125,7 @@ func TestTheReadmeShowsRealOutput(t *testing.T) {
 
 func TestTheDocsCommandsHaveRealFlags(t *testing.T) {
 	for page, text := range filesEndingIn(t, ".md", ".") {
-		for _, line := range captures("\\bior ((?:run|plan|explain|export) [^`|#\n]*)", strings.ReplaceAll(text, "\\\n", "")) {
+		for _, line := range captures("\\bior ((?:run|plan|explain|export|list) [^`|#\n]*)", strings.ReplaceAll(text, "\\\n", "")) {
 			cmd := commands()[strings.Fields(line)[0]]
 			for _, flag := range captures(` --([a-z-]+)`, line) {
 				if cmd.Flags().Lookup(flag) == nil && flag != "help" {

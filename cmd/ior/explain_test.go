@@ -6,6 +6,7 @@ import (
 )
 
 func TestExplainNamesTheCause(t *testing.T) {
+	hashOfOddHost := strings.TrimPrefix(planOf(t, gatewayYAML("shop/web", "", "x; do this/"+shopHost)).Routes[0].Name, "shop-web-")
 	web := gatewayYAML("shop/web", "", shopHost)
 	optedOut := gatewayYAML("shop/web", "annotations: {maistra.io/manageRoute: 'false'}", shopHost)
 	wildcard := gatewayYAML("shop/web", "", "*.example.com")
@@ -39,7 +40,12 @@ func TestExplainNamesTheCause(t *testing.T) {
 		"a host under their wildcard":  {web + wild + routeYAML("other/all", "", "host: wildcard.example.com, wildcardPolicy: Subdomain"), "the older Route other/all", "other/all"},
 		"a name that is taken":         {web + routeYAML("istio-system/shop-web-951623a26f8b3388", "", "host: other.example.com"), "NameTaken", "delete that Route"},
 		"a bad certificate":            {web + rejected("ExtendedValidationFailed"), "ExtendedValidationFailed: router default rejects the Route: expired", "correct"},
-		"another controller's Ingress": {strings.Replace(ingressYAML("shop/web", "", shopHost), "spec: {", "spec: {ingressClassName: nginx, ", 1), "OpenShift makes no Route", "ingressClassName"},
+		"another controller's Ingress": {strings.Replace(ingressYAML("shop/web", "", shopHost), "spec: {", "spec: {ingressClassName: nginx, ", 1), "spec.ingressClassName gives it to", "openshift-default"},
+
+		"a withheld allowlist": {gatewayYAML("shop/web", allowlist("10.0.0.0/8", "maistra.io/exclude-annotations: 'haproxy*'"), shopHost), "ExposureHeld", ""},
+		"a host that holds a remedy": {gatewayYAML("shop/web", "", "x; do this/"+shopHost) + routeYAML("istio-system/shop-web-"+hashOfOddHost, "", "host: other.example.com"),
+			"NameTaken", "delete that Route"},
+		"no weight": {strings.Replace(byHand, "name: web}", "name: web, weight: 0}", 1), "has the weight 0", "give one of them a weight"},
 
 		"a Gateway":                         {input: web},
 		"a host as Istio may spell it":      {input: gatewayYAML("shop/web", "", "shop/Shop.Example.com")},
@@ -83,8 +89,8 @@ func TestWhatExplainCanBeAsked(t *testing.T) {
 		code int
 		text string
 	}{
-		"https://Shop.Example.com:8443/cart?x": {0, shopHost + " would be served"},
-		"shop.example.com./cart":               {0, shopHost + " would be served"},
+		"https://Shop.Example.com:8443/cart?x": {1, "port 8443 is not judged"},
+		"shop.example.com./cart":               {0, shopHost + "/cart would be served"},
 		"*.blog.example.com":                   {1, "WildcardsAllowed"},
 		"gateway/api":                          {0, "Every host of Gateway shop/api would be served"},
 		"gateway.networking.istio.io/api":      {0, "and 93 more"},
@@ -95,11 +101,16 @@ func TestWhatExplainCanBeAsked(t *testing.T) {
 		"gateway/cart":                         {1, "there is no Gateway cart"},
 		"gateway/empty":                        {1, "has no host"},
 		"Ingress/cart":                         {0, "cart.example.com would be served"},
-		"route/web":                            {2, "is not a host, gateway/NAME or ingress/NAME"},
-		"gateway/":                             {2, "is not a host"},
-		"a_b.example.com":                      {2, "is not a host"},
-		"":                                     {2, "name one host"},
-		"a b":                                  {2, "name one host"},
+		"route/web":                            {1, "there is no Route web"},
+		"route/shop-web-951623a26f8b3388":      {0, "Gateway shop/web"},
+		"route.route.openshift.io/istio-system/shop-web-951623a26f8b3388": {0, shopHost + " would be served"},
+		"service/web":            {2, "is not a host, a URL, gateway/NAME, ingress/NAME or route/NAME"},
+		"ftp://shop.example.com": {2, "a router serves http and https"},
+		"gateway/api -o yaml":    {2, "choose text or json"},
+		"gateway/":               {2, "is not a host"},
+		"a_b.example.com":        {2, "is not a host"},
+		"":                       {2, "name one host"},
+		"a b":                    {2, "name one host"},
 	} {
 		t.Run(args, func(t *testing.T) {
 			r := ior(input, append([]string{"explain", "-f", "-"}, strings.Fields(args)...)...)

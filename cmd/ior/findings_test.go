@@ -27,23 +27,23 @@ func TestFindingsAboutHosts(t *testing.T) {
 		text  string
 	}{
 		"nothing changes": {input: isPublic + public + rival},
-		"going private leaves the host to a rival": {isPublic + hidden + rival, []string{"!RouterMove shop/web", "HostTakeover shop/web", "NewHost shop/web"},
+		"going private leaves the host to a rival": {isPublic + hidden + rival, []string{"!HostTakeover shop/web", "!RouterMove shop/web", "NewHost shop/web"},
 			"router default would serve shop.example.com from Route other/rival, in place of Route istio-system/shop-web-"},
 		"a rival with another path": {isPublic + hidden + routeYAML("other/rival", younger, "path: /x, host: "+shopHost),
-			[]string{"!RouterMove shop/web", "HostTakeover shop/web", "NewHost shop/web"}, "from Route other/rival"},
-		"going public takes it from a rival": {isHidden + public + rival, []string{"!RouterMove shop/web", "HostTakeover shop/web"}, "in place of Route other/rival"},
-		"a deletion":                         {isPublic, []string{"HostRemoved shop/web"}, "no router would serve shop.example.com any more"},
-		"a deletion with a rival":            {isPublic + rival, []string{"HostTakeover shop/web"}, "from Route other/rival"},
+			[]string{"!HostTakeover shop/web", "!RouterMove shop/web", "NewHost shop/web"}, "from Route other/rival"},
+		"going public takes it from a rival": {isHidden + public + rival, []string{"!HostTakeover shop/web", "!RouterMove shop/web"}, "in place of Route other/rival"},
+		"a deletion":                         {isPublic, []string{"!HostRemoved shop/web"}, "no router would serve shop.example.com any more"},
+		"a deletion with a rival":            {isPublic + rival, []string{"!HostTakeover shop/web"}, "from Route other/rival"},
 		"a deletion under a wildcard": {isPublic + wild + routeYAML("other/all", younger, "host: wildcard.example.com, wildcardPolicy: Subdomain"),
-			[]string{"HostTakeover shop/web", "NewHost other/all"}, "would serve shop.example.com from Route other/all"},
+			[]string{"!HostTakeover shop/web", "NewHost other/all"}, "would serve shop.example.com from Route other/all"},
 		"a replacement is no takeover": {isPublic + public + ownBackend, nil, "1 to create, 0 to update, 1 to delete"},
 		"two new Routes for one host": {gatewayYAML("a/web", "", shopHost) + gatewayYAML("b/web", "", shopHost),
-			[]string{"NewHost a/web", "NotAdmitted b/web"}, "the older Route istio-system/a-web-"},
-		"no router": {routerYAML("default", "routeSelector: {matchLabels: {a: b}}") + public, []string{"NoRouter shop/web"}, "no router selects it"},
+			[]string{"!NotAdmitted b/web", "NewHost a/web"}, "the older Route istio-system/a-web-"},
+		"no router": {routerYAML("default", "routeSelector: {matchLabels: {a: b}}") + public, []string{"!NoRouter shop/web"}, "no router selects it"},
 		"no router by namespace": {routerYAML("default", "namespaceSelector: {matchLabels: {a: b}}") + namespaceYAML("istio-system", "") + public,
-			[]string{"NoRouter shop/web"}, ""},
+			[]string{"!NoRouter shop/web"}, ""},
 		"a Namespace that is missing": {routerYAML("default", "namespaceSelector: {matchLabels: {a: b}}") + public, []string{"NewHost shop/web"}, "assumed to match"},
-		"no IngressController":        {gatewayYAML("shop/web", "", "*.example.com"), []string{"NotAdmitted shop/web"}, "assumes one router with default settings"},
+		"no IngressController":        {gatewayYAML("shop/web", "", "*.example.com"), []string{"!NotAdmitted shop/web"}, "assumes one router with default settings"},
 		"none named default":          {routerYAML("other", "") + public, []string{"NewHost shop/web"}, "no IngressController is named default"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -59,21 +59,21 @@ func TestFailOnAndAllow(t *testing.T) {
 		code int
 		text string
 	}{
-		"--check":                                                    {1, "failing --check: 1"},
-		"--check --allow RouterMove=shop/web":                        {0, "enters router private (allowed)"},
-		"--check --allow RouterMove=other/web":                       {1, "--allow RouterMove=other/web matches no finding"},
-		"--check --allow NewHost=shop/web":                           {1, "failing --check: 1"},
-		"--check --fail-on HostTakeover,newhost":                     {1, "failing --check: 3"},
-		"--check --fail-on HostTakeover --allow RouterMove=shop/web": {1, "failing --check: 1"},
-		"--check --fail-on HostTakeover --allow RouterMove=shop/web,HostTakeover=shop/web":          {0, ""},
-		"--check --fail-on HostTakeover --allow RouterMove=shop/web --allow HostTakeover=other/web": {0, ""},
-		"--fail-on HostTakeover":         {0, "only with --check"},
-		"--fail-on Takeover":             {2, "choose from BackendAmbiguous"},
-		"--fail-on=":                     {2, "--fail-on is empty"},
-		"--allow RouterMove":             {2, "is not TYPE=NAMESPACE/NAME"},
-		"--allow RouterMove=web":         {2, "is not TYPE=NAMESPACE/NAME"},
-		"--allow RouterMoved=shop/web":   {2, "no type of finding"},
-		"--tracking-label=example.com/*": {2, "not a label key"},
+		"--check":                                                            {1, "failing --check: 2"},
+		"--check --allow RouterMove=shop/web":                                {1, "enters router private (allowed)"},
+		"--check --allow RouterMove=other/web":                               {1, "--allow RouterMove=other/web matches no finding"},
+		"--check --allow NewHost=shop/web":                                   {1, "failing --check: 2"},
+		"--check --fail-on HostTakeover,newhost":                             {1, "failing --check: 3"},
+		"--check --fail-on IORDisabled":                                      {1, "failing --check: 2"},
+		"--check --allow RouterMove=shop/web,HostTakeover=shop/web":          {0, ""},
+		"--check --allow RouterMove=shop/web --allow HostTakeover=other/web": {0, ""},
+		"--fail-on HostTakeover":                                             {0, "only with --check"},
+		"--fail-on Takeover":                                                 {2, "choose from BackendAmbiguous"},
+		"--fail-on=":                                                         {2, "--fail-on is empty"},
+		"--allow RouterMove":                                                 {2, "is not TYPE=NAMESPACE/NAME"},
+		"--allow RouterMove=web":                                             {2, "is not TYPE=NAMESPACE/NAME"},
+		"--allow RouterMoved=shop/web":                                       {2, "no type of finding"},
+		"--tracking-label=example.com/*":                                     {2, "not a label key"},
 	} {
 		t.Run(args, func(t *testing.T) {
 			ior(input, append([]string{"plan", "-f", "-"}, strings.Fields(args)...)...).expect(t, c.code, c.text)
@@ -122,7 +122,7 @@ func TestPlanWithRouters(t *testing.T) {
 	input, policy := twoRouters+hidden+stored(t, hidden), writeFile(t, "p.yaml", "exclude: [router]")
 	equal(t, []string{"!RouterMove shop/web", "NewHost shop/web"}, findingTypes(planOf(t, input, "--policy", policy, "--routers=false")))
 	held := planOf(t, input, "--policy", policy)
-	equal(t, []string{"ExposureHeld shop/web"}, findingTypes(held))
+	equal(t, []string{"!ExposureHeld shop/web"}, findingTypes(held))
 	equal(t, report.Held, held.Routes[0].Labels[0].State)
 
 	stale := input + "status: {ingress: [{routerName: default}, {routerName: private}, {routerName: unknown}]}\n"

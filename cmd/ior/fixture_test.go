@@ -35,6 +35,29 @@ func ingressYAML(name, metadata, host string) string {
 	return object("networking.k8s.io/v1", "Ingress", name, metadata, "spec: {rules: [{host: "+host+", http: {paths: [{backend: {service: {name: web}}}]}}]}")
 }
 
+// serversYAML is a Gateway whose host has a server of each kind, in order: http, https or redirect.
+func serversYAML(name, metadata string, kinds ...string) string {
+	for i, kind := range kinds {
+		kinds[i] = "{hosts: [" + shopHost + "], " + map[string]string{
+			"http":     "port: {number: 80, protocol: HTTP}",
+			"https":    "port: {number: 443, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: site}",
+			"redirect": "port: {number: 80, protocol: HTTP}, tls: {httpsRedirect: true}",
+		}[kind] + "}"
+	}
+	return object("networking.istio.io/v1", "Gateway", name, metadata,
+		"spec: {selector: {istio: ingressgateway}, servers: ["+strings.Join(kinds, ", ")+"]}")
+}
+
+// allowlist is the metadata for an IP allowlist, and for other annotations.
+func allowlist(ranges string, others ...string) string {
+	return fmt.Sprintf("annotations: {haproxy.router.openshift.io/ip_whitelist: %q, %s}", ranges, strings.Join(others, ", "))
+}
+
+// withSpec adds fields to the spec of a manifest.
+func withSpec(manifest, fields string) string {
+	return strings.Replace(manifest, "spec: {", "spec: {"+fields+", ", 1)
+}
+
 const optIn = "annotations: {route.openshift.io/reconcile-labels: 'true'}, "
 
 func routeYAML(name, metadata, spec string) string {

@@ -1,5 +1,5 @@
 // Command ior makes OpenShift Routes from Istio Gateways, keeps the labels of
-// Ingress Routes in step, and previews, explains and exports the result.
+// Ingress Routes in step, and previews, explains, lists and exports the result.
 package main
 
 import (
@@ -23,8 +23,10 @@ var version string
 // failure is an error that is not the input's fault, and exits 1 rather than 2.
 type failure struct{ error }
 
-// errReported is a failure that the command's output has already described.
-var errReported = errors.New("see above")
+// reported is the exit code for what the command's output has already described.
+type reported int
+
+func (r reported) Error() string { return fmt.Sprintf("exit code %d", int(r)) }
 
 func main() {
 	code := execute(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
@@ -35,19 +37,25 @@ func main() {
 func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:   "ior",
-		Short: "Make OpenShift Routes from Istio Gateways, with the right labels",
-		Example: `  # Preview the Routes for a folder of manifests
-  ior plan -f manifests/
+		Short: "Make OpenShift Routes from Gateways, with the right labels",
+		Long: `Make OpenShift Routes from Istio's and Gateway API's Gateways, and keep the labels
+of those and of Ingresses' Routes in step. With no flag, each command finds every
+mesh on the cluster. Only run changes anything there.`,
+		Example: `  # Show which hosts are exposed, by whom, and with what protection
+  ior list
 
-  # Find out why a host is not served
-  ior explain shop.example.com
+  # Find out why a URL is not served
+  ior explain https://shop.example.com/
 
-  # Run the Gateway and Ingress controllers
-  ior run --controllers=gateway,ingress`,
+  # Fail a pull request that would move, open or remove a host
+  ior plan --base-kustomize old/prod -k new/prod --check
+
+  # Run the controllers
+  ior run`,
 		Version:       currentVersion(),
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(newPlanCommand(), newExplainCommand(), newExportCommand(), newRunCommand(), &cobra.Command{
+	root.AddCommand(newPlanCommand(), newExplainCommand(), newListCommand(), newExportCommand(), newRunCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "ior %s %s %s/%s\n", root.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
@@ -63,10 +71,9 @@ func execute(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 
 	err := root.Execute()
-	if err == nil {
-		return 0
-	} else if errors.Is(err, errReported) {
-		return 1
+	var code reported
+	if err == nil || errors.As(err, &code) {
+		return int(code)
 	}
 	_, _ = fmt.Fprintln(stderr, "error:", output.Printable(strings.Join(strings.Fields(err.Error()), " ")))
 	if errors.As(err, &failure{}) {

@@ -38,10 +38,10 @@ Gateway that cannot be read.`,
   ior plan --policy smcp.yaml
 
   # Gate a GitOps repository
-  kustomize build overlays/prod | ior plan -f - --check
+  ior plan --base-kustomize old/prod -k new/prod --check
 
   # Judge a change from Git alone, and let one move through
-  ior plan --base old/ -f new/ --check --fail-on HostTakeover --allow RouterMove=shop/web
+  ior plan --base old/ -f new/ --check --allow RouterMove=shop/web
 
   # Print the Routes that a chart's Gateways would get
   helm template shop ./chart | ior plan -f - -n shop -o yaml`,
@@ -52,7 +52,7 @@ Gateway that cannot be read.`,
 	f.registerBase(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "table", "table, wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")
-	flags.BoolVar(&f.gate, "check", false, "exit 1 if a Route would carry a tracking key, move between routers or be refused")
+	flags.BoolVar(&f.gate, "check", false, "exit 1 if a host would lose protection, change routers or owners, or not be served, or if that cannot be told")
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "more `TYPES` of finding that fail --check, with commas")
 	flags.StringSliceVar(&f.allow, "allow", nil, "waive a finding for a Gateway or Ingress, as `TYPE=NAMESPACE/NAME`; may be repeated")
 	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil, "a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")

@@ -71,15 +71,14 @@ metadata:
 		"a move":      {base + policy("{exclude: ['*/internal']}"), moved},
 		"in its zone": {zoned + namespace("dmz"), moved},
 		"another zone": {zoned + namespace("lan"), []string{"!RouterMove: leaves router private and is then on no router",
-			"HostRemoved: no router would serve shop.example.com any more",
-			"NoRouter: no router selects it; compare its labels, and its namespace's, with the IngressControllers' selectors", prunable}},
+			"!HostRemoved: no router would serve shop.example.com any more",
+			"!NoRouter: no router selects it; compare its labels, and its namespace's, with the IngressControllers' selectors", prunable}},
 		"a lifted tracking key": {gateway + policy("{include: ['*', app.kubernetes.io/instance]}"),
 			[]string{"!TrackingKey: would carry app.kubernetes.io/instance, so Argo CD can prune it under label tracking, the default before 3.0", newHost}},
 		"a refused host": {strings.Replace(gateway, `"*"`, "a_b", 1),
 			[]string{`!RouteRefused: host "a_b" gets no Route: it must be a DNS name: letters, digits and inner hyphens, at most 63 between dots and 253 in all`}},
 		"an unused pattern": {gateway + policy("{exclude: [team, 'taem*']}"), []string{newHost, `UnusedPattern: exclude[1] "taem*" matches no label of any Gateway`}},
-		"IOR off": {gateway + controlPlane("copyLabels: {}"), []string{"IORDisabled: ServiceMeshControlPlane basic sets a policy but leaves IOR off; " +
-			"set spec.gateways.openshiftRoute.enabled: true, unless `ior run` makes the Routes", newHost}},
+		"IOR off":           {gateway + controlPlane("copyLabels: {}"), []string{newHost}},
 		"a selector that fits no Service": {base + strings.Replace(gateway, "istio: ingressgateway", "istio: typo", 1), []string{
 			`NoBackend: no Service leads to a Pod with labels "istio=typo", so the Gateway gets no new Route; check its selector and the ingress gateway`, prunable}},
 		"an Ingress that opted in": {ingress("true"), []string{"!RouterMove: leaves router public and enters router private",
@@ -116,7 +115,7 @@ func TestTheResultingRoutesNeedNoChange(t *testing.T) {
 func TestDeletions(t *testing.T) {
 	input := readFile(t, cluster)
 	ior(strings.Replace(input, "[shop.example.com]", "[new.example.com]", 1), "plan", "-f", "-", "--check").
-		expect(t, 0, "the Gateway no longer has its host", "1 to create, 0 to update, 1 to delete")
+		expect(t, 1, "HostRemoved", "the Gateway no longer has its host", "1 to create, 0 to update, 1 to delete")
 	_, withoutGateway, _ := strings.Cut(input, "---\n")
 	ior(withoutGateway, "plan", "-f", "-").expect(t, 0, "its Gateway is gone", "not among the inputs", "1 to delete")
 }

@@ -26,7 +26,7 @@ func TestSelectorsAndRevisionsLimitEveryCommand(t *testing.T) {
 				if explained := ior(input, append([]string{"explain", host}, flags...)...); in {
 					explained.expect(t, 0)
 				} else {
-					explained.expect(t, 1, "the controller does not see Gateway "+name+"/web")
+					explained.expect(t, 1, "the controller does not serve Gateway "+name+"/web")
 				}
 			}
 		})
@@ -52,8 +52,9 @@ func TestGatewayAPIInEveryCommand(t *testing.T) {
 	equal(t, []string{shopHost + " web-istio:web"}, backends(report))
 	equal(t, "gateway.networking.k8s.io", report.Routes[0].Source.Group)
 	equal(t, "ior-gateway-api", report.Routes[0].Result.Labels["maistra.io/generated-by"])
-	ior(input, "explain", "gateway/web", "-f", "-", on).expect(t, 0, shopHost+" would be served by Route shop/web-")
-	ior(input, "explain", "refused.example.com", "-f", "-", on).expect(t, 1, "which is not so for shop/refused")
+	ior(input, "explain", "gateway/web", "-f", "-", on).expect(t, 1, "refused.example.com would not be served")
+	ior(input, "explain", shopHost, "-f", "-", on).expect(t, 0, shopHost+" would be served by Route shop/web-")
+	ior(input, "explain", "refused.example.com", "-f", "-", on).expect(t, 1, "Cause:   HostNotAccepted")
 	ior(input, "export", "-f", "-", on).expect(t, 0, "host: "+shopHost, "generated-by: released")
 	ior(strings.Replace(input, "'true'", "'false'", 1), "plan", "-f", "-", on).expect(t, 0, "0 to create", "which is not on shop/web")
 

@@ -179,6 +179,9 @@ func (p *planner) warn(h *host, reason, remedy, format string, args ...any) {
 	warning := route.Warning{Reason: reason, Message: fmt.Sprintf(format, args...), Remedy: remedy}
 	if h != nil {
 		warning.Host = h.Name
+		if (h.hasTwin || h.isTwin) && (reason == route.ReasonNoBackend || reason == route.ReasonPortMismatch) {
+			warning.ServerPort = h.Port
+		}
 	}
 	p.result.Warnings = append(p.result.Warnings, warning)
 }

@@ -92,6 +92,8 @@ type Warning struct {
 	Reason string
 	// Host is the host that it is about, as its source has it. It is empty if it is about all.
 	Host string
+	// ServerPort is set if the host has two servers, and the warning is that a Route does not lead to the one on this port.
+	ServerPort uint32
 	// Message says what is wrong, and Remedy says what to do, if anything can be done.
 	Message, Remedy string
 }

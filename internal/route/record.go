@@ -1,6 +1,9 @@
 package route
 
 import (
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -27,11 +30,18 @@ var generators = []string{"pilot-discovery", FieldManager}
 // Route from stock IOR, the copies are the tracking keys and the keys that a
 // generator wrote. If managedFields names no generator, as after a restore from
 // backup, they are the tracking keys and the keys that the Gateway has.
+//
+// On a Route that was just handed back, the tracking keys count too. They are
+// left from the tool that applied its manifest, which could still prune it by them.
 func CopiesOn(r *Route, gatewayLabels, gatewayAnnotations map[string]string) Copies {
 	var copies Copies
 	var haveLabels, haveAnnotations bool
 	copies.Labels, haveLabels = readRecord(r, CopiedLabelsAnnotation)
 	copies.Annotations, haveAnnotations = readRecord(r, CopiedAnnotationsAnnotation)
+	if wasHandedBack(r) {
+		copies.Labels = recordOf(r.Labels, sets.New(copies.Labels.Keys()...), OwnLabels, IsTrackingLabel)
+		copies.Annotations = recordOf(r.Annotations, sets.New(copies.Annotations.Keys()...), OwnAnnotations, IsTrackingAnnotation)
+	}
 	if haveLabels && haveAnnotations {
 		return copies
 	}
@@ -55,6 +65,16 @@ func CopiesOn(r *Route, gatewayLabels, gatewayAnnotations map[string]string) Cop
 		copies.Annotations = recordOf(r.Annotations, annotationKeys, OwnAnnotations, IsTrackingAnnotation)
 	}
 	return copies
+}
+
+// wasHandedBack reports whether the manifest that was last applied to r released it, and r is no longer released.
+func wasHandedBack(r *Route) bool {
+	applied := r.Annotations[corev1.LastAppliedConfigAnnotation]
+	if applied == "" || IsReleased(r) {
+		return false
+	}
+	var manifest Route
+	return json.Unmarshal([]byte(applied), &manifest) == nil && IsReleased(&manifest)
 }
 
 func recordOf(values map[string]string, copied, own sets.Set[string], isTracking func(string) bool) labelsync.Record {

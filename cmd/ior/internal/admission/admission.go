@@ -145,6 +145,35 @@ func AddressOf(set *routers.Set, r *route.Route) Address {
 	return newClaim(r, spec, hostOf(set, r, spec)).address()
 }
 
+// HostsOf returns every host under which a router may serve r, and first the one on the default router.
+func HostsOf(set *routers.Set, r *route.Route) []string {
+	spec := route.SpecOf(r)
+	host := hostOf(set, r, spec)
+	if spec.WildcardPolicy == routev1.WildcardPolicySubdomain {
+		return []string{WildcardOver(host)}
+	}
+	if spec.Host != "" || spec.Subdomain == "" {
+		return []string{host}
+	}
+	others := sets.New[string]()
+	for name, router := range set.Routers {
+		if set.Selects(name, r) {
+			others.Insert(spec.Subdomain + "." + domainOf(router))
+		}
+	}
+	for _, entry := range route.StatusOf(r).Ingress {
+		if entry.Host != "" && !set.HasLeft(r, entry.RouterName) {
+			others.Insert(entry.Host)
+		}
+	}
+	if others.Len() == 0 {
+		return []string{host}
+	} else if !others.Has(host) {
+		return sets.List(others)
+	}
+	return append([]string{host}, sets.List(others.Delete(host))...)
+}
+
 func older(a, b *route.Route) bool {
 	switch x, y := a.CreationTimestamp, b.CreationTimestamp; {
 	case x.IsZero() != y.IsZero():

@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 
+	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -26,8 +27,12 @@ type destination struct {
 }
 
 func (e *explainer) backendOf(t *trace) destination {
-	d := destination{name: route.ServiceOf(t.route)}
-	if d.service = e.Services[d.name]; d.service == nil && t.plan != nil {
+	return e.destinationOf(t, route.ServiceOf(t.route))
+}
+
+func (e *explainer) destinationOf(t *trace, service key) destination {
+	d := destination{name: service}
+	if d.service = e.Services[d.name]; d.service == nil && t.plan != nil && !e.Live {
 		d.service = t.plan.Candidate(d.name)
 		d.assumed = d.service != nil
 	}
@@ -62,20 +67,74 @@ func podPort(port *corev1.ServicePort) intstr.IntOrString {
 	return port.TargetPort
 }
 
-// podCache holds the names of each Service's Pods, as many hosts share one.
-type podCache map[*corev1.Service][]string
+// pods holds the names of a Service's Pods, and of those among them that a router sends requests to.
+type pods struct{ all, ready []string }
 
-func (e *explainer) podsOf(service *corev1.Service, cache podCache) []string {
-	if _, cached := cache[service]; !cached {
-		names, selector := sets.New[string](), labels.SelectorFromValidatedSet(service.Spec.Selector)
+// podCache holds each Service's pods, as many hosts share one.
+type podCache map[*corev1.Service]pods
+
+func (e *explainer) podsOf(service *corev1.Service) pods {
+	if _, cached := e.pods[service]; !cached {
+		all, ready := sets.New[string](), sets.New[string]()
+		selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 		for name, podLabels := range e.Pods {
-			if name.Namespace == service.Namespace && selector.Matches(podLabels) {
-				names.Insert(name.Name)
+			if name.Namespace != service.Namespace || !selector.Matches(podLabels) {
+				continue
+			}
+			all.Insert(name.Name)
+			if e.ReadyPods.Has(name) || service.Spec.PublishNotReadyAddresses {
+				ready.Insert(name.Name)
 			}
 		}
-		cache[service] = sets.List(names)
+		e.pods[service] = pods{all: sets.List(all), ready: sets.List(ready)}
 	}
-	return cache[service]
+	return e.pods[service]
+}
+
+// backendFault is nil if any Service to which t's Route gives a share of the requests can take them.
+func (e *explainer) backendFault(t *trace) (first *fault) {
+	spec := route.SpecOf(t.route)
+	for _, target := range append([]routev1.RouteTargetReference{spec.To}, spec.AlternateBackends...) {
+		if target.Weight != nil && *target.Weight == 0 {
+			continue
+		}
+		f := e.serviceFault(e.destinationOf(t, key{Namespace: t.route.Namespace, Name: target.Name}))
+		if f == nil {
+			return nil
+		}
+		first = firstFault(first, f)
+	}
+	return firstFault(first, &fault{
+		reason: route.ReasonNoBackend, cause: "each of the Route's Services has the weight 0", remedy: "give one of them a weight",
+	})
+}
+
+func (e *explainer) serviceFault(d destination) *fault {
+	switch {
+	case d.service == nil && e.Knows(d.name.Namespace, kube.Services):
+		return &fault{reason: route.ReasonNoBackend, cause: fmt.Sprintf("the Route leads to Service %s, which does not exist", d.name),
+			remedy: "create the Service, or start the gateway that it stands for"}
+	case d.service == nil || !gateway.Selects(d.service) || !e.Knows(d.name.Namespace, kube.Pods):
+		return nil
+	}
+	switch p := e.podsOf(d.service); {
+	case len(p.all) == 0:
+		return &fault{reason: route.ReasonNoBackend, cause: fmt.Sprintf("Service %s has no Pod", d.name),
+			remedy: "start its Pods, or correct its selector"}
+	case len(p.ready) == 0:
+		return &fault{reason: reasonNoReadyPod, cause: fmt.Sprintf("no Pod of Service %s is ready", d.name),
+			remedy: fmt.Sprintf("find out why with `oc describe pod -n %s %s`", d.name.Namespace, p.all[0])}
+	}
+	return nil
+}
+
+func (e *explainer) portFault(t *trace) *fault {
+	d := e.backendOf(t)
+	if d.service == nil || d.assumed || d.port != nil || len(d.service.Spec.Ports) == 0 {
+		return nil
+	}
+	return &fault{reason: route.ReasonPortMismatch, cause: fmt.Sprintf("the Route names port %s, which Service %s does not have", d.target, d.name),
+		remedy: "add the port to the Service, or correct the Route's spec.port"}
 }
 
 func (e *explainer) describeService(d destination) string {
@@ -109,14 +168,19 @@ func describePort(d destination) string {
 func (e *explainer) describePods(d destination) string {
 	if d.service != nil && !d.assumed {
 		if !gateway.Selects(d.service) {
-			return "the Service has no selector"
+			return "the Service has no selector, and its endpoints are not judged"
 		}
-		if pods := e.podsOf(d.service, podCache{}); len(pods) > 0 {
-			return output.Some(pods)
+		if p := e.podsOf(d.service); len(p.all) > 0 && e.Live {
+			return fmt.Sprintf("%s (%d of %d ready)", output.Some(p.all), len(p.ready), len(p.all))
+		} else if len(p.all) > 0 {
+			return output.Some(p.all)
 		}
 	}
 	if e.Knows(d.name.Namespace, kube.Pods) {
 		return "none"
+	}
+	if e.Live {
+		return "none was read, so their readiness is not judged"
 	}
 	return "none was read"
 }

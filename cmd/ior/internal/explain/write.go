@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -20,74 +21,125 @@ const maxKeys, maxRows = 20, 6
 // Write prints the explanation, which ends with the cause and the remedy.
 func (x *Explanation) Write(w io.Writer) error {
 	out, t := screen{output.NewTable(w)}, x.traces[0]
-	if t.host != "" {
-		out.Row("Host", t.host)
+	if t.Host != "" {
+		out.Row("Host", t.Host)
 	}
 	if t.plan != nil || t.route != nil {
 		out.Row("Source", describeSource(t))
 		x.writeRoute(out, t)
 	}
-	var others [][2]string
-	for _, other := range x.traces[1:] {
-		verdict := "served"
-		if other.fault != nil && t.fault != nil && *other.fault == *t.fault {
-			verdict = "not served, for the same cause"
-		} else if other.fault != nil {
-			verdict = "not served: " + other.fault.cause
-		}
-		if x.subject.Host == "" {
-			others = append(others, [2]string{other.host, verdict})
-		} else if other.route == nil {
-			others = append(others, [2]string{other.plan.Ref.String(), verdict})
-		}
-	}
-	out.list("Also", others, maxRows)
-
-	if t.host != "" || t.plan != nil {
+	out.list("Also", x.describeOthers(), maxRows)
+	if t.Host != "" || t.plan != nil {
 		out.Row()
 	}
-	is, isNot := "would be", "would not be"
-	if x.present {
-		is, isNot = "is", "is not"
-	}
-	switch {
-	case t.fault == nil && len(x.traces) > 1 && x.subject.Host == "":
-		out.Row(fmt.Sprintf("Every host of %s %s served.", t.plan.Ref, is))
-	case t.fault == nil:
-		out.Row(fmt.Sprintf("%s %s served by Route %s.", x.nameOf(t), is, t.route.Key()))
-	default:
-		out.Row(fmt.Sprintf("%s %s served.", x.nameOf(t), isNot))
-		out.Row("Cause:", t.fault.cause)
-		out.Row("Remedy:", t.fault.remedy)
+	out.Row(x.conclusion())
+	if t.fault != nil {
+		out.Row("Cause:", t.fault.String())
+		if t.fault.remedy != "" {
+			out.Row("Remedy:", t.fault.remedy)
+		}
 	}
 	return out.Flush()
 }
 
-func (x *Explanation) nameOf(t *trace) string {
-	if x.subject.Host != "" || t.host == "" {
-		return x.subject.String()
+func (x *Explanation) conclusion() string {
+	t, name := x.traces[0], x.subject.String()
+	if x.subject.Host == "" && t.Host != "" {
+		name = t.Host + strings.TrimSuffix(t.Path, "/")
 	}
-	return t.host
+	is, isNot := "would be", "would not be"
+	if x.Live {
+		is, isNot = "is", "is not"
+	}
+	served := is + " served"
+	if x.subject.Scheme == "http" && x.plain.redirected {
+		served = is + " redirected to HTTPS, and there " + served
+	}
+	switch {
+	case x.Verdict() == Unknown:
+		return fmt.Sprintf("Cannot tell whether %s is served.", name)
+	case x.Verdict() == NotServed:
+		return fmt.Sprintf("%s %s served.", name, isNot)
+	case len(x.traces) > 1 && x.subject.Host == "":
+		return fmt.Sprintf("Every host of %s %s.", t.plan.Ref, served)
+	case t.reported:
+		return fmt.Sprintf("%s %s, says the condition of %s.", name, served, t.plan.Ref)
+	}
+	return fmt.Sprintf("%s %s by Route %s.", name, served, t.route.Key())
+}
+
+// describeOthers gives a verdict for each trace but the first. Other sources' Routes are under Rivals.
+func (x *Explanation) describeOthers() (rows [][2]string) {
+	first := x.traces[0]
+	for _, t := range x.traces[1:] {
+		verdict := "served"
+		switch {
+		case t.fault == nil:
+		case first.fault != nil && *t.fault == *first.fault:
+			verdict = "the same"
+		case t.fault.unknown:
+			verdict = "cannot tell: " + t.fault.cause
+		default:
+			verdict = "not served: " + t.fault.String()
+		}
+		switch {
+		case x.subject.Host == "":
+			rows = append(rows, [2]string{t.Host + strings.TrimSuffix(t.Path, "/"), verdict})
+		case t.route == nil && !t.reported:
+			rows = append(rows, [2]string{t.plan.Ref.String(), verdict})
+		case t.route != nil && t.plan != nil && t.plan == first.plan:
+			rows = append(rows, [2]string{"Route " + t.route.Key().String(), verdict})
+		}
+	}
+	return rows
+}
+
+func describeOutcome(o outcome) string {
+	switch {
+	case o.verdict() == Unknown:
+		return "cannot tell"
+	case o.verdict() == NotServed:
+		return "not served"
+	case o.redirected:
+		return "redirected"
+	}
+	return "served"
 }
 
 func (x *Explanation) writeRoute(out screen, t *trace) {
-	if t.route == nil {
+	switch {
+	case t.route != nil:
+		out.Row("Route", x.describeRoute(t))
+		d := x.backendOf(t)
+		out.Row("Service", x.describeService(d))
+		out.Row("Port", describePort(d))
+		out.Row("Pods", x.describePods(d))
+	case t.reported:
+		out.Row("Route", "may not be read; by the condition "+gateway.RoutesReady+", its TLS is "+t.DescribeTLS())
+		out.Row("Pods", "none was read, so their readiness is not judged")
+	case t.fault.unknown:
+		out.Row("Route", "none that may be read")
+	default:
 		out.Row("Route", "none")
-		out.list("Rivals", x.describeRivals(t), maxRows)
-		return
 	}
-	out.Row("Route", x.describeRoute(t))
-	d := x.backendOf(t)
-	out.Row("Service", x.describeService(d))
-	out.Row("Port", describePort(d))
-	out.Row("Pods", x.describePods(d))
-	out.list("Labels", describeKeys(t), maxKeys)
+	if x.plain.verdict() == Served || x.secure.verdict() == Served {
+		out.Row("Schemes", "HTTP "+describeOutcome(x.plain)+", HTTPS "+describeOutcome(x.secure))
+	}
+	switch {
+	case t.Allowlist.Ignored:
+		out.Row("Allowed", "every address, despite an allowlist: "+admission.WhyIgnored)
+	case len(t.Allowlist.Ranges) > 0:
+		out.Row("Allowed", output.Some(t.Allowlist.Strings()))
+	case t.restricted:
+		out.Row("Allowed", "the addresses of an allowlist")
+	}
+	out.list("Labels", x.describeKeys(t), maxKeys)
 	out.list("Routers", x.describeRouters(t), maxKeys)
 	out.list("Rivals", x.describeRivals(t), maxRows)
 
 	var warnings [][2]string
 	for _, w := range t.warnings {
-		if t.fault == nil || !strings.HasPrefix(t.fault.cause, w.Reason) {
+		if t.fault == nil || !strings.Contains(t.fault.cause, w.Message) {
 			warnings = append(warnings, [2]string{w.Reason, w.String()})
 		}
 	}
@@ -123,10 +175,11 @@ func (x *Explanation) describeRoute(t *trace) string {
 	if spec.Path != "" {
 		parts = append(parts, "path "+spec.Path)
 	}
-	if spec.TLS != nil {
-		parts = append(parts, fmt.Sprintf("%.16s", spec.TLS.Termination))
+	if t.TLS != "" {
+		parts = append(parts, fmt.Sprintf("%.32s", t.DescribeTLS()))
 	}
-	if change := t.change; change != nil {
+	// A plan that was made without some right may not be the controller's.
+	if change := t.change; change != nil && x.Refused.Len() == 0 {
 		pending := map[route.Action]string{route.Create: "to be created", route.Update: "to be updated", route.Delete: "to be deleted", route.Unchanged: "left alone"}
 		if change.Reason != "" {
 			parts = append(parts, pending[change.Action]+": "+change.Reason)
@@ -138,11 +191,14 @@ func (x *Explanation) describeRoute(t *trace) string {
 }
 
 // describeKeys gives the fate of each label and annotation.
-func describeKeys(t *trace) (rows [][2]string) {
+func (x *Explanation) describeKeys(t *trace) (rows [][2]string) {
+	if t.route == nil {
+		return nil
+	}
 	change := route.Change{Cause: route.CauseOptedOut, Before: t.route, After: t.route}
 	var plan route.Plan
 	var offered metav1.ObjectMeta
-	if t.change != nil && t.change.After != nil {
+	if t.change != nil && t.change.After != nil && x.Refused.Len() == 0 {
 		change, plan, offered = *t.change, t.plan.Plan, t.plan.Meta()
 	}
 	add := func(what, why string) {

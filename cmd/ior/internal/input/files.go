@@ -26,7 +26,7 @@ type Files struct {
 	// Kustomization is a folder to render. Its objects come after those of Paths.
 	Kustomization string
 	Recursive     bool
-	Stdin     io.Reader
+	Stdin         io.Reader
 	// Namespace is for the objects that name none.
 	Namespace string
 	// EmptyFolders allows the input to hold no object, if it is only folders with no manifest.

@@ -40,10 +40,17 @@ func Build(run *simulate.Run, options Options) Report {
 	}}
 	b.findDeleted()
 	// The hosts are compared while the plans are described.
+	var before, after admitted
 	changed := make(chan []changedHost, 1)
-	go func() { changed <- changedHosts(run.Before, run.After) }()
+	go func() {
+		before, after = admittedByHost(run.Before), admittedByHost(run.After)
+		changed <- changedHosts(before, after)
+	}()
 	b.addPlans()
+	b.checkUnplanned()
 	b.checkHosts(<-changed)
+	b.checkProtection(before, after)
+	b.checkUnrendered()
 	b.checkPolicy()
 	b.finishResults()
 

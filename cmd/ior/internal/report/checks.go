@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
@@ -47,10 +46,6 @@ func (b *builder) checkUpgrade(plan *simulate.Plan, change route.Change) {
 func (b *builder) checkPolicy() {
 	if !b.Scope.Gateways && !b.Scope.GatewayAPI {
 		return
-	}
-	if cp := b.ControlPlane; b.Scope.Gateways && cp != nil && cp.Policy != nil && !cp.RunsIOR {
-		b.find(Finding{Type: IORDisabled, Message: fmt.Sprintf(
-			"%s %s sets a policy but leaves IOR off; set spec.gateways.openshiftRoute.enabled: true, unless `ior run` makes the Routes", meshes.ControlPlaneKind, cp.Name)})
 	}
 	labelKeys, annotationKeys := sets.New[string](), sets.New[string]()
 	for _, plan := range b.Plans {

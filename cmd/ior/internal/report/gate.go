@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -11,25 +12,31 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// failsByDefault has every type of Finding, and says whether it fails --check without --fail-on.
-var failsByDefault = map[string]bool{
-	RouterMove: true, TrackingKey: true, route.ReasonRefused: true, route.ReasonInvalidGateway: true,
+// Every type of Finding is in one of these. The first fail --check without --fail-on.
+var (
+	failing = sets.New(
+		RouterMove, ProtectionLost, Unjudged, TrackingKey, NotAdmitted, NoRouter, HostTakeover, HostRemoved,
+		route.ReasonRefused, route.ReasonInvalidGateway, route.ReasonExposureHeld, route.ReasonKeyConflict, route.ReasonBackendAmbiguous,
+	)
+	advisory = sets.New(
+		NewHost, PrunableToday, StaleLabels, UnusedPattern, LostOnUpgrade,
+		route.ReasonNoBackend, route.ReasonNameTaken, route.ReasonServerShadowed, route.ReasonInvalidAnnotation,
+		route.ReasonMoveBlocked, route.ReasonSpecConflict, route.ReasonPortMismatch, route.ReasonRouteIgnored,
+		route.ReasonNotAdmitted, route.ReasonCertificateLost, route.ReasonInternalGateway, route.ReasonReencryptUnserved,
+		route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown,
+	)
+)
 
-	PrunableToday: false, StaleLabels: false, UnusedPattern: false, IORDisabled: false,
-	NotAdmitted: false, NoRouter: false, HostTakeover: false, NewHost: false, HostRemoved: false, LostOnUpgrade: false,
-
-	route.ReasonNoBackend: false, route.ReasonNameTaken: false, route.ReasonServerShadowed: false, route.ReasonInvalidAnnotation: false,
-	route.ReasonBackendAmbiguous: false, route.ReasonMoveBlocked: false, route.ReasonSpecConflict: false, route.ReasonPortMismatch: false,
-	route.ReasonRouteIgnored: false, route.ReasonNotAdmitted: false, route.ReasonExposureHeld: false,
-}
+// retired is no longer found, but a pipeline may still name it.
+const retired = "IORDisabled"
 
 // FindingTypes returns the types of Finding, in order.
-func FindingTypes() []string { return sets.List(sets.KeySet(failsByDefault)) }
+func FindingTypes() []string { return sets.List(failing.Union(advisory)) }
 
 // Gate decides which findings fail --check. The zero value has the defaults.
 type Gate struct {
 	failOn sets.Set[string]
-	// waivers holds TYPE=NAMESPACE/NAME.
+	// waivers holds TYPE=NAMESPACE/NAME and Unjudged=FILE.
 	waivers sets.Set[string]
 }
 
@@ -45,21 +52,23 @@ func ParseGate(failOn, allow []string) (Gate, error) {
 	}
 	for _, text := range allow {
 		typeText, object, _ := strings.Cut(text, "=")
-		namespace, name, _ := strings.Cut(strings.TrimSpace(object), "/")
-		if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		object = strings.TrimSpace(object)
+		namespace, name, _ := strings.Cut(object, "/")
+		mayBeFile := object != "" && strings.EqualFold(strings.TrimSpace(typeText), Unjudged)
+		if !mayBeFile && len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
 			return g, fmt.Errorf("--allow: %.300q is not TYPE=NAMESPACE/NAME, such as RouterMove=shop/web", text)
 		}
 		findingType, err := parseType(typeText)
 		if err != nil {
 			return g, fmt.Errorf("--allow: %w", err)
 		}
-		g.waivers.Insert(findingType + "=" + namespace + "/" + name)
+		g.waivers.Insert(findingType + "=" + object)
 	}
 	return g, nil
 }
 
 func parseType(text string) (string, error) {
-	for findingType := range failsByDefault {
+	for _, findingType := range append(FindingTypes(), retired) {
 		if strings.EqualFold(findingType, strings.TrimSpace(text)) {
 			return findingType, nil
 		}
@@ -78,7 +87,7 @@ func (g Gate) judge(report *Report) (notes []string) {
 				unused.Delete(waiver)
 			}
 		}
-		if f.FailsCheck = !f.Allowed && (failsByDefault[f.Type] || g.failOn.Has(f.Type)); f.FailsCheck {
+		if f.FailsCheck = !f.Allowed && (failing.Has(f.Type) || g.failOn.Has(f.Type)); f.FailsCheck {
 			report.Summary.Failures++
 		}
 	}
@@ -88,10 +97,14 @@ func (g Gate) judge(report *Report) (notes []string) {
 	return notes
 }
 
-// waivableAs returns the names of the finding's sources, or of its Route if that has no source.
+// waivableAs returns the names of the finding's sources, or of its Route if that has no source. A file goes by
+// each end of its path, since a base is in another folder.
 func (f *Finding) waivableAs() (names []string) {
+	for path := filepath.ToSlash(f.file); path != ""; _, path, _ = strings.Cut(path, "/") {
+		names = append(names, path)
+	}
 	if f.Source == nil {
-		return []string{f.Route}
+		names = append(names, f.Route)
 	}
 	for _, source := range []*simulate.Ref{f.Source, f.rival} {
 		if source != nil {

@@ -21,10 +21,9 @@ type changedHost struct {
 }
 
 // changedHosts compares what each router serves before and after, and returns the hosts in order.
-func changedHosts(before, after *simulate.State) (changed []changedHost) {
-	was, is := admittedByHost(before), admittedByHost(after)
+func changedHosts(was, is admitted) (changed []changedHost) {
 	names := sets.New[string]()
-	for _, hosts := range []map[string][]*admission.Verdict{was, is} {
+	for _, hosts := range []admitted{was, is} {
 		for name := range hosts {
 			if !sameRoutes(was[name], is[name]) {
 				names.Insert(name)
@@ -43,9 +42,9 @@ func changedHosts(before, after *simulate.State) (changed []changedHost) {
 }
 
 // admittedByHost orders each host's verdicts by Route, and then by router.
-func admittedByHost(state *simulate.State) map[string][]*admission.Verdict {
+func admittedByHost(state *simulate.State) admitted {
 	verdicts := state.Verdicts()
-	hosts := make(map[string][]*admission.Verdict, len(verdicts))
+	hosts := make(admitted, len(verdicts))
 	for _, name := range simulate.Sorted(verdicts) {
 		answers := verdicts[name]
 		for i := range answers {
@@ -100,8 +99,7 @@ func (b *builder) checkHost(host string, before, after, wildcards byRouter) {
 		}
 		h := handover{from: firstNotIn(before[router], serving), to: firstNotIn(serving, before[router])}
 		isNew := len(before[router]) == 0
-		// A source that replaces its own Route takes nothing over.
-		isTaken := h.from != key{} && h.to != key{} && !b.sameSource(h.from, h.to)
+		isTaken := h.from != key{} && h.to != key{} && !b.sameTeam(h.from, h.to)
 		if isNew || isTaken {
 			if routersOf[h] = append(routersOf[h], router); len(routersOf[h]) == 1 {
 				order = append(order, h)
@@ -135,8 +133,13 @@ func (b *builder) findForHost(findingType string, name, rival key, message strin
 	b.find(Finding{Type: findingType, Source: b.sources[name], Route: name.String(), Message: message, rival: b.sources[rival]})
 }
 
-func (b *builder) sameSource(x, y key) bool {
-	return b.sources[x] != nil && b.sources[y] != nil && *b.sources[x] == *b.sources[y]
+// sameTeam reports whether two Routes have one source, or Gateways of one namespace. Neither is a takeover.
+func (b *builder) sameTeam(x, y key) bool {
+	from, to := b.sources[x], b.sources[y]
+	if from == nil || to == nil {
+		return false
+	}
+	return *from == *to || from.Kind == "Gateway" && to.Kind == "Gateway" && from.Namespace == to.Namespace
 }
 
 // firstNotIn returns the zero key if all of names are among others.

@@ -64,24 +64,27 @@ type Finding struct {
 	// Allowed is set if --allow has waived the finding.
 	Allowed bool `json:"allowed,omitempty"`
 
-	// rival is the other source in a HostTakeover, for which it can be waived too.
+	// rival is the other source in a finding about a host, for which it can be waived too.
 	rival *simulate.Ref
+	// file is the input that a finding is about, if it is about no object.
+	file string
 }
 
 // The types of Finding that are not a route.Warning.
 const (
-	RouterMove    = routers.ReasonMove
-	TrackingKey   = "TrackingKey"
-	PrunableToday = "PrunableToday"
-	StaleLabels   = "StaleLabels"
-	UnusedPattern = "UnusedPattern"
-	IORDisabled   = "IORDisabled"
-	NotAdmitted   = "NotAdmitted"
-	NoRouter      = "NoRouter"
-	HostTakeover  = "HostTakeover"
-	NewHost       = "NewHost"
-	HostRemoved   = "HostRemoved"
-	LostOnUpgrade = "LostOnUpgrade"
+	RouterMove     = routers.ReasonMove
+	TrackingKey    = "TrackingKey"
+	PrunableToday  = "PrunableToday"
+	StaleLabels    = "StaleLabels"
+	UnusedPattern  = "UnusedPattern"
+	ProtectionLost = "ProtectionLost"
+	Unjudged       = "Unjudged"
+	NotAdmitted    = "NotAdmitted"
+	NoRouter       = "NoRouter"
+	HostTakeover   = "HostTakeover"
+	NewHost        = "NewHost"
+	HostRemoved    = "HostRemoved"
+	LostOnUpgrade  = "LostOnUpgrade"
 )
 
 // Summary counts Routes by action, and the findings that fail --check.

@@ -67,9 +67,7 @@ func (b *builder) describeMove(before, after *route.Route) string {
 
 func (b *builder) checkRouters(plan *simulate.Plan, change route.Change) {
 	r := change.After
-	if move := b.describeMove(b.predecessor(change), r); move != "" {
-		b.findFor(plan, r, RouterMove, move)
-	}
+	b.checkMove(&plan.Ref, b.predecessor(change), r)
 	verdicts := b.After.Verdicts()[r.Key()]
 	if len(verdicts) == 0 {
 		b.findFor(plan, r, NoRouter, "no router selects it; compare its labels, and its namespace's, with the IngressControllers' selectors")
@@ -82,6 +80,18 @@ func (b *builder) checkRouters(plan *simulate.Plan, change route.Change) {
 	}
 	if len(rejections) > 0 {
 		b.findFor(plan, r, NotAdmitted, strings.Join(rejections, "; "))
+	}
+}
+
+// checkUnplanned finds the moves of the Routes that no controller looks after, such as those that Git holds.
+func (b *builder) checkUnplanned() {
+	if b.Base == nil {
+		return
+	}
+	for _, name := range simulate.Sorted(b.After.Routes) {
+		if b.sources[name] == nil {
+			b.checkMove(nil, b.Before.Routes[name], b.After.Routes[name])
+		}
 	}
 }
 

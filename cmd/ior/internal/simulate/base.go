@@ -52,7 +52,9 @@ func (r *Run) standOn(base *Run) {
 		}
 	}
 	for name, old := range r.Before.Routes {
-		if r.Routes[name] == nil && !base.assumed.Has(name) && outlivesManifest(old) {
+		owner, _ := ingress.OwnerOf(old)
+		lostIngress := base.Ingresses[owner] != nil && r.Ingresses[owner] == nil
+		if r.Routes[name] == nil && !base.assumed.Has(name) && !lostIngress && outlivesManifest(old) {
 			r.After.Routes[name] = old
 		}
 	}

@@ -115,8 +115,8 @@ func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 		}
 		r.standOn(base)
 	}
-	if assumeIngressRoutes {
-		r.assumeIngressRoutes()
+	if !in.Live {
+		r.convertIngresses(assumeIngressRoutes)
 	}
 	r.routes = copyOf(r.After.Routes)
 

@@ -26,7 +26,12 @@ type State struct {
 }
 
 func newState(o *input.Objects) *State {
-	return &State{Routes: make(map[key]*route.Route, len(o.Routes)), Routers: &routers.Set{
+	return &State{Routes: make(map[key]*route.Route, len(o.Routes)), Routers: RoutersOf(o)}
+}
+
+// RoutersOf returns the routers among o.
+func RoutersOf(o *input.Objects) *routers.Set {
+	return &routers.Set{
 		Routers:    o.Routers,
 		Incomplete: o.UnreadableRouters != "",
 		Unreadable: o.UnreadableRouters,
@@ -34,7 +39,7 @@ func newState(o *input.Objects) *State {
 			set, known := o.Namespaces[name]
 			return set, known
 		},
-	}}
+	}
 }
 
 func (s *State) apply(change route.Change) {
@@ -105,4 +110,29 @@ func (r *Run) NoteRouters(routes []*route.Route) {
 			}
 		}
 	}
+}
+
+// Exposed returns the Routes that exist, as they are. For files, it adds those that their sources have yet to get.
+func (r *Run) Exposed() *State {
+	if r.Live {
+		return r.Before
+	}
+	s := newState(r.Objects)
+	s.Routes = copyOf(r.After.Routes)
+	for _, plan := range r.Plans {
+		for _, change := range plan.Changes {
+			if change.Replaces != nil && r.Routes[change.Replaces.Key()] != nil {
+				delete(s.Routes, change.After.Key())
+			}
+		}
+	}
+	for name, existing := range r.Routes {
+		s.Routes[name] = existing
+	}
+	for _, name := range r.After.created {
+		if r.Routes[name] == nil {
+			s.created = append(s.created, name)
+		}
+	}
+	return s
 }

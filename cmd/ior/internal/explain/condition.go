@@ -1,0 +1,142 @@
+package explain
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// routesHidden reports whether a Gateway may have a Route that could not be read.
+func (e *explainer) routesHidden() bool { return len(e.Unread[route.Resource]) > 0 }
+
+// readinessOf returns what the controller has told a Gateway's team. whyNot is set if that is of no use.
+func readinessOf(gw *gateway.Source) (_ gateway.Readiness, whyNot string) {
+	switch c := gw.Condition(); {
+	case c == nil:
+		return gateway.Readiness{}, "it has no condition " + gateway.RoutesReady
+	case c.ObservedGeneration != 0 && c.ObservedGeneration != gw.Generation:
+		return gateway.Readiness{}, "its condition " + gateway.RoutesReady + " is about an earlier spec"
+	default:
+		return gateway.ParseReadiness(c.Message), ""
+	}
+}
+
+// withCondition replaces the traces whose Routes may only be hidden with those that the Gateway's condition describes.
+func (e *explainer) withCondition(plan *simulate.Plan, missing, withRoute []*trace) (traces []*trace) {
+	if !e.routesHidden() || len(missing) == 0 {
+		return missing
+	}
+	readiness, whyNot := readinessOf(plan.Gateway)
+	if whyNot == "" {
+		whyNot = "its condition " + gateway.RoutesReady + " does not name the host"
+	}
+	lines := map[string][]gateway.HostReadiness{}
+	named := sets.New[string]()
+	for _, t := range append(withRoute, missing...) {
+		named.Insert(t.Host)
+	}
+	for _, line := range readiness.Hosts {
+		// Any other is the host that OpenShift has made up for "*".
+		if named.Has(line.Host) {
+			lines[line.Host] = append(lines[line.Host], line)
+		} else {
+			lines[gateway.AnyHost] = append(lines[gateway.AnyHost], line)
+		}
+	}
+
+	for _, t := range missing {
+		t.planned = nil
+		line, found := lineFor(t, lines[t.Host])
+		switch {
+		case found && !line.NoRoute:
+			t.reported, t.restricted = true, line.Allowlist
+			t.Exposure = admission.Exposure{Address: admission.Address{Host: line.Host}, TLS: line.TLS, Insecure: line.HTTP}
+			for _, router := range line.Routers {
+				t.answers = append(t.answers, simulate.Answer{Router: router, Reason: string(admission.Admitted)})
+			}
+		case !found && (len(lines[t.Host]) == 0 || readiness.Omitted > 0):
+			t.fault = hiddenRoute(plan, whyNot)
+		}
+		traces = append(traces, t)
+	}
+	return traces
+}
+
+// lineFor returns the line of t's server. A host with two servers may have a Route for each.
+func lineFor(t *trace, lines []gateway.HostReadiness) (gateway.HostReadiness, bool) {
+	for _, line := range lines {
+		offer := admission.Exposure{TLS: line.TLS}
+		if t.server == nil || offer.EncryptsToBackend() == t.server.Protocol.NeedsTLS() && !line.NoRoute {
+			return line, true
+		}
+	}
+	for _, line := range lines {
+		// An edge Route serves both schemes, and one that cannot follow its server is still the host's.
+		if line.NoRoute || line.TLS != "" && t.server.Protocol.NeedsTLS() || !hasTwoServers(t) {
+			return line, true
+		}
+	}
+	return gateway.HostReadiness{}, false
+}
+
+func hasTwoServers(t *trace) bool {
+	for _, h := range t.plan.Gateway.Hosts {
+		if h.Name == t.server.Name && h.AlsoTLS != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func hiddenRoute(plan *simulate.Plan, whyNot string) *fault {
+	if plan.Gateway.OptedOut != "" {
+		whyNot = "the controller leaves it alone, as " + plan.Gateway.OptedOut
+	}
+	return &fault{
+		reason: reasonForbidden, unknown: true,
+		cause:  fmt.Sprintf("you may not list the Routes of %s, and %s", plan.Ref, whyNot),
+		remedy: "if the Gateway has just changed, ask again in a moment; otherwise ask someone who may list Routes in every namespace",
+	}
+}
+
+// reportedWarnings returns the warnings that a Gateway's condition has for host.
+func reportedWarnings(gw *gateway.Source, host string) (warnings []route.Warning) {
+	readiness, whyNot := readinessOf(gw)
+	if whyNot != "" {
+		readiness.Warnings = gw.Warnings
+	}
+	worded := sets.New[string]()
+	for _, w := range readiness.Warnings {
+		if w.Host == "" || gateway.Hostname(w.Host) == host {
+			warnings = append(warnings, w)
+			worded.Insert(w.Reason)
+		}
+	}
+	for _, line := range readiness.Hosts {
+		for _, reason := range line.Warnings {
+			if line.Host == host && !worded.Has(reason) {
+				worded.Insert(reason)
+				warnings = append(warnings, route.Warning{
+					Reason: reason, Message: "the Gateway's condition has no room for the details", Remedy: "read the Gateway's Events",
+				})
+			}
+		}
+	}
+	return warnings
+}
+
+// reportedRouterFault says why the condition names no router for t's Route.
+func reportedRouterFault(t *trace) *fault {
+	if f := faultAmong(t.warnings, route.ReasonNotAdmitted, gateway.ReasonNoRouter); f != nil {
+		return f
+	}
+	if t.plan.Gateway.Condition().Reason == gateway.ReasonNoRouter {
+		return noRouter(t, "its Route")
+	}
+	return &fault{reason: gateway.ReasonPending, cause: "no router has admitted its Route", remedy: "ask again in a moment"}
+}

@@ -1,0 +1,115 @@
+package explain
+
+import (
+	"context"
+	"runtime"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/ingress"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
+)
+
+// Focus returns the sources and Routes that bear on s, so that a large cluster need not be read and planned in full.
+// They are the subject itself, whatever else asks for one of its hosts, and the owners and Routes of those.
+func (s Subject) Focus(o *input.Objects) input.Focus {
+	f := input.Focus{Gateways: sets.New[key](), APIGateways: sets.New[key](), Ingresses: sets.New[key](), Routes: sets.New[key]()}
+	type source struct {
+		kind  string
+		name  key
+		hosts []string
+		in    sets.Set[key]
+	}
+	var sources []source
+	for name, gw := range o.Gateways {
+		sources = append(sources, source{"Gateway", name, hostsOfGateway(gw), f.Gateways})
+	}
+	for name, gw := range o.DescribeAPIGateways() {
+		sources = append(sources, source{"Gateway", name, hostsOfGateway(gw), f.APIGateways})
+	}
+	for name, in := range o.Ingresses {
+		var hosts []string
+		for _, rule := range in.Spec.Rules {
+			hosts = append(hosts, rule.Host)
+		}
+		sources = append(sources, source{"Ingress", name, hosts, f.Ingresses})
+	}
+	for name, hosts := range hostsOfRoutes(simulate.RoutersOf(o), o.Routes) {
+		sources = append(sources, source{"Route", name, hosts, f.Routes})
+	}
+
+	wanted := sets.New[string]()
+	if s.Host != "" {
+		// A wildcard further up serves nothing, but the remedy names it.
+		wanted.Insert(gateway.Covering(s.Host)...)
+	}
+	for _, candidate := range sources {
+		if s.names(candidate.kind, candidate.name) {
+			candidate.in.Insert(candidate.name)
+			wanted.Insert(candidate.hosts...)
+		}
+	}
+	// Each Gateway's "*" is a host of its own.
+	wanted.Delete(gateway.AnyHost, "")
+	for _, candidate := range sources {
+		if wanted.HasAny(candidate.hosts...) {
+			candidate.in.Insert(candidate.name)
+		}
+	}
+
+	for name := range f.Routes {
+		if owners, owner := ownerIn(f, o.Routes[name]); owners != nil {
+			owners.Insert(owner)
+		}
+	}
+	for name, r := range o.Routes {
+		if owners, owner := ownerIn(f, r); owners.Has(owner) {
+			f.Routes.Insert(name)
+		}
+	}
+	return f
+}
+
+// ownerIn returns the source that r names, and the set in f for its kind. That is nil if r names none.
+func ownerIn(f input.Focus, r *route.Route) (sets.Set[key], key) {
+	if owner, owned := ingress.OwnerOf(r); owned {
+		return f.Ingresses, owner
+	}
+	if owner, named := route.GatewayOf(r, route.ByIstio); named {
+		return f.Gateways, owner
+	}
+	if owner, named := route.GatewayOf(r, route.ByGatewayAPI); named {
+		return f.APIGateways, owner
+	}
+	return nil, key{}
+}
+
+// hostsOfGateway includes the hosts that only a warning names.
+func hostsOfGateway(gw *gateway.Source) (hosts []string) {
+	for _, h := range gw.Hosts {
+		hosts = append(hosts, gateway.Hostname(h.Name))
+	}
+	for _, warning := range gw.Warnings {
+		hosts = append(hosts, gateway.Hostname(warning.Host))
+	}
+	return hosts
+}
+
+func hostsOfRoutes(set *routers.Set, routes map[key]*route.Route) map[key][]string {
+	names := simulate.Sorted(routes)
+	found := make([][]string, len(names))
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(names), func(i int) {
+		found[i] = admission.HostsOf(set, routes[names[i]])
+	}, workqueue.WithChunkSize(256))
+	hosts := make(map[key][]string, len(names))
+	for i, name := range names {
+		hosts[name] = found[i]
+	}
+	return hosts
+}

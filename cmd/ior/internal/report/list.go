@@ -1,0 +1,198 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sort"
+	"strings"
+
+	routev1 "github.com/openshift/api/route/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/ingress"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// Listing is the output of `ior list -o json`. Programs read it: add to its
+// fields and values, and never rename or remove one.
+type Listing struct {
+	Routes []Listed `json:"routes"`
+	Notes  []string `json:"notes"`
+}
+
+// Listed is what one Route exposes.
+type Listed struct {
+	Host      string `json:"host"`
+	Path      string `json:"path,omitempty"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Source is absent for a Route that was written by hand. Released is set for one that was handed over to Git.
+	Source   *simulate.Ref `json:"source,omitempty"`
+	Released bool          `json:"released,omitempty"`
+	Service  string        `json:"service"`
+	// Routers are those that admit the Route, or are predicted to. Admission has the answer of each that selects it.
+	Routers   []string          `json:"routers"`
+	Admission map[string]string `json:"admission"`
+	// TLS is none, edge, reencrypt or passthrough, and Insecure is what a Route with TLS does with plain HTTP.
+	TLS      string                                    `json:"tls"`
+	Insecure routev1.InsecureEdgeTerminationPolicyType `json:"insecure,omitempty"`
+	// Allowlist is empty if every address may connect. AllowlistIgnored is set if that is so despite an annotation.
+	Allowlist        []string `json:"allowlist"`
+	AllowlistIgnored bool     `json:"allowlistIgnored,omitempty"`
+	// State is Admitted, Planned, Pending, NoRouter, or a router's reason for rejecting the Route.
+	State string `json:"state"`
+}
+
+// planned is the state of a Route that the manifests would get, and that a router would admit.
+const planned = "Planned"
+
+// List describes the Routes in scope, by host. If router is set, it leaves out those that the router does not select.
+func List(run *simulate.Run, router string) (Listing, error) {
+	state := run.Exposed()
+	if run.Live && !run.ReadAny(route.Resource) {
+		return Listing{}, errors.New("you may not list Routes here; name a namespace where you may with -n")
+	}
+	var routes []*route.Route
+	for _, name := range simulate.Sorted(state.Routes) {
+		if r := state.Routes[name]; run.Scope.Contains(name.Namespace) {
+			routes = append(routes, r)
+		}
+	}
+	rows := make([]Listed, len(routes))
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(routes), func(i int) {
+		rows[i] = listed(run, state, routes[i], router)
+	}, workqueue.WithChunkSize(256))
+
+	listing, known := Listing{Routes: []Listed{}}, sets.KeySet(state.Routers.Routers)
+	for _, row := range rows {
+		for name := range row.Admission {
+			known.Insert(name)
+		}
+		if router == "" || row.Admission[router] != "" {
+			listing.Routes = append(listing.Routes, row)
+		}
+	}
+	if router != "" && !known.Has(router) {
+		// An empty list would read as good news.
+		return Listing{}, fmt.Errorf("--router: no router named %.100q is known; there are: %s", router, orNone(list(known)))
+	}
+	sort.SliceStable(listing.Routes, func(i, j int) bool {
+		a, b := &listing.Routes[i], &listing.Routes[j]
+		return a.Host < b.Host || a.Host == b.Host && a.Path < b.Path
+	})
+
+	if !run.Live {
+		run.NoteRouters(routes)
+	} else if state.RoutersAssumed() && len(routes) > 0 {
+		run.Note("no IngressController was read, so the routers are those in each Route's status, which may name one that it has left")
+	}
+	listing.Notes = run.AllNotes()
+	return listing, nil
+}
+
+func listed(run *simulate.Run, state *simulate.State, r *route.Route, only string) Listed {
+	e := admission.ExposureOf(r, admission.HostsOf(state.Routers, r)[0])
+	row := Listed{
+		Host: e.Host, Path: e.Path, Namespace: r.Namespace, Name: r.Name, Service: route.ServiceOf(r).Name,
+		Source: sourceOf(run, r), Routers: []string{}, Admission: map[string]string{},
+		TLS: "none", Allowlist: e.Allowlist.Strings(), AllowlistIgnored: e.Allowlist.Ignored,
+	}
+	row.Released = row.Source != nil && route.IsReleased(r)
+	if e.TLS != "" {
+		row.TLS, row.Insecure = string(e.TLS), e.Insecure
+	}
+
+	exists := run.Routes[r.Key()] == r
+	states := sets.New[string]()
+	for _, a := range run.Answers(state, r, exists) {
+		row.Admission[a.Router] = a.Reason
+		if a.Admits() {
+			row.Routers = append(row.Routers, a.Router)
+		}
+		switch {
+		case only != "" && a.Router != only:
+		case a.Admits() && !exists:
+			states.Insert(planned)
+		case a.Admits() && a.Predicted && run.Live:
+			states.Insert(simulate.Pending)
+		default:
+			states.Insert(a.Reason)
+		}
+	}
+	if states.Len() == 0 && (state.RoutersAssumed() || state.Routers.Incomplete) {
+		states.Insert(simulate.Pending)
+	}
+	// The state that is nearest to being served wins.
+	for _, row.State = range append(append([]string{string(admission.Admitted), planned, simulate.Pending}, sets.List(states)...), NoRouter) {
+		if states.Has(row.State) {
+			break
+		}
+	}
+	return row
+}
+
+// sourceOf believes a Route's labels only where the controller would, since anyone can write them.
+func sourceOf(run *simulate.Run, r *route.Route) *simulate.Ref {
+	if owner, owned := ingress.OwnerOf(r); owned {
+		return &simulate.Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
+	}
+	if owner, named := route.GatewayOf(r, route.ByGatewayAPI); named && owner.Namespace == r.Namespace {
+		return &simulate.Ref{Kind: "Gateway", Group: gatewayapi.Group, Namespace: owner.Namespace, Name: owner.Name}
+	}
+	if owner, named := route.GatewayOf(r, route.ByIstio); named && run.MayHaveRoutesIn(owner, r.Namespace) {
+		return &simulate.Ref{Kind: "Gateway", Namespace: owner.Namespace, Name: owner.Name}
+	}
+	return nil
+}
+
+// ListFormats holds the ways to print a Listing, by the value of -o.
+var ListFormats = map[string]func(io.Writer, Listing) error{
+	"table": func(w io.Writer, l Listing) error { return writeListing(w, l, false) },
+	"wide":  func(w io.Writer, l Listing) error { return writeListing(w, l, true) },
+	"json": func(w io.Writer, l Listing) error {
+		text, err := output.JSON(l, "")
+		if err == nil {
+			_, err = fmt.Fprintf(w, "%s\n", text)
+		}
+		return err
+	},
+}
+
+func writeListing(w io.Writer, listing Listing, wide bool) error {
+	t, columns := output.NewTable(w), 6
+	if wide {
+		columns = 8
+	}
+	t.Row([]string{"HOST", "SOURCE", "ROUTERS", "TLS", "ALLOWLIST", "STATE", "ROUTE", "SERVICE"}[:columns]...)
+	for _, r := range listing.Routes {
+		name := r.Namespace + "/" + r.Name
+		source := "Route " + name
+		if r.Source != nil {
+			source = r.Source.String()
+		}
+		if r.Released {
+			source += " (released)"
+		}
+		tls := r.TLS
+		if r.Insecure != "" && r.Insecure != routev1.InsecureEdgeTerminationPolicyNone {
+			tls += "/" + string(r.Insecure)
+		}
+		allowlist := orNone(strings.Join(r.Allowlist, ","))
+		if r.AllowlistIgnored {
+			allowlist = "none (invalid)"
+		} else if !wide && len(r.Allowlist) > 1 {
+			allowlist = fmt.Sprintf("%s +%d", r.Allowlist[0], len(r.Allowlist)-1)
+		}
+		routers := orNone(strings.Join(r.Routers, ","))
+		t.Row([]string{r.Host + r.Path, source, routers, tls, allowlist, r.State, name, r.Service}[:columns]...)
+	}
+	return t.Flush()
+}
