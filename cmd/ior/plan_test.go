@@ -76,7 +76,7 @@ metadata:
 		"a lifted tracking key": {gateway + policy("{include: ['*', app.kubernetes.io/instance]}"),
 			[]string{"!TrackingKey: would carry app.kubernetes.io/instance, so Argo CD can prune it under label tracking, the default before 3.0", newHost}},
 		"a refused host": {strings.Replace(gateway, `"*"`, "a_b", 1),
-			[]string{`!RouteRefused: host "a_b" gets no Route: it must be a DNS name: letters, digits and inner hyphens, at most 63 between dots and 253 in all`}},
+			[]string{`!RouteRefused: host "a_b" gets no Route: it must be a DNS name; use letters, digits and inner hyphens, at most 63 between dots and 253 in all`}},
 		"an unused pattern": {gateway + policy("{exclude: [team, 'taem*']}"), []string{newHost, `UnusedPattern: exclude[1] "taem*" matches no label of any Gateway`}},
 		"IOR off":           {gateway + controlPlane("copyLabels: {}"), []string{newHost}},
 		"a selector that fits no Service": {base + strings.Replace(gateway, "istio: ingressgateway", "istio: typo", 1), []string{

@@ -112,6 +112,7 @@ func TestARouteThatWaitsForTheHostEndsTheGrace(t *testing.T) {
 func TestAHostThatIsAddedLaterInheritsNothing(t *testing.T) {
 	f := running(t, "")
 	f.edit(host, guards)
+	f.Expect()
 	f.Apply(gw("", http("renamed.example.com")))
 	f.Expect(create("renamed.example.com"))
 	f.expectField("renamed.example.com", "spec.tls", "{termination: edge}")

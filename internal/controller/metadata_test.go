@@ -73,13 +73,19 @@ func TestLabelsFollowAndForeignOnesStay(t *testing.T) {
 	f.Expect(update(host))
 	f.expectLabels(host, "audited=yes,team=b,zone=theirs")
 
-	// The source takes a foreign key over, and can then remove it.
+	// The source neither takes a foreign key over, nor removes it.
 	f.Apply(gw("labels: {team: b, zone: ours}", http(host)))
+	f.ExpectEvents(warning("KeyConflict"))
+	f.Apply(gw("labels: {team: b, zone: theirs}", http(host)))
+	f.Expect()
+	f.Apply(gw("labels: {team: b}", http(host)))
+	f.Expect()
+	f.expectLabels(host, "audited=yes,team=b,zone=theirs")
+
+	f.Apply(gw("labels: {team: b, zone: ours}", http(host)))
+	f.edit(host, "metadata: {labels: {zone: null}}")
 	f.Expect(update(host))
 	f.expectLabels(host, "audited=yes,team=b,zone=ours")
-	f.Apply(gw("labels: {team: b}", http(host)))
-	f.Expect(update(host))
-	f.expectLabels(host, "audited=yes,team=b")
 }
 
 func TestChangesWhileDownAreCaughtUp(t *testing.T) {
@@ -214,7 +220,7 @@ func TestAWebhookThatChangesAnImmutableFieldCausesNoLoop(t *testing.T) {
 	})
 	f.start()
 	f.ExpectEvents(warning("RouteContested"))
-	equal(t, []string{create(wildcard)}, f.writes())
+	equal(t, []string{create(wildcard), create(wildcard + "#1"), remove(wildcard)}, f.writes())
 }
 
 func TestADeletedRouteReturnsWithWhatKeptItPrivate(t *testing.T) {

@@ -103,12 +103,12 @@ func TestALongGeneratedHostGetsAShorterUniqueName(t *testing.T) {
 }
 
 func TestAShadowedServerIsReportedOnce(t *testing.T) {
-	f := newFixture(t, gw("", http(host), https(host)))
+	f := newFixture(t, gw("", https(host), http(host)))
 	f.start()
 	f.Expect(create(host))
-	f.Apply(gw("labels: {team: a}", http(host), https(host)))
+	f.Apply(gw("labels: {team: a}", https(host), http(host)))
 	f.Expect(update(host))
-	f.expectField(host, "spec.tls", "null")
+	f.expectField(host, "spec.tls", "{termination: passthrough}")
 	f.ExpectEvents(warning("ServerShadowed"))
 	equal(t, 1, f.Logged("ServerShadowed"))
 }

@@ -25,9 +25,13 @@ func eachStockCase(t *testing.T, test func(t *testing.T, name, gateway, routes s
 	}
 }
 
+// tlsTwin is the one Route that stock does not make: the second for a host with both schemes.
+const tlsTwin = "app-http-then-https-5c6a9d93ae06b5f6"
+
 // expected turns stock's Routes into ours, by the differences that are intended.
 func expected(t *testing.T, name, routes string) map[string]map[string]any {
 	differences := map[string]string{
+		"04-http-then-https":          "spec: {path: /}",
 		"11-upper-case":               "spec: {host: upper.example.com}",
 		"13-original-host-annotation": "metadata: {annotations: {maistra.io/original-host: o.example.com}}",
 		"12-gitops-metadata": `metadata:
@@ -42,6 +46,11 @@ func expected(t *testing.T, name, routes string) map[string]map[string]any {
 		if r := (unstructured.Unstructured{Object: parse(t, text)}); r.GetName() != "" {
 			merge(r.Object, parse(t, differences[name]))
 			want[r.GetName()] = essentials(t, r)
+			if name == "04-http-then-https" {
+				twin := r.DeepCopy()
+				merge(twin.Object, parse(t, "{metadata: {name: "+tlsTwin+"}, spec: {path: null, port: {targetPort: https}, tls: {termination: passthrough}}}"))
+				want[tlsTwin] = twin.Object
+			}
 		}
 	}
 	return want
@@ -58,7 +67,11 @@ func (f *fixture) expectRoutes(verb string, want map[string]map[string]any) {
 	f.t.Helper()
 	var wantCalls []string
 	for name := range want {
-		wantCalls = append(wantCalls, verb+" routes istio-system/"+name)
+		if name == tlsTwin {
+			wantCalls = append(wantCalls, "create routes istio-system/"+name)
+		} else {
+			wantCalls = append(wantCalls, verb+" routes istio-system/"+name)
+		}
 	}
 	calls := f.Calls(len(want))
 	sort.Strings(wantCalls)

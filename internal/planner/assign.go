@@ -44,7 +44,7 @@ func (n names) assign(hosts []*host, routes []*route.Route) (map[*host][]*route.
 		h := byName[r.Name]
 		if original, recorded := r.Annotations[route.OriginalHostAnnotation]; h == nil && recorded {
 			// Under another name, a Route must answer for the host too.
-			if h = byOriginal[original]; h != nil && !n.gaveTo(h, r) && addressOf(r) != h.address() {
+			if h = byOriginal[original]; h != nil && addressOf(r) != h.address() && !n.couldGiveTo(h, r) {
 				h = nil
 			}
 		}

@@ -161,7 +161,8 @@ func (p *planner) claimName(h *host, service *corev1.Service) (key, bool) {
 			return name, true
 		}
 		p.result.Holders = append(p.result.Holders, holder)
-		if owner, _ := route.GatewayOf(holder, p.Kind.Generator); p.isOwn(holder) || owner.Namespace != p.Gateway.Namespace || route.HostOf(holder) != h.id(p.Gateway) {
+		owner, named := route.GatewayOf(holder, p.Kind.Generator)
+		if passedOn := named && owner.Namespace == p.Gateway.Namespace && owner != p.Gateway; !passedOn {
 			break
 		}
 	}

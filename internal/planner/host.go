@@ -19,6 +19,8 @@ type host struct {
 
 	// deleted holds its Routes that have just been deleted, oldest first.
 	deleted []*route.Route
+	// altered is set if its Route keeps the mark of a replacement, because that did not come out as planned.
+	altered bool
 	// A host with both schemes is planned as two. hasTwin is set on the plain one,
 	// isTwin on the other, and twins holds the Routes of the other scheme.
 	hasTwin, isTwin bool

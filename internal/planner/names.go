@@ -77,6 +77,16 @@ func (n names) gaveTo(h *host, r *route.Route) bool {
 	return r.Name == n.usual(h.Name) || r.Name == n.legacy(h) || r.Name == n.nth(r.Namespace, h, 0)
 }
 
+// couldGiveTo reports whether r has any of h's names.
+func (n names) couldGiveTo(h *host, r *route.Route) bool {
+	for number := 1; number < maxNames; number++ {
+		if r.Name == n.nth(r.Namespace, h, number) {
+			return true
+		}
+	}
+	return n.gaveTo(h, r)
+}
+
 var generatedName = regexp.MustCompile(`(^|-)[0-9a-f]{16}(` + route.GatewayAPISuffix + `)?$`)
 
 // hasGeneratedName reports whether r's name has the form of ours. A Route keeps its name

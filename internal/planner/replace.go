@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,6 +19,21 @@ import (
 type move struct {
 	from *route.Route
 	to   *corev1.Service
+}
+
+// needsOtherWildcardPolicy reports whether r has to be replaced for that immutable
+// field. If r is such a replacement itself, the next one would come out no better.
+func (p *planner) needsOtherWildcardPolicy(r *route.Route, spec routev1.RouteSpec, h *host) bool {
+	if isWildcard(spec) == h.wildcard {
+		return false
+	}
+	_, isReplacement := r.Annotations[route.ReplacesAnnotation]
+	h.altered = isReplacement && recordedHost(r).wildcard == h.wildcard
+	if h.altered {
+		p.warn(h, route.ReasonContested, "exempt the Route from the webhook, and delete it",
+			"the API server stored Route %s with another wildcardPolicy than was sent, as a mutating webhook can cause", r.Key())
+	}
+	return !h.altered
 }
 
 // planReplacement replaces a host's obsolete Routes. The new Route comes first, and is not needed if the host is served.

@@ -33,7 +33,7 @@ func (p *planner) update(r *route.Route, h *host, service *corev1.Service, dupli
 	_, stamped := r.Labels[route.GatewayVersionLabel]
 	changed := !stamped || !labels.Equals(r.Labels, after.Labels) || !labels.Equals(r.Annotations, after.Annotations) ||
 		!bytes.Equal(r.Spec, after.Spec) || len(r.OwnerReferences) != len(after.OwnerReferences)
-	if p.finishReplacement(&after, changed) || changed {
+	if !h.altered && p.finishReplacement(&after, changed) || changed {
 		after.Labels[route.GatewayVersionLabel] = p.Source.ResourceVersion
 		change.Action, change.After = route.Update, &after
 	}

@@ -46,7 +46,7 @@ func (f *fixture) restart() {
 	f.stop()
 	observer, options := f.Observe()
 	f.observer, f.Store = observer, New(Config{
-		Client: options.Client, Namespace: "ior-system", Generator: route.ByIstio, Clock: f.clock, Log: options.Log,
+		Client: f.InformerClient(), Namespace: "ior-system", Generator: route.ByIstio, Clock: f.clock, Log: options.Log,
 		Exists: func(name key) bool {
 			_, exists := f.routes.Load(name)
 			return exists
@@ -170,7 +170,7 @@ func TestOneTenantsChurnEvictsOnlyItsOwn(t *testing.T) {
 func TestWithoutTheRightMemoriesLastAsLongAsTheProcess(t *testing.T) {
 	f := newFixture(t)
 	for _, verb := range []string{"list", "create"} {
-		f.Fail(verb+" configmaps", apierrors.NewForbidden(kube.ConfigMaps.GroupResource(), "", errors.New("no")))
+		f.Fail("informer "+verb+" configmaps", apierrors.NewForbidden(kube.ConfigMaps.GroupResource(), "", errors.New("no")))
 	}
 	f.restart()
 	m := memory("app", "web", host, private)

@@ -29,7 +29,7 @@ metadata:
   managedFields:
   - manager: pilot-discovery
     operation: Update
-    fieldsV1: {"f:metadata": {"f:labels": {"f:maistra.io/generated-by": {}}}}
+    fieldsV1: {"f:metadata": {"f:labels": {"f:maistra.io/generated-by": {}, "f:net.example.com/internal": {}, "f:team": {}}}}
 spec:
   host: shop.example.com
   port: {targetPort: http2}
