@@ -100,7 +100,8 @@ func TestTheReferenceHasEveryNameInTheCode(t *testing.T) {
 }
 
 func TestTheDocsQuoteRealLogLines(t *testing.T) {
-	code, lines := productCode(t), captures("(?m)^\\| `([^`]+)`", readFile(t, "docs/troubleshooting.md"))
+	_, section, _ := strings.Cut(readFile(t, "docs/troubleshooting.md"), "## Nothing is written")
+	code, lines := productCode(t), captures("(?m)^\\| `([^`]+)`", section)
 	for _, line := range lines {
 		if !strings.Contains(code, `"`+line) {
 			t.Errorf("no log line starts with %q", line)

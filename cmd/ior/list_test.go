@@ -73,3 +73,10 @@ func TestListReadsADumpOfRoutes(t *testing.T) {
 	equal(t, "a Route shop/r none none none NoRouter",
 		rows(ior(routeYAML("shop/r", "", "host: a")+routerYAML("default", "routeSelector: {matchLabels: {a: b}}"), "list", "-f", "-"))[1])
 }
+
+func TestTheReferenceShowsARealList(t *testing.T) {
+	r := ior("", "list", "-f", "../../testdata/explain")
+	if !strings.Contains(readFile(t, "docs/plan.md"), "$ ior list -f testdata/explain\n"+r.stdout+"```") {
+		t.Errorf("docs/plan.md should show:\n%s", r.stdout)
+	}
+}
