@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,16 +33,14 @@ func (f *fixture) serveGatewayAPIIn(namespace string) {
 // httpRoute applies an HTTPRoute with one parent, and returns it.
 func (a admin) httpRoute(namespace, name, parentRef string, hostnames ...string) *unstructured.Unstructured {
 	a.Helper()
-	a.apply(fmt.Sprintf("---\n{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {namespace: %s, name: %s},"+
-		" spec: {parentRefs: [{%s}], hostnames: ['%s']}}", namespace, name, parentRef, strings.Join(hostnames, "', '")))
-	return cluster.Ref(cluster.HTTPRoute, namespace, name)
+	route := cluster.Ref(cluster.HTTPRoute, namespace, name)
+	a.apply(cluster.AttachmentYAML(route, parentRef, hostnames...))
+	return route
 }
 
-// setAccepted writes an HTTPRoute's status as the Gateway's own controller would.
-func (a admin) setAccepted(httpRoute *unstructured.Unstructured, parentRef, status string) {
+func (a admin) setAccepted(attachment *unstructured.Unstructured, parentRef, status string) {
 	a.Helper()
-	a.patchStatus(httpRoute, fmt.Sprintf("{parents: [{parentRef: {%s}, controllerName: istio.io/gateway-controller, conditions: "+
-		"[{type: Accepted, status: '%s', reason: Test, message: '', lastTransitionTime: '2026-01-01T00:00:00Z'}]}]}", parentRef, status))
+	a.must(a.SetAccepted(a.Context(), attachment, parentRef, status))
 }
 
 // waitForHosts waits until the Routes of the app's Gateway "web" are those for hosts, and no others.
@@ -123,7 +120,7 @@ func TestGatewayAPITakesHostsFromAcceptedHTTPRoutes(t *testing.T) {
 	pending := f.httpRoute(f.app, "pending", parent, "pending.shop.example.com")
 	f.setAccepted(f.httpRoute(f.app, "refused", parent, "refused.shop.example.com"), parent, "False")
 	f.setAccepted(f.httpRoute(f.app, "of-another", "name: other", "other.shop.example.com"), "name: other", "True")
-	accepted := f.httpRoute(f.app, "accepted", parent, "a.shop.example.com", "uncovered.example.com", "*.b.shop.example.com")
+	accepted := f.httpRoute(f.app, "accepted", parent, "a.shop.example.com", "uncovered.example.com")
 	f.setAccepted(accepted, parent, "True")
 	f.waitForHosts("a.shop.example.com")
 

@@ -18,7 +18,7 @@ var (
 	// second has the fork's CRD, and Gateway API. It starts when a test first calls secondCluster.
 	second      *cluster.Cluster
 	startSecond = sync.OnceValue(func() (err error) {
-		second, err = startShared(cluster.Options{Istio: cluster.ForkIstio, GatewayAPI: true})
+		second, err = startShared(cluster.Options{Istio: cluster.ForkIstio, GatewayAPI: true, AllRouteKinds: true})
 		return err
 	})
 )

@@ -24,6 +24,8 @@ type Call struct {
 	Subresource                     string
 	// Labels are those of the object that is created or updated.
 	Labels map[string]string
+	// Paged is set on a list that asks for a limited number of objects.
+	Paged bool
 }
 
 // Writes reports whether the call can change anything.
@@ -52,6 +54,7 @@ type Proxy struct {
 var reasons = map[Fault]metav1.StatusReason{
 	http.StatusConflict: metav1.StatusReasonConflict, http.StatusTooManyRequests: metav1.StatusReasonTooManyRequests,
 	http.StatusInternalServerError: metav1.StatusReasonInternalError, http.StatusGatewayTimeout: metav1.StatusReasonTimeout,
+	http.StatusForbidden: metav1.StatusReasonForbidden,
 }
 
 // NewProxy forwards calls with the credentials in config, unless intercept says otherwise.
@@ -105,6 +108,7 @@ var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", 
 func parseCall(r *http.Request) Call {
 	info, _ := requestInfo.NewRequestInfo(r) // on an error it holds what could be read
 	call := Call{Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name}
+	call.Paged = r.URL.Query().Has("limit")
 	body, _ := io.ReadAll(r.Body) // the server refuses a body that was cut short
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	var object metav1.PartialObjectMetadata
