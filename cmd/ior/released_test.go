@@ -106,6 +106,10 @@ func describeJSON(lines sets.Set[string], path string, value any) {
 }
 
 func TestReleasedJSONKeysRemain(t *testing.T) {
+	// The release's own example of a shadowed server is now served.
+	shadowed := object("networking.istio.io/v1", "Gateway", "shop/tls-first", "", "spec: {selector: {istio: ingressgateway}, servers: ["+
+		"{port: {number: 443, protocol: HTTPS}, tls: {mode: SIMPLE}, hosts: [a.example.com]},"+
+		"{port: {number: 80, protocol: HTTP}, hosts: [a.example.com]}]}")
 	got := sets.New[string]()
 	for _, policy := range []string{
 		"{enabled: true, include: ['*', app.kubernetes.io/managed-by], exclude: ['*/internal', unused]}",
@@ -113,7 +117,7 @@ func TestReleasedJSONKeysRemain(t *testing.T) {
 		"{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, metadata: {name: basic}," +
 			" spec: {version: v2.5, gateways: {openshiftRoute: {enabled: false, copyLabels: {enabled: false}}}}}",
 	} {
-		r := ior("", "plan", "-f", "../../testdata/released/plan-input.yaml", "--policy", writeFile(t, "policy.yaml", policy),
+		r := ior(shadowed, "plan", "-f", "-", "-f", "../../testdata/released/plan-input.yaml", "--policy", writeFile(t, "policy.yaml", policy),
 			"--routers=false", "-o", "json")
 		var report map[string]any
 		if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {

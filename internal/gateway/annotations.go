@@ -32,6 +32,7 @@ func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault b
 		s.OptedOut = ManageRouteAnnotation + " is not true"
 		return s
 	}
+	_, s.OptedIn = s.Annotations[ManageRouteAnnotation]
 	s.FreezeLabels = !s.boolean(route.ReconcileLabelsAnnotation, true)
 	s.ExcludeLabels, s.ExcludeAnnotations = s.exclusion(ExcludeLabelsAnnotation), s.exclusion(ExcludeAnnotationsAnnotation)
 	s.TargetPort = strings.TrimSpace(s.Annotations[TargetPortAnnotation])

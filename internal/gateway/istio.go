@@ -64,8 +64,5 @@ func FromGateway(gateway *v1alpha3.Gateway) *Source {
 func describe(meta *metav1.ObjectMeta, spec spec) *Source {
 	s := NewSource(kind, meta, true)
 	s.Selector, s.Hosts = spec.Selector, hostsOf(spec.Servers)
-	if spec.Selector["istio"] == "egressgateway" {
-		s.OptedOut, s.Warnings = "the Gateway selects the egress gateway", nil
-	}
 	return s
 }

@@ -41,6 +41,8 @@ type Source struct {
 type Options struct {
 	// OptedOut says why the Gateway's Routes are left alone, if they are.
 	OptedOut string
+	// OptedIn is set if the Gateway asks for Routes in so many words, which it then gets even if it seems internal.
+	OptedIn bool
 	// FreezeLabels keeps the labels of existing Routes from following.
 	FreezeLabels bool
 	// ExcludeLabels and ExcludeAnnotations withhold more than the mesh's policy does.
@@ -79,6 +81,9 @@ type Host struct {
 	Rejected bool
 	// Doubt says how the host may yet turn out to be served.
 	Doubt Doubt
+	// MayRegain is set if a route could give the host the TLS or the redirect that it lacks. One that
+	// is being replaced may be why it does, so a Route keeps them for the grace.
+	MayRegain bool
 	// NoReencrypt says why the server would refuse a router that re-encrypts, if it would.
 	NoReencrypt string
 	// RedirectsOthers is set on a redirect-only wildcard that has given other hosts their Redirect.
@@ -101,6 +106,11 @@ type Unread struct {
 	Hostnames sets.Set[string]
 	// Why names what cannot be listed.
 	Why string
+}
+
+// MayHave reports whether the Gateway may have a host that is not among its Hosts.
+func (u Unread) MayHave(host string) bool {
+	return u.Hostnames.Len() > 0 && u.Hostnames.HasAny(Covering(host)...)
 }
 
 // Protocol is what a server speaks.

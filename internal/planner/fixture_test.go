@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -40,6 +41,11 @@ type world struct {
 	trusted                       []string
 	// routers has the spec of each IngressController.
 	routers map[string]string
+	// host, if set, edits the first host, and unread covers hosts that cannot be known.
+	host   func(*gateway.Host)
+	unread []string
+	// internal names the candidates whose Pods are those of an internal gateway.
+	internal []string
 }
 
 // testCase makes Routes in one world, lets someone edit them, and plans them in the next.
@@ -112,6 +118,14 @@ func (w world) input(t testing.TB) planner.Input {
 		in.Source = gateway.FromIstioDocument(patched(t, &kube.Document{}, fmt.Sprintf(
 			"metadata: {namespace: %s, name: %s, resourceVersion: '1', %s}, spec: {selector: {istio: ingressgateway}, servers: [%s]}",
 			name.Namespace, name.Name, w.metadata, w.servers)))
+		in.Source.Unread.Hostnames = sets.New(w.unread...)
+	}
+	if w.host != nil {
+		w.host(&in.Source.Hosts[0])
+	}
+	in.Services.Internal = sets.New[types.NamespacedName]()
+	for _, service := range services(t, w.internal) {
+		in.Services.Internal.Insert(kube.KeyOf(service))
 	}
 	in.Services.Candidates, in.Services.Idle, in.Services.Unselected = services(t, w.candidates), services(t, w.idle), services(t, w.unselected)
 	var err error

@@ -155,7 +155,8 @@ func (in *Input) gatherPeers(c Cluster) (givenUp []*route.Route) {
 	return givenUp
 }
 
-// wishes are the hosts for which a Gateway wants its Routes to stay. nil stands for all.
+// wishes are the hosts for which a Gateway wants its Routes to stay, and the wildcards over those that it may
+// have unread. nil stands for all.
 type wishes sets.Set[string]
 
 func wishesOf(c Cluster, name key) wishes {
@@ -175,6 +176,9 @@ func wishesIn(source *gateway.Source) wishes {
 	if source.OptedOut != "" || source.Invalid {
 		return nil
 	}
+	for pattern := range source.Unread.Hostnames {
+		w[pattern] = sets.Empty{}
+	}
 	for _, h := range source.Hosts {
 		w[newHost(h).id(source.Key())] = sets.Empty{}
 	}
@@ -184,7 +188,8 @@ func wishesIn(source *gateway.Source) wishes {
 func (w wishes) include(r *route.Route) bool {
 	// A Route whose host someone has edited is repaired, and not given up.
 	gw := key{Namespace: r.Labels[route.GatewayNamespaceLabel]}
-	return w == nil || sets.Set[string](w).HasAny(route.HostOf(r), recordedHost(r).id(gw))
+	h, wanted := recordedHost(r), sets.Set[string](w)
+	return w == nil || wanted.HasAny(route.HostOf(r), h.id(gw)) || wanted.HasAny(gateway.Covering(h.Name)...)
 }
 
 // HasGivenUp reports whether a Gateway, which is nil if it is gone, no longer wants any of routes.

@@ -38,6 +38,9 @@ type placement struct {
 	// candidates has only those at home. elsewhere names the namespaces of the others.
 	candidates map[string][]*corev1.Service
 	elsewhere  sets.Set[string]
+	// internal names the candidates that get no new Route. allInternal says so of any that the Gateway could have.
+	internal    sets.Set[key]
+	allInternal bool
 
 	// These remember answers that take a pass over the candidates.
 	bests     map[choice]*corev1.Service
@@ -58,6 +61,9 @@ func newPlacement(in Input) *placement {
 		return pl
 	}
 	pl.targetPort = in.Source.TargetPort
+	if !in.Source.OptedIn {
+		pl.internal, pl.allInternal = in.Services.Internal, gateway.IsInternal(in.Source.Selector)
+	}
 	for _, service := range in.Services.Unselected {
 		pl.note(service, disproved)
 	}
@@ -83,6 +89,21 @@ func newPlacement(in Input) *placement {
 
 func (pl *placement) note(service *corev1.Service, v verdict) {
 	pl.verdicts[keyOf(service)], pl.services[keyOf(service)] = v, service
+}
+
+func (pl *placement) isInternal(service *corev1.Service) bool {
+	return pl.allInternal || pl.internal.Has(keyOf(service))
+}
+
+// onlyInternal reports whether a new Route could only lead to a gateway for egress or cluster-local traffic.
+func (pl *placement) onlyInternal() bool {
+	candidates := pl.candidatesIn(anyHome)
+	for _, service := range candidates {
+		if !pl.isInternal(service) {
+			return false
+		}
+	}
+	return pl.allInternal || len(candidates) > 0
 }
 
 func (pl *placement) isHome(namespace string) bool {
@@ -122,6 +143,8 @@ func (p *planner) serviceFor(r *route.Route, spec routev1.RouteSpec, h *host) *c
 	name := key{Namespace: r.Namespace, Name: spec.To.Name}
 	present := pl.services[name]
 	switch v := pl.verdicts[name]; {
+	case p.inDoubt(r, spec, h):
+		return nil
 	case v == gone:
 		if p.holds(r, route.CauseServiceGone) || p.Unproven {
 			return nil
@@ -201,9 +224,16 @@ func (p *planner) checkBackend() {
 	}
 	p.checkedBackend = true
 	switch pl := p.placement; {
+	case pl.onlyInternal():
+		p.warn(nil, route.ReasonInternalGateway,
+			fmt.Sprintf(`annotate it with %s: "true" to expose it even so, or "false" to end this warning`, gateway.ManageRouteAnnotation),
+			"the Gateway selects a gateway for egress or cluster-local traffic, by its label istio or app, so it gets no new Route")
 	case len(pl.candidates) > 0:
+	case len(p.Source.Addresses) > 0:
+		p.warn(nil, route.ReasonNoBackend, "create the Service, or correct the address",
+			"its namespace has no Service %s, which spec.addresses names, so the Gateway gets no new Route", p.Source.Addresses[0])
 	case pl.dedicated:
-		p.warn(nil, route.ReasonNoBackend, "check that its GatewayClass has a controller",
+		p.warn(nil, route.ReasonNoBackend, "check that its GatewayClass has a controller, and that spec.addresses is unset or names a Service there",
 			"no Service in its namespace is owned by the Gateway or labelled with its name, so the Gateway gets no new Route")
 	case len(p.Source.Selector) == 0:
 		p.warn(nil, route.ReasonNoBackend, "select the ingress gateway's Pods", "the Gateway has no selector, so it gets no new Route")

@@ -98,6 +98,7 @@ func (p *planner) planSource(routes []*route.Route) {
 		return
 	}
 
+	spare = p.withoutUnread(spare)
 	p.replaced = spare
 	deleted, _ := p.names.assign(hosts, p.placement.atHome(p.Deleted))
 	unseen, _ := p.names.assign(hosts, p.placement.atHome(p.Unseen))
@@ -110,6 +111,7 @@ func (p *planner) planSource(routes []*route.Route) {
 		p.planHost(h, assigned[h])
 	}
 	p.deleteAll(spare, route.CauseHostGone, "the Gateway no longer has its host")
+	p.checkHosts()
 }
 
 // planHost plans the Routes of one host, which are given oldest first.
@@ -137,6 +139,10 @@ func (p *planner) planHost(h *host, routes []*route.Route) {
 func (p *planner) planRoutes(h *host, all []*route.Route) {
 	all, duplicates, proven := p.takeOver(all)
 	if !proven && len(all) == 0 {
+		return
+	}
+	if len(all) == 0 && h.wouldLoseTLS() {
+		p.returning(h.deleted)
 		return
 	}
 	if len(all) == 0 {

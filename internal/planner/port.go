@@ -166,6 +166,9 @@ func (pl *placement) choose(c choice, h *host) *corev1.Service {
 	}
 	var best rankedService
 	for _, service := range pl.candidatesIn(c.namespace) {
+		if pl.isInternal(service) {
+			continue
+		}
 		ps := pl.portsOf(service, h)
 		if next := pl.rank(service, ps); (!c.leadingOnly || ps.reach(h)) && (best.Service == nil || next.beats(best)) {
 			best = next
@@ -230,7 +233,7 @@ func (p *planner) checkPort(h *host, service *corev1.Service, ps ports) {
 			name, stockPortName(h), h.Port, h.Name)
 	case h.Protocol == gateway.TCP:
 		p.warn(h, route.ReasonPortMismatch, "", "host %q has a TCP server, but a router carries only HTTP and TLS, so its Route will not reach it", h.Name)
-	case h.Protocol == gateway.RedirectOnly:
+	case h.Protocol == gateway.RedirectOnly && !h.RedirectsOthers:
 		p.warn(h, route.ReasonPortMismatch, "add a TLS server", "host %q has a server that only redirects to HTTPS, so its Route leads to port %s of Service %s, "+
 			"where this Gateway has no server for it", h.Name, portName(port), name)
 	case ps.reach(h):

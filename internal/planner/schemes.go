@@ -75,7 +75,7 @@ func (p *planner) endsTLS(h *host, plain []*route.Route) bool {
 // byScheme tells the Routes that carry TLS to the gateway from the others.
 func byScheme(routes []*route.Route) (plain, secure []*route.Route) {
 	for _, r := range routes {
-		if tls := route.SpecOf(r).TLS; tls != nil && tls.Termination != routev1.TLSTerminationEdge {
+		if carriesTLS(route.SpecOf(r)) {
 			secure = append(secure, r)
 		} else {
 			plain = append(plain, r)

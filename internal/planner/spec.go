@@ -41,6 +41,12 @@ func (p *planner) syncSpec(r *route.Route, h *host, service *corev1.Service) boo
 			"the spec of Route %s cannot follow the server of host %q without erasing %s, so it stays as it is", r.Key(), h.Name, strings.Join(obstacles, ", "))
 		return false
 	}
+	if p.Source.Termination == routev1.TLSTerminationReencrypt && h.NoReencrypt != "" {
+		p.warn(h, route.ReasonReencryptUnserved,
+			`remove the annotation, or use a server for any host ("*", or a listener with no hostname) without mutual TLS`,
+			"reencrypt cannot work for host %q, whose server %s, so a new Route is passthrough and an existing one stays as it is",
+			h.Name, h.NoReencrypt)
+	}
 	if !h.generated {
 		e.SetString(h.routeHost(), "host")
 	}
@@ -96,7 +102,7 @@ func (p *planner) wantedTermination(h *host, have routev1.TLSTerminationType, fo
 	}
 	switch {
 	case requested == routev1.TLSTerminationEdge && h.Protocol == gateway.HTTP,
-		requested == routev1.TLSTerminationReencrypt && h.Protocol == gateway.TerminatedTLS:
+		requested == routev1.TLSTerminationReencrypt && h.Protocol == gateway.TerminatedTLS && (h.NoReencrypt == "" || have == requested):
 		return requested
 	case h.Protocol.NeedsTLS():
 		return routev1.TLSTerminationPassthrough
@@ -141,7 +147,7 @@ func (p *planner) syncTLS(r *route.Route, e *route.SpecEditor, h *host) []string
 		r.Annotations[route.TerminationAnnotation] = string(want)
 	}
 	e.SetString(string(want), "tls", "termination")
-	if h.Redirect || want != routev1.TLSTerminationPassthrough {
+	if h.Redirect || h.Doubt.Redirect && redirects(spec) || want != routev1.TLSTerminationPassthrough {
 		e.SetString(string(routev1.InsecureEdgeTerminationPolicyRedirect), "tls", insecureField)
 	} else if spec.TLS != nil && spec.TLS.InsecureEdgeTerminationPolicy != routev1.InsecureEdgeTerminationPolicyNone {
 		e.Remove("tls", insecureField)

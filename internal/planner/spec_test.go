@@ -1,17 +1,31 @@
 package planner_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/maistra/ior-labelsync/internal/gateway"
+)
 
 func terminated(how string) string {
 	return "annotations: {route.openshift.io/termination: " + how + "}"
 }
 
 func TestTheGatewayChoosesTheTermination(t *testing.T) {
-	edge, reencrypt := world{metadata: terminated("edge")}, world{metadata: terminated("reencrypt"), servers: https}
+	edge := world{metadata: terminated("edge")}
+	reencrypt := world{metadata: terminated("reencrypt"), servers: https, host: func(h *gateway.Host) { h.NoReencrypt = "" }}
+	needsSNI := world{metadata: terminated("reencrypt"), servers: https}
 	run(t, map[string]testCase{
 		"edge":      {before: &world{}, after: edge, want: []string{"update istio-system/ingress:http2 edge Redirect @route.openshift.io/termination=edge"}},
 		"no longer": {before: &edge, want: []string{"update istio-system/ingress:http2"}},
 		"reencrypt": {after: reencrypt, want: []string{"create istio-system/ingress:https reencrypt Redirect @route.openshift.io/termination=reencrypt"}},
+		"a server that needs SNI": {
+			after: needsSNI, want: []string{"create istio-system/ingress:https passthrough @route.openshift.io/termination=reencrypt", "ReencryptUnserved"},
+		},
+		"leaves passthrough as it is": {
+			before: &world{servers: https}, after: needsSNI,
+			want: []string{"update istio-system/ingress:https passthrough @route.openshift.io/termination=reencrypt", "ReencryptUnserved"},
+		},
+		"and reencrypt too": {before: &reencrypt, after: needsSNI, want: []string{"ReencryptUnserved"}},
 		"back to passthrough": {
 			before: &reencrypt, after: world{servers: https}, want: []string{"update istio-system/ingress:https passthrough"},
 		},

@@ -52,18 +52,28 @@ type scope struct {
 	protocol string
 }
 
+// opening is a listener that takes its hosts from routes.
+type opening struct {
+	hostname string
+	tls      bool
+}
+
 // survey holds all the claims on one Gateway.
 type survey struct {
 	Surroundings
 	gateway   *Gateway
 	listeners []*merged
 	hostnames map[scope]sets.Set[string]
+	open      sets.Set[opening]
 	// claims is by hostname, which may be a wildcard or gateway.AnyHost.
 	claims map[string][]claim
 }
 
 func (g *Gateway) survey(around Surroundings) *survey {
-	s := &survey{Surroundings: around, gateway: g, hostnames: map[scope]sets.Set[string]{}, claims: map[string][]claim{}}
+	s := &survey{
+		Surroundings: around, gateway: g,
+		hostnames: map[scope]sets.Set[string]{}, open: sets.New[opening](), claims: map[string][]claim{},
+	}
 	if servingNoHost.Has(g.spec.Class) {
 		return s
 	}
@@ -75,8 +85,12 @@ func (g *Gateway) survey(around Surroundings) *survey {
 			s.hostnames[l.scope()] = sets.New[string]()
 		}
 		s.hostnames[l.scope()].Insert(l.Hostname)
-		if l.routable() && isExact(l.Hostname) {
+		switch {
+		case !l.routable():
+		case isExact(l.Hostname):
 			s.claims[l.Hostname] = append(s.claims[l.Hostname], claim{merged: l, verdict: l.verdict})
+		default:
+			s.open.Insert(opening{hostname: l.Hostname, tls: l.hasTLS()})
 		}
 	}
 	for _, a := range s.Attachments {

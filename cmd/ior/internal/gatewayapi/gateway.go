@@ -78,6 +78,9 @@ func (g *Gateway) SelectsNamespaces() bool {
 
 // noReencrypt is gateway.Host.NoReencrypt for one of the Gateway's listeners.
 func (g *Gateway) noReencrypt(l *listener) string {
+	if l.protocol() != gateway.TerminatedTLS || l.TLS == nil {
+		return ""
+	}
 	frontend := g.spec.TLS.Frontend.Default
 	for _, entry := range g.spec.TLS.Frontend.PerPort {
 		if entry.Port == l.Port {
@@ -86,8 +89,6 @@ func (g *Gateway) noReencrypt(l *listener) string {
 	}
 	validates := frontend.Validation != nil && frontend.Validation.Mode != "AllowInsecureFallback"
 	switch mode := l.TLS.Options["gateway.istio.io/tls-terminate-mode"]; {
-	case l.protocol() != gateway.TerminatedTLS:
-		return ""
 	case mode == "MUTUAL" || mode == "ISTIO_MUTUAL" || validates && mode == "":
 		return gateway.NeedsClientCertificate
 	case l.Hostname != gateway.AnyHost:

@@ -148,6 +148,9 @@ func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
 	if best.hasTLS() {
 		s.decideRedirect(h, claims)
 	}
+	for _, hostname := range gateway.Covering(name) {
+		h.MayRegain = h.MayRegain || !h.Redirect && s.open.Has(opening{hostname: hostname, tls: !best.hasTLS()})
+	}
 	return h, objection
 }
 

@@ -13,7 +13,7 @@ import (
 
 const (
 	http     = "name: http, port: 80, protocol: HTTP"
-	https    = "name: https, port: 443, protocol: HTTPS"
+	https    = "name: https, port: 443, protocol: HTTPS, tls: {}"
 	tls      = "name: tls, port: 9443, protocol: TLS, tls: {mode: Passthrough}"
 	shared   = ", allowedRoutes: {namespaces: {from: All}}"
 	paid     = ", allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {tier: paid}}}}"
@@ -60,6 +60,7 @@ func TestHostnames(t *testing.T) {
 		"a wildcard with no route":  {list{http + wildcard}, nil, ""},
 		"no hostname on either":     {list{http}, list{on(gw, "")}, ""},
 		"no router for TCP":         {list{"port: 5432, protocol: TCP" + exact}, several, ""},
+		"HTTPS with no tls":         {list{"port: 443, protocol: HTTPS" + exact}, nil, "a.com:443+unconfirmed !a.com"},
 		"TLS decides":               {list{http + exact, https + exact}, nil, "a.com:443+redirect"},
 		"in either order":           {list{tls + exact, http + exact}, nil, "a.com:9443+redirect"},
 		"two ports":                 {list{https + exact, tls + exact}, nil, "a.com:443+shadows"},
@@ -186,7 +187,7 @@ func TestListenerSets(t *testing.T) {
 		"accepted":                {own, list{setOf("docs", accepted, secure)}, "own.org:80 a.com:443"},
 		"no status":               {own, list{setOf("docs", "", secure)}, "own.org:80 a.com:443+unconfirmed"},
 		"refused":                 {own, list{setOf("docs", "Accepted=False", secure)}, "own.org:80 !a.com"},
-		"a default port":          {own, list{setOf("docs", accepted, "{protocol: HTTPS"+exact+"}")}, "own.org:80 a.com:443"},
+		"a default port":          {own, list{setOf("docs", accepted, "{protocol: HTTPS, tls: {}"+exact+"}")}, "own.org:80 a.com:443"},
 		"with a route":            {own, list{routed, open}, "own.org:80 a.com:443"},
 		"the experimental kind":   {own, list{experimental(open), experimental(routed)}, "own.org:80 a.com:443"},
 		"the kinds do not mix":    {own, list{experimental(open), routed}, "own.org:80"},
@@ -239,7 +240,7 @@ func TestWhetherARouterCanReencrypt(t *testing.T) {
 		{https, "", ""},
 		{https + exact, "", gateway.NeedsSNI},
 		{https + wildcard, "", gateway.NeedsSNI},
-		{https + ", tls: {options: {gateway.istio.io/tls-terminate-mode: MUTUAL}}", "", gateway.NeedsClientCertificate},
+		{"protocol: HTTPS, tls: {options: {gateway.istio.io/tls-terminate-mode: MUTUAL}}", "", gateway.NeedsClientCertificate},
 		{https, "default: " + validation, gateway.NeedsClientCertificate},
 		{https, "default: " + validation + ", perPort: [{port: 443, tls: {}}]", ""},
 		{https, "default: {validation: {mode: AllowInsecureFallback}}", ""},

@@ -19,7 +19,7 @@ type listener struct {
 	Hostname string `json:"hostname"`
 	Port     uint32 `json:"port"`
 	Protocol string `json:"protocol"`
-	TLS      struct {
+	TLS      *struct {
 		Mode    string            `json:"mode"`
 		Options map[string]string `json:"options"`
 	} `json:"tls"`
@@ -42,6 +42,10 @@ func completeListeners(listeners []listener, owner ref, status listenersStatus, 
 		l := &listeners[i]
 		l.owner = owner
 		l.verdict = byName[l.Name].ofListener(l, generation)
+		if l.hasTLS() && l.TLS == nil {
+			// Istio skips such a listener, and may still call it programmed.
+			l.verdict = l.verdict.and(verdict{unproven, l.String() + " has no tls", "give it a certificate, or tls.mode: Passthrough"})
+		}
 		l.Hostname = strings.ToLower(l.Hostname)
 		if l.Hostname == "" {
 			l.Hostname = gateway.AnyHost
@@ -71,7 +75,7 @@ func (l *listener) protocol() gateway.Protocol {
 	switch {
 	case !l.hasTLS():
 		return gateway.HTTP
-	case l.TLS.Mode == "Passthrough":
+	case l.TLS != nil && l.TLS.Mode == "Passthrough":
 		return gateway.PassthroughTLS
 	}
 	return gateway.TerminatedTLS
