@@ -45,16 +45,16 @@ func (f *inputFlags) checkBase(cmd *cobra.Command) error {
 	return nil
 }
 
-func (f *inputFlags) readBase(s meshes.Scope) (_ *simulate.Input, err error) {
+func (f *inputFlags) readBase(s meshes.Scope, policy meshes.PolicyFile) (_ *simulate.Input, err error) {
 	files, base := f.files, &simulate.Input{}
 	files.Paths, files.Kustomization, files.EmptyFolders = f.base, f.baseKustomization, true
 	if base.Objects, err = input.FromFiles(files, s); err != nil {
 		return nil, err
 	}
-	if f.basePolicy == "" {
-		return base, f.choosePolicy(base, true)
+	if f.basePolicy != "" {
+		if policy, err = meshes.ReadPolicyFile(f.basePolicy); err != nil {
+			return nil, err
+		}
 	}
-	file, err := meshes.ReadPolicyFile(f.basePolicy)
-	base.Policy = file.Policy
-	return base, err
+	return base, base.FindMeshes(policy, f.basePolicy != "")
 }

@@ -44,7 +44,7 @@ cannot be told from what you may read, or for bad input or usage.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return f.explain(cmd, args[0]) },
 	}
-	f.register(cmd, "gateway", "ingress")
+	f.register(cmd)
 	f.registerBase(cmd)
 	cmd.Flags().StringVarP(&f.output, "output", "o", "text", "text or json")
 	cmd.Flags().Lookup("namespace").Usage = "namespace of the named object, of the manifests that name none, and to read if you may not read all"

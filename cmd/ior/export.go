@@ -38,7 +38,7 @@ Exit 0; 2 for bad input or usage, or a cluster that cannot be read.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.export(cmd) },
 	}
-	f.register(cmd, "gateway")
+	f.register(cmd)
 	cmd.Flags().StringVar(&f.dir, "output-dir", "", "write a file for each Route, and a kustomization, in `FOLDER`")
 	cobra.CheckErr(cmd.MarkFlagDirname("output-dir"))
 	return cmd

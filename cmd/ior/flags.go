@@ -19,20 +19,22 @@ type commonFlags struct {
 	kubeconfig, context, revision, policy string
 }
 
-func (f *commonFlags) register(cmd *cobra.Command, controllers ...string) {
+func (f *commonFlags) register(cmd *cobra.Command) {
 	flags, s := cmd.Flags(), &f.scope
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, ~/.kube/config, then in-cluster)")
 	flags.StringVar(&f.context, "context", "", "kubeconfig context")
-	flags.StringSliceVar(&s.Controllers, "controllers", controllers, "any of gateway (Istio's), gateway-api and ingress, with commas")
-	flags.StringSliceVar(&s.Namespaces, "namespaces", nil, "namespaces to work in, the ingress gateway's among them (default all)")
+	flags.StringSliceVar(&s.Controllers, "controllers", []string{"gateway", "gateway-api", "ingress"},
+		"any of gateway (Istio's), gateway-api and ingress, with commas")
+	flags.StringSliceVar(&s.Namespaces, "namespaces", nil, "work in these namespaces, the ingress gateway's among them, and find no mesh")
+	flags.BoolVar(&s.AllNamespaces, "all-namespaces", false, "work in all namespaces, and find no mesh")
 	flags.StringArrayVar(&s.MemberRolls, "member-roll", nil, "work in the members of the ServiceMeshMemberRoll `NAMESPACE/NAME`")
 	flags.StringArrayVar(&s.NamespaceSelectors, "namespace-selector", nil, "limit the mesh to the namespaces that match a label `SELECTOR`; if repeated, any of them")
 	flags.StringVar(&f.revision, "revision", "", "leave alone the Gateways whose istio.io/rev label is not `NAME`")
 	flags.StringSliceVar(&s.GatewayNamespaces, "gateway-namespaces", nil,
-		"the only namespaces that hold shared ingress gateways (default: prefer the member roll's, or istio-system)")
+		"the only namespaces that hold shared ingress gateways (default each control plane's; with a scope flag, the roll's or istio-system)")
 	flags.BoolVar(&s.Routers, "routers", true, "read IngressControllers; false says that no router selects Routes by label")
 	flags.StringVar(&f.policy, "policy", "", "`FILE` with the policy, or with a ServiceMeshControlPlane (default $"+
-		policy.EnvVar+" and $"+policy.AnnotationsEnvVar+")")
+		policy.EnvVar+" and $"+policy.AnnotationsEnvVar+", else each mesh's own)")
 	complete(cmd, "controllers", "gateway", "gateway-api", "ingress", "gateway,ingress")
 }
 
@@ -55,6 +57,7 @@ func (f *commonFlags) check(cmd *cobra.Command) (meshes.Scope, error) {
 	if f.revision != "" {
 		s.Revision = &f.revision
 	}
+	s.DefaultControllers = !cmd.Flags().Changed("controllers")
 	return meshes.ParseScope(*s)
 }
 
@@ -67,8 +70,7 @@ func (f *commonFlags) readPolicy() (meshes.PolicyFile, error) {
 	if f.policy != "" {
 		return meshes.ReadPolicyFile(f.policy)
 	}
-	parsed, err := policy.FromEnv()
-	return meshes.PolicyFile{Policy: parsed}, err
+	return meshes.PolicyFromEnv()
 }
 
 // cluster returns the client configuration, and its namespace.

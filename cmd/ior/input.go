@@ -18,8 +18,8 @@ import (
 
 // inputHelp describes inputFlags.
 var inputHelp = fmt.Sprintf(`With -f or -k, read manifests (at most %d MiB) and contact no cluster. Otherwise
-read the cluster. The policy is --policy, else that of a ServiceMeshControlPlane among
-the manifests, else $IOR_COPY_LABELS and $IOR_COPY_ANNOTATIONS, else the default.`, input.MaxMiB)
+read the cluster. With no scope flag, find the meshes there as `+"`ior run`"+` does, each
+with the policy in its control plane, unless --policy gives one for all.`, input.MaxMiB)
 
 // inputFlags are those by which the read-only commands find their objects and policy.
 type inputFlags struct {
@@ -30,8 +30,8 @@ type inputFlags struct {
 	reader input.Cluster
 }
 
-func (f *inputFlags) register(cmd *cobra.Command, controllers ...string) {
-	f.commonFlags.register(cmd, controllers...)
+func (f *inputFlags) register(cmd *cobra.Command) {
+	f.commonFlags.register(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.files.Paths, "filename", "f", nil, "file, folder, or - for standard input; may be repeated")
 	flags.StringVarP(&f.files.Kustomization, "kustomize", "k", "", "render the kustomization in `FOLDER`, as kubectl does")
@@ -78,34 +78,39 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	}
 
 	in.Diagnosis = f.reader.Diagnosis
-	if err := f.choosePolicy(&in, f.policy == ""); err != nil {
+	policy, err := f.readPolicy()
+	if err != nil {
 		return in, err
 	}
 	if in.Objects == nil {
+		f.reader.Policy = policy
 		in.Objects, err = f.readCluster(cmd, s)
-	} else if len(f.base) > 0 || f.baseKustomization != "" {
-		if in.Base, err = f.readBase(s); err != nil {
-			err = fmt.Errorf("--base: %w", err)
+	} else {
+		err = in.FindMeshes(policy, f.policy != "")
+	}
+	if err != nil {
+		return in, err
+	}
+	in.Policy, in.ControlPlane = in.Meshes.Policy(), forIstiod(in, policy)
+	if len(f.base) > 0 || f.baseKustomization != "" {
+		if in.Base, err = f.readBase(s, policy); err != nil {
+			return in, fmt.Errorf("--base: %w", err)
 		}
 	}
-	return in, err
+	return in, nil
 }
 
-// choosePolicy sets in's policy from the flag or the variables, unless an SMCP among its objects may and does set one.
-func (f *commonFlags) choosePolicy(in *simulate.Input, fromObjects bool) error {
-	if fromObjects && in.Objects != nil {
-		cp, err := in.Objects.ControlPlane()
-		if err != nil {
-			return err
-		}
-		if cp != nil && cp.Policy != nil {
-			in.Policy, in.ControlPlane = *cp.Policy, cp
-			return nil
+// forIstiod returns the control plane, if any, in which the user has given a policy that is meant for its own IOR.
+func forIstiod(in simulate.Input, policy meshes.PolicyFile) *meshes.ControlPlane {
+	if cp := policy.ControlPlane; cp != nil && cp.ForIstiod {
+		return cp
+	}
+	for _, m := range in.Meshes.Meshes {
+		if !in.Live && m.ForIstiod && m.Object.Kind == meshes.ControlPlaneKind {
+			return m.ControlPlane
 		}
 	}
-	file, err := f.readPolicy()
-	in.Policy, in.ControlPlane = file.Policy, file.ControlPlane
-	return err
+	return nil
 }
 
 func (f *inputFlags) readCluster(cmd *cobra.Command, s meshes.Scope) (*input.Objects, error) {

@@ -36,7 +36,7 @@ Exit 0; 2 for bad input or usage, or a cluster that cannot be read.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.list(cmd) },
 	}
-	f.register(cmd, "gateway", "ingress")
+	f.register(cmd)
 	f.registerBase(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "table", "table, wide (with the Route, its Service and the whole allowlist) or json")

@@ -72,7 +72,7 @@ func TestBadUsageExits2(t *testing.T) {
 		"frobnicate":                               "unknown command",
 		"run --nope":                               "see ior run --help",
 		"run --controllers=gateways":               `"gateways" is neither`,
-		"run --controllers=":                       "name gateway, ingress or both",
+		"run --controllers=":                       "name gateway, gateway-api or ingress",
 		"run --namespaces=a,,b":                    `"" is not a namespace`,
 		"run --namespaces=":                        "--namespaces is empty",
 		"run --policy=":                            "--policy is empty",

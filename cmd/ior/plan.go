@@ -48,7 +48,7 @@ Gateway that cannot be read.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.plan(cmd) },
 	}
-	f.register(cmd, "gateway", "ingress")
+	f.register(cmd)
 	f.registerBase(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "table", "table, wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")

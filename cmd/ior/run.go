@@ -31,20 +31,20 @@ func newRunCommand() *cobra.Command {
 		Short: "Run the controllers",
 		Long: `Run the controllers outside istiod, until SIGTERM or SIGINT.
 
-Turn stock IOR off first (spec.gateways.openshiftRoute.enabled: false), or the
-two will rewrite each other's Routes. Bad flags or a bad policy exit 2 before
-anything is written.`,
-		Example: `  # Gateways in all namespaces, with the default policy
+It serves every mesh on the cluster, each by the policy in its own control plane,
+and follows changes with no restart. It stands by for a mesh whose own IOR is on,
+and starts by itself once that is off. Any of --namespaces, --all-namespaces,
+--member-roll, --namespace-selector and --revision sets the scope by hand instead.
+
+Bad flags or a bad --policy exit 2 before anything is written.`,
+		Example: `  # Every mesh, and every Ingress that has opted in
   ior run
 
-  # One mesh, with the policy in its ServiceMeshControlPlane
-  ior run --member-roll istio-system/default --policy smcp.yaml
+  # Two namespaces, with rights in those alone
+  ior run --namespaces istio-system,shop --policy policy.yaml
 
-  # A Service Mesh 3 mesh, with both kinds of Gateway
-  ior run --controllers=gateway,gateway-api --namespace-selector istio-discovery=enabled
-
-  # Only the labels of Ingress Routes, in two namespaces
-  ior run --controllers=ingress --namespaces shop,blog`,
+  # Only the labels of Ingress Routes
+  ior run --controllers=ingress`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.resolve(cmd); err != nil {
@@ -62,7 +62,7 @@ anything is written.`,
 			return nil
 		},
 	}
-	f.register(cmd, "gateway")
+	f.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.options.LeaderElect, "leader-elect", true, "write only while holding a Lease")
 	flags.StringVar(&f.options.LeaseNamespace, "leader-elect-namespace", "",
@@ -100,14 +100,10 @@ func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
-	file, err := f.readPolicy()
-	if err != nil {
+	if o.Policy, err = f.readPolicy(); err != nil {
 		return err
 	}
-	o.Policy, o.Log = file.Policy, klog.Background()
-	if cp := file.ControlPlane; cp != nil && cp.RunsIOR && o.Scope.Gateways {
-		o.Log.Error(nil, "The ServiceMeshControlPlane turns IOR on in istiod too; set spec.gateways.openshiftRoute.enabled: false", "name", cp.Name)
-	}
+	o.Log = klog.Background()
 
 	var namespace string
 	if o.Config, namespace, err = f.cluster(); err != nil {

@@ -58,8 +58,10 @@ func TestGatewayAPIInEveryCommand(t *testing.T) {
 	ior(input, "export", "-f", "-", on).expect(t, 0, "host: "+shopHost, "generated-by: released")
 	ior(strings.Replace(input, "'true'", "'false'", 1), "plan", "-f", "-", on).expect(t, 0, "0 to create", "which is not on shop/web")
 
-	const skipped = "Gateway API Gateways were skipped (shop/web)"
-	ior(input+stored(t, input, on), "plan", "-f", "-").expect(t, 0, skipped, "0 to delete")
-	ior(input, "explain", shopHost, "-f", "-").expect(t, 1, skipped)
-	ior(input, "export", "-f", "-").expect(t, 0, skipped)
+	ior(input, "export", "-f", "-").expect(t, 0, "host: "+shopHost)
+
+	const off, skipped = "--controllers=gateway", "Gateway API Gateways were skipped (shop/web)"
+	ior(input+stored(t, input, on), "plan", "-f", "-", off).expect(t, 0, skipped, "0 to delete")
+	ior(input, "explain", shopHost, "-f", "-", off).expect(t, 1, skipped)
+	ior(input, "export", "-f", "-", off).expect(t, 0, skipped)
 }

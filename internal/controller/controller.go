@@ -16,6 +16,7 @@ package controller
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,7 +29,6 @@ import (
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/mesh"
-	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -60,7 +60,8 @@ type Kind interface {
 // Config sets up a Controller.
 type Config struct {
 	engine.Options
-	Kind   Kind
+	Kind Kind
+	// Policy, Trusted and Revision hold for every namespace, unless SetMeshes is called.
 	Policy policy.Policy
 	// Trusted are the namespaces of the shared ingress gateways.
 	Trusted sets.Set[string]
@@ -70,6 +71,8 @@ type Config struct {
 	WatchNamespaces func(namespaces []string)
 	// MemberRoll, if set, can prove that a namespace has left.
 	MemberRoll *key
+	// ReadMeshes, if set, reads from the API server what SetMeshes is told from a cache.
+	ReadMeshes func(context.Context) (mesh.Found, error)
 	// Namespaces, if set, limits the mesh to the namespaces that match SetSelectors.
 	Namespaces kube.Informer
 	// StoreNamespace is where the additions to Routes are stored. Without it, they last as long as the process.
@@ -91,6 +94,9 @@ type Controller struct {
 	graces     graces
 	// deletedGateways has the Gateways that left the cache within restoreGrace.
 	deletedGateways *utilcache.Expiring
+
+	// leading is set while Run is at work.
+	leading atomic.Bool
 
 	// listing is held while the mesh's list and the informers' are made to agree,
 	// and while a namespace is admitted. It comes before every other lock.
@@ -124,14 +130,7 @@ func New(config Config) (*Controller, error) {
 func (c *Controller) seen(name key, now *gateway.Source) {
 	if now == nil {
 		c.deletedGateways.Set(name, nil, restoreGrace)
-	} else {
-		c.departures.setOtherRevision(name, !now.InRevision(c.meshOf(name.Namespace).Revision))
 	}
-}
-
-// meshOf returns the settings for the Gateways in a namespace.
-func (c *Controller) meshOf(string) planner.Mesh {
-	return planner.Mesh{Policy: c.config.Policy, Trusted: c.config.Trusted, Revision: c.config.Revision}
 }
 
 func (c *Controller) ownerOf(r *route.Route) (key, bool) {
@@ -144,6 +143,8 @@ func (c *Controller) Run(ctx context.Context) {
 	if !c.WaitForSync(ctx) {
 		return
 	}
+	c.leading.Store(true)
+	defer c.leading.Store(false)
 	c.admitSynced(ctx, true)
 	var loops wait.Group
 	loops.StartWithContext(ctx, c.admit)

@@ -2,47 +2,71 @@ package controller
 
 import (
 	"sync"
+	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// departures holds the Routes that Gateways had when their namespace was dropped
-// from the mesh. It calls nothing under its lock.
+// departures remembers the namespaces that were dropped from a mesh, and names the Routes that their Gateways had then.
+// Those that such a Gateway has later may be another mesh's. It calls nothing under its lock.
 type departures struct {
-	mu     sync.Mutex
-	routes map[key][]*route.Route
-	// otherRevision outlives a Gateway's deletion from the cache, which can come
-	// first when its namespace is dropped.
-	otherRevision sets.Set[key]
+	mu          sync.Mutex
+	byNamespace map[string]*departure
+	// routes holds no content, as a replica that stands by has no use for it.
+	routes map[key]map[types.UID]key
+}
+
+// departure is a namespace's.
+type departure struct {
+	// roll can prove that it has left, and proven is set once it has.
+	roll   key
+	proven bool
+	// trusted is where its Routes could be.
+	trusted sets.Set[string]
+	began   time.Time
 }
 
 func newDepartures() *departures {
-	return &departures{routes: map[key][]*route.Route{}, otherRevision: sets.New[key]()}
+	return &departures{byNamespace: map[string]*departure{}, routes: map[key]map[types.UID]key{}}
 }
 
-func (d *departures) setOtherRevision(gateway key, other bool) {
+func (d *departures) begin(namespace string, begun departure) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.otherRevision.Delete(gateway); other {
-		d.otherRevision.Insert(gateway)
-	}
+	d.byNamespace[namespace] = &begun
 }
 
-// add ignores a Gateway whose Routes are another revision's.
+// add does nothing unless the Gateway's namespace is departing.
 func (d *departures) add(gateway key, routes []*route.Route) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(routes) > 0 && !d.otherRevision.Has(gateway) {
-		d.routes[gateway] = append(d.routes[gateway], routes...)
+	if d.byNamespace[gateway.Namespace] == nil {
+		return
+	}
+	for _, r := range routes {
+		if d.routes[gateway] == nil {
+			d.routes[gateway] = map[types.UID]key{}
+		}
+		d.routes[gateway][r.UID] = r.Key()
 	}
 }
 
-func (d *departures) of(gateway key) []*route.Route {
+// due returns the Routes that a Gateway is to lose, by UID. There are none until its namespace is proven to have left.
+func (d *departures) due(gateway key) (departure, map[types.UID]key) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.routes[gateway]
+	of := d.byNamespace[gateway.Namespace]
+	if of == nil || !of.proven {
+		return departure{}, nil
+	}
+	routes := map[types.UID]key{}
+	for uid, name := range d.routes[gateway] {
+		routes[uid] = name
+	}
+	return *of, routes
 }
 
 func (d *departures) finish(gateway key) {
@@ -51,10 +75,35 @@ func (d *departures) finish(gateway key) {
 	delete(d.routes, gateway)
 }
 
-// cancel forgets the Gateways in namespaces that have come back.
+// setProven does nothing if the namespace has come back, or has been dropped again, since all returned was.
+func (d *departures) setProven(namespace string, was departure, proven bool) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	of := d.byNamespace[namespace]
+	if of == nil || of.roll != was.roll || !of.began.Equal(was.began) {
+		return false
+	}
+	of.proven = proven
+	return true
+}
+
+func (d *departures) all() map[string]departure {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	all := make(map[string]departure, len(d.byNamespace))
+	for namespace, of := range d.byNamespace {
+		all[namespace] = *of
+	}
+	return all
+}
+
+// cancel forgets namespaces, whose Routes then stay.
 func (d *departures) cancel(namespaces sets.Set[string]) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	for namespace := range namespaces {
+		delete(d.byNamespace, namespace)
+	}
 	for gateway := range d.routes {
 		if namespaces.Has(gateway.Namespace) {
 			delete(d.routes, gateway)
@@ -62,9 +111,9 @@ func (d *departures) cancel(namespaces sets.Set[string]) {
 	}
 }
 
-// gateways lists the Gateways that anything is held for.
+// gateways lists the Gateways that have Routes to lose.
 func (d *departures) gateways() []key {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return sets.KeySet(d.routes).Union(d.otherRevision).UnsortedList()
+	return sets.KeySet(d.routes).UnsortedList()
 }

@@ -2,42 +2,93 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// rollInterval is how often the member roll is read while a namespace is frozen.
-// istiod hears only of status.configuredMembers, so no event says that the rest has changed.
-const rollInterval = 5 * time.Second
+const (
+	// rollInterval is how often a member roll is read while it has yet to prove that a namespace has left.
+	// istiod hears only of status.configuredMembers, so no event says that the rest has changed.
+	rollInterval = 5 * time.Second
+	// departureLifetime is how long a departure is remembered by a replica that has nothing to do about it.
+	departureLifetime = time.Hour
+)
 
-// noteDeparture marks a Gateway's Routes for deletion, should its namespace prove to have left.
-func (c *Controller) noteDeparture(gateway key, routes []*route.Route) {
-	if c.config.MemberRoll != nil {
-		c.departures.add(gateway, routes)
+// beginDepartures marks the Routes of each namespace's Gateways for deletion, should its roll prove that it has left.
+// Call it before the caches lose those namespaces. before gives the settings that they had.
+func (c *Controller) beginDepartures(rolls map[string]key, before func(namespace string) planner.Mesh) {
+	c.expireDepartures()
+	if len(rolls) == 0 {
+		return
 	}
+	for namespace, roll := range rolls {
+		c.departures.begin(namespace, departure{roll: roll, trusted: before(namespace).Trusted, began: c.engine.Clock.Now()})
+	}
+	for name, routes := range c.engine.Routes.OwnedFrom(sets.KeySet(rolls)) {
+		if source, _ := c.config.Kind.Describe(name); source == nil || source.InRevision(before(name.Namespace).Revision) {
+			c.departures.add(name, routes)
+		}
+	}
+	wake(c.dropped)
 }
 
-// confirmDepartures moves frozen namespaces on to Leaving, once the member roll omits them.
-func (c *Controller) confirmDepartures(ctx context.Context) {
-	logged := ""
-	for c.config.MemberRoll != nil {
-		var poll <-chan time.Time
-		if why := c.confirmFrozen(ctx); why != "" {
-			if poll = c.engine.Clock.After(rollInterval); why != logged && ctx.Err() == nil {
-				c.engine.Log.Info("The Routes of these namespaces stay as they are", "namespaces", c.mesh.In(mesh.Frozen), "because", why)
-			}
-			logged = why
-		} else {
-			logged = ""
+// expireDepartures bounds what is remembered. A replica that stands by never learns that the leader has finished, and
+// a leader keeps a finished departure for the Routes whose creation was in flight.
+func (c *Controller) expireDepartures() {
+	unfinished := sets.New[string]()
+	for _, name := range c.departures.gateways() {
+		unfinished.Insert(name.Namespace)
+	}
+	expired := sets.New[string]()
+	for namespace, d := range c.departures.all() {
+		busy := c.leading.Load() && (!d.proven || unfinished.Has(namespace))
+		if !busy && c.engine.Clock.Since(d.began) > departureLifetime {
+			expired.Insert(namespace)
+			c.mesh.Move(namespace, mesh.Frozen, mesh.Outside)
 		}
+	}
+	c.departures.cancel(expired)
+}
+
+// confirmDepartures looks for the proof of each departure, until there is one or the namespace is back.
+func (c *Controller) confirmDepartures(ctx context.Context) {
+	logged := map[key]string{}
+	for {
+		unproven := map[key]map[string]departure{}
+		for namespace, d := range c.departures.all() {
+			if d.proven {
+				continue
+			}
+			if unproven[d.roll] == nil {
+				unproven[d.roll] = map[string]departure{}
+			}
+			unproven[d.roll][namespace] = d
+		}
+		var poll <-chan time.Time
+		causes := map[key]string{}
+		for roll, namespaces := range unproven {
+			err := c.prove(ctx, roll, namespaces)
+			if err == nil || ctx.Err() != nil {
+				continue
+			}
+			if poll == nil {
+				poll = c.engine.Clock.After(rollInterval)
+			}
+			if causes[roll] = err.Error(); causes[roll] != logged[roll] {
+				c.engine.Log.Info("The Routes of these namespaces stay as they are",
+					"namespaces", sets.List(sets.KeySet(namespaces)), "because", causes[roll])
+			}
+		}
+		logged = causes
 		select {
 		case <-poll:
 		case <-c.dropped:
@@ -47,73 +98,82 @@ func (c *Controller) confirmDepartures(ctx context.Context) {
 	}
 }
 
-// confirmFrozen returns why some namespace is still frozen, or "" if none is.
-func (c *Controller) confirmFrozen(ctx context.Context) (why string) {
-	frozen := c.mesh.In(mesh.Frozen)
-	if len(frozen) == 0 {
-		return ""
-	}
-	names, err := mesh.ReadRoll(ctx, c.config.Client, *c.config.MemberRoll)
+// prove removes from namespaces those that it settles. If any remains, it returns why.
+func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]departure) error {
+	names, err := mesh.ReadRoll(ctx, c.config.Client, roll)
 	if err != nil {
-		return err.Error()
+		return err
 	}
-	left := sets.New[string]()
-	for _, namespace := range frozen {
-		if !names.Omits(namespace) {
-			why = "the member roll still names them"
-		} else if c.mesh.Move(namespace, mesh.Frozen, mesh.Leaving) {
-			left.Insert(namespace)
+	omitted := keep(sets.KeySet(namespaces).UnsortedList(), names.Omits)
+	var current mesh.Found
+	if len(omitted) > 0 && c.config.ReadMeshes != nil {
+		// The roll's event may have overtaken the one that puts a namespace in its next mesh.
+		if current, err = c.config.ReadMeshes(ctx); err != nil {
+			return err
 		}
 	}
-	for _, gateway := range c.departures.gateways() {
-		if left.Has(gateway.Namespace) {
-			c.engine.Enqueue(gateway)
+	for _, namespace := range omitted {
+		if current != nil && current.Keeps(namespace, roll) {
+			continue // until that event cancels the departure
 		}
+		if c.departures.setProven(namespace, namespaces[namespace], true) {
+			c.mesh.Move(namespace, mesh.Frozen, mesh.Outside)
+		}
+		delete(namespaces, namespace)
 	}
-	if left.Len() > 0 {
+	if len(omitted) > 0 {
+		c.engine.Enqueue(c.departures.gateways()...)
 		// Any Gateway may have been waiting for a Route or a backend there to come back.
 		c.engine.EnqueueAll()
 	}
-	return why
+	if len(namespaces) > 0 {
+		return errors.New("the member roll still names them, or they are still in a mesh")
+	}
+	return nil
 }
 
-// planDeparture plans the deletion of the Routes that a Gateway had when its
-// namespace left. It reads each one, since it may have left the cache too, and
-// then the member roll, so that the proof is as fresh as it can be.
-func (c *Controller) planDeparture(ctx context.Context, gateway key) (engine.Result, error) {
-	remaining, err := c.remaining(ctx, gateway)
+// planDeparture plans the deletion of the Routes that a Gateway had when its namespace left. It reads each one, since
+// it may have left the cache too, and then the member roll, so that the proof is as fresh as it can be. It returns no
+// plan once there is nothing left to delete.
+func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, error) {
+	d, due := c.departures.due(name)
+	if len(due) == 0 {
+		return nil, nil
+	}
+	remaining, err := c.remaining(ctx, name, due)
 	if err != nil {
-		return engine.Result{}, err
+		return nil, err
 	}
-	plan := planner.Plan(planner.Input{Gateway: gateway, Kind: c.kind(), Mesh: c.meshOf(gateway.Namespace), Routes: remaining}).Plan
+	settings := c.meshOf(name.Namespace)
+	if c.mesh.State(name.Namespace) == mesh.Member {
+		// It has moved to another mesh, which takes over the Routes that it can use.
+		remaining = keep(remaining, func(r *route.Route) bool { return r.Namespace != name.Namespace && !settings.Trusted.Has(r.Namespace) })
+	}
+	settings.Trusted = d.trusted
+	plan := planner.Plan(planner.Input{Gateway: name, Kind: c.kind(), Mesh: settings, Routes: remaining}).Plan
 	if plan.Changes = keep(plan.Changes, isDeletion); len(plan.Changes) == 0 {
-		c.departures.finish(gateway)
-		return engine.Result{Forget: true}, nil
+		c.departures.finish(name)
+		return nil, nil
 	}
-	if names, err := mesh.ReadRoll(ctx, c.config.Client, *c.config.MemberRoll); err != nil || !names.Omits(gateway.Namespace) {
-		c.mesh.Move(gateway.Namespace, mesh.Leaving, mesh.Frozen)
-		wake(c.dropped)                                       // which logs why
-		return engine.Result{RequeueAfter: rollInterval}, nil //nolint:nilerr // a roll that cannot be read is one more lack of proof
+	if names, err := mesh.ReadRoll(ctx, c.config.Client, d.roll); err != nil || !names.Omits(name.Namespace) {
+		c.departures.setProven(name.Namespace, d, false)
+		wake(c.dropped) // which logs why
+		return nil, nil //nolint:nilerr // a roll that cannot be read is one more lack of proof
 	}
 	// No event comes from outside the mesh, so look again until they are gone.
-	return engine.Result{Plan: &plan}, kube.ErrStale
+	return &plan, kube.ErrStale
 }
 
-func (c *Controller) remaining(ctx context.Context, gateway key) (remaining []*route.Route, _ error) {
-	read := sets.New[string]()
-	for _, old := range c.departures.of(gateway) {
-		if read.Has(string(old.UID)) {
-			continue
-		}
-		read.Insert(string(old.UID))
-		u, err := kube.Get(ctx, c.config.Client, route.Resource, old.Key())
+func (c *Controller) remaining(ctx context.Context, gateway key, due map[types.UID]key) (remaining []*route.Route, _ error) {
+	for uid, name := range due {
+		u, err := kube.Get(ctx, c.config.Client, route.Resource, name)
 		if apierrors.IsForbidden(err) {
-			c.engine.Log.Error(err, "A namespace left the mesh with a Route in it; delete the Route by hand", "route", old.Key().String())
+			c.engine.Log.Error(err, "A namespace left the mesh with a Route in it; delete the Route by hand", "route", name.String())
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		if u == nil || u.GetUID() != old.UID {
+		if u == nil || u.GetUID() != uid {
 			continue
 		}
 		r, err := route.FromUnstructured(u)

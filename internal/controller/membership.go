@@ -23,10 +23,13 @@ func (c *Controller) SetNamespaces(namespaces []string) {
 	if dropped.Len() > 0 {
 		c.engine.Log.Info("Namespaces were dropped from the mesh; their Routes stay unless the member roll proves that they have left",
 			"namespaces", sets.List(dropped))
-		// The Routes are named now, because those that such a Gateway has later may be another mesh's.
-		for gateway, routes := range c.engine.Routes.OwnedFrom(dropped) {
-			c.noteDeparture(gateway, routes)
+	}
+	if roll := c.config.MemberRoll; roll != nil {
+		rolls := map[string]key{}
+		for namespace := range dropped {
+			rolls[namespace] = *roll
 		}
+		c.beginDepartures(rolls, c.meshOf)
 	}
 	if c.config.WatchNamespaces != nil {
 		c.config.WatchNamespaces(namespaces)

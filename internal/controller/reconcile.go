@@ -22,15 +22,12 @@ func (c reconciler) Owners() []key {
 func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
 	name, generation := request.Owner, c.mesh.Generation()
 	state := c.mesh.State(name.Namespace)
-	if state == mesh.Frozen || state == mesh.Leaving {
-		// These were in flight when the namespace was dropped.
-		c.noteDeparture(name, request.Created)
-	}
+	c.departures.add(name, request.Created) // these were in flight, if the namespace has been dropped
 	if c.meshOf(name.Namespace).Paused != "" {
 		return c.forget(name), nil
 	}
-	if state == mesh.Leaving && len(c.departures.of(name)) > 0 {
-		return c.planDeparture(ctx, name)
+	if plan, err := c.planDeparture(ctx, name); plan != nil || err != nil {
+		return engine.Result{Plan: plan}, err
 	}
 
 	in := planner.Gather(caches{c.Controller}, c.kind(), name, request.Routes, request.Deleted)
@@ -41,7 +38,6 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 		return c.forget(name), nil
 	case in.Source == nil && len(request.Routes) == 0:
 		c.store.Update(name, nil, planner.Plan(in).Lost)
-		c.departures.setOtherRevision(name, false)
 		c.deletedGateways.Delete(name)
 		return c.forget(name), nil
 	}

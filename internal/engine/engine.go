@@ -287,7 +287,7 @@ func (e *Engine) enqueue(owners []Key, backlog bool) {
 // EnqueueAll puts in the backlog every owner that is known, or that a Route names.
 func (e *Engine) EnqueueAll() {
 	if t := e.term.Load(); t != nil {
-		e.EnqueueBacklog(append(t.reconciler.Owners(), e.Routes.owners()...)...)
+		e.EnqueueBacklog(append(t.reconciler.Owners(), e.Routes.Owners()...)...)
 	}
 }
 

@@ -70,7 +70,8 @@ func (c *Routes) OwnedFrom(namespaces sets.Set[string]) map[Key][]*route.Route {
 	return routes
 }
 
-func (c *Routes) owners() []Key {
+// Owners lists those that some Route names.
+func (c *Routes) Owners() []Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.index.byOwner.Keys()

@@ -59,6 +59,15 @@ func (f *InformerFactory) Run(stop <-chan struct{}) {
 	}
 }
 
+// Quietly calls add. The informers that it makes do not log that they lack the right to start.
+func (f *InformerFactory) Quietly(add func()) {
+	earlier := len(f.informers)
+	add()
+	for _, i := range f.informers[earlier:] {
+		i.quiet = true
+	}
+}
+
 // WatchObjects returns an informer that keeps slim(object) for each object of a resource.
 func WatchObjects[T, Out runtime.Object](f *InformerFactory, resource schema.GroupVersionResource, kind string, example T, slim func(T) Out) (*NamespacedInformer, error) {
 	client, err := newJSONClient(f.config, resource, kind, example)

@@ -15,6 +15,7 @@ import (
 // xns-informer does not, and does not compile with a current client-go.
 type NamespacedInformer struct {
 	newPart func(namespace string) *part
+	quiet   bool
 
 	// mu is never held while a handler runs.
 	mu sync.Mutex
@@ -47,6 +48,7 @@ func (n *NamespacedInformer) setNamespaces(namespaces sets.Set[string]) {
 	var added []*part
 	for namespace := range namespaces.Difference(sets.KeySet(kept)) {
 		p := n.newPart(namespace)
+		p.logFailures(n.quiet)
 		for _, handler := range handlers {
 			p.addHandler(handler)
 		}

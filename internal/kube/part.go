@@ -2,11 +2,15 @@ package kube
 
 import (
 	"context"
+	"errors"
+	"io"
 	"sync"
 	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -30,6 +34,18 @@ func (p *part) failure() error {
 		return *err
 	}
 	return nil
+}
+
+// logFailures leaves out a missing API, which whoever waits for the informer reports, and with quiet a missing right.
+func (p *part) logFailures(quiet bool) {
+	// This fails only on an informer that has started.
+	_ = p.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
+		cause := p.failure()
+		expected := apierrors.IsNotFound(cause) || quiet && apierrors.IsForbidden(cause)
+		if !expected && !apierrors.IsResourceExpired(err) && !errors.Is(err, io.EOF) {
+			utilruntime.HandleError(err)
+		}
+	})
 }
 
 func (p *part) addHandler(handler cache.ResourceEventHandler) {

@@ -11,7 +11,7 @@ import (
 
 // State is how a namespace stands to the mesh.
 //
-//	Outside -> Joining -> Member -> Frozen <-> Leaving
+//	Outside -> Joining -> Member -> Frozen -> Outside
 //
 // A namespace that is listed again goes from any state back to Joining.
 type State int
@@ -26,12 +26,10 @@ const (
 	Member
 	// Frozen ones were dropped from the list, which proves nothing. Their Routes stay as they are.
 	Frozen
-	// Leaving ones are shown by the member roll to have left. Their Routes are to be deleted.
-	Leaving
 )
 
-// Mesh is limited by a list of namespaces, by selectors, by both or by neither.
-// It is safe for concurrent use, and calls nothing under its lock.
+// Mesh is limited by any of a list of namespaces, selectors, and what was Found.
+// It is safe for concurrent use, and takes no other lock under its own.
 type Mesh struct {
 	mu sync.Mutex
 	// states has metav1.NamespaceAll, in place of a list, to stand for all.
@@ -39,6 +37,8 @@ type Mesh struct {
 	// A namespace must match one of selectors, unless there are none.
 	selectors []labels.Selector
 	labels    map[string]labels.Set
+	// found is nil if no control plane is read.
+	found Found
 	// generation counts the changes that may have given some namespace another state.
 	generation int
 }
@@ -67,7 +67,26 @@ func (m *Mesh) State(namespace string) State {
 	if state.listed() && !m.selects(namespace) {
 		return Outside
 	}
+	if state == Member && m.found != nil {
+		return m.found.State(namespace)
+	}
 	return state
+}
+
+// Found returns what was last given to SetFound.
+func (m *Mesh) Found() Found {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.found
+}
+
+// SetFound returns what it replaces.
+func (m *Mesh) SetFound(found Found) (before Found) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before, m.found = m.found, found
+	m.generation++
+	return before
 }
 
 // Generation changes whenever the state of any namespace does. A namespace's
@@ -140,6 +159,9 @@ func (m *Mesh) Move(namespace string, from, to State) bool {
 		return false
 	}
 	m.states[namespace] = to
+	if to == Outside {
+		delete(m.states, namespace)
+	}
 	m.generation++
 	return true
 }

@@ -21,9 +21,9 @@ func TestANamespaceGoesThroughEveryState(t *testing.T) {
 		{"listed again", func() { m.SetList([]string{"app", "other"}) }, mesh.Member},
 		{"dropped", func() { m.SetList(nil) }, mesh.Frozen},
 		{"synced too late", func() { m.Move("app", mesh.Joining, mesh.Member) }, mesh.Frozen},
-		{"proven to have left", func() { m.Move("app", mesh.Frozen, mesh.Leaving) }, mesh.Leaving},
+		{"proven to have left", func() { m.Move("app", mesh.Frozen, mesh.Outside) }, mesh.Outside},
 		{"back", func() { m.SetList([]string{"app"}) }, mesh.Joining},
-		{"proven too late", func() { m.Move("app", mesh.Frozen, mesh.Leaving) }, mesh.Joining},
+		{"proven too late", func() { m.Move("app", mesh.Frozen, mesh.Outside) }, mesh.Joining},
 		{"all are listed", func() { m.SetList([]string{""}); m.Move("", mesh.Joining, mesh.Member) }, mesh.Member},
 		{"a shorter list proves nothing of it", func() { m.SetList([]string{"other"}) }, mesh.Outside},
 	} {

@@ -30,6 +30,8 @@ var (
 // Cluster reads objects from an API server. It only gets and lists.
 type Cluster struct {
 	Config *rest.Config
+	// Policy is that of the flag or the variables.
+	Policy meshes.PolicyFile
 	// Diagnosis goes on without any right, and reads whether Pods are ready.
 	Diagnosis bool
 	// Home is the caller's namespace. A diagnosis reads it, and its mesh's gateways', if it may not read all.
@@ -49,7 +51,7 @@ func (c Cluster) Read(ctx context.Context, s meshes.Scope) (*Objects, error) {
 		return nil, err
 	}
 	r.Live = true
-	for _, step := range []step{r.readRoll, r.readRoutesAndSources, r.readNamespaces, r.readBackends} {
+	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readNamespaces, r.readBackends} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -77,9 +79,6 @@ func (r reader) readRoll(ctx context.Context) error {
 	return nil
 }
 
-// trusted returns the namespaces whose ingress gateways a Gateway in namespace may use. The caller may modify them.
-func (o *Objects) trusted(string) sets.Set[string] { return o.Scope.Trusted.Clone() }
-
 func (r reader) readRoutesAndSources(ctx context.Context) error {
 	steps := []step{r.readRoutes, r.readRouters}
 	if !r.RoutesOnly {
@@ -105,33 +104,40 @@ func (r reader) readRoutes(ctx context.Context) error {
 // sources returns a step for each kind that the chosen controllers read.
 func (r reader) sources() (steps []step) {
 	s := r.Scope
-	for _, kind := range []struct {
-		wanted   bool
-		resource Resource
-		add      store
-		absent   string
-	}{
-		{s.Gateways, gateway.IstioResource, addGateway, "Istio Gateways"},
-		{s.Ingresses, ingress.Resource, addIngress, "Ingresses"},
-	} {
-		kind := kind
-		if !kind.wanted {
-			continue
-		}
-		steps = append(steps, func(ctx context.Context) error {
-			err := r.listScope(ctx, kind.resource, kind.add)
-			if apierrors.IsNotFound(err) {
-				r.note("the cluster has no %s", kind.absent)
-				r.unread(kind.resource, metav1.NamespaceAll)
-				return nil
-			}
-			return err
-		})
+	if s.Gateways {
+		steps = append(steps, r.readGateways)
+	}
+	if s.Ingresses {
+		steps = append(steps, r.readIngresses)
 	}
 	if !s.GatewayAPI {
 		return append(steps, r.findSkipped)
 	}
 	return append(steps, r.readGatewayAPI)
+}
+
+func (r reader) readGateways(ctx context.Context) error {
+	err := r.listScope(ctx, gateway.IstioResource, addGateway)
+	if apierrors.IsNotFound(err) {
+		r.note("the cluster has no Istio Gateways")
+		r.unread(gateway.IstioResource, metav1.NamespaceAll)
+		return nil
+	}
+	return err
+}
+
+// readIngresses goes beyond a member roll if it may. Like `ior run`, it does without a right that no one asked to use.
+func (r reader) readIngresses(ctx context.Context) error {
+	if r.Scope.MemberRoll != nil {
+		if err := r.list(ctx, ingress.Resource, metav1.NamespaceAll, addIngress); !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
+	err := r.listScope(ctx, ingress.Resource, addIngress)
+	if apierrors.IsForbidden(err) && r.Scope.DefaultControllers {
+		return nil // it has a note
+	}
+	return err
 }
 
 // findSkipped only serves a note, so it gives up at any error.

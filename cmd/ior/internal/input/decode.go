@@ -73,12 +73,11 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 	}
 
 	kind := head.GroupVersionKind().GroupKind()
-	if kind == (schema.GroupKind{Group: "maistra.io", Kind: meshes.ControlPlaneKind}) {
-		cp, err := meshes.ParseControlPlane(doc)
-		if err != nil {
-			err = fmt.Errorf("%s: %s: %w", d.file, meshes.ControlPlaneKind, err)
+	if ofMesh := meshes.KindOf(kind); ofMesh != nil {
+		if decodeErr != nil {
+			return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, nameNonString(doc, decodeErr))
 		}
-		d.objects.ControlPlanes = append(d.objects.ControlPlanes, ControlPlane{ControlPlane: cp, File: d.file, Err: err})
+		d.objects.inventory.AddManifest(ofMesh, p.object, d.file, d.namespace)
 		return nil
 	}
 	if note := unrendered[kind.String()]; note != "" {

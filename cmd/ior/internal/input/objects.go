@@ -43,8 +43,8 @@ type Objects struct {
 	IngressClasses map[string]*networkingv1.IngressClass
 	// TLSSecrets says of each Secret among the files whether it holds a certificate and a key. Its data is not kept.
 	TLSSecrets map[key]bool
-	// ControlPlanes is in the order of the input.
-	ControlPlanes []ControlPlane
+	// Meshes has the settings of each namespace.
+	Meshes *meshes.Set
 
 	// Live is set if the objects are all that a cluster has. Files leave much out.
 	Live bool
@@ -61,6 +61,8 @@ type Objects struct {
 
 	// attachments holds the routes and ListenerSets of Gateway API.
 	attachments gatewayapi.Index
+	// inventory has the control planes among the files.
+	inventory meshes.Inventory
 	// readAlone holds the exceptions to an Unread of all namespaces.
 	readAlone map[Resource]sets.Set[string]
 	// skipped names the Gateway API Gateways, if that controller is off.
@@ -86,14 +88,6 @@ func (o *Objects) WasRead(namespace string, resources ...Resource) bool {
 	return true
 }
 
-// ControlPlane is an SMCP among the inputs.
-type ControlPlane struct {
-	*meshes.ControlPlane
-	File string
-	// Err says why the SMCP is unreadable, which matters only if its policy is wanted.
-	Err error
-}
-
 func newObjects(s meshes.Scope) *Objects {
 	return &Objects{
 		Scope:    s,
@@ -104,25 +98,6 @@ func newObjects(s meshes.Scope) *Objects {
 		Refused: sets.New[Resource](),
 		Gone:    sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
 	}
-}
-
-// ControlPlane returns the SMCP among the inputs, or nil if there is none. There
-// may be several if they agree on the policy.
-func (o *Objects) ControlPlane() (*meshes.ControlPlane, error) {
-	if len(o.ControlPlanes) == 0 {
-		return nil, nil
-	}
-	first := o.ControlPlanes[0]
-	for _, cp := range o.ControlPlanes {
-		if cp.Err != nil {
-			return nil, cp.Err
-		}
-		if !meshes.SamePolicy(first.ControlPlane, cp.ControlPlane) {
-			return nil, fmt.Errorf("there are two ServiceMeshControlPlanes with different policies, in %s and in %s; leave one out, or choose with --policy",
-				first.File, cp.File)
-		}
-	}
-	return first.ControlPlane, nil
 }
 
 func (o *Objects) note(format string, args ...any) {

@@ -5,14 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
-// PolicyFile is what --policy names.
+// PolicyFile is what --policy names, or else what the process's variables hold.
 type PolicyFile struct {
+	// Policy is the default one if From is empty.
 	Policy policy.Policy
+	// From names the flag or the variables that gave it.
+	From string
 	// ControlPlane is set if the policy is from an SMCP.
 	ControlPlane *ControlPlane
 }
@@ -35,6 +40,7 @@ func ReadPolicyFile(path string) (PolicyFile, error) {
 	if err != nil {
 		return PolicyFile{}, fmt.Errorf("%s: %w", path, err)
 	}
+	r.file.From = "--policy"
 	return *r.file, nil
 }
 
@@ -54,9 +60,7 @@ func (r *fileReader) document(doc []byte) error {
 	var file PolicyFile
 	switch {
 	case head.Kind == ControlPlaneKind:
-		if file.ControlPlane, err = ParseControlPlane(doc); err == nil && file.ControlPlane.Policy != nil {
-			file.Policy = *file.ControlPlane.Policy
-		}
+		file, err = parseWholeSMCP(doc)
 	case head.Kind != "":
 		for i := 0; i < len(head.Items) && err == nil; i++ {
 			err = r.document(head.Items[i])
@@ -67,11 +71,32 @@ func (r *fileReader) document(doc []byte) error {
 	default:
 		file.Policy, err = policy.Parse(string(doc))
 	}
-	if err == nil && r.file != nil && (file.ControlPlane == nil || r.file.ControlPlane == nil || !SamePolicy(file.ControlPlane, r.file.ControlPlane)) {
+	if err == nil && r.file != nil && (file.ControlPlane == nil || r.file.ControlPlane == nil || !samePolicy(file.ControlPlane, r.file.ControlPlane)) {
 		return errors.New("this is a second policy; keep one copyLabels block or one " + ControlPlaneKind)
 	}
 	r.file = &file
 	return err
+}
+
+func parseWholeSMCP(doc []byte) (PolicyFile, error) {
+	d, err := yamltext.Decode[kube.Document](doc)
+	if err != nil {
+		return PolicyFile{}, err
+	}
+	file := PolicyFile{ControlPlane: parseSMCP(&d, false)}
+	if file.ControlPlane.Policy != nil {
+		file.Policy = *file.ControlPlane.Policy
+	}
+	return file, file.ControlPlane.policyErr
+}
+
+// PolicyFromEnv reads the process's variables. An empty one is not set.
+func PolicyFromEnv() (file PolicyFile, err error) {
+	if strings.TrimSpace(os.Getenv(policy.EnvVar)+os.Getenv(policy.AnnotationsEnvVar)) != "" {
+		file.From = "$" + policy.EnvVar + " and $" + policy.AnnotationsEnvVar
+	}
+	file.Policy, err = policy.FromEnv()
+	return file, err
 }
 
 // parseKeys reads a document with the keys copyLabels and copyAnnotations.
@@ -80,15 +105,11 @@ func parseKeys(doc []byte) (parsed policy.Policy, err error) {
 		Labels      json.RawMessage `json:"copyLabels"`
 		Annotations json.RawMessage `json:"copyAnnotations"`
 	}](doc)
-	// A template whose value is unset leaves a bare key, which must not lift the policy.
-	const empty = "%s has no value; indent its fields under it, or write {} for the default"
-	switch {
-	case err != nil:
+	if err == nil {
+		err = policy.RequireValues(doc)
+	}
+	if err != nil {
 		return parsed, err
-	case string(keys.Labels) == "null":
-		return parsed, fmt.Errorf(empty, "copyLabels")
-	case string(keys.Annotations) == "null":
-		return parsed, fmt.Errorf(empty, "copyAnnotations")
 	}
 	if parsed, err = policy.Parse(string(keys.Labels)); err != nil {
 		return parsed, err

@@ -1,4 +1,9 @@
-// Package meshes says what part of a cluster the ior command works on.
+// Package meshes says what part of a cluster the ior command works on, and by which settings. Scope flags say so, or
+// else the control planes do. From files, a list or a watch alike:
+//
+//  1. each control plane, member roll, revision, lock and Namespace is parsed into an Inventory (inventory.go);
+//  2. a Finder works out each mesh's settings (find.go) and namespaces (members.go);
+//  3. the resulting Set answers for any namespace (set.go), and has the warnings (describe.go).
 package meshes
 
 import (
@@ -20,14 +25,20 @@ import (
 type Flags struct {
 	Controllers, Namespaces, NamespaceSelectors, GatewayNamespaces, MemberRolls []string
 	// Revision is nil if the flag was not given.
-	Revision *string
-	Routers  bool
+	Revision               *string
+	Routers, AllNamespaces bool
+	// DefaultControllers is set if the user did not choose Controllers.
+	DefaultControllers bool
 }
 
 // Scope is the checked form of Flags.
 type Scope struct {
 	// These say which controllers run. Gateways are Istio's.
 	Gateways, GatewayAPI, Ingresses bool
+	// DefaultControllers lets those of Gateway API and Ingresses go without their rights, as no one asked for them.
+	DefaultControllers bool
+	// FindsMeshes is set if no scope flag was given, and some controller makes Routes.
+	FindsMeshes bool
 	// Namespaces is metav1.NamespaceAll alone, for all. With a MemberRoll it is
 	// the roll's own namespace, which is in the mesh whatever the roll says.
 	Namespaces []string
@@ -38,15 +49,16 @@ type Scope struct {
 	NamespaceSelectors []labels.Selector
 	// Revision, if set, leaves out the Gateways of other revisions.
 	Revision *string
-	// Trusted are the namespaces of the shared ingress gateways.
-	Trusted sets.Set[string]
+	// GatewayNamespaces is the flag's value. Trusted is that or its default, for when no mesh is found.
+	GatewayNamespaces []string
+	Trusted           sets.Set[string]
 	// Routers is set if the controllers read IngressControllers and Namespaces.
 	Routers bool
 }
 
 // ParseScope checks the flags.
 func ParseScope(f Flags) (Scope, error) {
-	s := Scope{Namespaces: []string{metav1.NamespaceAll}, Revision: f.Revision, Routers: f.Routers}
+	s := Scope{Namespaces: []string{metav1.NamespaceAll}, Revision: f.Revision, Routers: f.Routers, DefaultControllers: f.DefaultControllers}
 	if err := s.parseControllers(f.Controllers); err != nil {
 		return s, fmt.Errorf("--controllers: %w", err)
 	}
@@ -76,7 +88,13 @@ func ParseScope(f Flags) (Scope, error) {
 	if err != nil {
 		return s, fmt.Errorf("--gateway-namespaces: %w", err)
 	}
-	s.Trusted = planner.Trusted(trusted, controlPlane)
+	s.GatewayNamespaces, s.Trusted = trusted, planner.Trusted(trusted, controlPlane)
+
+	limited := len(f.Namespaces)+len(f.MemberRolls)+len(f.NamespaceSelectors) > 0
+	if f.AllNamespaces && limited {
+		return s, errors.New("give --all-namespaces without --namespaces, --member-roll and --namespace-selector")
+	}
+	s.FindsMeshes = !limited && !f.AllNamespaces && f.Revision == nil && (s.Gateways || s.GatewayAPI)
 	return s, nil
 }
 
@@ -94,7 +112,7 @@ func (s *Scope) parseControllers(names []string) error {
 		}
 	}
 	if len(names) == 0 {
-		return errors.New("name gateway, ingress or both; gateway-api is a third choice")
+		return errors.New("name gateway, gateway-api or ingress, or leave it out for all three")
 	}
 	return nil
 }
@@ -105,7 +123,7 @@ func (s *Scope) parseMemberRoll(f Flags) (string, error) {
 	case len(f.MemberRolls) == 0:
 		return "", nil
 	case len(f.MemberRolls) > 1:
-		return "", errors.New("--member-roll is given more than once; run one ior for each mesh")
+		return "", errors.New("--member-roll is given more than once; leave it out to serve every mesh")
 	case len(f.Namespaces) > 0:
 		return "", errors.New("give --namespaces or --member-roll, not both")
 	case len(f.NamespaceSelectors) > 0:
@@ -127,6 +145,16 @@ func (s Scope) Contains(namespace string) bool {
 		}
 	}
 	return false
+}
+
+// ReachesIngresses reports whether the Ingress controller works in a namespace. Only --namespaces limits it.
+func (s Scope) ReachesIngresses(namespace string) bool {
+	return s.MemberRoll != nil || s.Contains(namespace)
+}
+
+// trusts reports whether the flags name a namespace as that of a control plane or of shared gateways.
+func (s Scope) trusts(namespace string) bool {
+	return s.Trusted.Has(namespace) || s.MemberRoll != nil && s.MemberRoll.Namespace == namespace
 }
 
 // Selects reports whether a namespace with these labels passes NamespaceSelectors.

@@ -2,125 +2,194 @@ package meshes
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"reflect"
-	"strings"
+	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
-// ControlPlaneKind is the kind of the objects that Parse reads.
-const ControlPlaneKind = "ServiceMeshControlPlane"
-
-// ControlPlane is what an SMCP says of IOR.
-type ControlPlane struct {
-	Name string
-	// Policy is nil if the SMCP sets none.
-	Policy *policy.Policy
-	// RunsIOR reports whether the SMCP turns IOR on in istiod.
-	RunsIOR bool
+// smcpSpec is the part of a ServiceMeshControlPlane's spec, and of its status.appliedSpec, that bears on Routes.
+type smcpSpec struct {
+	Mode     string   `json:"mode"`
+	Profiles []string `json:"profiles"`
+	Gateways struct {
+		Enabled        *bool `json:"enabled"`
+		OpenShiftRoute struct {
+			Enabled         *bool                      `json:"enabled"`
+			CopyLabels      map[string]json.RawMessage `json:"copyLabels"`
+			CopyAnnotations map[string]json.RawMessage `json:"copyAnnotations"`
+		} `json:"openshiftRoute"`
+	} `json:"gateways"`
+	MeshConfig meshConfig `json:"meshConfig"`
+	Runtime    struct {
+		Components struct {
+			Pilot struct {
+				Container struct {
+					Env variables `json:"env"`
+				} `json:"container"`
+			} `json:"pilot"`
+		} `json:"components"`
+	} `json:"runtime"`
+	TechPreview struct {
+		// ControlPlaneMode is the mode in 2.3.
+		ControlPlaneMode string `json:"controlPlaneMode"`
+		GatewayAPI       struct {
+			ControllerMode bool `json:"controllerMode"`
+		} `json:"gatewayAPI"`
+	} `json:"techPreview"`
 }
 
-type document struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
+type meshConfig struct {
+	DiscoverySelectors []metav1.LabelSelector `json:"discoverySelectors"`
+}
+
+func (s *smcpSpec) env() variables { return s.Runtime.Components.Pilot.Container.Env }
+
+func (s *smcpSpec) isClusterWide() bool {
+	return s.Mode == "ClusterWide" || s.TechPreview.ControlPlaneMode == "ClusterScoped"
+}
+
+type smcpStatus struct {
+	// AppliedSpec has the profiles merged in. It is nil until the operator has seen the control plane.
+	AppliedSpec   *smcpSpec `json:"appliedSpec"`
+	AppliedValues struct {
+		Istio struct {
+			Global struct {
+				ClusterScoped bool `json:"clusterScoped"`
+			} `json:"global"`
+		} `json:"istio"`
+	} `json:"appliedValues"`
+}
+
+// decode reads a spec or a status, which may be absent. With an error, it still returns the fields that fit.
+func decode[T any](raw json.RawMessage) (value T, err error) {
+	if len(raw) > 0 {
+		value, err = yamltext.Decode[T](raw)
+	}
+	return value, err
+}
+
+// parseSMCP reads a ServiceMeshControlPlane. live says that it is from a cluster, and not from a file.
+func parseSMCP(d *kube.Document, live bool) *ControlPlane {
+	spec, err := decode[smcpSpec](d.Spec)
+	// The operator writes the status, and copies techPreview there whatever its types.
+	status, _ := decode[smcpStatus](d.Status)
+	applied := status.AppliedSpec
+	if applied == nil {
+		applied = predictApplied(spec, live)
+	}
+	env := overlay(applied.env(), spec.env())
+
+	cp := newControlPlane(ControlPlanes, d)
+	cp.Namespace = d.Namespace
+	cp.clusterWide = applied.isClusterWide() || status.AppliedValues.Istio.Global.ClusterScoped
+	cp.vouchedFor = spec.isClusterWide()
+	cp.selectors = everyNamespace
+	if isOn(env, "ENABLE_ENHANCED_RESOURCE_SCOPING", false) ||
+		isOn(env, "PILOT_ENABLE_GATEWAY_CONTROLLER_MODE", applied.TechPreview.GatewayAPI.ControllerMode) {
+		// Otherwise istiod reads Gateways in every namespace, whatever the selectors.
+		cp.selectors = compile(applied.MeshConfig.DiscoverySelectors)
+	}
+	gateways, route := applied.Gateways.Enabled, applied.Gateways.OpenShiftRoute.Enabled
+	cp.RunsIOR = isOn(overlay(spec.env(), applied.env()), "ENABLE_IOR", (gateways == nil || *gateways) && route != nil && *route)
+
+	if !live {
+		if misspelt := checkGateways(d.Spec); misspelt != nil {
+			err = misspelt
+		}
+		if sets.New(spec.Profiles...).Delete("default").Len() == 0 {
+			// In a dump that someone has edited, the status still has what they removed from the spec.
+			applied, env = &spec, spec.env()
+		}
+	}
+	cp.Declared = declare(
+		fieldSource(applied, &spec), variables(env).source("spec.runtime.components.pilot.container.env."), annotationSource(d.Annotations))
+	cp.spoil(err)
+	return cp
+}
+
+// predictApplied does what the operator's own profiles would.
+func predictApplied(spec smcpSpec, live bool) *smcpSpec {
+	on, off := true, false
+	if sets.New(spec.Profiles...).Has("gateway-controller") {
+		spec.Mode, spec.TechPreview.GatewayAPI.ControllerMode = "ClusterWide", true
+		if spec.Gateways.Enabled == nil {
+			spec.Gateways.Enabled = &off
+		}
+	}
+	// IOR is on by default. A manifest has yet to pass the webhook of 2.5, which turns it off.
+	if live && spec.Gateways.OpenShiftRoute.Enabled == nil {
+		spec.Gateways.OpenShiftRoute.Enabled = &on
+	}
+	return &spec
+}
+
+func isOn(env variables, name string, otherwise bool) bool {
+	if on, err := strconv.ParseBool(env.text(name)); err == nil {
+		return on
+	}
+	return otherwise
+}
+
+// overlay returns nil if both are nil.
+func overlay(under, over map[string]json.RawMessage) map[string]json.RawMessage {
+	if under == nil {
+		return over
+	}
+	merged := map[string]json.RawMessage{}
+	for _, values := range []map[string]json.RawMessage{under, over} {
+		for key, value := range values {
+			merged[key] = value
+		}
+	}
+	return merged
+}
+
+// fieldSource lays the spec over what was applied. So a profile's part counts, and an edit need not wait for the operator.
+func fieldSource(applied, spec *smcpSpec) source {
+	merge := func(under, over map[string]json.RawMessage) (block json.RawMessage) {
+		if merged := overlay(under, over); merged != nil {
+			block, _ = json.Marshal(merged) // it was just read from JSON
+		}
+		return block
+	}
+	under, over := applied.Gateways.OpenShiftRoute, spec.Gateways.OpenShiftRoute
+	return source{name: "its fields", settings: blocks(
+		merge(under.CopyLabels, over.CopyLabels), merge(under.CopyAnnotations, over.CopyAnnotations), "spec.gateways.openshiftRoute.")}
+}
+
+// checkGateways does for a file what the CRD's schema would, so that a misspelt, misplaced or empty block is an error
+// and not the default policy.
+func checkGateways(spec json.RawMessage) error {
+	outer, err := decode[struct {
 		Gateways json.RawMessage `json:"gateways"`
-		Runtime  struct {
-			Components struct {
-				Pilot struct {
-					Container struct {
-						Env struct {
-							CopyLabels      *string `json:"IOR_COPY_LABELS"`
-							CopyAnnotations *string `json:"IOR_COPY_ANNOTATIONS"`
-						} `json:"env"`
-					} `json:"container"`
-				} `json:"pilot"`
-			} `json:"components"`
-		} `json:"runtime"`
-	} `json:"spec"`
-}
-
-// gateways has every field of spec.gateways, so that a misspelt or misplaced
-// block is an error and not the default policy.
-type gateways struct {
-	Enabled           *bool           `json:"enabled"`
-	Ingress           json.RawMessage `json:"ingress"`
-	Egress            json.RawMessage `json:"egress"`
-	AdditionalIngress json.RawMessage `json:"additionalIngress"`
-	AdditionalEgress  json.RawMessage `json:"additionalEgress"`
-	OpenShiftRoute    struct {
-		Enabled         bool          `json:"enabled"`
-		CopyLabels      *policy.Block `json:"copyLabels"`
-		CopyAnnotations *policy.Block `json:"copyAnnotations"`
-	} `json:"openshiftRoute"`
-}
-
-// ParseControlPlane reads an SMCP, given as JSON.
-func ParseControlPlane(doc []byte) (*ControlPlane, error) {
-	d, err := yamltext.Decode[document](doc)
+	}](spec)
+	if err != nil || outer.Gateways == nil {
+		return err
+	}
+	_, err = yamltext.DecodeStrict[struct {
+		Enabled           *bool           `json:"enabled"`
+		Ingress           json.RawMessage `json:"ingress"`
+		Egress            json.RawMessage `json:"egress"`
+		AdditionalIngress json.RawMessage `json:"additionalIngress"`
+		AdditionalEgress  json.RawMessage `json:"additionalEgress"`
+		OpenShiftRoute    struct {
+			Enabled         bool          `json:"enabled"`
+			CopyLabels      *policy.Block `json:"copyLabels"`
+			CopyAnnotations *policy.Block `json:"copyAnnotations"`
+		} `json:"openshiftRoute"`
+	}](outer.Gateways)
+	if err == nil {
+		inner, _ := decode[map[string]json.RawMessage](outer.Gateways) // it has just decoded
+		err = policy.RequireValues(inner["openshiftRoute"])
+	}
 	if err != nil {
-		return nil, err
-	}
-	var g gateways
-	if d.Spec.Gateways != nil {
-		if g, err = yamltext.DecodeStrict[gateways](d.Spec.Gateways); err != nil {
-			return nil, fmt.Errorf("spec.gateways: %w", err)
-		}
-	}
-	cp := &ControlPlane{
-		Name:    strings.TrimPrefix(d.Metadata.Namespace+"/"+d.Metadata.Name, "/"),
-		RunsIOR: g.OpenShiftRoute.Enabled && (g.Enabled == nil || *g.Enabled),
-	}
-
-	env, blocks := d.Spec.Runtime.Components.Pilot.Container.Env, g.OpenShiftRoute
-	var parsed policy.Policy
-	if err := (setting{"copyLabels", blocks.CopyLabels, policy.EnvVar, env.CopyLabels}).read(&parsed, policy.New, policy.Parse); err != nil {
-		return nil, err
-	}
-	annotations := setting{"copyAnnotations", blocks.CopyAnnotations, policy.AnnotationsEnvVar, env.CopyAnnotations}
-	if err := annotations.read(&parsed, parsed.WithAnnotations, parsed.ParseAnnotations); err != nil {
-		return nil, err
-	}
-	if blocks.CopyLabels != nil || blocks.CopyAnnotations != nil || env.CopyLabels != nil || env.CopyAnnotations != nil {
-		cp.Policy = &parsed
-	}
-	return cp, nil
-}
-
-// setting is one half of the policy. An SMCP can give it in a field or, with an
-// operator that lacks the field, in a variable of istiod.
-type setting struct {
-	field    string
-	block    *policy.Block
-	variable string
-	text     *string
-}
-
-func (s setting) read(parsed *policy.Policy, fromBlock func(policy.Block) (policy.Policy, error), fromText func(string) (policy.Policy, error)) (err error) {
-	const fields, variables = "spec.gateways.openshiftRoute.", "spec.runtime.components.pilot.container.env."
-	switch {
-	case s.block != nil && s.text != nil:
-		return errors.New("both " + fields + s.field + " and " + variables + s.variable + " are set; remove one")
-	case s.block != nil:
-		if *parsed, err = fromBlock(*s.block); err != nil {
-			return fmt.Errorf("%s%w", fields, err)
-		}
-	case s.text != nil:
-		if *parsed, err = fromText(*s.text); err != nil {
-			return fmt.Errorf("%s%s: %w", variables, s.variable, err)
-		}
+		return fmt.Errorf("gateways: %w", err)
 	}
 	return nil
-}
-
-// SamePolicy reports whether two control planes set the same policy, or both set none.
-func SamePolicy(a, b *ControlPlane) bool {
-	if a.Policy == nil || b.Policy == nil {
-		return a.Policy == b.Policy
-	}
-	return reflect.DeepEqual(a.Policy.Block(), b.Policy.Block()) && reflect.DeepEqual(a.Policy.AnnotationsBlock(), b.Policy.AnnotationsBlock())
 }

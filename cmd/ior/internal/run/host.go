@@ -2,18 +2,24 @@ package run
 
 import (
 	"context"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/mesh"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // runner is a controller of any kind.
@@ -27,10 +33,16 @@ type runner interface {
 type hosted struct {
 	runner
 	name string
+	// lead runs it for one term.
+	lead   func(context.Context)
+	wiring *controller.Wiring
 	// fence is nil without leader election.
 	fence *kube.Fence
-	// sources are the informers of the APIs that only this controller needs.
-	sources []*kube.NamespacedInformer
+	// source is the informer of the API that only this controller needs.
+	source *kube.NamespacedInformer
+	// optional is set if no one asked for it, so that it may well lack its rights.
+	optional    bool
+	needsMeshes bool
 }
 
 // host is the controllers, and the informers that feed them.
@@ -38,9 +50,12 @@ type host struct {
 	Options
 	// reader is for what no controller has to hold a Lease for.
 	reader dynamic.Interface
-	wiring *controller.Wiring
+	// The two differ only if Gateways follow a member roll, which does not limit Ingresses.
+	wiring, ingressWiring *controller.Wiring
+	// meshes is nil if only Ingresses are served.
+	meshes *meshWatch
 
-	controllers []hosted
+	controllers []*hosted
 }
 
 func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
@@ -48,91 +63,114 @@ func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
 	if h.reader, err = dynamic.NewForConfig(o.Config); err != nil {
 		return nil, err
 	}
-	h.wiring, err = controller.NewWiring(controller.WiringConfig{
+	config := controller.WiringConfig{
 		REST: o.Config, Log: o.Log, Metrics: metrics, Workers: o.Workers, StoreNamespace: o.LeaseNamespace,
 		Routers: o.Scope.Routers, RoutersOff: "--routers=false",
-	})
-	if err != nil {
+	}
+	if h.wiring, err = controller.NewWiring(config); err != nil {
 		return nil, err
 	}
-	for _, c := range []struct {
-		name    string
-		enabled bool
-		make    func(engine.Options) (runner, []*kube.NamespacedInformer, error)
-	}{
-		{"gateway", o.Scope.Gateways, h.newIstio}, {"gateway-api", o.Scope.GatewayAPI, h.newGatewayAPI}, {"ingress", o.Scope.Ingresses, h.newIngress},
-	} {
-		if !c.enabled {
-			continue
-		}
-		added := hosted{name: c.name}
-		if o.LeaderElect {
-			added.fence = kube.NewFence(o.LeaseDuration)
-		}
-		options, err := h.wiring.Options(added.fence)
-		if err != nil {
+	h.ingressWiring = h.wiring
+	if o.Scope.Ingresses && o.Scope.MemberRoll != nil {
+		if h.ingressWiring, err = controller.NewWiring(config); err != nil {
 			return nil, err
 		}
-		if added.runner, added.sources, err = c.make(options); err != nil {
-			return nil, err
-		}
-		h.controllers = append(h.controllers, added)
 	}
 	if o.Scope.Gateways || o.Scope.GatewayAPI {
-		err = controller.SetPolicyValid(metrics, true)
+		if h.meshes, err = newMeshWatch(o, metrics); err != nil {
+			return nil, err
+		}
+	}
+
+	optional := o.Scope.DefaultControllers
+	if o.Scope.Gateways {
+		err = h.add(&hosted{name: "gateway", wiring: h.wiring}, h.newIstio)
+	}
+	if err == nil && o.Scope.GatewayAPI {
+		err = h.add(&hosted{name: "gateway-api", wiring: h.wiring, optional: optional}, h.newGatewayAPI)
+	}
+	if err == nil && o.Scope.Ingresses {
+		err = h.add(&hosted{name: "ingress", wiring: h.ingressWiring, optional: optional}, h.newIngress)
 	}
 	return h, err
 }
 
-func (h *host) newIstio(options engine.Options) (runner, []*kube.NamespacedInformer, error) {
-	kind, gateways, err := h.wiring.Istio(options.Client)
-	if err != nil {
-		return nil, nil, err
+// add has build set c's runner and source.
+func (h *host) add(c *hosted, build func(*hosted, engine.Options) error) error {
+	if h.LeaderElect {
+		c.fence = kube.NewFence(h.LeaseDuration)
 	}
-	c, err := h.newGenerator(options, kind)
-	return c, []*kube.NamespacedInformer{gateways}, err
+	options, err := c.wiring.Options(c.fence)
+	if err != nil {
+		return err
+	}
+	if c.optional {
+		c.wiring.Scoped.Quietly(func() { err = build(c, options) })
+	} else {
+		err = build(c, options)
+	}
+	if err != nil {
+		return err
+	}
+	c.lead = c.Run
+	if c.needsMeshes && len(h.controllers) == 0 {
+		c.lead = h.meshes.raisingEvents(options.Events, c.Run) // one leader speaks for all
+	}
+	h.controllers = append(h.controllers, c)
+	return nil
 }
 
-func (h *host) newGatewayAPI(options engine.Options) (runner, []*kube.NamespacedInformer, error) {
+func (h *host) newIstio(c *hosted, options engine.Options) error {
+	kind, gateways, err := h.wiring.Istio(options.Client)
+	if err != nil {
+		return err
+	}
+	c.source = gateways
+	return h.newGenerator(c, options, kind, func(s *meshes.Set) mesh.Found { return s })
+}
+
+func (h *host) newGatewayAPI(c *hosted, options engine.Options) error {
 	namespaces := h.Scope.Namespaces
 	if h.Scope.MemberRoll != nil {
 		namespaces = []string{metav1.NamespaceAll} // an HTTPRoute in a member that was dropped still counts
 	}
 	kind, err := gatewayapi.NewKind(h.wiring, options.Client, namespaces)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	c, err := h.newGenerator(options, kind)
-	return c, []*kube.NamespacedInformer{kind.GatewayInformer}, err
+	c.source = kind.GatewayInformer
+	return h.newGenerator(c, options, kind, (*meshes.Set).GatewayAPI)
 }
 
-func (h *host) newGenerator(options engine.Options, kind controller.Kind) (*controller.Controller, error) {
-	s := h.Scope
-	config := controller.Config{
-		Options: options, Kind: kind, Policy: h.Policy, Trusted: s.Trusted, Revision: s.Revision, MemberRoll: s.MemberRoll,
+func (h *host) newGenerator(c *hosted, options engine.Options, kind controller.Kind, view func(*meshes.Set) mesh.Found) error {
+	config := controller.Config{Options: options, Kind: kind, MemberRoll: h.Scope.MemberRoll}
+	if h.Scope.FindsMeshes {
+		config.ReadMeshes = h.meshes.read
 	}
-	if len(s.NamespaceSelectors) > 0 {
+	if len(h.Scope.NamespaceSelectors) > 0 {
 		namespaces, err := h.wiring.Namespaces()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		config.Namespaces = namespaces
 	}
-	c, err := h.wiring.New(config)
+	generator, err := h.wiring.New(config)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return c, c.SetSelectors(s.NamespaceSelectors)
+	c.runner, c.needsMeshes = generator, true
+	h.meshes.followers = append(h.meshes.followers, func(s *meshes.Set) { generator.SetMeshes(view(s)) })
+	return generator.SetSelectors(h.Scope.NamespaceSelectors)
 }
 
-func (h *host) newIngress(options engine.Options) (runner, []*kube.NamespacedInformer, error) {
-	ingresses, err := h.wiring.Scoped.Metadata(ingress.Resource, true)
-	if err != nil {
-		return nil, nil, err
+func (h *host) newIngress(c *hosted, options engine.Options) (err error) {
+	if c.source, err = c.wiring.Scoped.Metadata(ingress.Resource, true); err != nil {
+		return err
 	}
-	var c *ingress.Controller
-	c, err = ingress.New(options, ingresses, h.wiring.Routers(func(namespace string) { c.RoutersChanged(namespace) }))
-	return c, []*kube.NamespacedInformer{ingresses}, err
+	var made *ingress.Controller
+	made, err = ingress.New(options, c.source, c.wiring.Routers(func(namespace string) { made.RoutersChanged(namespace) }))
+	c.runner = made
+	return err
 }
 
 // watch runs the informers until ctx ends.
@@ -140,31 +178,87 @@ func (h *host) watch(ctx context.Context) {
 	var running wait.Group
 	defer running.Wait()
 	running.StartWithContext(ctx, h.wiring.Run)
+	if h.meshes != nil {
+		running.StartWithContext(ctx, h.meshes.run)
+	}
 	if h.Scope.MemberRoll == nil {
 		h.wiring.SetNamespaces(h.Scope.Namespaces)
-	} else {
-		followMemberRoll(ctx.Done(), h.reader, *h.Scope.MemberRoll, h.Log, h.wiring.SetNamespaces)
+		return
 	}
+
+	var followers []*controller.Wiring
+	if h.meshes != nil {
+		followers = append(followers, h.wiring)
+	}
+	if h.Scope.Ingresses {
+		running.StartWithContext(ctx, h.ingressWiring.Run)
+		if h.mayListEverywhere(ctx, ingress.Resource) && h.mayListEverywhere(ctx, route.Resource) {
+			h.ingressWiring.SetNamespaces([]string{metav1.NamespaceAll})
+			if h.meshes == nil {
+				return
+			}
+		} else {
+			h.Log.Info("Ingresses are served in the roll's members alone, for lack of the right to list them and Routes everywhere")
+			followers = append(followers, h.ingressWiring)
+		}
+	}
+	followMemberRoll(ctx.Done(), h.reader, *h.Scope.MemberRoll, h.Log, func(namespaces []string) {
+		for _, wiring := range followers {
+			wiring.SetNamespaces(namespaces)
+		}
+	})
 }
 
-// ready reports whether some controller has synced, and every other has too or
-// lacks its API. A cluster without Istio must not keep Ingresses from being served.
+// mayListEverywhere asks until the API server gives an answer.
+func (h *host) mayListEverywhere(ctx context.Context, resource schema.GroupVersionResource) (allowed bool) {
+	// It ends with an error only if ctx does.
+	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		_, err := kube.List(ctx, h.reader, resource, metav1.NamespaceAll, metav1.ListOptions{Limit: 1})
+		allowed = err == nil || apierrors.IsNotFound(err)
+		return allowed || apierrors.IsForbidden(err), nil
+	})
+	return allowed
+}
+
+// waitFor returns true once c has all that it needs in order to lead, or false if ctx ends first.
+func (h *host) waitFor(ctx context.Context, c *hosted) bool {
+	began, said := time.Now(), false
+	// The controller's own wait complains every few seconds, so it begins only once there is no excuse.
+	cache.WaitForCacheSync(ctx.Done(), func() bool {
+		why := c.excuse()
+		if why != "" && !said {
+			said = true
+			h.Log.Info("A controller waits, and starts by itself if it can", "controller", c.name, "because", why)
+		}
+		return why == "" && (c.source.HasSynced() || c.source.Failure() != nil || time.Since(began) > 10*time.Second)
+	})
+	return c.WaitForSync(ctx) && c.wiring.WaitForRouters(ctx) && cache.WaitForCacheSync(ctx.Done(), func() bool { return h.hasMeshes(c) })
+}
+
+func (h *host) hasMeshes(c *hosted) bool { return !c.needsMeshes || h.meshes.found() != nil }
+
+// ready reports whether some controller can lead, and every other can too or has
+// an excuse. A cluster without Istio must not keep Ingresses from being served.
 func (h *host) ready() bool {
 	some := false
 	for _, c := range h.controllers {
-		synced := c.HasSynced()
-		if some = some || synced; !synced && !c.lacksAPI() {
+		able := c.HasSynced() && c.wiring.RoutersSettled()
+		if !h.hasMeshes(c) || !able && c.excuse() == "" {
 			return false
 		}
+		some = some || able
 	}
-	return some && h.wiring.RoutersSettled()
+	return some
 }
 
-func (c hosted) lacksAPI() bool {
-	for _, i := range c.sources {
-		if apierrors.IsNotFound(i.Failure()) {
-			return true
-		}
+// excuse says why it is no fault that the controller cannot start, or returns "".
+func (c *hosted) excuse() string {
+	switch err := c.source.Failure(); {
+	case c.source.HasSynced():
+	case apierrors.IsNotFound(err):
+		return "its API is not installed"
+	case apierrors.IsForbidden(err) && c.optional:
+		return "it has not been granted its rights"
 	}
-	return false
+	return ""
 }

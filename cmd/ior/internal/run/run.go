@@ -13,14 +13,14 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
-	"github.com/maistra/ior-labelsync/internal/policy"
 )
 
 // Options are the settings of `ior run`.
 type Options struct {
-	Config  *rest.Config
-	Scope   meshes.Scope
-	Policy  policy.Policy
+	Config *rest.Config
+	Scope  meshes.Scope
+	// Policy is that of the flag or the variables.
+	Policy  meshes.PolicyFile
 	Workers int
 	Log     logr.Logger
 
@@ -42,15 +42,15 @@ func Run(ctx context.Context, o Options) error {
 	}
 	var leading []func(context.Context)
 	for _, c := range h.controllers {
-		c, lead := c, c.Run
+		c, lead := c, c.lead
 		if o.LeaderElect {
-			if lead, err = elected(o, "ior-"+c.name, c.fence, c.Run); err != nil {
+			if lead, err = elected(o, "ior-"+c.name, c.fence, c.lead); err != nil {
 				return fmt.Errorf("leader election: %w", err)
 			}
 		}
 		leading = append(leading, func(ctx context.Context) {
 			// A replica that cannot fill its caches must not keep the Lease from one that can.
-			if c.WaitForSync(ctx) && h.wiring.WaitForRouters(ctx) {
+			if h.waitFor(ctx, c) {
 				lead(ctx)
 			}
 		})

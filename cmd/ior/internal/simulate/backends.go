@@ -42,10 +42,6 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 		}
 		index.SetService(service)
 	}
-	usual := key{Namespace: planner.DefaultControlPlane, Name: "istio-ingressgateway"}
-	if trusted := r.Scope.Trusted; !trusted.Has(usual.Namespace) {
-		usual.Namespace = sets.List(trusted)[0]
-	}
 
 	return func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
 		used := servicesOf(routes)
@@ -56,7 +52,7 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 			return found
 		}
 		if len(used) == 0 {
-			used = []key{usual}
+			used = []key{usualBackend(gw, r.Meshes.Settings(gw.Namespace).Trusted)}
 		}
 		for _, name := range used {
 			if r.mayAssume(name) {
@@ -66,6 +62,17 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 		}
 		return found
 	}
+}
+
+// usualBackend returns the Service of the ingress gateway that a mesh's chart makes.
+func usualBackend(gw *gateway.Source, trusted sets.Set[string]) key {
+	usual := key{Namespace: gw.Namespace, Name: "istio-ingressgateway"}
+	if trusted.Has(planner.DefaultControlPlane) {
+		usual.Namespace = planner.DefaultControlPlane
+	} else if trusted.Len() > 0 {
+		usual.Namespace = sets.List(trusted)[0]
+	}
+	return usual
 }
 
 // istioPorts returns the ports that Istio's chart gives an ingress gateway. If

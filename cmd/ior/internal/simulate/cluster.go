@@ -5,6 +5,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -43,21 +44,23 @@ func (c *cluster) gather(name key) planner.Input {
 
 // whySkipped says why the controller would not plan a Gateway, or returns "".
 func (c *cluster) whySkipped(gw *gateway.Source) string {
-	switch mesh := c.MeshOf(gw.Namespace); {
+	switch settings := c.MeshOf(gw.Namespace); {
 	case c.Sight(gw.Namespace) == planner.Outside:
 		return fmt.Sprintf("namespace %s is outside the mesh", gw.Namespace)
+	case c.kind.meshes.State(gw.Namespace) == mesh.Frozen:
+		return fmt.Sprintf("namespace %s is not among its member roll's configured members just now", gw.Namespace)
 	case c.Sight(gw.Namespace) == planner.Unseen:
 		why := fmt.Sprintf("namespace %s may not be listed", gw.Namespace)
 		c.run.Note("%s, so its Gateways are left out", why)
 		return why
-	case !gw.InRevision(mesh.Revision):
+	case !gw.InRevision(settings.Revision):
 		return "its label istio.io/rev names another revision"
 	default:
-		return mesh.Paused
+		return settings.Paused
 	}
 }
 
-func (c *cluster) MeshOf(namespace string) planner.Mesh { return c.run.meshOf(namespace) }
+func (c *cluster) MeshOf(namespace string) planner.Mesh { return c.kind.meshes.Settings(namespace) }
 func (c *cluster) Routers() *routers.Set                { return c.run.watchedRouters() }
 func (c *cluster) Route(name key) *route.Route          { return c.run.After.Routes[name] }
 func (c *cluster) RoutesFor(host string) []*route.Route { return c.byHost[host] }
@@ -70,9 +73,10 @@ func (c *cluster) Memories(host string) []route.Memory {
 }
 
 func (c *cluster) Sight(namespace string) planner.Sight {
-	switch r := c.run; {
-	case !r.inMesh(namespace):
+	switch r, state := c.run, c.kind.meshes.State(namespace); {
+	case !r.inMesh(namespace) || state == mesh.Outside:
 		return planner.Outside
+	case state == mesh.Frozen:
 	case r.Diagnosis || r.WasRead(namespace, c.kind.needs...):
 		return planner.Seen
 	}
@@ -87,7 +91,7 @@ func (c *cluster) Gateway(name key) (*gateway.Source, bool) {
 	if c.run.Live {
 		return nil, c.run.Gone.Has(input.Owner{Generator: c.kind.generator, Gateway: name})
 	}
-	return nil, c.run.inMesh(name.Namespace)
+	return nil, c.Sight(name.Namespace) == planner.Seen
 }
 
 func (c *cluster) Describe(name key, routes []*route.Route) (*gateway.Source, gateway.Backends) {

@@ -26,7 +26,7 @@ func (r *Run) gatewayAPI() gatewayKind {
 			gateway.ManageRouteAnnotation, output.Some(unmanaged))
 	}
 	return gatewayKind{
-		generator: route.ByGatewayAPI, group: gatewayapi.Group, gateways: gateways, services: r.gatewayAPIBackends(),
+		generator: route.ByGatewayAPI, meshes: r.Meshes.GatewayAPI(), group: gatewayapi.Group, gateways: gateways, services: r.gatewayAPIBackends(),
 		needs: []input.Resource{route.Resource, input.APIGateways, kube.Services},
 	}
 }

@@ -2,11 +2,13 @@ package simulate
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -14,6 +16,7 @@ import (
 // gatewayKind is what differs between Istio's Gateways and Gateway API's.
 type gatewayKind struct {
 	generator, group string
+	meshes           mesh.Found
 	gateways         map[key]*gateway.Source
 	// needs lists what the controller must be able to list in a namespace.
 	needs    []input.Resource
@@ -22,7 +25,7 @@ type gatewayKind struct {
 
 func (r *Run) istio() gatewayKind {
 	return gatewayKind{
-		generator: route.ByIstio, gateways: r.Gateways, services: r.istioBackends(),
+		generator: route.ByIstio, meshes: r.Meshes, gateways: r.Gateways, services: r.istioBackends(),
 		needs: []input.Resource{route.Resource, gateway.IstioResource, kube.Services, kube.Pods},
 	}
 }
@@ -35,17 +38,24 @@ func (r *Run) planGateways(kind gatewayKind) {
 	}
 	var plans []*Plan
 	for _, name := range Sorted(c.owned) {
-		if _, gone := c.Gateway(name); gone && r.meshOf(name.Namespace).Paused == "" {
+		if _, gone := c.Gateway(name); gone && c.MeshOf(name.Namespace).Paused == "" {
 			p := newPlan(name)
 			p.input, plans = c.gather(name), append(plans, p)
 		}
 	}
+	var inNoMesh []string
 	for _, name := range Sorted(kind.gateways) {
+		if kind.meshes.State(name.Namespace) != mesh.Member {
+			inNoMesh = append(inNoMesh, name.String())
+		}
 		p := newPlan(name)
 		if p.Skipped = c.whySkipped(p.Gateway); p.Skipped == "" {
 			p.input = c.gather(name)
 		}
 		plans = append(plans, p)
+	}
+	if len(inNoMesh) > 0 && !r.Live {
+		r.Note("Gateways that are in none of the meshes among the files are left out (%s); --all-namespaces includes them", output.Some(inNoMesh))
 	}
 
 	pending := batch{run: r, heirs: heirsAmong(plans)}
@@ -81,12 +91,7 @@ func heirsAmong(plans []*Plan) map[key]key {
 	return heirs
 }
 
-// meshOf returns the settings for the Gateways in a namespace.
-func (r *Run) meshOf(string) planner.Mesh {
-	return planner.Mesh{Policy: r.Policy, Trusted: r.Scope.Trusted, Revision: r.Scope.Revision}
-}
-
-// inMesh reports whether the Gateway controllers work in namespace.
+// inMesh reports whether the scope flags let the Gateway controllers work in namespace.
 func (r *Run) inMesh(namespace string) bool {
 	member, asked := r.members[namespace]
 	if !asked {
@@ -104,22 +109,11 @@ func (r *Run) isSelected(namespace string) bool {
 	if r.Live && r.WasRead("", input.Namespaces) {
 		return false
 	}
-	for _, selector := range r.Scope.NamespaceSelectors {
-		requirements, _ := selector.Requirements()
-		possible, certain := true, true
-		for _, requirement := range requirements {
-			byName := requirement.Key() == corev1.LabelMetadataName
-			possible = possible && (!byName || requirement.Matches(labels.Set{corev1.LabelMetadataName: namespace}))
-			certain = certain && byName
-		}
-		if possible && !certain {
-			r.Note("a Namespace that was not read is assumed to match --namespace-selector")
-		}
-		if possible {
-			return true
-		}
+	possible, certain := meshes.MatchByName(r.Scope.NamespaceSelectors, namespace)
+	if possible && !certain {
+		r.Note("a Namespace that was not read is assumed to match --namespace-selector")
 	}
-	return false
+	return possible
 }
 
 // Candidate returns the Service of that name if the plan could lead to it. It may be an assumed one.

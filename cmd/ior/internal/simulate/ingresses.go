@@ -28,7 +28,7 @@ func (r *Run) planIngresses() {
 	owned := byIngress(r.routes)
 	for _, name := range Sorted(r.Ingresses) {
 		p := &Plan{Ref: Ref{Kind: "Ingress", Namespace: name.Namespace, Name: name.Name}, Ingress: r.Ingresses[name]}
-		if !r.Scope.Contains(name.Namespace) {
+		if !r.Scope.ReachesIngresses(name.Namespace) {
 			p.Skipped = fmt.Sprintf("namespace %s is out of scope", name.Namespace)
 			r.add(p)
 			continue

@@ -28,8 +28,9 @@ type key = types.NamespacedName
 // Input is what a Run is made from.
 type Input struct {
 	*input.Objects
+	// Policy is the one for a report to show. Meshes has that of each namespace.
 	Policy policy.Policy
-	// ControlPlane is the SMCP among the inputs, or the one that Policy is from.
+	// ControlPlane is an SMCP from a file, if it has a policy for its own IOR.
 	ControlPlane *meshes.ControlPlane
 	// Store, if set, holds what the controllers remember of earlier Routes.
 	Store *store.Store
