@@ -199,7 +199,7 @@ func (p *planner) copyMetadata(r *route.Route, h *host, frozen bool) (_ route.Co
 // kept returns those of r's copies that a new Route for host would not get.
 func (p *planner) kept(r *route.Route, host string, copies route.Copies) route.Kept {
 	c := &p.copier
-	k := route.Kept{Frozen: c.labels.frozen}
+	k := route.Kept{Frozen: p.Source.FreezeLabels}
 	wanted, held := c.labels.copiesFor(r.Labels, copies.Labels, true, p.isGuardOf(host))
 	k.KeptLabels = route.Foreign(wanted, nil, func(key string) bool { return k.Frozen || held.Has(key) })
 	for _, key := range sets.List(held) {

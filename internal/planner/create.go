@@ -36,19 +36,6 @@ func (p *planner) planMissing(h *host) {
 	p.add(*create)
 }
 
-// serviceForNew returns the Service for a new Route, or nil. A host whose Route had
-// additions stays in that namespace if it can, since not all of them could cross into another.
-func (p *planner) serviceForNew(h *host) *corev1.Service {
-	for _, a := range p.ancestors(h) {
-		if a.Gateway == p.Gateway && (a.exists || !a.IsZero()) {
-			if service := p.placement.best(a.Route.Namespace, h); service != nil {
-				return service
-			}
-		}
-	}
-	return p.placement.best(anyHome, h)
-}
-
 // vacating returns a Route for h in namespace that another Gateway has given up, or nil.
 func (p *planner) vacating(h *host, namespace string) *route.Route {
 	for _, peer := range p.Peers[h.id(p.Gateway)] {

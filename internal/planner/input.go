@@ -108,10 +108,11 @@ func Gather(c Cluster, kind gateway.Kind, name key, routes, deleted []*route.Rou
 	// A cache reports the Routes of a namespace that it stops watching as deleted.
 	in.Routes, in.Deleted = sort(routes), sort(deleted)
 
-	in.Source, in.Services = c.Describe(name, in.Routes)
+	inUse := append(append([]*route.Route(nil), in.Routes...), in.Deleted...)
+	in.Source, in.Services = c.Describe(name, inUse)
 	if givenUp := in.gatherPeers(c); len(givenUp) > 0 && in.Source != nil {
 		// The Gateway may take these over, so their Services count too.
-		in.Source, in.Services = c.Describe(name, append(givenUp, in.Routes...))
+		in.Source, in.Services = c.Describe(name, append(inUse, givenUp...))
 	}
 	in.Services = in.Services.Filter(func(service *corev1.Service) bool { return c.Sight(service.Namespace) == Seen })
 	return in

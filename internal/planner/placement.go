@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -134,59 +133,6 @@ func (pl *placement) candidatesIn(namespace string) []*corev1.Service {
 		trusted = append(trusted, services...)
 	}
 	return trusted
-}
-
-// serviceFor returns the Service that an existing Route should lead to, or nil
-// if its spec is to stay as it is. A Route leaves its Service only on evidence.
-func (p *planner) serviceFor(r *route.Route, spec routev1.RouteSpec, h *host) *corev1.Service {
-	pl := p.placement
-	name := key{Namespace: r.Namespace, Name: spec.To.Name}
-	present := pl.services[name]
-	switch v := pl.verdicts[name]; {
-	case p.inDoubt(r, spec, h):
-		return nil
-	case v == gone:
-		if p.holds(r, route.CauseServiceGone) || p.Unproven {
-			return nil
-		}
-		return p.standIn(r, h)
-	case v == disproved && p.Unproven, v == idle && !gateway.Selects(present):
-		return nil
-	case v == disproved:
-		if service := pl.best(r.Namespace, h); service != nil {
-			return service
-		}
-		return pl.best(anyHome, h)
-	case pl.portsOf(present, h).chosen() != nil:
-		return present
-	}
-	// The Service has no port for the host, so another is better.
-	service := p.standIn(r, h)
-	if service == nil || service.Namespace != r.Namespace && (p.holds(r, route.CauseServiceGone) || p.Unproven) {
-		return present
-	}
-	return service
-}
-
-// standIn returns a Service that can serve h in place of r's, or nil. The lack of
-// a Service never takes a Route out of its Gateway's namespace, nor to other routers.
-func (p *planner) standIn(r *route.Route, h *host) *corev1.Service {
-	pl := p.placement
-	namespaces := []string{r.Namespace}
-	if r.Namespace != p.Gateway.Namespace {
-		namespaces = append(append(namespaces, p.Gateway.Namespace), sets.List(pl.trusted)...)
-	}
-	for _, namespace := range namespaces {
-		service := pl.bestLeading(namespace, h)
-		if service != nil && (namespace == r.Namespace || p.Routers.TreatsAlike(r, namespace)) {
-			return service
-		}
-	}
-	if pl.verdicts[route.ServiceOf(r)] == gone && len(pl.candidates) > 0 {
-		p.warn(h, route.ReasonNoBackend, "restore the Service, or delete the Route to have it made anew",
-			"Route %s leads to Service %.64q, which is gone, and no other can take its place", r.Key(), route.ServiceOf(r).Name)
-	}
-	return nil
 }
 
 // ownRoutes returns the Routes that can be the Gateway's, and warns of the others.

@@ -43,6 +43,10 @@ func TestARouteLeavesItsServiceOnlyOnEvidence(t *testing.T) {
 			before: &world{candidates: []string{metrics}}, after: world{candidates: []string{metrics, ingress}}, want: []string{updated},
 		},
 		"never out of its Gateway's namespace": {before: &world{candidates: []string{"app/own"}}, want: []string{"NoBackend"}},
+		"nor after a deletion, while that has no Pod": {
+			before: &world{candidates: []string{"app/own"}}, deleted: true, after: world{idle: []string{"app/own"}}, want: []string{"create app/own:http2"},
+		},
+		"and a new host waits with it": {before: &world{candidates: []string{"app/own"}}, after: world{servers: http + ", " + other}, want: []string{"NoBackend"}},
 		"nor while the routers are unknown": {
 			before: &world{}, after: world{candidates: []string{"app/own"}, routers: map[string]string{}}, want: []string{"NoBackend"},
 		},

@@ -5,9 +5,9 @@
 //
 //  1. Match the Gateway's Routes with its hosts (assign.go), and take over those
 //     that another Gateway of its namespace has given up (handover.go).
-//  2. For each host, choose a Service and a port (placement.go, port.go).
+//  2. For each host, choose a Service and a port (service.go, port.go).
 //  3. Update the host's Route, or create one with what is remembered of the host
-//     (update.go, create.go, memory.go). If neither will do, replace it (replace.go).
+//     (update.go, create.go, inherit.go). If neither will do, replace it (replace.go).
 //  4. Delete the Routes that no host has (delete.go).
 //
 // Every plan keeps these invariants:
@@ -80,6 +80,8 @@ type planner struct {
 	// replaced holds the Routes of the hosts that the Gateway has dropped, until donors has turned them into donated.
 	replaced []*route.Route
 	donated  []donor
+	// atOwn remembers the answer of oldestAtOwn.
+	atOwn []*route.Route
 	// checkedBackend is set once checkBackend has run.
 	checkedBackend bool
 	// taken holds the names of the Gateway's Routes, and of those that the plan creates. It is filled when first needed.
@@ -155,7 +157,7 @@ func (p *planner) planRoutes(h *host, all []*route.Route) {
 	for _, r := range p.withoutReleased(all) {
 		spec := route.SpecOf(r)
 		service := p.serviceFor(r, spec, h)
-		if service != nil && (service.Namespace != r.Namespace || isWildcard(spec) != h.wildcard) {
+		if service != nil && (service.Namespace != r.Namespace || p.needsOtherWildcardPolicy(r, spec, h)) {
 			obsolete = append(obsolete, move{from: r, to: service})
 			continue
 		}
