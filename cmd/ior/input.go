@@ -91,26 +91,12 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	if err != nil {
 		return in, err
 	}
-	in.Policy, in.ControlPlane = in.Meshes.Policy(), forIstiod(in, policy)
 	if len(f.base) > 0 || f.baseKustomization != "" {
 		if in.Base, err = f.readBase(s, policy); err != nil {
 			return in, fmt.Errorf("--base: %w", err)
 		}
 	}
 	return in, nil
-}
-
-// forIstiod returns the control plane, if any, in which the user has given a policy that is meant for its own IOR.
-func forIstiod(in simulate.Input, policy meshes.PolicyFile) *meshes.ControlPlane {
-	if cp := policy.ControlPlane; cp != nil && cp.ForIstiod {
-		return cp
-	}
-	for _, m := range in.Meshes.Meshes {
-		if !in.Live && m.ForIstiod && m.Object.Kind == meshes.ControlPlaneKind {
-			return m.ControlPlane
-		}
-	}
-	return nil
 }
 
 func (f *inputFlags) readCluster(cmd *cobra.Command, s meshes.Scope) (*input.Objects, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
@@ -58,9 +59,9 @@ func byHost(warnings []route.Warning) map[string][]route.Warning {
 	return hosts
 }
 
-// planIsBlind reports whether the plans lack Routes or backends that the controller sees.
+// planIsBlind reports whether the plans lack Routes, backends or settings that the controller sees.
 func (e *explainer) planIsBlind() bool {
-	return e.routesHidden() || e.Refused.HasAny(kube.Services, kube.Pods)
+	return e.routesHidden() || e.Refused.HasAny(kube.Services, kube.Pods, meshes.ControlPlanes.Resource)
 }
 
 // warningsOf returns the warnings about t's host, and then those about all of its source's.

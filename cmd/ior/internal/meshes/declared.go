@@ -24,9 +24,7 @@ const (
 // Declared is the settings that a control plane holds. Each comes from the first source that has it.
 type Declared struct {
 	// Policy is nil if neither of its blocks is set.
-	Policy *policy.Policy
-	// ForIstiod is set if some of Policy is from fields or variables, which only the IOR in istiod is given.
-	ForIstiod         bool
+	Policy            *policy.Policy
 	GatewayNamespaces []string
 
 	// policyFrom names the sources of Policy.
@@ -64,7 +62,6 @@ func declare(sources ...source) (d Declared) {
 			}
 			if name != gatewayNamespaces && (len(from) == 0 || from[0] != s.name) {
 				from = append(from, s.name)
-				d.ForIstiod = d.ForIstiod || s.name != fromAnnotation
 			}
 			if err := parse(found.text); err != nil {
 				return fmt.Errorf("%s%w", found.path, err)
@@ -102,11 +99,9 @@ func (d *Declared) spoil(err error) {
 	}
 }
 
-const fromAnnotation = "its annotation"
-
 func annotationSource(annotations map[string]string) source {
 	const path = "the annotation " + Annotation + ": "
-	s := source{name: fromAnnotation}
+	s := source{name: "its annotation"}
 	text, annotated := annotations[Annotation]
 	if !annotated {
 		return s

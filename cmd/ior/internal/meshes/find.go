@@ -40,6 +40,14 @@ type inForce struct {
 	gatewayNamespaces sets.Set[string]
 }
 
+// PolicyInForce returns false if the mesh has had no valid policy.
+func (m *Mesh) PolicyInForce() (_ policy.Policy, valid bool) {
+	if m.inForce == nil {
+		return policy.Policy{}, false
+	}
+	return m.inForce.policy, true
+}
+
 // Finder finds meshes in one Inventory after another. It is not safe for concurrent use.
 type Finder struct {
 	Scope Scope

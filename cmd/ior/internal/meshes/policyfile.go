@@ -18,8 +18,8 @@ type PolicyFile struct {
 	Policy policy.Policy
 	// From names the flag or the variables that gave it.
 	From string
-	// ControlPlane is set if the policy is from an SMCP.
-	ControlPlane *ControlPlane
+	// controlPlane is set if the policy is from an SMCP.
+	controlPlane *ControlPlane
 }
 
 // ReadPolicyFile reads the keys copyLabels and copyAnnotations, a copyLabels block
@@ -71,7 +71,7 @@ func (r *fileReader) document(doc []byte) error {
 	default:
 		file.Policy, err = policy.Parse(string(doc))
 	}
-	if err == nil && r.file != nil && (file.ControlPlane == nil || r.file.ControlPlane == nil || !samePolicy(file.ControlPlane, r.file.ControlPlane)) {
+	if err == nil && r.file != nil && (file.controlPlane == nil || r.file.controlPlane == nil || !samePolicy(file.controlPlane, r.file.controlPlane)) {
 		return errors.New("this is a second policy; keep one copyLabels block or one " + ControlPlaneKind)
 	}
 	r.file = &file
@@ -83,11 +83,11 @@ func parseWholeSMCP(doc []byte) (PolicyFile, error) {
 	if err != nil {
 		return PolicyFile{}, err
 	}
-	file := PolicyFile{ControlPlane: parseSMCP(&d, false)}
-	if file.ControlPlane.Policy != nil {
-		file.Policy = *file.ControlPlane.Policy
+	file := PolicyFile{controlPlane: parseSMCP(&d, false)}
+	if file.controlPlane.Policy != nil {
+		file.Policy = *file.controlPlane.Policy
 	}
-	return file, file.ControlPlane.policyErr
+	return file, file.controlPlane.policyErr
 }
 
 // PolicyFromEnv reads the process's variables. An empty one is not set.

@@ -46,6 +46,16 @@ func (s *Set) Policy() policy.Policy {
 	return s.policy.Policy
 }
 
+// HasOnePolicy reports whether Policy is that of every mesh that has one.
+func (s *Set) HasOnePolicy() bool {
+	for _, m := range s.Meshes {
+		if m.inForce != nil && !m.inForce.policy.Equal(s.Policy()) {
+			return false
+		}
+	}
+	return true
+}
+
 // State implements mesh.Found.
 func (s *Set) State(namespace string) mesh.State {
 	switch {
@@ -72,9 +82,7 @@ func (s *Set) Settings(namespace string) planner.Mesh {
 
 	oldest := meshes[0]
 	settings := planner.Mesh{Trusted: oldest.trusted, Paused: s.paused(oldest)}
-	if oldest.inForce != nil {
-		settings.Policy = oldest.inForce.policy
-	}
+	settings.Policy, _ = oldest.PolicyInForce()
 	// An Istio's revisions and tags come and go, so only a ServiceMeshControlPlane has one name to go by.
 	if len(meshes) == 1 && oldest.Object.Kind == ControlPlanes.Name && !oldest.assumed {
 		settings.Revision = &oldest.Object.Name

@@ -36,7 +36,7 @@ type builder struct {
 // Build describes and checks the plans of run.
 func Build(run *simulate.Run, options Options) Report {
 	b := &builder{Run: run, Options: options, sources: make(map[key]*simulate.Ref, len(run.After.Routes)), report: Report{
-		Policy: run.Policy.Block(), AnnotationPolicy: run.Policy.AnnotationsBlock(), Findings: []Finding{},
+		Policy: run.Meshes.Policy().Block(), AnnotationPolicy: run.Meshes.Policy().AnnotationsBlock(), Findings: []Finding{},
 	}}
 	b.findDeleted()
 	// The hosts are compared while the plans are described.
@@ -51,6 +51,7 @@ func Build(run *simulate.Run, options Options) Report {
 	b.checkHosts(<-changed)
 	b.checkProtection(before, after)
 	b.checkUnrendered()
+	b.addMeshes()
 	b.checkPolicy()
 	b.finishResults()
 

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
@@ -54,10 +55,19 @@ func (b *builder) checkPolicy() {
 			annotationKeys.Insert(sets.KeySet(plan.Gateway.Annotations).UnsortedList()...)
 		}
 	}
-	b.checkPatterns("include", b.Policy.Block().Include, "label", labelKeys)
-	b.checkPatterns("exclude", b.Policy.Block().Exclude, "label", labelKeys)
-	b.checkPatterns("copyAnnotations.include", b.Policy.AnnotationsBlock().Include, "annotation", annotationKeys)
-	b.checkPatterns("copyAnnotations.exclude", b.Policy.AnnotationsBlock().Exclude, "annotation", annotationKeys)
+	check := func(whose string, labels, annotations policy.Block) {
+		b.checkPatterns(whose+"include", labels.Include, "label", labelKeys)
+		b.checkPatterns(whose+"exclude", labels.Exclude, "label", labelKeys)
+		b.checkPatterns(whose+"copyAnnotations.include", annotations.Include, "annotation", annotationKeys)
+		b.checkPatterns(whose+"copyAnnotations.exclude", annotations.Exclude, "annotation", annotationKeys)
+	}
+	if b.Meshes.HasOnePolicy() {
+		check("", b.report.Policy, b.report.AnnotationPolicy)
+		return
+	}
+	for _, m := range b.report.Meshes {
+		check(m.ControlPlane.String()+": ", m.Policy, m.AnnotationPolicy)
+	}
 }
 
 func (b *builder) checkPatterns(field string, patterns []string, noun string, keys sets.Set[string]) {

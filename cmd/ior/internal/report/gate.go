@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -23,7 +24,7 @@ var (
 		route.ReasonNoBackend, route.ReasonNameTaken, route.ReasonServerShadowed, route.ReasonInvalidAnnotation,
 		route.ReasonMoveBlocked, route.ReasonSpecConflict, route.ReasonPortMismatch, route.ReasonRouteIgnored,
 		route.ReasonNotAdmitted, route.ReasonCertificateLost, route.ReasonInternalGateway, route.ReasonReencryptUnserved,
-		route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown,
+		route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown, meshes.ReasonInvalidPolicy, meshes.ReasonPolicyConflict,
 	)
 )
 

@@ -13,8 +13,10 @@ import (
 // fields and values, and never rename or remove one.
 type Report struct {
 	// Policy is the copyLabels block, and AnnotationPolicy the copyAnnotations block.
+	// Where meshes were found, they are the oldest one's, and Meshes has those of each.
 	Policy           policy.Block `json:"policy"`
 	AnnotationPolicy policy.Block `json:"annotationPolicy"`
+	Meshes           []Mesh       `json:"meshes,omitempty"`
 	Routes           []Route      `json:"routes"`
 	Findings         []Finding    `json:"findings"`
 	// Notes say what was assumed or could not be read.

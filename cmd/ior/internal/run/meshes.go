@@ -133,7 +133,7 @@ func (w *meshWatch) raisingEvents(events typedcorev1.EventsGetter, lead func(con
 
 var (
 	policyValid = prometheus.NewDesc(controller.PolicyValidMetric, "1 if the policy is valid, else 0.", []string{"mesh"}, nil)
-	standby     = prometheus.NewDesc("ior_standby", "1 while a mesh's own IOR is on, so that ior leaves its Routes alone.", []string{"mesh"}, nil)
+	standby     = prometheus.NewDesc("ior_standby", "1 while a mesh is left to its own IOR, else 0.", []string{"mesh"}, nil)
 )
 
 // Describe implements prometheus.Collector.

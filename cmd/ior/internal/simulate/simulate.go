@@ -6,6 +6,7 @@ package simulate
 import (
 	"fmt"
 	"sort"
+	"strings"
 	"sync"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -14,10 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/planner"
-	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/internal/store"
@@ -28,10 +27,6 @@ type key = types.NamespacedName
 // Input is what a Run is made from.
 type Input struct {
 	*input.Objects
-	// Policy is the one for a report to show. Meshes has that of each namespace.
-	Policy policy.Policy
-	// ControlPlane is an SMCP from a file, if it has a policy for its own IOR.
-	ControlPlane *meshes.ControlPlane
 	// Store, if set, holds what the controllers remember of earlier Routes.
 	Store *store.Store
 	// Base, if set, is the manifests before a change. Their Routes stand in for the cluster's.
@@ -59,7 +54,7 @@ type Run struct {
 	budget  budget
 }
 
-// Ref names a Gateway or an Ingress.
+// Ref names a Gateway, an Ingress or a control plane.
 type Ref struct {
 	Kind string `json:"kind"`
 	// Group is set for a Gateway API Gateway alone.
@@ -68,7 +63,7 @@ type Ref struct {
 	Name      string `json:"name"`
 }
 
-func (r Ref) String() string { return r.Kind + " " + r.Namespace + "/" + r.Name }
+func (r Ref) String() string { return r.Kind + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/") }
 
 // Plan is the plan of one Gateway or Ingress. For a Gateway that is gone, both are nil.
 type Plan struct {
