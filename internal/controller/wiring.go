@@ -92,7 +92,8 @@ func (w *Wiring) Services() (_ *kube.NamespacedInformer, err error) {
 // Namespaces returns the informer of all Namespaces' metadata, which exists only if someone asks for it.
 func (w *Wiring) Namespaces() (_ *kube.NamespacedInformer, err error) {
 	if w.namespaces == nil {
-		w.namespaces, err = w.unscoped.Metadata(kube.Namespaces, false)
+		// The routers do without them, as in a multi-tenant istiod. A controller that cannot says what it waits for.
+		w.unscoped.Quietly(func() { w.namespaces, err = w.unscoped.Metadata(kube.Namespaces, false) })
 	}
 	return w.namespaces, err
 }

@@ -69,7 +69,10 @@ func NewWatch(config WatchConfig) (*Watch, error) {
 	}
 	w := &Watch{config: config, client: client, factory: kube.NewInformerFactory(config.REST)}
 	whole := func(d *kube.Document) *kube.Document { return d }
-	if w.controllers, err = kube.WatchObjects(w.factory, Resource, "IngressController", &kube.Document{}, whole); err != nil {
+	w.factory.Quietly(func() { // setAccess logs a missing right, once
+		w.controllers, err = kube.WatchObjects(w.factory, Resource, "IngressController", &kube.Document{}, whole)
+	})
+	if err != nil {
 		return nil, err
 	}
 	changed := config.Changed
