@@ -1,27 +1,20 @@
 package controller_test
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	xns "github.com/maistra/xns-informer/pkg/informers"
-	"istio.io/client-go/pkg/apis/networking/v1alpha3"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/cache"
-	testingclock "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/internal/controller"
@@ -32,19 +25,17 @@ import (
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
-var namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
-
-// fixture runs a controller on real xns-informers over a fake API, which starts
-// with the ingress gateway's Pod and Service.
+// fixture runs a controller on the wiring that ships, over a fake API that starts with a router, and the ingress
+// gateway's Pod and Service. Use it under fakeapi.Run.
 type fixture struct {
 	*fakeapi.API
 	*fakeapi.Observer
 	t          *testing.T
+	wiring     *controller.Wiring
 	controller *controller.Controller
-	// clock keeps pace with the real one, and skip puts it forward.
-	clock *testingclock.FakeClock
 	// resign ends the controller's term, and stop ends its process.
 	resign, stop func()
 
@@ -55,19 +46,20 @@ type fixture struct {
 	discovery bool
 	roll      *types.NamespacedName
 	trusted   []string
+	wrapKind  func(controller.Kind) controller.Kind
 }
 
 func newFixture(t *testing.T, objects ...string) *fixture {
-	t.Parallel()
 	f := &fixture{t: t, members: []string{""}, API: fakeapi.New(t, map[string]schema.GroupVersionResource{
-		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods, "Namespace": namespaces,
-		"ServiceMeshMemberRoll": mesh.MemberRolls,
+		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods,
+		"Namespace": kube.Namespaces, "ConfigMap": kube.ConfigMaps, "ServiceMeshMemberRoll": mesh.MemberRolls,
+		"IngressController": routers.Resource,
 	})}
-	f.clock = testingclock.NewFakeClock(time.Now())
-	stop := make(chan struct{})
-	t.Cleanup(func() { close(stop) })
-	go wait.Until(func() { f.clock.Step(2 * time.Millisecond) }, 2*time.Millisecond, stop)
+	// The store is saved in the background, and has tests of its own.
+	f.Ignore("configmaps")
 	f.Apply(readFile(t, "../../testdata/stock-routes/backend.yaml"))
+	f.Apply("{apiVersion: operator.openshift.io/v1, kind: IngressController, " +
+		"metadata: {namespace: openshift-ingress-operator, name: default}}")
 	for _, text := range objects {
 		f.Apply(text)
 	}
@@ -93,65 +85,49 @@ func (f *fixture) launch() {
 	f.t.Helper()
 	parsed, err := policy.Parse(f.policy)
 	must(f.t, err)
-	set := xns.NewUninitializedNamespaceSet()
-	config := controller.Config{
-		Clock: f.clock, Policy: parsed, Revision: f.revision, WatchNamespaces: set.SetNamespaces, MemberRoll: f.roll, Trusted: planner.Trusted(f.trusted, ""),
-	}
-	f.Observer, config.Options = f.Observe()
-
-	stop := make(chan struct{})
-	run := func(i cache.SharedIndexInformer) cache.SharedIndexInformer {
-		go i.Run(stop)
-		return i
-	}
-	whole := func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) { return u, nil }
-	config.Routes = run(xns.NewMultiNamespaceInformer(set, 0, func(namespace string) cache.SharedIndexInformer {
-		return route.NewInformer(f.InformerClient(), namespace)
-	}))
-	config.Kind = controller.Istio(config.Client, run(watch(f, set, gateway.IstioResource, typedGateway)),
-		run(watch(f, set, kube.Services, gateway.ServiceFromUnstructured)), run(watch(f, set, kube.Pods, whole)))
-	if f.discovery {
-		config.Namespaces = run(watch(f, xns.NewNamespaceSet(""), namespaces, whole))
-	}
-	f.controller, err = controller.New(config)
+	f.Observer = f.Observe()
+	// One worker makes the order of calls certain.
+	f.wiring, err = controller.NewWiring(controller.WiringConfig{
+		REST: f.REST(), Log: f.Log, Metrics: f.Metrics, Workers: 1, StoreNamespace: "ior-system", Routers: true,
+	})
 	must(f.t, err)
-	f.controller.SetNamespaces(f.members)
 
-	var once sync.Once
-	resign := f.Lead(f.controller.Run)
-	f.resign, f.stop = resign, func() {
-		resign()
-		once.Do(func() { close(stop) })
+	config := controller.Config{Policy: parsed, Revision: f.revision, MemberRoll: f.roll, Trusted: planner.Trusted(f.trusted, "")}
+	config.Options, err = f.wiring.Options(nil)
+	must(f.t, err)
+	config.Kind, _, err = f.wiring.Istio(config.Client)
+	must(f.t, err)
+	if f.wrapKind != nil {
+		config.Kind = f.wrapKind(config.Kind)
 	}
-	f.t.Cleanup(f.stop)
+	if f.discovery {
+		config.Namespaces, err = f.wiring.Namespaces()
+		must(f.t, err)
+	}
+	f.controller, err = f.wiring.New(config)
+	must(f.t, err)
+	f.wiring.SetNamespaces(f.members)
+
+	stopWatching := f.Lead(f.wiring.Run)
+	f.wiring.WaitForRouters(context.Background())
+	f.resign = f.Lead(f.controller.Run)
+	f.stop = func() {
+		f.resign()
+		stopWatching()
+	}
 }
 
 // skip checks that the controller makes no call for now, and then lets time pass.
 func (f *fixture) skip(d time.Duration) {
 	f.t.Helper()
 	f.Expect()
-	f.clock.Step(d)
+	time.Sleep(d)
 }
 
 func (f *fixture) restart() {
 	f.t.Helper()
 	f.stop()
 	f.start()
-}
-
-func watch[T runtime.Object](f *fixture, set xns.NamespaceSet, resource schema.GroupVersionResource,
-	convert func(*unstructured.Unstructured) (T, error),
-) cache.SharedIndexInformer {
-	return xns.NewMultiNamespaceInformer(set, 0, func(namespace string) cache.SharedIndexInformer {
-		return kube.NewInformer[*unstructured.UnstructuredList](f.InformerClient().Resource(resource).Namespace(namespace),
-			resource.Resource, &unstructured.Unstructured{}, convert)
-	})
-}
-
-// typedGateway decodes as istiod's own informer does.
-func typedGateway(u *unstructured.Unstructured) (*v1alpha3.Gateway, error) {
-	gateway := &v1alpha3.Gateway{}
-	return gateway, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, gateway)
 }
 
 const host = "a.example.com"

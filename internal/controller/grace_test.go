@@ -136,7 +136,7 @@ func TestARouteWithoutItsGatewayIsLeftUntilItIsFiveMinutesOld(t *testing.T) {
 	f := running(t, "")
 	f.stop()
 	f.Delete("Gateway", "app", "gw")
-	f.clock.SetTime(f.route(host).GetCreationTimestamp().Add(time.Minute))
+	f.edit(host, "metadata: {creationTimestamp: '"+time.Now().UTC().Add(-time.Minute).Format(time.RFC3339)+"'}")
 	f.start()
 	f.skip(3 * time.Minute)
 	f.skip(time.Minute)

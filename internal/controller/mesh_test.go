@@ -23,7 +23,7 @@ func TestANamespaceJoins(t *testing.T) {
 
 	heal := f.Fail("informer list gateways app", forbidden)
 	f.Apply(gw("labels: {team: b}", http(host)))
-	f.controller.SetNamespaces([]string{"istio-system", "app"})
+	f.wiring.SetNamespaces([]string{"istio-system", "app"})
 	f.edit(host, "metadata: {labels: {poke: p}}")
 	f.Expect()
 	equal(t, false, f.controller.HasSynced())
@@ -40,7 +40,7 @@ func TestTheBackendsNamespaceJoinsWithItsRoutesLate(t *testing.T) {
 	f.ExpectEvents(warning("NoBackend"))
 
 	heal := f.Fail("informer list routes istio-system", forbidden)
-	f.controller.SetNamespaces([]string{"istio-system", "app"})
+	f.wiring.SetNamespaces([]string{"istio-system", "app"})
 	f.Expect()
 	heal()
 	f.Apply(gw("labels: {team: b}", http(host)))
@@ -86,9 +86,9 @@ func (f *fixture) expectOnlyTheDeletion() {
 
 func TestANamespaceLeaves(t *testing.T) {
 	f := member(t, rollWithoutApp)
-	f.controller.SetNamespaces([]string{"istio-system"})
+	f.wiring.SetNamespaces([]string{"istio-system"})
 	f.expectOnlyTheDeletion()
-	f.controller.SetNamespaces([]string{"istio-system", "app"})
+	f.wiring.SetNamespaces([]string{"istio-system", "app"})
 	equal(t, true, fakeapi.Eventually(func() bool { return len(f.List("Route")) == 1 }))
 }
 
@@ -106,12 +106,12 @@ func TestLeavingNeedsProof(t *testing.T) {
 		c := c
 		t.Run(name, func(t *testing.T) {
 			f := member(t, c.roll)
-			f.controller.SetNamespaces([]string{"istio-system"})
+			f.wiring.SetNamespaces([]string{"istio-system"})
 			equal(t, true, fakeapi.Eventually(func() bool { return f.Logged(c.why) == 1 }))
 			equal(t, nil, f.writes())
 
 			f.Apply(rollWithoutApp)
-			f.controller.SetNamespaces([]string{"istio-system"})
+			f.wiring.SetNamespaces([]string{"istio-system"})
 			f.expectOnlyTheDeletion()
 		})
 	}
@@ -120,7 +120,7 @@ func TestLeavingNeedsProof(t *testing.T) {
 func TestARollThatCannotBeReadProvesNothing(t *testing.T) {
 	f := member(t, rollWithoutApp)
 	f.Fail(listRolls, forbidden)
-	f.controller.SetNamespaces([]string{"istio-system"})
+	f.wiring.SetNamespaces([]string{"istio-system"})
 	equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("stay as they are") == 1 }))
 	equal(t, nil, f.writes())
 }
@@ -130,7 +130,7 @@ func TestWithoutARollNoNamespaceLeaves(t *testing.T) {
 	f.roll = nil
 	f.restart()
 	f.Expect()
-	f.controller.SetNamespaces([]string{"istio-system"})
+	f.wiring.SetNamespaces([]string{"istio-system"})
 	equal(t, getGateway, f.Calls(1)[0])
 	equal(t, nil, f.writes())
 }
@@ -138,7 +138,7 @@ func TestWithoutARollNoNamespaceLeaves(t *testing.T) {
 func TestANamespaceLeavesWhileAnotherReplicaLeads(t *testing.T) {
 	f := member(t, rollWithoutApp)
 	f.resign()
-	f.controller.SetNamespaces([]string{"istio-system"})
+	f.wiring.SetNamespaces([]string{"istio-system"})
 	f.Expect()
 	f.Lead(f.controller.Run)
 	f.expectOnlyTheDeletion()
@@ -153,7 +153,7 @@ func TestACreateInFlightWhenItsNamespaceLeavesIsNotOrphaned(t *testing.T) {
 	})
 	f.Apply(gw("", http(host, "b.example.com")))
 	<-sent
-	f.controller.SetNamespaces([]string{"istio-system"})
+	f.wiring.SetNamespaces([]string{"istio-system"})
 	close(dropped)
 	equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("Wrote a Route") == 4 }))
 	equal(t, 0, len(f.List("Route")))
@@ -171,7 +171,7 @@ func TestAnotherRevisionsRoutesStay(t *testing.T) {
 	f.Expect()
 	f.restart()
 	f.Expect()
-	f.controller.SetNamespaces([]string{"istio-system"})
+	f.wiring.SetNamespaces([]string{"istio-system"})
 	f.Calls(1)
 	equal(t, nil, f.writes())
 	f.expectLabels(host, "istio.io/rev=basic")

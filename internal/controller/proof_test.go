@@ -140,7 +140,7 @@ func TestAFailedWriteIsRetried(t *testing.T) {
 
 func TestTheLogServesWhereEventsAreForbidden(t *testing.T) {
 	f := running(t, "")
-	f.FailEvents(forbidden)
+	f.Fail("create events", forbidden)
 	f.Apply(gw("labels: {team: a}", https(host), http(host)))
 	f.Expect(update(host))
 	f.ExpectEvents(warning("ServerShadowed"))

@@ -1,27 +1,20 @@
-// Package fakeapi is for tests. It adds UIDs, resource versions, failures and a
-// record of calls to client-go's fake dynamic client.
+// Package fakeapi is an API server for unit tests. It answers HTTP requests in memory, so that a controller runs on
+// the clients and informers that ship. It records the controller's calls, and can fail or delay them.
+//
+// A test that uses it runs under Run or Subtest.
 package fakeapi
 
 import (
-	"context"
-	"fmt"
-	"os"
-	goruntime "runtime"
-	"strconv"
+	"sort"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"go.uber.org/goleak"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/dynamic/fake"
+	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
@@ -29,56 +22,37 @@ import (
 // Unseen is an annotation that keeps an object's events from informers, as if their watch lagged.
 const Unseen = "test/unseen"
 
-// RunWithoutLeaks is a TestMain that fails if a goroutine outlives the tests.
-func RunWithoutLeaks(m *testing.M) {
-	code := m.Run()
-	// The fake's own filter stays blocked if a watch stops with an event in hand.
-	leaks := func() error {
-		return goleak.Find(goleak.IgnoreTopFunction("k8s.io/apimachinery/pkg/watch.(*filteredWatch).loop"))
-	}
-	// A work queue's timer takes longer to end than goleak waits.
-	if code == 0 && !Eventually(func() bool { return leaks() == nil }) {
-		fmt.Println(leaks())
-		code = 1
-	}
-	os.Exit(code)
-}
-
-// API is a fake API server.
+// API is a fake API server. It names a call as "verb resource namespace/name". The verb of a write to a status is
+// update-status, and an informer's calls start with "informer list" or "informer watch".
 type API struct {
 	t         *testing.T
-	store     *fake.FakeDynamicClient
 	resources map[string]schema.GroupVersionResource
 
-	mu       sync.Mutex
-	version  int
-	calls    []string
-	failures map[string]error
-	delays   map[string]func()
-	webhook  func(*unstructured.Unstructured)
+	mu sync.Mutex
+	storage
+	calls, statusWrites, events []string
+	ignored                     []string
+	failures                    map[string]error
+	delays                      map[string]func()
+	webhook                     func(*unstructured.Unstructured)
 }
 
-// New returns an API that serves resources, given by kind.
+// New returns an API that serves Events, and resources, which are given by kind.
 func New(t *testing.T, resources map[string]schema.GroupVersionResource) *API {
-	lists := map[schema.GroupVersionResource]string{}
-	for kind, resource := range resources {
-		lists[resource] = kind + "List"
-	}
 	return &API{
-		t: t, resources: resources, failures: map[string]error{}, delays: map[string]func(){},
-		version: 1000, // later than the versions that test data names
-		store:   fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), lists),
+		t: t, resources: resources, storage: newStorage(), failures: map[string]error{}, delays: map[string]func(){},
 	}
 }
 
-// Client returns a client whose calls Expect checks.
-func (a *API) Client() dynamic.Interface { return &client{api: a, recorded: true} }
-
-// InformerClient returns a client whose calls are not recorded.
-func (a *API) InformerClient() dynamic.Interface { return &client{api: a} }
+// REST leads to the API.
+func (a *API) REST() *rest.Config {
+	return &rest.Config{
+		Host: "http://api.invalid", Transport: transport{a}, QPS: -1,
+		ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
+	}
+}
 
 // Fail makes the calls that start with prefix return err, until heal is called.
-// An informer's calls start with "informer ".
 func (a *API) Fail(prefix string, err error) (heal func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -104,24 +78,11 @@ func (a *API) Mutate(webhook func(*unstructured.Unstructured)) {
 	a.webhook = webhook
 }
 
-// stamp sets what a server would on the next version of old, which is nil for a new object.
-func (a *API) stamp(u, old *unstructured.Unstructured) *unstructured.Unstructured {
-	a.version++
-	u = u.DeepCopy()
-	u.SetResourceVersion(strconv.Itoa(a.version))
-	if old == nil {
-		if u.GetUID() == "" {
-			u.SetUID(types.UID(fmt.Sprint("uid-", a.version)))
-		}
-		u.SetCreationTimestamp(metav1.Unix(int64(a.version), 0))
-		return u
-	}
-	u.SetUID(old.GetUID())
-	u.SetCreationTimestamp(old.GetCreationTimestamp())
-	if len(u.GetManagedFields()) == 0 {
-		u.SetManagedFields(old.GetManagedFields())
-	}
-	return u
+// Ignore leaves the calls on these resources, such as configmaps, out of Calls and Expect.
+func (a *API) Ignore(resources ...string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.ignored = append(a.ignored, resources...)
 }
 
 func (a *API) must(err error) {
@@ -142,84 +103,106 @@ func (a *API) Apply(text string) {
 	}))
 }
 
-// Put is Apply for one object.
+func (a *API) key(kind, namespace, name string) key {
+	a.t.Helper()
+	resource, served := a.resources[kind]
+	if !served {
+		a.t.Fatalf("the API does not serve kind %s", kind)
+	}
+	return key{resource: resource, namespace: namespace, name: name}
+}
+
+// Put is Apply for one object. Unlike a real server, it lets an existing object's creationTimestamp change.
 func (a *API) Put(u *unstructured.Unstructured) {
 	a.t.Helper()
-	old := a.Get(u.GetKind(), u.GetNamespace(), u.GetName())
+	k := a.key(u.GetKind(), u.GetNamespace(), u.GetName())
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if tracker, resource := a.store.Tracker(), a.resources[u.GetKind()]; old == nil {
-		a.must(tracker.Create(resource, a.stamp(u, nil), u.GetNamespace()))
-	} else {
-		a.must(tracker.Update(resource, a.stamp(u, old), u.GetNamespace()))
+	next := a.stamp(k, u)
+	if created := u.GetCreationTimestamp(); !created.IsZero() && a.objects[k] != nil {
+		next.SetCreationTimestamp(created)
 	}
+	a.save(k, next)
 }
 
 // Get returns nil if there is no such object.
 func (a *API) Get(kind, namespace, name string) *unstructured.Unstructured {
-	u, _ := a.store.Resource(a.resources[kind]).Namespace(namespace).Get(context.Background(), name, metav1.GetOptions{})
-	return u
+	a.t.Helper()
+	k := a.key(kind, namespace, name)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.objects[k].DeepCopy()
 }
 
 // List returns all objects of a kind.
-func (a *API) List(kind string) []unstructured.Unstructured {
+func (a *API) List(kind string) (all []unstructured.Unstructured) {
 	a.t.Helper()
-	list, err := a.store.Resource(a.resources[kind]).List(context.Background(), metav1.ListOptions{})
-	a.must(err)
-	return list.Items
+	k := a.key(kind, "", "")
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, u := range a.list(everything(k)) {
+		all = append(all, *u.DeepCopy())
+	}
+	return all
 }
 
 // Delete deletes an object, as someone other than the controller.
 func (a *API) Delete(kind, namespace, name string) {
 	a.t.Helper()
+	k := a.key(kind, namespace, name)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.must(a.store.Tracker().Delete(a.resources[kind], namespace, name))
+	if a.objects[k] == nil {
+		a.t.Fatalf("there is no %s %s/%s to delete", kind, namespace, name)
+	}
+	a.save(k, nil)
 }
 
-// pause lets the controller see earlier edits, and make a call that it should
-// not. One that comes later fails the next Expect. Many short sleeps, unlike a
-// long one, stretch when the machine is busy.
-func pause() {
-	for i := 0; i < 40; i++ {
-		time.Sleep(time.Millisecond)
-		goruntime.Gosched()
-	}
+// take waits until a record has n entries and the controller has settled. It then empties the record.
+func (a *API) take(record *[]string, n int) []string {
+	Eventually(func() bool {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return len(*record) >= n
+	})
+	Settle()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	entries := *record
+	*record = nil
+	return entries
 }
 
 // Calls waits for at least n calls, and returns all since the last time. With fewer it fails the test.
+// It leaves out informers' calls, Events and StatusWrites.
 func (a *API) Calls(n int) []string {
 	a.t.Helper()
-	enough := Eventually(func() bool {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		return len(a.calls) >= n
-	})
-	pause()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	calls := a.calls
-	if a.calls = nil; !enough {
+	calls := a.take(&a.calls, n)
+	if len(calls) < n {
 		a.t.Fatalf("want at least %d API calls, got %q", n, calls)
 	}
 	return calls
 }
 
-// Expect checks that the controller's next calls are exactly these, each as
-// "verb resource namespace/name".
+// Expect checks that the next Calls are exactly these.
 func (a *API) Expect(calls ...string) {
 	a.t.Helper()
-	if diff := cmp.Diff(calls, a.Calls(len(calls))); diff != "" {
+	if diff := cmp.Diff(calls, a.take(&a.calls, len(calls))); diff != "" {
 		a.t.Fatalf("API calls (-want +got):\n%s", diff)
 	}
 }
 
-// Eventually reports whether condition comes to hold, within a generous time.
-func Eventually(condition func() bool) bool {
-	for deadline := time.Now().Add(20 * time.Second); !condition(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
+// StatusWrites waits for n writes to a status, and returns all since the last time.
+func (a *API) StatusWrites(n int) []string { return a.take(&a.statusWrites, n) }
+
+// ExpectEvents checks that the Events since the last time are exactly these, in any order.
+// Each is "type reason kind namespace/name", or "patch" for one that is counted again.
+func (a *API) ExpectEvents(want ...string) {
+	a.t.Helper()
+	got := a.take(&a.events, len(want))
+	sort.Strings(want)
+	sort.Strings(got)
+	if diff := cmp.Diff(want, got); diff != "" {
+		a.t.Fatalf("Events (-want +got):\n%s", diff)
 	}
-	return true
 }

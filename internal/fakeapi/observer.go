@@ -2,89 +2,43 @@ package fakeapi
 
 import (
 	"context"
-	"sort"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
-	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/kubernetes/typed/core/v1/fake"
-	clienttesting "k8s.io/client-go/testing"
-
-	"github.com/maistra/ior-labelsync/internal/engine"
 )
 
-// Observer collects what a controller reports: its log, Events and metrics.
+// Observer collects what one process reports in its log and its metrics.
 type Observer struct {
-	t       *testing.T
-	metrics *prometheus.Registry
+	Log     logr.Logger
+	Metrics *prometheus.Registry
 
-	mu          sync.Mutex
-	log, events []string
-	eventsError error
+	t     *testing.T
+	mu    sync.Mutex
+	lines []string
 }
 
-// Observe returns an Observer, and Options that report to it and write to a.
-func (a *API) Observe() (*Observer, engine.Options) {
-	o := &Observer{t: a.t, metrics: prometheus.NewRegistry()}
-	events := &clienttesting.Fake{}
-	events.AddReactor("*", "events", func(action clienttesting.Action) (bool, runtime.Object, error) {
+// Observe returns an Observer for a new process, and forgets the Events of earlier ones.
+func (a *API) Observe() *Observer {
+	a.take(&a.events, 0)
+	o := &Observer{t: a.t, Metrics: prometheus.NewRegistry()}
+	o.Log = funcr.New(func(_, line string) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		text := action.GetVerb()
-		if create, ok := action.(clienttesting.CreateAction); ok {
-			e := create.GetObject().(*corev1.Event)
-			text = strings.Join([]string{e.Type, e.Reason, e.InvolvedObject.Kind, e.Namespace + "/" + e.InvolvedObject.Name}, " ")
-		}
-		o.events = append(o.events, text)
-		return true, &corev1.Event{}, o.eventsError
-	})
-	log := funcr.New(func(_, line string) {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.log = append(o.log, line)
+		o.lines = append(o.lines, line)
 	}, funcr.Options{})
-	// One worker makes the order of calls certain.
-	return o, engine.Options{Client: a.Client(), Events: &fake.FakeCoreV1{Fake: events}, Log: log, Metrics: o.metrics, Workers: 1}
-}
-
-// FailEvents makes every Event fail with err.
-func (o *Observer) FailEvents(err error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.eventsError = err
-}
-
-// ExpectEvents checks that the Events since the last time are exactly these,
-// in any order, each as "type reason kind namespace/name".
-func (o *Observer) ExpectEvents(want ...string) {
-	o.t.Helper()
-	Eventually(func() bool {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		return len(o.events) >= len(want)
-	})
-	pause()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	sort.Strings(want)
-	sort.Strings(o.events)
-	if diff := cmp.Diff(want, o.events); diff != "" {
-		o.t.Fatalf("Events (-want +got):\n%s", diff)
-	}
-	o.events = nil
+	return o
 }
 
 // Logged counts the log lines that contain text.
 func (o *Observer) Logged(text string) (lines int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, line := range o.log {
+	for _, line := range o.lines {
 		if strings.Contains(line, text) {
 			lines++
 		}
@@ -116,7 +70,7 @@ func (o *Observer) ExpectMetric(want float64, name string, labelValues ...string
 
 func (o *Observer) metric(name string, labelValues []string) (sum float64, found bool) {
 	o.t.Helper()
-	families, err := o.metrics.Gather()
+	families, err := o.Metrics.Gather()
 	if err != nil {
 		o.t.Fatal(err)
 	}

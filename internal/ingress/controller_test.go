@@ -1,6 +1,7 @@
 package ingress_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,17 +9,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
-
-func TestMain(m *testing.M) { fakeapi.RunWithoutLeaks(m) }
 
 // read comes before the writes for an Ingress.
 const read = "get ingresses app/shop"
@@ -30,25 +30,24 @@ type fixture struct {
 }
 
 func start(t *testing.T, objects ...string) fixture {
-	t.Parallel()
 	f := fixture{t: t, API: fakeapi.New(t, map[string]schema.GroupVersionResource{"Ingress": ingress.Resource, "Route": route.Resource})}
 	f.Apply(strings.Join(objects, "\n---\n"))
 
-	stop := make(chan struct{})
-	t.Cleanup(func() { close(stop) })
-	routes := route.NewInformer(f.InformerClient(), "")
-	ingresses := kube.NewInformer[*unstructured.UnstructuredList](f.InformerClient().Resource(ingress.Resource), "ingresses", &unstructured.Unstructured{},
-		func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) { return u, nil })
-	go routes.Run(stop)
-	go ingresses.Run(stop)
+	f.Observer = f.Observe()
 
-	var options engine.Options
-	f.Observer, options = f.Observe()
-	options.Routes = routes
-	c, err := ingress.New(options, ingresses, nil)
+	// One worker makes the order of calls certain.
+	wiring, err := controller.NewWiring(controller.WiringConfig{REST: f.REST(), Log: f.Log, Metrics: f.Metrics, Workers: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
+	options, optionsErr := wiring.Options(nil)
+	ingresses, ingressesErr := wiring.Scoped.Metadata(ingress.Resource, true)
+	c, err := ingress.New(options, ingresses, nil)
+	if err := errors.Join(optionsErr, ingressesErr, err); err != nil {
+		t.Fatal(err)
+	}
+	wiring.SetNamespaces([]string{metav1.NamespaceAll})
+	f.Lead(wiring.Run)
 	f.Lead(c.Run)
 	f.WaitForTerm(1)
 	return f

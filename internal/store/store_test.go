@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	testingclock "k8s.io/utils/clock/testing"
 
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
@@ -34,7 +35,6 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	t.Parallel()
 	return &fixture{
 		t: t, API: fakeapi.New(t, map[string]schema.GroupVersionResource{"ConfigMap": kube.ConfigMaps}),
 		clock: testingclock.NewFakeClock(time.Date(2026, 1, 10, 0, 0, 0, 0, time.UTC)), stop: func() {},
@@ -44,9 +44,9 @@ func newFixture(t *testing.T) *fixture {
 // restart stops the last process, which saves what it has, and starts another.
 func (f *fixture) restart() {
 	f.stop()
-	observer, options := f.Observe()
+	observer := f.Observe()
 	f.observer, f.Store = observer, New(Config{
-		Client: f.InformerClient(), Namespace: "ior-system", Generator: route.ByIstio, Clock: f.clock, Log: options.Log,
+		Client: dynamic.NewForConfigOrDie(f.REST()), Namespace: "ior-system", Generator: route.ByIstio, Clock: f.clock, Log: observer.Log,
 		Exists: func(name key) bool {
 			_, exists := f.routes.Load(name)
 			return exists
