@@ -1,0 +1,110 @@
+package ior_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/maistra/ior-labelsync/internal/fakeapi"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/ior"
+)
+
+const createRoute = "create routes istio-system/bookinfo-bookinfo-gateway-684888c0ebb17f37"
+
+// istiod runs a Controller over a fake API that has one Gateway, in the namespace bookinfo.
+type istiod struct {
+	*fakeapi.API
+	*fakeapi.Observer
+	*ior.Controller
+}
+
+// start wins the election at once, and never renews the lock.
+func start(t *testing.T, config ior.Config) istiod {
+	api := fakeapi.New(t, map[string]schema.GroupVersionResource{
+		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods,
+		"Namespace": kube.Namespaces, "ConfigMap": kube.ConfigMaps, "IngressController": routers.Resource,
+	})
+	api.Ignore("configmaps")
+	for _, path := range []string{"../testdata/stock-routes/backend.yaml", "../testdata/bookinfo/gateway.yaml"} {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		api.Apply(string(text))
+	}
+	for _, name := range []string{"istio-system", "bookinfo"} {
+		api.Apply(fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {mesh: east}}}", name))
+	}
+
+	observer := api.Observe()
+	config.REST, config.Namespace, config.Log, config.Metrics = api.REST(), "istio-system", observer.Log, observer.Metrics
+	c, err := ior.New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	observer.Lead(func(ctx context.Context) {
+		c.Run(ctx.Done(), func(_ kubernetes.Interface, lead func(<-chan struct{})) { lead(ctx.Done()) })
+	})
+	return istiod{API: api, Observer: observer, Controller: c}
+}
+
+func TestWithoutARollEveryNamespaceIsServed(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, ior.Config{})
+		f.Expect(createRoute)
+		f.ExpectMetric(1, "ior_policy_valid")
+	})
+}
+
+func TestNothingStartsBeforeTheRollHasBeenRead(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, ior.Config{MemberRoll: "default"})
+		f.SetNamespaces(nil)
+		time.Sleep(time.Minute)
+		if f.Logged("Controller started") > 0 {
+			t.Error("the controller started with empty caches")
+		}
+		f.SetNamespaces([]string{"istio-system", "bookinfo"})
+		f.Expect(createRoute)
+	})
+}
+
+func TestDiscoverySelectorsFollowTheMeshConfig(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		var mesh atomic.Value
+		mesh.Store("west")
+		f := start(t, ior.Config{DiscoverySelectors: func() []*metav1.LabelSelector {
+			return []*metav1.LabelSelector{{MatchLabels: map[string]string{"mesh": mesh.Load().(string)}}}
+		}})
+		f.WaitForTerm(1)
+		f.Expect()
+
+		mesh.Store("not a label value")
+		f.MeshConfigChanged()
+		f.Expect()
+
+		mesh.Store("east")
+		f.MeshConfigChanged()
+		f.Expect(createRoute)
+	})
+}
+
+func TestALeaderThatDoesNotRenewItsLockWritesNothing(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, ior.Config{LockDuration: 30 * time.Second})
+		f.WaitForTerm(1)
+		time.Sleep(time.Minute)
+		f.Expect()
+	})
+}
