@@ -25,7 +25,7 @@ LINT = go build -o /dev/null ./... && go vet ./... && $(GOLANGCI_LINT) run
 
 .PHONY: help build demo test unit unit-fork e2e soak fuzz bench microbench lint compat lock check-lock
 .PHONY: dist image apply-istio apply-operator
-.PHONY: bin/ior-race bin/argocd FORCE
+.PHONY: bin/ior-race bin/istiod bin/argocd FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-15s %s\n", $$1, $$2}' Makefile
@@ -45,8 +45,8 @@ unit: ## Run the tests that need no API server, with the release's dependencies
 unit-fork: ## Run them with istiod's dependencies, under the race detector, and test the patches
 	$(RACE) && go test -race -parallel 16 ./...
 
-e2e: bin/ior-race bin/argocd ## Run the tests on a real API server; ARGS go to go test
-	$(E2E) IOR="$$PWD/../bin/ior-race" \
+e2e: bin/ior-race bin/istiod bin/argocd ## Run the tests on a real API server; ARGS go to go test
+	$(E2E) IOR="$$PWD/../bin/ior-race" ISTIOD="$$PWD/../bin/istiod" \
 		go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 25m ./... $(ARGS)
 
 soak: bin/ior-race ## Run OPERATIONS random edits and faults, from SEED
@@ -106,6 +106,9 @@ bin/static/%: FORCE
 
 bin/ior-race:
 	$(RELEASE) -race -o ../$@ $(COMMAND)
+
+bin/istiod:
+	go build -race -o $@ ./internal/fakeistiod
 
 bin/argocd:
 	cd e2e/argocd && go build -o ../../$@ .

@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -106,5 +107,18 @@ func TestALeaderThatDoesNotRenewItsLockWritesNothing(t *testing.T) {
 		f.WaitForTerm(1)
 		time.Sleep(time.Minute)
 		f.Expect()
+	})
+}
+
+func TestAnInvalidPolicyIsReportedAndNothingIsWritten(t *testing.T) {
+	t.Setenv("IOR_COPY_LABELS", "include:")
+	// A test that sets a variable cannot run in parallel, as under fakeapi.Run.
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, ior.Config{})
+		f.Expect()
+		f.ExpectMetric(0, "ior_policy_valid")
+		if f.Logged("IOR_COPY_LABELS: copyLabels: include has no value") != 1 {
+			t.Error("the cause was not logged")
+		}
 	})
 }

@@ -5,5 +5,4 @@ package release
 import (
 	_ "github.com/evanphx/json-patch"
 	_ "github.com/google/go-cmp/cmp"
-	_ "go.uber.org/goleak"
 )

@@ -79,10 +79,7 @@ require (
 	sigs.k8s.io/structured-merge-diff/v4 v4.7.0 // indirect
 )
 
-require (
-	github.com/google/go-cmp v0.7.0
-	go.uber.org/goleak v1.3.0
-)
+require github.com/google/go-cmp v0.7.0
 
 require github.com/evanphx/json-patch v5.6.0+incompatible
 

@@ -33,39 +33,45 @@ func (f *fixture) reject(name string) {
 }
 
 func TestAGatewayThatReturnsWithinTheGraceCausesNoWrite(t *testing.T) {
-	f := running(t, "")
-	f.Delete("Gateway", "app", "gw")
-	f.skip(controller.Grace / 2)
-	f.Apply(gw("", http(host)))
-	f.skip(controller.Grace)
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.Delete("Gateway", "app", "gw")
+		f.skip(controller.Grace / 2)
+		f.Apply(gw("", http(host)))
+		f.skip(controller.Grace)
 
-	// The next deletion has a whole grace of its own.
-	f.Delete("Gateway", "app", "gw")
-	f.skip(controller.Grace / 2)
-	f.skip(controller.Grace / 2)
-	f.Expect(getGateway, remove(host))
+		// The next deletion has a whole grace of its own.
+		f.Delete("Gateway", "app", "gw")
+		f.skip(controller.Grace / 2)
+		f.skip(controller.Grace / 2)
+		f.Expect(getGateway, remove(host))
+	})
 }
 
 func TestAServiceThatReturnsWithinTheGraceKeepsItsRoutes(t *testing.T) {
-	f := running(t, "")
-	f.Apply(service("istio-system", "second", usualPorts))
-	f.Delete("Service", "istio-system", "istio-ingressgateway")
-	f.skip(controller.Grace / 2)
-	f.Apply(service("istio-system", "istio-ingressgateway", usualPorts))
-	f.skip(controller.Grace)
-	f.Expect()
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.Apply(service("istio-system", "second", usualPorts))
+		f.Delete("Service", "istio-system", "istio-ingressgateway")
+		f.skip(controller.Grace / 2)
+		f.Apply(service("istio-system", "istio-ingressgateway", usualPorts))
+		f.skip(controller.Grace)
+		f.Expect()
+	})
 }
 
 func TestARouteThatIsPointedAtNoServiceIsRepairedAtOnce(t *testing.T) {
-	f := running(t, "")
-	f.edit(host, "spec: {to: {name: nothing}}")
-	f.Expect(getGateway, "get services istio-system/nothing", update(host))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.edit(host, "spec: {to: {name: nothing}}")
+		f.Expect(getGateway, "get services istio-system/nothing", update(host))
+	})
 }
 
 func TestARenamedGatewayTakesOverTheRoute(t *testing.T) {
 	for _, newFirst := range []bool{false, true} {
 		newFirst := newFirst
-		t.Run(fmt.Sprint("the new one first: ", newFirst), func(t *testing.T) {
+		fakeapi.Subtest(t, fmt.Sprint("the new one first: ", newFirst), func(t *testing.T) {
 			f := running(t, "")
 			f.edit(host, guards)
 			f.Expect()
@@ -98,47 +104,55 @@ func TestARenamedGatewayTakesOverTheRoute(t *testing.T) {
 }
 
 func TestARouteThatWaitsForTheHostEndsTheGrace(t *testing.T) {
-	f := running(t, "")
-	f.Delete("Gateway", "app", "gw")
-	f.Expect()
-	f.Apply(named("other/gw", http(host)))
-	f.Expect("create routes istio-system/" + routeOf("other/gw"))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.Delete("Gateway", "app", "gw")
+		f.Expect()
+		f.Apply(named("other/gw", http(host)))
+		f.Expect("create routes istio-system/" + routeOf("other/gw"))
 
-	// A router that allows wildcards looks at a rejected Route again only when that changes.
-	f.reject(routeOf("other/gw"))
-	f.Expect(getGateway, remove(host), "update routes istio-system/"+routeOf("other/gw"))
+		// A router that allows wildcards looks at a rejected Route again only when that changes.
+		f.reject(routeOf("other/gw"))
+		f.Expect(getGateway, remove(host), "update routes istio-system/"+routeOf("other/gw"))
+	})
 }
 
 func TestAHostThatIsAddedLaterInheritsNothing(t *testing.T) {
-	f := running(t, "")
-	f.edit(host, guards)
-	f.Expect()
-	f.Apply(gw("", http("renamed.example.com")))
-	f.Expect(create("renamed.example.com"))
-	f.expectField("renamed.example.com", "spec.tls", "{termination: edge}")
-	f.Apply(gw("", http("renamed.example.com", "added.example.com")))
-	f.Expect(create("added.example.com"))
-	f.expectField("added.example.com", "spec.tls", "null")
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.edit(host, guards)
+		f.Expect()
+		f.Apply(gw("", http("renamed.example.com")))
+		f.Expect(create("renamed.example.com"))
+		f.expectField("renamed.example.com", "spec.tls", "{termination: edge}")
+		f.Apply(gw("", http("renamed.example.com", "added.example.com")))
+		f.Expect(create("added.example.com"))
+		f.expectField("added.example.com", "spec.tls", "null")
+	})
 }
 
 func TestLabelsFollowWhileADeletionIsUnproven(t *testing.T) {
-	f := running(t, "labels: {router: public}")
-	f.Fail("get gateways", forbidden)
-	f.Apply(gw("labels: {router: public}"))
-	f.skip(controller.Grace)
-	f.Calls(1)
-	f.Apply(gw("labels: {team: a}"))
-	equal(t, true, fakeapi.Eventually(func() bool { return f.route(host).GetLabels()["team"] == "a" }))
-	f.expectLabels(host, "team=a")
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "labels: {router: public}")
+		f.Fail("get gateways", forbidden)
+		f.Apply(gw("labels: {router: public}"))
+		f.skip(controller.Grace)
+		f.Calls(1)
+		f.Apply(gw("labels: {team: a}"))
+		equal(t, true, fakeapi.Eventually(func() bool { return f.route(host).GetLabels()["team"] == "a" }))
+		f.expectLabels(host, "team=a")
+	})
 }
 
 func TestARouteWithoutItsGatewayIsLeftUntilItIsFiveMinutesOld(t *testing.T) {
-	f := running(t, "")
-	f.stop()
-	f.Delete("Gateway", "app", "gw")
-	f.edit(host, "metadata: {creationTimestamp: '"+time.Now().UTC().Add(-time.Minute).Format(time.RFC3339)+"'}")
-	f.start()
-	f.skip(3 * time.Minute)
-	f.skip(time.Minute)
-	f.Expect(getGateway, remove(host))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.stop()
+		f.Delete("Gateway", "app", "gw")
+		f.edit(host, "metadata: {creationTimestamp: '"+time.Now().UTC().Add(-time.Minute).Format(time.RFC3339)+"'}")
+		f.start()
+		f.skip(3 * time.Minute)
+		f.skip(time.Minute)
+		f.Expect(getGateway, remove(host))
+	})
 }

@@ -10,41 +10,48 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 func TestANamespaceJoins(t *testing.T) {
-	f := running(t, "labels: {team: a}")
-	f.members = []string{"istio-system"}
-	f.restart()
-	// The Gateway is alive outside this mesh, so its Route may be another mesh's.
-	f.Expect(getGateway)
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "labels: {team: a}")
+		f.members = []string{"istio-system"}
+		f.restart()
+		// The Gateway is alive outside this mesh, so its Route may be another mesh's.
+		f.skip(controller.Grace)
+		f.Expect(getGateway)
 
-	heal := f.Fail("informer list gateways app", forbidden)
-	f.Apply(gw("labels: {team: b}", http(host)))
-	f.wiring.SetNamespaces([]string{"istio-system", "app"})
-	f.edit(host, "metadata: {labels: {poke: p}}")
-	f.Expect()
-	equal(t, false, f.controller.HasSynced())
+		heal := f.Fail("informer list gateways app", forbidden)
+		f.Apply(gw("labels: {team: b}", http(host)))
+		f.wiring.SetNamespaces([]string{"istio-system", "app"})
+		f.edit(host, "metadata: {labels: {poke: p}}")
+		f.Expect()
+		// A namespace that may not be listed holds up no other.
+		equal(t, true, f.controller.HasSynced())
 
-	heal()
-	f.Expect(update(host))
-	f.expectLabels(host, "poke=p,team=b")
+		heal()
+		f.Expect(update(host))
+		f.expectLabels(host, "poke=p,team=b")
+	})
 }
 
 func TestTheBackendsNamespaceJoinsWithItsRoutesLate(t *testing.T) {
-	f := running(t, "")
-	f.members = []string{"app"}
-	f.restart()
-	f.ExpectEvents(warning("NoBackend"))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.members = []string{"app"}
+		f.restart()
+		f.ExpectEvents(warning("NoBackend"))
 
-	heal := f.Fail("informer list routes istio-system", forbidden)
-	f.wiring.SetNamespaces([]string{"istio-system", "app"})
-	f.Expect()
-	heal()
-	f.Apply(gw("labels: {team: b}", http(host)))
-	f.Expect(update(host))
+		heal := f.Fail("informer list routes istio-system", forbidden)
+		f.wiring.SetNamespaces([]string{"istio-system", "app"})
+		f.Expect()
+		heal()
+		f.Apply(gw("labels: {team: b}", http(host)))
+		f.Expect(update(host))
+	})
 }
 
 const listRolls = "list servicemeshmemberrolls istio-system"
@@ -85,11 +92,13 @@ func (f *fixture) expectOnlyTheDeletion() {
 }
 
 func TestANamespaceLeaves(t *testing.T) {
-	f := member(t, rollWithoutApp)
-	f.wiring.SetNamespaces([]string{"istio-system"})
-	f.expectOnlyTheDeletion()
-	f.wiring.SetNamespaces([]string{"istio-system", "app"})
-	equal(t, true, fakeapi.Eventually(func() bool { return len(f.List("Route")) == 1 }))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := member(t, rollWithoutApp)
+		f.wiring.SetNamespaces([]string{"istio-system"})
+		f.expectOnlyTheDeletion()
+		f.wiring.SetNamespaces([]string{"istio-system", "app"})
+		equal(t, true, fakeapi.Eventually(func() bool { return len(f.List("Route")) == 1 }))
+	})
 }
 
 func TestLeavingNeedsProof(t *testing.T) {
@@ -104,7 +113,7 @@ func TestLeavingNeedsProof(t *testing.T) {
 		"an unreadable field": {roll("", "members: app", "members: []"), "cannot be read"},
 	} {
 		c := c
-		t.Run(name, func(t *testing.T) {
+		fakeapi.Subtest(t, name, func(t *testing.T) {
 			f := member(t, c.roll)
 			f.wiring.SetNamespaces([]string{"istio-system"})
 			equal(t, true, fakeapi.Eventually(func() bool { return f.Logged(c.why) == 1 }))
@@ -118,100 +127,117 @@ func TestLeavingNeedsProof(t *testing.T) {
 }
 
 func TestARollThatCannotBeReadProvesNothing(t *testing.T) {
-	f := member(t, rollWithoutApp)
-	f.Fail(listRolls, forbidden)
-	f.wiring.SetNamespaces([]string{"istio-system"})
-	equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("stay as they are") == 1 }))
-	equal(t, nil, f.writes())
+	fakeapi.Run(t, func(t *testing.T) {
+		f := member(t, rollWithoutApp)
+		f.Fail(listRolls, forbidden)
+		f.wiring.SetNamespaces([]string{"istio-system"})
+		equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("stay as they are") == 1 }))
+		equal(t, nil, f.writes())
+	})
 }
 
 func TestWithoutARollNoNamespaceLeaves(t *testing.T) {
-	f := member(t, rollWithoutApp)
-	f.roll = nil
-	f.restart()
-	f.Expect()
-	f.wiring.SetNamespaces([]string{"istio-system"})
-	equal(t, getGateway, f.Calls(1)[0])
-	equal(t, nil, f.writes())
+	fakeapi.Run(t, func(t *testing.T) {
+		f := member(t, rollWithoutApp)
+		f.roll = nil
+		f.restart()
+		f.Expect()
+		f.wiring.SetNamespaces([]string{"istio-system"})
+		f.skip(controller.Grace)
+		equal(t, getGateway, f.Calls(1)[0])
+		equal(t, nil, f.writes())
+	})
 }
 
 func TestANamespaceLeavesWhileAnotherReplicaLeads(t *testing.T) {
-	f := member(t, rollWithoutApp)
-	f.resign()
-	f.wiring.SetNamespaces([]string{"istio-system"})
-	f.Expect()
-	f.Lead(f.controller.Run)
-	f.expectOnlyTheDeletion()
+	fakeapi.Run(t, func(t *testing.T) {
+		f := member(t, rollWithoutApp)
+		f.resign()
+		f.wiring.SetNamespaces([]string{"istio-system"})
+		f.Expect()
+		f.Lead(f.controller.Run)
+		f.expectOnlyTheDeletion()
+	})
 }
 
 func TestACreateInFlightWhenItsNamespaceLeavesIsNotOrphaned(t *testing.T) {
-	f := member(t, rollWithoutApp)
-	sent, dropped := make(chan struct{}), make(chan struct{})
-	f.Delay(create("b.example.com"), func() {
-		close(sent)
-		<-dropped
+	fakeapi.Run(t, func(t *testing.T) {
+		f := member(t, rollWithoutApp)
+		sent, dropped := make(chan struct{}), make(chan struct{})
+		f.Delay(create("b.example.com"), func() {
+			close(sent)
+			<-dropped
+		})
+		f.Apply(gw("", http(host, "b.example.com")))
+		<-sent
+		f.wiring.SetNamespaces([]string{"istio-system"})
+		close(dropped)
+		equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("Wrote a Route") == 4 }))
+		equal(t, 0, len(f.List("Route")))
 	})
-	f.Apply(gw("", http(host, "b.example.com")))
-	<-sent
-	f.wiring.SetNamespaces([]string{"istio-system"})
-	close(dropped)
-	equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("Wrote a Route") == 4 }))
-	equal(t, 0, len(f.List("Route")))
 }
 
 func TestAnotherRevisionsRoutesStay(t *testing.T) {
-	f := newFixture(t, gw("labels: {istio.io/rev: basic}", http(host)), rollWithoutApp)
-	revision := "basic"
-	f.roll = &types.NamespacedName{Namespace: "istio-system", Name: "default"}
-	f.revision, f.members = &revision, []string{"istio-system", "app"}
-	f.start()
-	f.Expect(create(host))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t, gw("labels: {istio.io/rev: basic}", http(host)), rollWithoutApp)
+		revision := "basic"
+		f.roll = &types.NamespacedName{Namespace: "istio-system", Name: "default"}
+		f.revision, f.members = &revision, []string{"istio-system", "app"}
+		f.start()
+		f.Expect(create(host))
 
-	f.Apply(gw("labels: {istio.io/rev: canary}", http("b.example.com")))
-	f.Expect()
-	f.restart()
-	f.Expect()
-	f.wiring.SetNamespaces([]string{"istio-system"})
-	f.Calls(1)
-	equal(t, nil, f.writes())
-	f.expectLabels(host, "istio.io/rev=basic")
+		f.Apply(gw("labels: {istio.io/rev: canary}", http("b.example.com")))
+		f.Expect()
+		f.restart()
+		f.Expect()
+		f.wiring.SetNamespaces([]string{"istio-system"})
+		f.Calls(1)
+		equal(t, nil, f.writes())
+		f.expectLabels(host, "istio.io/rev=basic")
+	})
 }
 
 func TestTheRouteAPIAppearsLate(t *testing.T) {
-	f := newFixture(t, gw("", http(host)))
-	heal := f.Fail("informer list routes", apierrors.NewNotFound(route.Resource.GroupResource(), ""))
-	f.launch()
-	f.Expect()
-	equal(t, false, f.controller.HasSynced())
-	heal()
-	f.Expect(create(host))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t, gw("", http(host)))
+		heal := f.Fail("informer list routes", apierrors.NewNotFound(route.Resource.GroupResource(), ""))
+		f.launch()
+		f.Expect()
+		equal(t, false, f.controller.HasSynced())
+		heal()
+		f.Expect(create(host))
+	})
 }
 
 func TestDiscoverySelectors(t *testing.T) {
-	namespace := func(name, mesh string) string {
-		return "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + ", labels: {mesh: " + mesh + "}}"
-	}
-	f := newFixture(t, gw("", http(host)), namespace("istio-system", "one"), namespace("app", "two"))
-	f.discovery = true
-	f.start()
-	must(t, f.controller.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()}))
-	f.Expect()
+	fakeapi.Run(t, func(t *testing.T) {
+		namespace := func(name, mesh string) string {
+			return "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + ", labels: {mesh: " + mesh + "}}"
+		}
+		f := newFixture(t, gw("", http(host)), namespace("istio-system", "one"), namespace("app", "two"))
+		f.discovery = true
+		f.start()
+		must(t, f.controller.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()}))
+		f.Expect()
 
-	f.Apply(namespace("app", "one"))
-	f.Expect(create(host))
-	f.Apply(namespace("app", "two"))
-	equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("their Routes stay as they are") == 1 }))
-	f.Apply(gw("labels: {team: b}", http(host)))
-	f.Expect()
+		f.Apply(namespace("app", "one"))
+		f.Expect(create(host))
+		f.Apply(namespace("app", "two"))
+		equal(t, true, fakeapi.Eventually(func() bool { return f.Logged("their Routes stay as they are") == 1 }))
+		f.Apply(gw("labels: {team: b}", http(host)))
+		f.Expect()
 
-	must(t, f.controller.SetSelectors(nil))
-	f.Expect(update(host))
+		must(t, f.controller.SetSelectors(nil))
+		f.Expect(update(host))
+	})
 }
 
 func TestDiscoverySelectorsNeedAnInformerOfNamespaces(t *testing.T) {
-	f := running(t, "")
-	err := f.controller.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()})
-	equal(t, "selecting namespaces needs an informer of Namespaces", fmt.Sprint(err))
-	f.Apply(gw("labels: {team: a}", http(host)))
-	f.Expect(update(host))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		err := f.controller.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()})
+		equal(t, "selecting namespaces needs an informer of Namespaces", fmt.Sprint(err))
+		f.Apply(gw("labels: {team: a}", http(host)))
+		f.Expect(update(host))
+	})
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/maistra/ior-labelsync/internal/fakeapi"
 )
 
 // eachStockCase calls test with the Gateway of each case, and the Routes that stock made from it.
@@ -21,7 +23,7 @@ func eachStockCase(t *testing.T, test func(t *testing.T, name, gateway, routes s
 		if !os.IsNotExist(err) {
 			must(t, err)
 		}
-		t.Run(name, func(t *testing.T) { test(t, name, gateway, string(routes)) })
+		fakeapi.Subtest(t, name, func(t *testing.T) { test(t, name, gateway, string(routes)) })
 	}
 }
 
@@ -107,7 +109,7 @@ func TestAdoptsTheNameFromMaistra21(t *testing.T) {
 	const name = "bookinfo-bookinfo-gateway-525eca1d5089dbdc"
 	for title, annotations := range map[string]string{"annotated": "{maistra.io/original-host: '*'}", "not annotated": "{}"} {
 		annotations := annotations
-		t.Run(title, func(t *testing.T) {
+		fakeapi.Subtest(t, title, func(t *testing.T) {
 			f := newFixture(t, readFile(t, "../../testdata/bookinfo/gateway.yaml"), `
 apiVersion: route.openshift.io/v1
 kind: Route

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -89,117 +88,135 @@ func (f fixture) expectLabels(name, want string) {
 }
 
 func TestLabelsFollowToEveryRoute(t *testing.T) {
-	f := start(t, shop("true", "public: 'true', old: o"), made("a", "public: 'true', old: o, foreign: f"), made("b", "public: 'true', old: o"))
-	f.Expect()
-	before := f.Get("Route", "app", "a")
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, shop("true", "public: 'true', old: o"), made("a", "public: 'true', old: o, foreign: f"), made("b", "public: 'true', old: o"))
+		f.Expect()
+		before := f.Get("Route", "app", "a")
 
-	// No policy applies: OpenShift 4.21 would put a withheld label back.
-	f.Apply(shop("true", "public: 'false', app.kubernetes.io/instance: shop"))
-	f.Expect(read, "update routes app/a", "update routes app/b")
-	f.expectLabels("a", "app.kubernetes.io/instance=shop,foreign=f,public=false")
-	f.expectLabels("b", "app.kubernetes.io/instance=shop,public=false")
+		// No policy applies: OpenShift 4.21 would put a withheld label back.
+		f.Apply(shop("true", "public: 'false', app.kubernetes.io/instance: shop"))
+		f.Expect(read, "update routes app/a", "update routes app/b")
+		f.expectLabels("a", "app.kubernetes.io/instance=shop,foreign=f,public=false")
+		f.expectLabels("b", "app.kubernetes.io/instance=shop,public=false")
 
-	after := f.Get("Route", "app", "a")
-	after.SetLabels(before.GetLabels())
-	after.SetManagedFields(before.GetManagedFields())
-	after.SetResourceVersion(before.GetResourceVersion())
-	if diff := cmp.Diff(before, after); diff != "" {
-		t.Errorf("more than labels changed:\n%s", diff)
-	}
+		after := f.Get("Route", "app", "a")
+		after.SetLabels(before.GetLabels())
+		after.SetManagedFields(before.GetManagedFields())
+		after.SetResourceVersion(before.GetResourceVersion())
+		if diff := cmp.Diff(before, after); diff != "" {
+			t.Errorf("more than labels changed:\n%s", diff)
+		}
+	})
 }
 
 func TestAStaleOrEditedRouteIsRepaired(t *testing.T) {
-	f := start(t, shop(" True\n", "public: 'false'"), made("a", "public: 'true', old: o"))
-	f.Expect(read, "update routes app/a")
-	f.expectLabels("a", "public=false")
-	f.Apply(made("a", "public: 'true', foreign: f"))
-	f.Expect(read, "update routes app/a")
-	f.expectLabels("a", "foreign=f,public=false")
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, shop(" True\n", "public: 'false'"), made("a", "public: 'true', old: o"))
+		f.Expect(read, "update routes app/a")
+		f.expectLabels("a", "public=false")
+		f.Apply(made("a", "public: 'true', foreign: f"))
+		f.Expect(read, "update routes app/a")
+		f.expectLabels("a", "foreign=f,public=false")
+	})
 }
 
 func TestNothingIsWrittenWithoutOptingIn(t *testing.T) {
-	f := start(t, shop("-", "public: 'false'"), made("a", "public: 'true'"))
-	f.Expect()
-	f.ExpectMetric(1, "ior_routes_stale_labels")
-	f.Apply(shop("false", "public: 'false'"))
-	f.Expect()
-	f.Apply(shop("true", "public: 'false'"))
-	f.Expect(read, "update routes app/a")
-	f.ExpectMetric(0, "ior_routes_stale_labels")
-	f.Apply(shop("-", "public: 'true'"))
-	f.Expect()
-	f.Delete("Ingress", "app", "shop")
-	f.Expect()
-	f.ExpectEvents()
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, shop("-", "public: 'false'"), made("a", "public: 'true'"))
+		f.Expect()
+		f.ExpectMetric(1, "ior_routes_stale_labels")
+		f.Apply(shop("false", "public: 'false'"))
+		f.Expect()
+		f.Apply(shop("true", "public: 'false'"))
+		f.Expect(read, "update routes app/a")
+		f.ExpectMetric(0, "ior_routes_stale_labels")
+		f.Apply(shop("-", "public: 'true'"))
+		f.Expect()
+		f.Delete("Ingress", "app", "shop")
+		f.Expect()
+		f.ExpectEvents()
+	})
 }
 
 func TestAnInvalidValueRaisesOneEvent(t *testing.T) {
-	f := start(t, shop("yes", "public: 'false'"), made("a", "public: 'true'"))
-	for _, labels := range []string{"a: b", "c: d"} {
-		f.Apply(shop("yes", labels))
-		f.Expect()
-	}
-	f.ExpectEvents("Warning InvalidAnnotationValue Ingress app/shop")
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, shop("yes", "public: 'false'"), made("a", "public: 'true'"))
+		for _, labels := range []string{"a: b", "c: d"} {
+			f.Apply(shop("yes", labels))
+			f.Expect()
+		}
+		f.ExpectEvents("Warning InvalidAnnotationValue Ingress app/shop")
+	})
 }
 
 func TestOtherRoutesAreUntouched(t *testing.T) {
-	stale := func(name, from, to string) string { return strings.ReplaceAll(made(name, "public: 'true'"), from, to) }
-	start(t, shop("true", "public: 'false'"),
-		stale("earlier-ingress", "shop-uid", "earlier-uid"),
-		stale("no-owner", "  ownerReferences:", "  #"),
-		stale("not-controlled", "controller: true", "controller: false"),
-		stale("other-kind", "networking.k8s.io/v1", "networking.internal.knative.dev/v1alpha1"),
-		stale("other-namespace", "namespace: app", "namespace: other"),
-	).Expect()
+	fakeapi.Run(t, func(t *testing.T) {
+		stale := func(name, from, to string) string { return strings.ReplaceAll(made(name, "public: 'true'"), from, to) }
+		start(t, shop("true", "public: 'false'"),
+			stale("earlier-ingress", "shop-uid", "earlier-uid"),
+			stale("no-owner", "  ownerReferences:", "  #"),
+			stale("not-controlled", "controller: true", "controller: false"),
+			stale("other-kind", "networking.k8s.io/v1", "networking.internal.knative.dev/v1alpha1"),
+			stale("other-namespace", "namespace: app", "namespace: other"),
+		).Expect()
+	})
 }
 
 func TestWithNoManagedFieldsTheIngressIsMirrored(t *testing.T) {
-	bare, _, _ := strings.Cut(made("a", "public: 'true', foreign: f"), "  managedFields:")
-	f := start(t, shop("true", "public: 'false'"), bare)
-	f.Expect(read, "update routes app/a")
-	f.expectLabels("a", "public=false")
+	fakeapi.Run(t, func(t *testing.T) {
+		bare, _, _ := strings.Cut(made("a", "public: 'true', foreign: f"), "  managedFields:")
+		f := start(t, shop("true", "public: 'false'"), bare)
+		f.Expect(read, "update routes app/a")
+		f.expectLabels("a", "public=false")
+	})
 }
 
 func TestAnEqualForeignLabelBecomesOurs(t *testing.T) {
-	f := start(t, shop("true", "foreign: f"), made("a", "foreign: f"))
-	f.Expect(read, "update routes app/a")
-	if !kube.FieldsByManager(f.Get("Route", "app", "a").GetManagedFields())["ior"].Labels.Has("foreign") {
-		t.Fatal("the label was not claimed")
-	}
-	f.Apply(shop("true", ""))
-	f.Expect(read, "update routes app/a")
-	f.expectLabels("a", "")
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, shop("true", "foreign: f"), made("a", "foreign: f"))
+		f.Expect(read, "update routes app/a")
+		if !kube.FieldsByManager(f.Get("Route", "app", "a").GetManagedFields())["ior"].Labels.Has("foreign") {
+			t.Fatal("the label was not claimed")
+		}
+		f.Apply(shop("true", ""))
+		f.Expect(read, "update routes app/a")
+		f.expectLabels("a", "")
+	})
 }
 
 // From 4.21 OpenShift copies the labels too, and its write can be seen before the Ingress's.
 func TestALaggingCacheDoesNotUndoOpenShiftsCopy(t *testing.T) {
-	f := start(t, shop("true", "public: 'true'"), made("a", "public: 'true'"))
-	f.Expect()
-	f.Apply(strings.Replace(shop("true", "public: 'false'"), "annotations: {", "annotations: {"+fakeapi.Unseen+": 'true', ", 1))
-	f.Apply(made("a", "public: 'false'"))
-	f.Expect(read)
-	f.expectLabels("a", "public=false")
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, shop("true", "public: 'true'"), made("a", "public: 'true'"))
+		f.Expect()
+		f.Apply(strings.Replace(shop("true", "public: 'false'"), "annotations: {", "annotations: {"+fakeapi.Unseen+": 'true', ", 1))
+		f.Apply(made("a", "public: 'false'"))
+		f.Expect(read)
+		f.expectLabels("a", "public=false")
+	})
 }
 
 // OpenShift patches a Route's annotations whenever the Ingress's change, and so races with a label in the same edit.
 func TestOpenShiftsOwnPatchIsNoRivalry(t *testing.T) {
-	f := start(t, shop("true", "public: v"), made("a", "public: v"))
-	f.Expect()
-	for _, value := range []string{"a", "b", "c", "d"} {
-		heal := f.Fail("update", apierrors.NewConflict(route.Resource.GroupResource(), "a", nil))
-		f.Apply(shop("true", "public: "+value))
-		f.Calls(2)
-		patched := f.Get("Route", "app", "a")
-		patched.SetAnnotations(map[string]string{"note": value})
-		f.Put(patched)
-		f.Calls(2)
-		heal()
-		fakeapi.Eventually(func() bool { return f.Get("Route", "app", "a").GetLabels()["public"] == value })
-		f.expectLabels("a", "public="+value)
-		f.Calls(0)
-	}
-	f.ExpectEvents()
-	if repairs := f.Metric("ior_route_repairs_total"); repairs != 0 {
-		t.Errorf("%v repairs were counted, want none", repairs)
-	}
+	fakeapi.Run(t, func(t *testing.T) {
+		f := start(t, shop("true", "public: v"), made("a", "public: v"))
+		f.Expect()
+		for _, value := range []string{"a", "b", "c", "d"} {
+			heal := f.Fail("update", apierrors.NewConflict(route.Resource.GroupResource(), "a", nil))
+			f.Apply(shop("true", "public: "+value))
+			f.Calls(2)
+			patched := f.Get("Route", "app", "a")
+			patched.SetAnnotations(map[string]string{"note": value})
+			f.Put(patched)
+			f.Calls(2)
+			heal()
+			fakeapi.Eventually(func() bool { return f.Get("Route", "app", "a").GetLabels()["public"] == value })
+			f.expectLabels("a", "public="+value)
+			f.Calls(0)
+		}
+		f.ExpectEvents()
+		if repairs := f.Metric("ior_route_repairs_total"); repairs != 0 {
+			t.Errorf("%v repairs were counted, want none", repairs)
+		}
+	})
 }

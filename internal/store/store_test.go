@@ -95,108 +95,122 @@ func (f *fixture) expectConfigMaps(want int) {
 var private = map[string]string{"router": "private"}
 
 func TestAMemoryOutlivesTheProcessButItsKeyDoesNot(t *testing.T) {
-	f := newFixture(t)
-	f.restart()
-	m := memory("app", "web", host, private)
-	m.Termination, m.HasKey, m.KeyPair = "edge", true, &route.KeyPair{Certificate: "CERTIFICATE", Key: "SECRET"}
-	f.live(m)
-	f.expectConfigMaps(1)
-	f.lose(m)
-	f.expect(host, m)
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.restart()
+		m := memory("app", "web", host, private)
+		m.Termination, m.HasKey, m.KeyPair = "edge", true, &route.KeyPair{Certificate: "CERTIFICATE", Key: "SECRET"}
+		f.live(m)
+		f.expectConfigMaps(1)
+		f.lose(m)
+		f.expect(host, m)
 
-	f.restart()
-	m.KeyPair = nil
-	f.expect(host, m)
-	if text := fmt.Sprint(f.List("ConfigMap")); strings.Contains(text, "SECRET") {
-		t.Errorf("the key is stored: %s", text)
-	}
+		f.restart()
+		m.KeyPair = nil
+		f.expect(host, m)
+		if text := fmt.Sprint(f.List("ConfigMap")); strings.Contains(text, "SECRET") {
+			t.Errorf("the key is stored: %s", text)
+		}
+	})
 }
 
 func TestAMemoryLastsThirtyDaysLongerThanItsRoute(t *testing.T) {
-	f := newFixture(t)
-	f.restart()
-	m := memory("app", "web", host, private)
-	f.live(m)
-	f.clock.Step(2 * Retention)
-	f.lose(m)
-	f.clock.Step(Retention)
-	f.restart()
-	f.expect(host, m)
-	f.clock.Step(time.Second)
-	f.restart()
-	f.expect(host)
-	f.expectConfigMaps(0)
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.restart()
+		m := memory("app", "web", host, private)
+		f.live(m)
+		f.clock.Step(2 * Retention)
+		f.lose(m)
+		f.clock.Step(Retention)
+		f.restart()
+		f.expect(host, m)
+		f.clock.Step(time.Second)
+		f.restart()
+		f.expect(host)
+		f.expectConfigMaps(0)
+	})
 }
 
 func TestARouteWithoutAdditionsIsNotStored(t *testing.T) {
-	f := newFixture(t)
-	f.restart()
-	f.live(memory("app", "web", host, nil))
-	f.lose(memory("app", "web", host, nil))
-	f.stop()
-	f.expectConfigMaps(0)
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.restart()
+		f.live(memory("app", "web", host, nil))
+		f.lose(memory("app", "web", host, nil))
+		f.stop()
+		f.expectConfigMaps(0)
+	})
 }
 
 func TestAnEditOfTheLiveRouteReachesEarlierMemories(t *testing.T) {
-	f := newFixture(t)
-	f.restart()
-	both := map[string]string{"router": "private", "team": "a"}
-	f.lose(memory("app", "old", host, both))
-	f.live(memory("app", "new", host, both))
-	f.live(memory("app", "new", host, private))
-	f.expect(host, memory("app", "new", host, private), memory("app", "old", host, private))
-	f.live(memory("app", "new", host, nil))
-	f.expect(host)
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.restart()
+		both := map[string]string{"router": "private", "team": "a"}
+		f.lose(memory("app", "old", host, both))
+		f.live(memory("app", "new", host, both))
+		f.live(memory("app", "new", host, private))
+		f.expect(host, memory("app", "new", host, private), memory("app", "old", host, private))
+		f.live(memory("app", "new", host, nil))
+		f.expect(host)
+	})
 }
 
 func TestOneTenantsChurnEvictsOnlyItsOwn(t *testing.T) {
-	f := newFixture(t)
-	f.restart()
-	victim, kept := memory("app", "web", host, private), memory("noisy", "kept", "kept.example.com", private)
-	f.lose(victim)
-	f.live(kept)
-	large := map[string]string{"large": strings.Repeat("x", MaxBytes/10)}
-	for i := 0; i < 20; i++ {
-		f.clock.Step(time.Second)
-		f.lose(memory("noisy", fmt.Sprint("r", i), fmt.Sprint(i, ".example.com"), large))
-	}
-	f.restart()
-	f.expect(host, victim)
-	f.expect(kept.Host, kept)
-	f.expect("0.example.com")
-	f.expect("19.example.com", memory("noisy", "r19", "19.example.com", large))
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.restart()
+		victim, kept := memory("app", "web", host, private), memory("noisy", "kept", "kept.example.com", private)
+		f.lose(victim)
+		f.live(kept)
+		large := map[string]string{"large": strings.Repeat("x", MaxBytes/10)}
+		for i := 0; i < 20; i++ {
+			f.clock.Step(time.Second)
+			f.lose(memory("noisy", fmt.Sprint("r", i), fmt.Sprint(i, ".example.com"), large))
+		}
+		f.restart()
+		f.expect(host, victim)
+		f.expect(kept.Host, kept)
+		f.expect("0.example.com")
+		f.expect("19.example.com", memory("noisy", "r19", "19.example.com", large))
+	})
 }
 
 func TestWithoutTheRightMemoriesLastAsLongAsTheProcess(t *testing.T) {
-	f := newFixture(t)
-	for _, verb := range []string{"list", "create"} {
-		f.Fail("informer "+verb+" configmaps", apierrors.NewForbidden(kube.ConfigMaps.GroupResource(), "", errors.New("no")))
-	}
-	f.restart()
-	m := memory("app", "web", host, private)
-	f.lose(m)
-	f.expect(host, m)
-	f.stop()
-	if n := f.observer.Logged("cannot be stored"); n != 1 {
-		t.Errorf("it said so %d times", n)
-	}
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		for _, verb := range []string{"list", "create"} {
+			f.Fail(verb+" configmaps", apierrors.NewForbidden(kube.ConfigMaps.GroupResource(), "", errors.New("no")))
+		}
+		f.restart()
+		m := memory("app", "web", host, private)
+		f.lose(m)
+		f.expect(host, m)
+		f.stop()
+		if n := f.observer.Logged("cannot be stored"); n != 1 {
+			t.Errorf("it said so %d times", n)
+		}
+	})
 }
 
 func TestAConfigMapOfALaterFormatIsLeftAlone(t *testing.T) {
-	f := newFixture(t)
-	m := memory("app", "web", host, private)
-	name := shardID{routes: "istio-system", gateways: "app"}.name()
-	f.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: ior-system, name: " + name + ", labels: {maistra.io/ior-store: '2'}}, data: {later: x}}")
-	before := f.List("ConfigMap")
-	f.restart()
-	f.live(m)
-	if !fakeapi.Eventually(func() bool { return f.IsSaved(routeOf(m)) }) {
-		t.Error("a deletion would wait for good")
-	}
-	f.stop()
-	if diff := cmp.Diff(before, f.List("ConfigMap")); diff != "" {
-		t.Error(diff)
-	}
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		m := memory("app", "web", host, private)
+		name := shardID{routes: "istio-system", gateways: "app"}.name()
+		f.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: ior-system, name: " + name + ", labels: {maistra.io/ior-store: '2'}}, data: {later: x}}")
+		before := f.List("ConfigMap")
+		f.restart()
+		f.live(m)
+		if !fakeapi.Eventually(func() bool { return f.IsSaved(routeOf(m)) }) {
+			t.Error("a deletion would wait for good")
+		}
+		f.stop()
+		if diff := cmp.Diff(before, f.List("ConfigMap")); diff != "" {
+			t.Error(diff)
+		}
+	})
 }
 
 func routeOf(m route.Memory) *route.Route {
@@ -206,24 +220,26 @@ func routeOf(m route.Memory) *route.Route {
 }
 
 func TestFormat1IsRead(t *testing.T) {
-	f := newFixture(t)
-	text, err := os.ReadFile("../../testdata/released/store.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	f.Apply(string(text))
-	f.restart()
-	f.expect("shop.example.com", route.Memory{
-		Route: key{Namespace: "istio-system", Name: "shop-web-951623a26f8b3388"}, Gateway: key{Namespace: "shop", Name: "web"}, Host: "shop.example.com",
-		Additions: route.Additions{
-			Labels: private, Annotations: map[string]string{route.WhitelistAnnotation: "10.0.0.0/8"}, Termination: "reencrypt", Insecure: "Redirect",
-			DestinationCA: "CA", ExternalCertificate: "shop-tls", HasKey: true, TenantKeys: []string{"router"},
-		},
-		Kept: route.Kept{
-			KeptLabels: map[string]string{"zone": "dmz"}, KeptAnnotations: map[string]string{route.AllowlistAnnotation: "10.0.0.0/8"},
-			Guards: []string{"zone"}, Frozen: true,
-		},
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		text, err := os.ReadFile("../../testdata/released/store.yaml")
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.Apply(string(text))
+		f.restart()
+		f.expect("shop.example.com", route.Memory{
+			Route: key{Namespace: "istio-system", Name: "shop-web-951623a26f8b3388"}, Gateway: key{Namespace: "shop", Name: "web"}, Host: "shop.example.com",
+			Additions: route.Additions{
+				Labels: private, Annotations: map[string]string{route.WhitelistAnnotation: "10.0.0.0/8"}, Termination: "reencrypt", Insecure: "Redirect",
+				DestinationCA: "CA", ExternalCertificate: "shop-tls", HasKey: true, TenantKeys: []string{"router"},
+			},
+			Kept: route.Kept{
+				KeptLabels: map[string]string{"zone": "dmz"}, KeptAnnotations: map[string]string{route.AllowlistAnnotation: "10.0.0.0/8"},
+				Guards: []string{"zone"}, Frozen: true,
+			},
+		})
+		f.clock.Step(Retention)
+		f.expect("shop.example.com")
 	})
-	f.clock.Step(Retention)
-	f.expect("shop.example.com")
 }
