@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
@@ -78,7 +77,6 @@ func TestGatewayAPIListeners(t *testing.T) {
 	f.waitForHosts("plain.example.com", "secure.example.com", "stream.example.com", "both.example.com")
 	equal(t, 4, len(f.writes()))
 
-	owner := metav1.OwnerReference{APIVersion: "gateway.networking.k8s.io/v1", Kind: "Gateway", Name: "web", UID: f.get(gateway).GetUID(), Controller: new(true)}
 	for host, tls := range map[string]string{
 		"plain.example.com": "port-80", "secure.example.com": "port-443 passthrough",
 		"stream.example.com": "port-9443 passthrough", "both.example.com": "port-443 passthrough Redirect",
@@ -87,7 +85,7 @@ func TestGatewayAPIListeners(t *testing.T) {
 		equal(t, tls, f.tlsOf(route))
 		equal(t, host+" web-istio", cluster.Field(route, "spec.host")+" "+cluster.Field(route, "spec.to.name"))
 		equal(t, "ior-gateway-api", route.GetLabels()["maistra.io/generated-by"])
-		equal(t, []metav1.OwnerReference{owner}, route.GetOwnerReferences())
+		equal(t, nil, route.GetOwnerReferences())
 	}
 	f.start("")
 	f.expectNoWrite()
@@ -149,11 +147,10 @@ func TestGatewayAPIHasThePolicyAndRepair(t *testing.T) {
 
 	f.label(route, "router: private")
 	f.expectNoWrite()
-	f.patch(route, "{metadata: {labels: {team: theirs}, ownerReferences: null}, spec: {to: {name: gone}}}")
+	f.patch(route, "{metadata: {labels: {team: theirs}}, spec: {to: {name: gone}}}")
 	f.expect("update", route)
 	repaired := f.waitForLabels(route, "router=private,team=a")
 	equal(t, before.Object["spec"], repaired.Object["spec"])
-	equal(t, before.GetOwnerReferences(), repaired.GetOwnerReferences())
 	f.delete(route)
 	f.expect("create", route)
 	f.waitForLabels(route, "router=private,team=a")
@@ -163,15 +160,11 @@ func TestGatewayAPIHasThePolicyAndRepair(t *testing.T) {
 	f.waitForLabels(route, "router=private,tier=web")
 	equal(t, "port-80 edge Redirect", f.tlsOf(route))
 
-	// A Gateway that was made again while no controller ran has a new UID, which the garbage collector goes by.
-	f.must(f.ior.Stop())
-	f.delete(gateway)
-	f.apiGateway(f.app, "web", managed, listener)
-	f.start("")
+	// An earlier release made the Gateway the owner, and the garbage collector would go by that.
+	f.patch(route, fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, name: web, uid: '%s', controller: true}]}",
+		f.get(gateway).GetUID()))
 	f.expect("update", route)
-	owners := f.get(route).GetOwnerReferences()
-	equal(t, 1, len(owners))
-	equal(t, f.get(gateway).GetUID(), owners[0].UID)
+	equal(t, nil, f.get(route).GetOwnerReferences())
 }
 
 func TestBothKindsOfGatewayCanShareANameAndAHost(t *testing.T) {
@@ -186,6 +179,7 @@ func TestBothKindsOfGatewayCanShareANameAndAHost(t *testing.T) {
 	f.expect("create", istio, api)
 	f.waitForLabels(istio, "kind=istio")
 	f.delete(cluster.Ref(cluster.Gateway, f.app, "web"))
+	f.waitUntilGone(istio)
 	f.expect("delete", istio)
 	f.waitForLabels(api, "kind=api")
 }
@@ -220,7 +214,7 @@ func TestATenantCannotReachAGatewayAPIGateway(t *testing.T) {
 	f.waitForReason(gateway, "NoBackend")
 	f.expectNoWrite()
 	f.delete(gateway)
-	f.expect("delete", route)
 	f.waitUntilGone(route)
+	f.expect("delete", route)
 	equal(t, forged, u.get(forged))
 }
