@@ -29,17 +29,26 @@ type serverTLS struct {
 func hostsOf(servers []server) []Host {
 	type position struct{ host, server int }
 	var hosts []Host
-	first := map[string]position{}
+	// first is by the host as it is written, and plain by its DNS name.
+	first, plain := map[string]position{}, map[string]position{}
 	withoutSNI := portsWithoutSNI(servers)
 	for i, server := range servers {
 		next := server.describe(withoutSNI)
 		for _, name := range server.Hosts {
 			next.Name = name
-			if at, seen := first[name]; seen {
+			at, seen := first[name]
+			if other, respelt := plain[Hostname(name)]; !seen && respelt && next.Protocol.speaksTLS() && hosts[other.host].AlsoTLS == nil {
+				at, seen = other, true
+				first[name] = at
+			}
+			if seen {
 				hosts[at.host].join(next, at.server, i)
 				continue
 			}
 			first[name] = position{host: len(hosts), server: i}
+			if _, taken := plain[Hostname(name)]; !taken && next.Protocol == HTTP && Hostname(name) != AnyHost {
+				plain[Hostname(name)] = first[name]
+			}
 			hosts = append(hosts, next)
 		}
 	}

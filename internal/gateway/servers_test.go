@@ -48,6 +48,7 @@ func TestServers(t *testing.T) {
 	)
 	for name, c := range map[string]struct{ servers, want string }{
 		"HTTP, then TLS":            {http("a.b") + passthrough("a.b"), "a.b:80&a.b:443"},
+		"spelt in two ways":         {http("ns/a.b *") + passthrough("*/A.b ./*"), "ns/a.b:80&*/A.b:443 *:80 ./*:443"},
 		"each said twice":           {http("a.b a.b") + passthrough("a.b a.b"), "a.b:80&a.b:443"},
 		"no redirect over HTTP":     {http("a.b") + otherHTTPS("a.b") + redirect("*"), "a.b:80&a.b:9443+sni *:80+redirect"},
 		"a third server":            {http("a.b") + passthrough("a.b") + otherHTTPS("a.b"), "a.b:80+shadows&a.b:443"},

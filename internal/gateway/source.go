@@ -73,6 +73,7 @@ type Host struct {
 	// Shadowed says which later server of the host gets no Route, if one does not.
 	Shadowed []string
 	// AlsoTLS is set on a plain HTTP host that has a TLS server too, which gets a second Route.
+	// That server may spell the host in another way.
 	AlsoTLS *Host
 	// Unconfirmed is set while no status has accepted the host. It keeps the Route that it has, and gets no first one.
 	Unconfirmed bool

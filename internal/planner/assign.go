@@ -35,6 +35,10 @@ func (n names) assign(hosts []*host, routes []*route.Route) (map[*host][]*route.
 	byName, byOriginal := make(map[string]*host, len(hosts)), make(map[string]*host, len(hosts))
 	for _, h := range hosts {
 		byName[n.usual(h.Name)], byOriginal[h.Name] = h, h
+		if h.AlsoTLS != nil && h.AlsoTLS.Name != h.Name {
+			// Stock IOR gives each spelling a Route, which routers reject for as long as neither has a path.
+			byName[n.usual(h.AlsoTLS.Name)] = h
+		}
 	}
 
 	assigned := make(map[*host][]*route.Route, len(hosts))

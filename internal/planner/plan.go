@@ -162,7 +162,12 @@ func (p *planner) planRoutes(h *host, all []*route.Route) {
 			continue
 		}
 		served = served || r.DeletionTimestamp == nil
-		p.add(p.update(r, h, service, duplicates...))
+		donors := duplicates
+		if h.isTwin && recordedHost(r).Name != h.Name {
+			// It had another spelling and may never have been served, so it starts with the plain Route's additions.
+			donors = append(append([]*route.Route(nil), duplicates...), h.twins...)
+		}
+		p.add(p.update(r, h, service, donors...))
 	}
 	if len(obsolete) > 0 {
 		p.planReplacement(h, obsolete, served)

@@ -51,7 +51,7 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 		if len(found.Candidates) > 0 || len(gw.Selector) == 0 {
 			return found
 		}
-		if len(used) == 0 {
+		if len(used) == 0 && (gw.OptedIn || !gateway.IsInternal(gw.Selector)) {
 			used = []key{usualBackend(gw, r.Meshes.Settings(gw.Namespace).Trusted)}
 		}
 		for _, name := range used {
