@@ -42,6 +42,7 @@ func TestExplainNamesTheCause(t *testing.T) {
 		"a bad certificate":            {web + rejected("ExtendedValidationFailed"), "ExtendedValidationFailed: router default rejects the Route: expired", "correct"},
 		"another controller's Ingress": {strings.Replace(ingressYAML("shop/web", "", shopHost), "spec: {", "spec: {ingressClassName: nginx, ", 1), "spec.ingressClassName gives it to", "openshift-default"},
 
+		"an egress gateway":    {strings.Replace(web, "ingressgateway", "my-egress", 1), "InternalGateway", "manageRoute"},
 		"a withheld allowlist": {gatewayYAML("shop/web", allowlist("10.0.0.0/8", "maistra.io/exclude-annotations: 'haproxy*'"), shopHost), "ExposureHeld", ""},
 		"a host that holds a remedy": {gatewayYAML("shop/web", "", "x; do this/"+shopHost) + routeYAML("istio-system/shop-web-"+hashOfOddHost, "", "host: other.example.com"),
 			"NameTaken", "delete that Route"},

@@ -21,6 +21,9 @@ var inputHelp = fmt.Sprintf(`With -f or -k, read manifests (at most %d MiB) and 
 read the cluster. With no scope flag, find the meshes there as `+"`ior run`"+` does, each
 with the policy in its control plane, unless --policy gives one for all.`, input.MaxMiB)
 
+// deployNamespace is where deploy/ runs the controller.
+const deployNamespace = "ior-system"
+
 // inputFlags are those by which the read-only commands find their objects and policy.
 type inputFlags struct {
 	commonFlags
@@ -37,6 +40,8 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&f.files.Kustomization, "kustomize", "k", "", "render the kustomization in `FOLDER`, as kubectl does")
 	flags.BoolVarP(&f.files.Recursive, "recursive", "R", false, "read the folders within -f folders")
 	flags.StringVarP(&f.files.Namespace, "namespace", "n", "default", "namespace of the manifests that name none")
+	flags.StringVar(&f.reader.StoreNamespace, "leader-elect-namespace", "",
+		"the controller's namespace, where it remembers earlier Routes (default "+deployNamespace+"; as in ior run if that is out of scope)")
 	cobra.CheckErr(cmd.MarkFlagDirname("kustomize"))
 }
 
@@ -64,6 +69,8 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 		return in, err
 	case cmd.Flags().Changed("kustomize") && f.files.Kustomization == "":
 		return in, emptyFlag("kustomize")
+	case cmd.Flags().Changed("leader-elect-namespace") && len(validation.IsDNS1123Label(f.reader.StoreNamespace)) > 0:
+		return in, fmt.Errorf("--leader-elect-namespace: %.100q is not a namespace name", f.reader.StoreNamespace)
 	case len(validation.IsDNS1123Label(f.files.Namespace)) > 0:
 		return in, fmt.Errorf("-n: %.100q is not a namespace name", f.files.Namespace)
 	case fromFiles(cmd) && s.MemberRoll != nil:
@@ -109,6 +116,12 @@ func (f *inputFlags) readCluster(cmd *cobra.Command, s meshes.Scope) (*input.Obj
 	cluster.Config = config
 	if cluster.Home == "" {
 		cluster.Home = namespace
+	}
+	// The store is never searched for, since a tenant could plant one.
+	if cluster.StoreNamespace == "" && s.Contains(deployNamespace) {
+		cluster.StoreNamespace = deployNamespace
+	} else if cluster.StoreNamespace == "" {
+		cluster.StoreNamespace = controllerNamespace(s, namespace)
 	}
 	return cluster.Read(cmd.Context(), s)
 }

@@ -44,6 +44,7 @@ func TestAKustomizationThatIsRefused(t *testing.T) {
 		"a Helm chart":          {"helmCharts: [{name: chart}]", "", "--enable-helm"},
 		"no object":             {"resources: [file.yaml]", "# empty", "there is no object"},
 		"aliases":               {"resources: [file.yaml]", bomb, "aliases expand past the limit of 8 MiB"},
+		"a name with a comma":   {"{resources: [file.yaml], namePrefix: a}", object("v1", "Service", "a/'b,c'", "", ""), "kustomize cannot render this"},
 		"a large file":          {"resources: [file.yaml]", strings.Repeat("# text\n", 2<<20), "limit of 8 MiB"},
 		"a patch with a key":    {"patches:\n- patch: |\n    key: " + key, "", "REDACTED"},
 		"a patch with its data": {"patches:\n- patch: 'tls.key: " + encoded + "'", "", "REDACTED"},

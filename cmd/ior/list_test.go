@@ -57,6 +57,7 @@ func TestList(t *testing.T) {
 		Routers: []string{"default"}, Admission: map[string]string{"default": "Admitted"}, State: "Admitted",
 	}, listing.Routes[1])
 
+	ior("", "list", "-f", "../../testdata/urls/ingress-class.yaml").expect(t, 0, "Ingress repo/repo would get no Route")
 	ior(input, "list", "-f", "-", "--router", "pubic").expect(t, 2, "there are: default, private")
 	ior(input, "list", "-f", "-", "--router=").expect(t, 2, "--router is empty")
 	ior(input, "list", "-f", "-", "-o", "yaml").expect(t, 2, "choose table, wide or json")

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/run"
 	"github.com/maistra/ior-labelsync/internal/engine"
 )
@@ -113,11 +114,16 @@ func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
 	if f.qps > 0 {
 		o.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, int(f.qps)+1)
 	}
-	switch {
-	case o.LeaseNamespace == "" && o.Scope.Contains(namespace):
-		o.LeaseNamespace = namespace
-	case o.LeaseNamespace == "":
-		o.LeaseNamespace = o.Scope.Namespaces[0] // rights may end with the scope
+	if o.LeaseNamespace == "" {
+		o.LeaseNamespace = controllerNamespace(o.Scope, namespace)
 	}
 	return nil
+}
+
+// controllerNamespace is the default of --leader-elect-namespace, given the Pod's or the context's namespace.
+func controllerNamespace(s meshes.Scope, own string) string {
+	if s.Contains(own) {
+		return own
+	}
+	return s.Namespaces[0] // rights may end with the scope
 }

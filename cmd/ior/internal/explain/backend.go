@@ -32,7 +32,7 @@ func (e *explainer) backendOf(t *trace) destination {
 
 func (e *explainer) destinationOf(t *trace, service key) destination {
 	d := destination{name: service}
-	if d.service = e.Services[d.name]; d.service == nil && t.plan != nil && !e.Live {
+	if d.service = e.Services[d.name]; d.service == nil && t.plan != nil {
 		d.service = t.plan.Candidate(d.name)
 		d.assumed = d.service != nil
 	}

@@ -6,13 +6,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// routesHidden reports whether a Gateway may have a Route that could not be read.
-func (e *explainer) routesHidden() bool { return len(e.Unread[route.Resource]) > 0 }
+// hiddenFrom names what could not be read, if that leaves it open which Routes a Gateway has. Otherwise it returns "".
+func (e *explainer) hiddenFrom(plan *simulate.Plan) string {
+	switch {
+	case !e.Live || plan.Ref.Group != "" && e.Knows(plan.Ref.Namespace, route.Resource):
+		// The Routes of a Gateway API Gateway are in its own namespace.
+	case len(e.Unread[route.Resource]) > 0:
+		return "the Routes of " + plan.Ref.String()
+	case e.Refused.Has(meshes.ControlPlanes.Resource):
+		return "the control planes, which say where the Routes of " + plan.Ref.String() + " are"
+	}
+	return ""
+}
 
 // readinessOf returns what the controller has told a Gateway's team. whyNot is set if that is of no use.
 func readinessOf(gw *gateway.Source) (_ gateway.Readiness, whyNot string) {
@@ -28,7 +39,8 @@ func readinessOf(gw *gateway.Source) (_ gateway.Readiness, whyNot string) {
 
 // withCondition replaces the traces whose Routes may only be hidden with those that the Gateway's condition describes.
 func (e *explainer) withCondition(plan *simulate.Plan, missing, withRoute []*trace) (traces []*trace) {
-	if !e.routesHidden() || len(missing) == 0 {
+	hidden := e.hiddenFrom(plan)
+	if hidden == "" || len(missing) == 0 {
 		return missing
 	}
 	readiness, whyNot := readinessOf(plan.Gateway)
@@ -60,7 +72,7 @@ func (e *explainer) withCondition(plan *simulate.Plan, missing, withRoute []*tra
 				t.answers = append(t.answers, simulate.Answer{Router: router, Reason: string(admission.Admitted)})
 			}
 		case !found && (len(lines[t.Host]) == 0 || readiness.Omitted > 0):
-			t.fault = hiddenRoute(plan, whyNot)
+			t.fault = hiddenRoute(plan, hidden, whyNot)
 		}
 		traces = append(traces, t)
 	}
@@ -93,14 +105,14 @@ func hasTwoServers(t *trace) bool {
 	return false
 }
 
-func hiddenRoute(plan *simulate.Plan, whyNot string) *fault {
+func hiddenRoute(plan *simulate.Plan, hidden, whyNot string) *fault {
 	if plan.Gateway.OptedOut != "" {
 		whyNot = "the controller leaves it alone, as " + plan.Gateway.OptedOut
 	}
 	return &fault{
 		reason: reasonForbidden, unknown: true,
-		cause:  fmt.Sprintf("you may not list the Routes of %s, and %s", plan.Ref, whyNot),
-		remedy: "if the Gateway has just changed, ask again in a moment; otherwise ask someone who may list Routes in every namespace",
+		cause:  fmt.Sprintf("you may not list %s, and %s", hidden, whyNot),
+		remedy: "if the Gateway has just changed, ask again in a moment; otherwise ask someone who may read the whole cluster",
 	}
 }
 

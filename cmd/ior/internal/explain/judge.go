@@ -61,7 +61,7 @@ func byHost(warnings []route.Warning) map[string][]route.Warning {
 
 // planIsBlind reports whether the plans lack Routes, backends or settings that the controller sees.
 func (e *explainer) planIsBlind() bool {
-	return e.routesHidden() || e.Refused.HasAny(kube.Services, kube.Pods, meshes.ControlPlanes.Resource)
+	return len(e.Unread[route.Resource]) > 0 || e.Refused.HasAny(kube.Services, kube.Pods, meshes.ControlPlanes.Resource)
 }
 
 // warningsOf returns the warnings about t's host, and then those about all of its source's.

@@ -36,6 +36,8 @@ type Cluster struct {
 	Diagnosis bool
 	// Home is the caller's namespace. A diagnosis reads it, and its mesh's gateways', if it may not read all.
 	Home string
+	// StoreNamespace is where the controllers keep what they remember of earlier Routes.
+	StoreNamespace string
 	// RoutesOnly leaves out the sources and their backends.
 	RoutesOnly bool
 	// Focus, if set, is given the Routes, routers and sources, and says which of them the caller needs more of.
@@ -162,7 +164,7 @@ func (r reader) readBackends(ctx context.Context) error {
 	if r.Focus != nil {
 		return r.readFocus(ctx, r.Focus(r.Objects))
 	}
-	steps := []step{func(ctx context.Context) error { return r.findGone(ctx, sets.KeySet(r.Routes)) }}
+	steps := []step{r.readStore, func(ctx context.Context) error { return r.findGone(ctx, sets.KeySet(r.Routes)) }}
 	if len(r.Gateways)+len(r.APIGateways) > 0 {
 		steps = append(steps, func(ctx context.Context) error { return r.listScope(ctx, kube.Services, addService) })
 	}

@@ -54,6 +54,7 @@ func (r reader) readFocus(ctx context.Context, f Focus) error {
 		func(ctx context.Context) error { return r.listOnly(ctx, kube.Services, namespaces, addService) },
 		func(ctx context.Context) error { return r.listOnly(ctx, kube.Pods, namespaces, addPod) },
 		r.readIngressClasses,
+		r.readStore,
 	)
 }
 

@@ -21,19 +21,29 @@ var keyMaterial = regexp.MustCompile(`(?s)-----BEGIN.*?(-----END[A-Z ]*-----|$)|
 // file above its own folder.
 func render(dir string) ([]byte, error) {
 	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk(), reader: yamltext.NewReader(MaxKustomizeMiB)}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+	text, err := build(disk, dir)
 	if disk.refusal != nil {
 		return nil, disk.refusal
-	}
-	var text []byte
-	if err == nil {
-		text, err = resources.AsYaml()
 	}
 	if err != nil {
 		// Kustomize quotes whole patches and objects in its errors.
 		return nil, fmt.Errorf("%.2000s", keyMaterial.ReplaceAllString(err.Error(), output.Redacted))
 	}
 	return text, nil
+}
+
+func build(disk filesys.FileSystem, dir string) (text []byte, err error) {
+	// Kustomize panics at some bad input, such as a name with a comma.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("kustomize cannot render this; check the names of its objects: %v", cause)
+		}
+	}()
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+	if err != nil {
+		return nil, err
+	}
+	return resources.AsYaml()
 }
 
 // limitedDisk counts what kustomize reads, and what the YAML aliases in it expand to.

@@ -17,6 +17,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	routestore "github.com/maistra/ior-labelsync/internal/store"
 )
 
 type key = types.NamespacedName
@@ -45,6 +46,9 @@ type Objects struct {
 	TLSSecrets map[key]bool
 	// Meshes has the settings of each namespace.
 	Meshes *meshes.Set
+
+	// Store, if set, holds what the controllers remember of earlier Routes.
+	Store *routestore.Store
 
 	// Live is set if the objects are all that a cluster has. Files leave much out.
 	Live bool

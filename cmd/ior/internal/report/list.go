@@ -91,11 +91,25 @@ func List(run *simulate.Run, router string) (Listing, error) {
 
 	if !run.Live {
 		run.NoteRouters(routes)
+		noteUnexposed(run)
 	} else if state.RoutersAssumed() && len(routes) > 0 {
 		run.Note("no IngressController was read, so the routers are those in each Route's status, which may name one that it has left")
 	}
 	listing.Notes = run.AllNotes()
 	return listing, nil
+}
+
+// noteUnexposed names the sources that a reader would look for in vain.
+func noteUnexposed(run *simulate.Run) {
+	var names []string
+	for _, plan := range run.Plans {
+		if len(plan.Changes) == 0 && plan.Meta().Name != "" && plan.Skipped == "" && (plan.Gateway == nil || plan.Gateway.OptedOut == "") {
+			names = append(names, plan.Ref.String())
+		}
+	}
+	if len(names) > 0 {
+		run.Note("%s would get no Route; `ior explain` says why", output.Some(names))
+	}
 }
 
 func listed(run *simulate.Run, state *simulate.State, r *route.Route, only string) Listed {

@@ -19,7 +19,6 @@ import (
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/internal/store"
 )
 
 type key = types.NamespacedName
@@ -27,12 +26,10 @@ type key = types.NamespacedName
 // Input is what a Run is made from.
 type Input struct {
 	*input.Objects
-	// Store, if set, holds what the controllers remember of earlier Routes.
-	Store *store.Store
 	// Base, if set, is the manifests before a change. Their Routes stand in for the cluster's.
 	Base *Input
 	// Diagnosis also follows sources whose backends could not be read, and
-	// Ingresses whose Routes are not among the files or could not be read.
+	// Ingresses whose Routes are not among the files.
 	Diagnosis bool
 }
 
