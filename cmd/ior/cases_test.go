@@ -50,7 +50,7 @@ func TestCases(t *testing.T) {
 		}},
 		"server-on-target-port.yaml": {backends: []string{pears + "front:http"}, findings: newPears},
 		"template.yaml":              {findings: []string{"!Unjudged"}, texts: map[string]int{"was skipped; pipe `oc process`": 1}},
-		"two-control-planes.yaml":    {texts: map[string]int{`"policy": {}`: 1}},
+		"two-control-planes.yaml":    {texts: map[string]int{`"policy": {}`: 3}},
 		"wildcard-not-admitted.yaml": {
 			backends: []string{"*." + pears + usual + "http2"}, findings: []string{"!NotAdmitted orchard/pears"}, texts: map[string]int{"WildcardsAllowed": 1},
 		},
