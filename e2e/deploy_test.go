@@ -122,6 +122,9 @@ func TestDeployClusterWide(t *testing.T) {
 	a.checkRouters("other")
 	equal(t, true, a.can("update", "routes"))
 	equal(t, false, a.can("patch", "routes") || a.can("get", "secrets"))
+	equal(t, true, a.can("create", "configmaps", "-n", "ior-system") && a.can("watch", "configmaps/ior-leader", "-n", "other"))
+	equal(t, false, a.can("list", "configmaps", "-n", "other") || a.can("update", "configmaps/ior-leader", "-n", "other"))
+	equal(t, false, a.can("update", "gateways.networking.istio.io") || a.can("update", "ingresses"))
 }
 
 func TestDeployNamespaced(t *testing.T) {
@@ -165,4 +168,17 @@ func (a admin) overlay(resource, fields string) string {
 	text := fmt.Sprintf("resources: [%q]\n%s", resource, fields)
 	a.must(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(text), 0o600))
 	return dir
+}
+
+func TestAnEarlierInstallsPolicyIsNotDroppedSilently(t *testing.T) {
+	f := newFixture(t) // whose own namespace is its app's
+	f.kubectl("", "create", "configmap", "-n", f.app, "ior-policy-5t7b", "--from-literal=policy.yaml=exclude: [cost]")
+	_, route := f.gateway("web", "labels: {team: a, cost: '1'}", "web.example.com")
+	p := f.launch("")
+	equal(t, true, p.Wait() != nil)
+	f.contains(p.Log(), f.app+"/ior-policy-5t7b; move it to the annotation maistra.io/openshift-route")
+	f.waitUntilGone(route)
+
+	f.start("exclude: [cost]")
+	f.waitForLabels(route, "team=a")
 }

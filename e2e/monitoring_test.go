@@ -72,8 +72,12 @@ func TestMonitoringFitsTheDeployment(t *testing.T) {
 
 	// A rule on a metric or a label that does not exist would never fire.
 	f.apply(cluster.GatewayYAML(f.app, "warned", "no-such-gateway", "", "web.example.com"))
-	f.start("")
+	f.bind(f.app, "ClusterRole", "ior-gateway-api")
+	f.bind(f.edge, "ClusterRole", "ior-gateway-api")
+	f.start("", "--controllers=gateway-api") // whose API this cluster lacks
 	f.settle()
+	f.waitForMetric(`ior_unused{controller="gateway-api"}`, 1)
+	equal(t, 1, f.metric("ior_unused"))
 	_, page, err := f.ior.Get("/metrics")
 	a.must(err)
 	delete(expressions, "IORDown")

@@ -15,10 +15,10 @@ spec:
       annotations:
         summary: No replica of ior can be scraped.
         description: Existing Routes still serve, but may not follow their Gateways and Ingresses. Check the ior Pods.
-    # A controller whose API is not installed has no ior_leader, and one that
+    # A controller whose API is not installed needs no leader, and one that
     # stands by for a mesh still leads.
     - alert: IORNoLeader
-      expr: max by (namespace, controller) (ior_leader) == 0
+      expr: max by (namespace, controller) (ior_leader unless ior_unused == 1) == 0
       for: 5m
       labels: {severity: warning}
       annotations:

@@ -15,13 +15,15 @@ var correctInstall = map[string]string{
 	`up{job="ior-metrics", pod="a"}`:                               "1",
 	`ior_leader{controller="gateway", pod="a"}`:                    "1",
 	`ior_leader{controller="gateway", pod="b"}`:                    "0",
+	`ior_unused{controller="gateway", pod="a"}`:                    "0",
+	`ior_leader{controller="gateway-api", pod="a"}`:                "0",
+	`ior_unused{controller="gateway-api", pod="a"}`:                "1",
+	`ior_warnings{reason="BuiltInIORActive"}`:                      "1",
 	`ior_queue_depth{controller="gateway", pod="a"}`:               "0",
 	`ior_queue_depth{controller="gateway", pod="b"}`:               "7",
 	`ior_policy_valid{mesh="east/basic"}`:                          "1",
 	`ior_warnings{controller="gateway", reason="InternalGateway"}`: "1",
 	`ior_warnings{controller="gateway", reason="NoBackend"}`:       "0",
-
-	`ior_warnings{controller="gateway", reason="BuiltInIORActive"}`: "1",
 }
 
 func TestAlerts(t *testing.T) {

@@ -9,10 +9,13 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // Options are the settings of `ior run`.
@@ -43,6 +46,7 @@ func Run(ctx context.Context, o Options) error {
 	var leading []func(context.Context)
 	for _, c := range h.controllers {
 		c, lead := c, c.lead
+		metrics.MustRegister(c.unusedGauge())
 		if o.LeaderElect {
 			if lead, err = elected(o, "ior-"+c.name, c.fence, c.lead); err != nil {
 				return fmt.Errorf("leader election: %w", err)
@@ -60,6 +64,9 @@ func Run(ctx context.Context, o Options) error {
 		return fmt.Errorf("--metrics-address: %w", err)
 	}
 	defer stopServing()
+	if err := h.checkPolicyMaps(ctx); err != nil {
+		return err
+	}
 
 	var running wait.Group
 	running.StartWithContext(ctx, tuneGC)
@@ -69,4 +76,37 @@ func Run(ctx context.Context, o Options) error {
 	}
 	running.Wait()
 	return nil
+}
+
+// unusedGauge lets an alert tell a controller that has nothing to serve from one that has no leader.
+func (c *hosted) unusedGauge() prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name:        "ior_unused",
+		Help:        "1 while the controller waits for an API that is not installed, or for rights that are optional.",
+		ConstLabels: prometheus.Labels{"controller": c.name},
+	}, func() float64 {
+		if c.excuse() != "" {
+			return 1
+		}
+		return 0
+	})
+}
+
+// checkPolicyMaps refuses to go on without a policy that an earlier install had. In a rolling
+// update, the old Pods then keep serving. It asks until the API server gives an answer.
+func (h *host) checkPolicyMaps(ctx context.Context) (refusal error) {
+	if h.meshes == nil || h.Policy.From != "" {
+		return nil
+	}
+	// It ends with an error only if ctx does.
+	_ = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
+		configMaps, err := kube.List(ctx, h.reader, kube.ConfigMaps, h.LeaseNamespace, metav1.ListOptions{})
+		if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+			h.Log.Error(err, "Cannot list ConfigMaps, and will try again", "namespace", h.LeaseNamespace)
+			return false, nil
+		}
+		refusal = meshes.CheckPolicyMaps(configMaps)
+		return true, nil
+	})
+	return refusal
 }
