@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -38,6 +39,9 @@ func serviceAccountOf(deployment appsv1.Deployment) string {
 	return "system:serviceaccount:" + deployment.Namespace + ":" + deployment.Spec.Template.Spec.ServiceAccountName
 }
 
+// routersRefused matches the refusals that deploy/namespaced expects, since it does not bind ior-routers.
+var routersRefused = regexp.MustCompile(`(ingresscontrollers\.operator\.openshift\.io|namespaces) is forbidden`)
+
 // runDeployment runs a Deployment's command with any more flags, as its service account, until it is ready.
 func (a admin) runDeployment(deployment appsv1.Deployment, flags ...string) *cluster.Process {
 	a.Helper()
@@ -57,7 +61,14 @@ func (a admin) runDeployment(deployment appsv1.Deployment, flags ...string) *clu
 	p, err := a.Cluster.Run(config, "", append(command, "--metrics-address=127.0.0.1:0")...)
 	a.must(err)
 	a.stopAtEnd(p)
-	a.Cleanup(func() { equal(a, false, strings.Contains(p.Log(), "forbidden")) })
+	a.Cleanup(func() {
+		namespaced := strings.Contains(strings.Join(container.Args, " "), "--namespaces=")
+		for line := range strings.Lines(p.Log()) {
+			if strings.Contains(line, "forbidden") && (!namespaced || !routersRefused.MatchString(line)) {
+				a.Errorf("a right is missing: %s", line)
+			}
+		}
+	})
 	a.waitForStatus(p, container.LivenessProbe.HTTPGet.Path, http.StatusOK)
 	a.waitForStatus(p, container.ReadinessProbe.HTTPGet.Path, http.StatusOK)
 	return p
