@@ -74,6 +74,13 @@ func TestExplainNamesTheCause(t *testing.T) {
 	}
 }
 
+func TestAGatewayThatIsLeftAloneIsServedByAnyRoute(t *testing.T) {
+	web := gatewayYAML("shop/web", "labels: {istio.io/rev: old}", shopHost, "b.example.com")
+	ior(web+stored(t, web), "explain", "gateway/web", "-f", "-", "--revision", "new").expect(t, 0, "Every host of Gateway web would be served")
+	ior(web+routeYAML("shop/r", "", "host: "+shopHost), "explain", "gateway/web", "-f", "-", "--revision", "new").
+		expect(t, 1, "b.example.com would not be served", "OutOfScope")
+}
+
 func TestExplainShowsTheWholeWay(t *testing.T) {
 	r := ior("", "explain", shopHost, "-f", "../../testdata/explain")
 	equal(t, 1, r.code)

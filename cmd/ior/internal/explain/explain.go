@@ -44,10 +44,11 @@ type Explanation struct {
 
 type explainer struct {
 	*simulate.Run
-	// state is what is judged, and hosts holds the hosts that each of its Routes asks for.
-	state *simulate.State
-	hosts map[key][]string
-	pods  podCache
+	// state is what is judged. hosts holds the hosts that each of its Routes asks for, and claimants the reverse.
+	state     *simulate.State
+	hosts     map[key][]string
+	claimants map[string][]key
+	pods      podCache
 }
 
 // fault is why a host is not served, and what to do about it.
@@ -90,6 +91,12 @@ func New(run *simulate.Run, subject Subject) (*Explanation, error) {
 		e.state = run.Before
 	}
 	e.hosts = hostsOfRoutes(e.state.Routers, e.state.Routes)
+	e.claimants = make(map[string][]key, len(e.hosts))
+	for name, hosts := range e.hosts {
+		for _, host := range hosts {
+			e.claimants[host] = append(e.claimants[host], name)
+		}
+	}
 	x := &Explanation{explainer: e, subject: subject}
 	if subject.Port != "" {
 		run.Note("port %s is not judged: a router usually listens on 80 and 443, whatever the Gateway's ports are", subject.Port)

@@ -46,11 +46,7 @@ func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
 	for _, plan := range e.Plans {
 		if meta := plan.Meta(); s.names(plan.Ref.Kind, key{Namespace: meta.Namespace, Name: meta.Name}) {
 			namespaces.Insert(meta.Namespace)
-			all := e.tracesOf(plan)
-			if len(all) == 0 {
-				all = []*trace{{plan: plan}}
-			}
-			traces = append(traces, all...)
+			traces = append(traces, e.traceSource(plan)...)
 		} else if s.Kind == "Route" {
 			for _, t := range e.tracesOf(plan) {
 				if t.route != nil && s.names("Route", t.route.Key()) {
@@ -77,6 +73,23 @@ func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
 	}
 	e.judge(traces)
 	return traces, nil
+}
+
+// traceSource returns at least one trace. Any Route will do for a host that the controller leaves to others.
+func (e *explainer) traceSource(plan *simulate.Plan) (traces []*trace) {
+	for _, t := range e.tracesOf(plan) {
+		var others []*trace
+		if t.route == nil && !anyManaged([]*trace{t}) {
+			others = e.otherRoutes(nil, t.Host)
+			e.judge(others)
+			sortBy(others, Served, Unknown, NotServed)
+		}
+		traces = append(traces, append(others, t)[0])
+	}
+	if len(traces) == 0 {
+		return []*trace{{plan: plan}}
+	}
+	return traces
 }
 
 // traceHost judges a host by the sources that ask for it. Someone else's Route
@@ -112,12 +125,8 @@ func (e *explainer) traceHost(host string) []*trace {
 // otherRoutes traces the Routes for host that are not among traces.
 func (e *explainer) otherRoutes(traces []*trace, host string) (others []*trace) {
 	claimants := map[key]*route.Route{}
-	for name, hosts := range e.hosts {
-		for _, claimed := range hosts {
-			if claimed == host {
-				claimants[name] = e.state.Routes[name]
-			}
-		}
+	for _, name := range e.claimants[host] {
+		claimants[name] = e.state.Routes[name]
 	}
 	for _, t := range traces {
 		if t.route != nil {

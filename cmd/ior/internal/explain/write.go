@@ -60,6 +60,8 @@ func (x *Explanation) conclusion() string {
 		return fmt.Sprintf("Cannot tell whether %s is served.", name)
 	case x.Verdict() == NotServed:
 		return fmt.Sprintf("%s %s served.", name, isNot)
+	case len(x.traces) > 1 && x.subject.Host == "" && t.plan == nil:
+		return fmt.Sprintf("Every host of %s %s.", x.subject, served)
 	case len(x.traces) > 1 && x.subject.Host == "":
 		return fmt.Sprintf("Every host of %s %s.", t.plan.Ref, served)
 	case t.reported:
