@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,25 +22,24 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// guide runs the commands of docs/service-mesh-3.md, in a folder that has a copy of deploy/.
+// guide runs the commands of a page of docs/.
 type guide struct {
 	admin
-	dir string
+	dir, page string
 }
 
-func newGuide(a admin) guide {
-	g := guide{a, a.TempDir()}
-	a.must(os.CopyFS(filepath.Join(g.dir, "deploy"), os.DirFS("../deploy")))
+func newGuide(a admin, page string) guide {
+	g := guide{a, a.TempDir(), a.read("../docs/" + page)}
 	a.must(os.Symlink(filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl"), filepath.Join(g.dir, "oc")))
 	a.must(os.Symlink(cluster.IOR(), filepath.Join(g.dir, "ior")))
 	return g
 }
 
-// run runs the guide's command that starts with prefix, and returns its standard output.
+// run runs the page's first command that starts with prefix, and returns its standard output.
 // replacements are pairs of a placeholder and its value.
 func (g guide) run(prefix string, replacements ...string) string {
 	g.Helper()
-	command := regexp.MustCompile(`(?m)^ *` + regexp.QuoteMeta(prefix) + `(.*\\\n)*.*`).FindString(g.read("../docs/service-mesh-3.md"))
+	command := regexp.MustCompile(`(?m)^ *` + regexp.QuoteMeta(prefix) + `(.*\\\n)*.*`).FindString(g.page)
 	if command == "" {
 		g.Fatalf("the guide has no command that starts with %q", prefix)
 	}
@@ -86,86 +86,127 @@ func (a admin) watchRoutes() func(last *unstructured.Unstructured) []string {
 	}
 }
 
-// This hands the Routes to Git and takes them back, and then moves the mesh with the controller.
+// chartsOwn is the metadata by which the 2.x operator knows an object of its chart.
+const chartsOwn = "labels: {app.kubernetes.io/managed-by: maistra-istio-operator}," +
+	" ownerReferences: [{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, name: basic, uid: '1'}]"
+
+const chartsRoute = "{apiVersion: route.openshift.io/v1, kind: Route, metadata: {namespace: istio-system, name: istio-ingressgateway, " +
+	chartsOwn + "}, spec: {to: {kind: Service, name: istio-ingressgateway}, port: {targetPort: 8080}}}"
+
+// reconcileChart does to the ingress gateway's Route and Service what the 2.x operator does when the control plane
+// has been edited or deleted. It recreates a Route that its chart has, and prunes what is its own and no longer wanted.
+func (m *meshes) reconcileChart(controlPlane *unstructured.Unstructured) {
+	m.Helper()
+	smcp, err := m.Get(m.Context(), controlPlane)
+	m.must(client.IgnoreNotFound(err))
+	enabled := func(path ...string) bool {
+		value, set, _ := unstructured.NestedBool(smcp.Object, slices.Concat([]string{"spec", "gateways"}, path, []string{"enabled"})...)
+		return err == nil && (value || !set)
+	}
+	prune := func(ref *unstructured.Unstructured) {
+		if object := m.get(ref); object.GetLabels()["app.kubernetes.io/managed-by"] != "" || err != nil && len(object.GetOwnerReferences()) > 0 {
+			m.delete(ref)
+		}
+	}
+	route := cluster.Ref(cluster.Route, "istio-system", "istio-ingressgateway")
+	if enabled("ingress") && enabled("ingress", "routeConfig") {
+		m.delete(route)
+		m.apply(chartsRoute)
+	} else {
+		prune(route)
+	}
+	if !enabled("ingress") {
+		prune(cluster.Ref(cluster.Service, "istio-system", "istio-ingressgateway"))
+	}
+	if err == nil {
+		spec, err := json.Marshal(smcp.Object["spec"])
+		m.must(err)
+		m.must(m.SetStatus(m.Context(), controlPlane, "{appliedSpec: "+string(spec)+"}"))
+	}
+}
+
+// This starts from stock IOR. On the way it hands the Routes to Git, and takes them back.
 func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
-	t.Parallel()
-	a := ownCluster(t, cluster.Options{})
-	a.apply(cluster.BackendYAML("istio-system", "ingressgateway") + cluster.BackendYAML("blog", "own") + cluster.NamespaceYAML("bookinfo", "outsider"))
-	g := newGuide(a)
-	service := cluster.Ref(cluster.Service, "istio-system", "istio-ingressgateway")
-	a.patch(service, "metadata: {labels: {app.kubernetes.io/managed-by: maistra-istio-operator},"+
-		" ownerReferences: [{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, name: basic, uid: '1'}]}")
-	roll := a.setMembers("istio-system", "bookinfo", "blog")
-	a.apply(cluster.GatewayYAML("bookinfo", "web", "ingressgateway", "labels: {step: s0}", "*", "https://books.example.com") +
-		cluster.GatewayYAML("blog", "web", "own", "labels: {step: s0}", "blog.example.com"))
-	a.gatewayIn("outsider", "web", "")
-	routes := []*unstructured.Unstructured{
-		cluster.Ref(cluster.Route, "istio-system", cluster.RouteName("bookinfo", "web", "*")),
-		cluster.Ref(cluster.Route, "istio-system", cluster.RouteName("bookinfo", "web", "books.example.com")),
-		cluster.Ref(cluster.Route, "blog", cluster.RouteName("blog", "web", "blog.example.com")),
+	m := newMeshes(t, cluster.Options{})
+	g, git := newGuide(m.admin, "service-mesh-3.md"), newGuide(m.admin, "gitops.md")
+	m.ingressGateways("istio-system")
+	m.patch(cluster.Ref(cluster.Service, "istio-system", "istio-ingressgateway"), "metadata: {"+chartsOwn+"}")
+	m.teams("shop", "blog", "outsider")
+	old := cluster.Mesh{Namespace: "istio-system", Members: []string{"shop", "blog"}, IOR: true, Settings: without("'cost.example.com/*'")}
+	m.set(old)
+	m.apply(chartsRoute)
+	for _, team := range old.Members {
+		m.relabel(team, "a: null, b: null, cost.example.com/centre: x")
+		m.must(m.Create(t.Context(), "pilot-discovery", stockRouteYAML(team, "istio-system", team+".example.com", "cost.example.com/centre: x")))
 	}
-	stopWatching := a.watchRoutes()
-	a.kubectl("", "apply", "-k", "../deploy")
-	old := a.runDeployment(a.deployment(), "--member-roll=istio-system/default")
-	for i, route := range routes {
-		routes[i] = a.waitForLabels(route, "step=s0")
-	}
+	stopWatching := m.watchRoutes()
 	steps := 0
 	stillFollow := func() {
 		t.Helper()
 		steps++
-		for _, namespace := range []string{"bookinfo", "blog"} {
-			a.label(cluster.Ref(cluster.Gateway, namespace, "web"), fmt.Sprint("step: s", steps))
+		for _, team := range old.Members {
+			m.relabel(team, fmt.Sprint("step: s", steps))
 		}
-		for _, before := range routes {
-			equal(t, before.Object["spec"], a.waitForLabels(before, fmt.Sprint("step=s", steps)).Object["spec"])
-		}
+		m.expectRoutes(fmt.Sprint("shop in istio-system: step=s", steps), fmt.Sprint("blog in istio-system: step=s", steps))
 	}
+
+	m.contains(g.run("ior plan"), "0 to create, 2 to update, 0 to delete")
+	m.start()
+	m.waitForReason(old.Ref(), "BuiltInIORActive")
+	m.expectRoutes("shop in istio-system: cost.example.com/centre=x", "blog in istio-system: cost.example.com/centre=x")
+	g.run("oc patch route")
+	g.run("oc patch smcp")
+	m.reconcileChart(old.Ref())
+	stillFollow()
+
+	git.run("ior export --output-dir")
+	equal(t, 2, strings.Count(git.run("oc apply -k routes"), "configured"))
+	equal(t, "", git.run("oc get routes -A"))
+	for _, team := range old.Members {
+		git.run("oc label route", "NAME", teamRoute(team, "istio-system").GetName())
+	}
+	stillFollow()
 
 	// An injected gateway takes over behind the same Service. Here there is even a moment with no Pod.
-	a.delete(cluster.Ref(cluster.Pod, "istio-system", "istio-ingressgateway-0"))
-	a.waitForReason(cluster.Ref(cluster.Gateway, "bookinfo", "web"), "NoBackend")
+	m.delete(cluster.Ref(cluster.Pod, "istio-system", "istio-ingressgateway-0"))
+	m.waitForReason(cluster.Ref(cluster.Gateway, "shop", "web"), "NoBackend")
 	stillFollow()
-	a.apply(cluster.PodYAML("istio-system", "injected", "istio: ingressgateway, sidecar.istio.io/inject: 'true', maistra.io/expose-route: 'true'"))
+	m.apply(cluster.PodYAML("istio-system", "injected", "istio: ingressgateway, maistra.io/expose-route: 'true'"))
 	g.run("oc patch service")
-	equal(t, 0, len(a.get(service).GetOwnerReferences())+len(a.get(service).GetLabels()))
+	g.run(`oc patch smcp basic -n istio-system --type=merge -p '{"spec": {"gateways": {"ingress"`)
+	m.reconcileChart(old.Ref())
 	stillFollow()
 
-	g.run("ior export")
-	equal(t, len(routes), strings.Count(g.run("oc apply -k routes"), "configured"))
-	equal(t, "", g.run("oc get routes -A"))
-	for _, route := range routes {
-		g.run("oc label route", "NAME -n istio-system", route.GetName()+" -n "+route.GetNamespace())
-	}
-	stillFollow()
-
-	// The scope changes in a rolling update.
+	// The namespaces are in both meshes, and follow the older one while the policies differ.
 	g.run("oc label namespace")
-	equal(t, len(routes), strings.Count(g.run("ior plan"), "unchanged  "))
-	current := a.runDeployment(a.deployment(), "--namespace-selector=istio-discovery=enabled", "--gateway-namespaces=istio-system")
-	a.must(old.Stop())
+	three := cluster.Mesh3{Name: "default", Namespace: "istio-system", Labels: "istio-discovery: enabled"}
+	m.must(m.ApplyMesh3(t.Context(), three))
+	m.waitForReason(old.Ref(), "PolicyConflict", "Istio default")
+	stillFollow()
+	m.apply(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(g.page)[1])
+	m.contains(g.run("ior plan --check"), "2 unchanged")
+
+	// Service Mesh 2 goes: its members leave, and then the roll, the control plane and their APIs.
+	m.must(m.SetMembers(t.Context(), "istio-system"))
+	stillFollow()
+	m.delete(cluster.Ref(cluster.MemberRoll, "istio-system", "default"))
+	m.delete(old.Ref())
+	m.reconcileChart(old.Ref())
+	m.kubectl("", "delete", "crd", "servicemeshmemberrolls.maistra.io", "servicemeshcontrolplanes.maistra.io")
+	m.must(m.ior.WaitForLog(t.Context(), `meshes="found Istio default (policy from its annotation)"`, 1))
 	stillFollow()
 
-	// The 2.6 control plane goes: its members leave, and then the roll and its API.
-	a.setMembers("istio-system")
-	stillFollow()
-	a.delete(roll)
-	a.kubectl("", "delete", "crd", "servicemeshmemberrolls.maistra.io")
-	stillFollow()
-
-	// A label that is removed by mistake is no proof of leaving either.
-	a.kubectl("", "label", "namespace", "bookinfo", "istio-system", "istio-discovery-")
-	a.must(current.WaitForLog(t.Context(), "no longer match", 2))
-	a.kubectl("", "label", "namespace", "istio-system", "bookinfo", "istio-discovery=enabled")
+	// A label that is removed by mistake is no proof of leaving. An upgrade's new revision may select by another.
+	m.kubectl("", "label", "namespace", "shop", "istio-discovery-", "mesh=next")
+	m.must(m.ior.WaitForLog(t.Context(), "no longer in a mesh", 1))
+	three.Revision, three.Labels, three.Settings = "default-next", "mesh: next", old.Settings
+	m.must(m.ApplyMesh3(t.Context(), three))
 	stillFollow()
 
-	_, last := a.gatewayIn("bookinfo", "last", "")
-	var want []string
-	for _, route := range routes {
-		want = append(want, "ADDED "+route.GetName())
-	}
-	got := slices.DeleteFunc(stopWatching(last), func(event string) bool { return strings.HasPrefix(event, "MODIFIED") })
-	equal(t, slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got)))
+	_, last := m.gatewayIn("shop", "last", "")
+	equal(t, nil, slices.DeleteFunc(stopWatching(last), func(event string) bool {
+		return strings.HasPrefix(event, "MODIFIED")
+	}))
 }
 
 func TestRevisionLeavesOtherRevisionsAlone(t *testing.T) {
