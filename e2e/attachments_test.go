@@ -62,7 +62,6 @@ func (f *fixture) expectPlanToAgree() {
 
 func TestGatewayAPIServesEveryKindOfAttachment(t *testing.T) {
 	f := newGatewayAPIFixture(t)
-	f.grantRouters() // that role reads Namespaces
 	paid := ", allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {paid: " + f.app + "}}}}}"
 	f.apiGateway(f.app, "web", managed, anyHTTP+fromAll, anyHTTPS+paid, anyTLS+fromAll)
 	f.allowListenerSets("All")
@@ -114,6 +113,8 @@ func TestAFlappingStatusChangesNoRoute(t *testing.T) {
 	f.attach(cluster.HTTPRoute, f.app, "swapped-plain", f.web("http"), "swapped.example.com")
 	refused := f.attach(cluster.HTTPRoute, f.app, "refused", f.web("http"), "refused.example.com")
 	f.start("")
+	f.waitForHosts("http.example.com", "grpc.example.com", "tls.example.com", "both.example.com",
+		"redirected.example.com", "swapped.example.com", "refused.example.com")
 	equal(t, 7, len(f.writes()))
 	before := f.webRoutes()
 
@@ -153,6 +154,7 @@ func TestHostsLeaveASharedListenerOnTheProofOfAFewPagedLists(t *testing.T) {
 	}
 	swapped := f.attach(cluster.HTTPRoute, f.edge, "swapped", f.web(), "swapped.example.com")
 	f.start("")
+	f.waitForField(apiRoute(f.app, "web", "swapped.example.com"), "spec.host", "swapped.example.com")
 	equal(t, gateways+1, len(f.writes()))
 
 	// The cache never learns of the GRPCRoute that takes the host over.
@@ -194,6 +196,7 @@ func TestAKindThatMayNotBeListedTakesNoHostAway(t *testing.T) {
 	f.attach(cluster.GRPCRoute, f.app, "both", f.web("https"), "both.example.com")
 	f.attach(cluster.HTTPRoute, f.app, "both", f.web("http"), "both.example.com")
 	f.start("")
+	f.waitForHosts("rpc.example.com", "both.example.com", "named.example.org")
 	equal(t, 3, len(f.writes()))
 
 	f.setIntercept(func(call cluster.Call) cluster.Fault {
@@ -265,7 +268,6 @@ func TestKindsThatArriveLateOrUnderOlderVersions(t *testing.T) {
 
 func TestNoKindOfAttachmentLetsATenantIn(t *testing.T) {
 	f := newGatewayAPIFixture(t)
-	f.grantRouters() // that role reads Namespaces
 	const chosen = ", allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {chosen: 'true'}}}}}"
 	f.apiGateway(f.app, "web", managed, anyHTTP+"}", anyHTTPS+chosen, anyTLS+"}")
 	f.allowListenerSets("Same")

@@ -10,7 +10,7 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// newGatewayAPIFixture returns a fixture that runs the Gateway API controller alone, with its role alone.
+// newGatewayAPIFixture returns a fixture that runs the Gateway API controller alone, with its role and the routers'.
 func newGatewayAPIFixture(t *testing.T) *fixture {
 	t.Parallel()
 	n := fixtures.Add(1)
@@ -20,6 +20,7 @@ func newGatewayAPIFixture(t *testing.T) *fixture {
 	f.serveGatewayAPIIn(f.app)
 	f.serveGatewayAPIIn(f.edge)
 	f.grantStore(f.app)
+	f.grantRouters()
 	return f
 }
 
@@ -170,6 +171,7 @@ func TestGatewayAPIHasThePolicyAndRepair(t *testing.T) {
 func TestBothKindsOfGatewayCanShareANameAndAHost(t *testing.T) {
 	f := newGatewayAPIFixture(t)
 	f.controllers = []string{"gateway", "gateway-api"}
+	f.scope = append(f.scope, "--gateway-namespaces="+f.edge)
 	f.grant(f.app)
 	f.grant(f.edge)
 	f.apply(cluster.BackendYAML(f.app, "own") + cluster.GatewayYAML(f.app, "web", "own", "labels: {kind: istio}", "web.example.com"))

@@ -40,8 +40,11 @@ func (a *API) Try(request func(schema.GroupVersionResource) error) (err error) {
 	return err
 }
 
-// installPoll is how often to look for an API that is not installed.
-const installPoll = 5 * time.Second
+// How often to look for an API that is not installed, and to try one that is forbidden.
+const (
+	installPoll   = 5 * time.Second
+	forbiddenPoll = 15 * time.Second
+)
 
 // WatchAPI is WatchObjects under whichever version is served. While none is, it waits quietly, and the informer's
 // Failure is NotFound. It calls listed whenever its handlers have been given a namespace's list.
@@ -114,17 +117,21 @@ func (c *apiClient) List(ctx context.Context, opts metav1.ListOptions) (list *un
 				return err
 			})
 		})
-		c.part.listErr.Store(&err)
+		last, delay := c.part.listErr.Swap(&err), installPoll
 		if err == nil && list.GetContinue() == "" {
 			go c.announce()
 		}
-		if !apierrors.IsNotFound(err) {
+		switch {
+		case apierrors.IsNotFound(err):
+		case apierrors.IsForbidden(err) && last != nil && apierrors.IsForbidden(*last):
+			delay = forbiddenPoll // the informer has logged it once, and would do so for ever
+		default:
 			return list, err
 		}
 		select {
 		case <-c.part.stop:
 			return nil, err
-		case <-time.After(installPoll):
+		case <-time.After(delay):
 		}
 	}
 }

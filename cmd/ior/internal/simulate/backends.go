@@ -21,7 +21,7 @@ func (r *Run) Knows(namespace string, resource input.Resource) bool {
 
 // mayAssume reports whether a Service that is not among the objects is to be assumed.
 func (r *Run) mayAssume(service key) bool {
-	return r.Services[service] == nil && (!r.Live || r.Diagnosis && !r.Knows(service.Namespace, kube.Services))
+	return !r.Live && r.Services[service] == nil
 }
 
 // istioBackends returns how to find an Istio Gateway's Services. Where files give
