@@ -46,7 +46,9 @@ type fixture struct {
 	discovery bool
 	roll      *types.NamespacedName
 	trusted   []string
-	wrapKind  func(controller.Kind) controller.Kind
+	// readMeshes is Config.ReadMeshes.
+	readMeshes func(context.Context) (mesh.Found, error)
+	wrapKind   func(controller.Kind) controller.Kind
 }
 
 func newFixture(t *testing.T, objects ...string) *fixture {
@@ -93,6 +95,7 @@ func (f *fixture) launch() {
 	must(f.t, err)
 
 	config := controller.Config{Policy: parsed, Revision: f.revision, MemberRoll: f.roll, Trusted: planner.Trusted(f.trusted, "")}
+	config.ReadMeshes = f.readMeshes
 	config.Options, err = f.wiring.Options(nil)
 	must(f.t, err)
 	config.Kind, _, err = f.wiring.Istio(config.Client)

@@ -50,8 +50,15 @@ func (c *Controller) expireDepartures() {
 	}
 	expired := sets.New[string]()
 	for namespace, d := range c.departures.all() {
-		busy := c.leading.Load() && (!d.proven || unfinished.Has(namespace))
-		if !busy && c.engine.Clock.Since(d.began) > departureLifetime {
+		if c.engine.Clock.Since(d.began) < departureLifetime {
+			continue
+		}
+		busy := !d.proven || unfinished.Has(namespace)
+		if c.config.MemberRoll == nil {
+			// The cache then has every Route. A roll may name a deleted namespace for good.
+			busy = busy && len(c.engine.Routes.OwnedFrom(sets.New(namespace))) > 0
+		}
+		if !busy || !c.leading.Load() {
 			expired.Insert(namespace)
 			c.mesh.Move(namespace, mesh.Frozen, mesh.Outside)
 		}

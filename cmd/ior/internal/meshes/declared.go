@@ -21,6 +21,9 @@ const (
 	gatewayNamespaces = "gatewayNamespaces"
 )
 
+// maxGatewayNamespaces bounds the work that a tenant's control plane can cause at each change of any mesh.
+const maxGatewayNamespaces = 100
+
 // Declared is the settings that a control plane holds. Each comes from the first source that has it.
 type Declared struct {
 	// Policy is nil if neither of its blocks is set.
@@ -86,7 +89,11 @@ func declare(sources ...source) (d Declared) {
 		d.Policy, d.policyFrom = &parsed, strings.Join(from, " and ")
 	}
 	d.gatewayNamespacesErr = first(gatewayNamespaces, func(text string) (err error) {
-		d.GatewayNamespaces, err = planner.ParseNamespaces(strings.Split(text, ","))
+		names := strings.Split(text, ",")
+		if len(names) > maxGatewayNamespaces {
+			return fmt.Errorf("it has %d namespaces, and the limit is %d", len(names), maxGatewayNamespaces)
+		}
+		d.GatewayNamespaces, err = planner.ParseNamespaces(names)
 		return err
 	})
 	return d

@@ -261,15 +261,16 @@ func TestWhereThePolicyComesFrom(t *testing.T) {
 
 func TestAnInvalidPolicyLeavesTheLastValidOne(t *testing.T) {
 	for settings, cause := range map[string]string{
-		"copylabels: {}":                    `unknown field "copylabels"`,
-		"copyLabels: {excludes: [a]}":       `unknown field "excludes"`,
-		"copyLabels:":                       "copyLabels has no value",
-		"copyLabels: {exclude: [*a]}":       "put it in quotes",
-		"copyAnnotations: {include: [a b]}": `include[0] "a b"`,
-		"gatewayNamespaces: edge":           "want a list",
-		"gatewayNamespaces: [Edge]":         "not a namespace name",
-		"# nothing":                         "write {}",
-		"{}\n---\n{}":                       "only one document",
+		"copylabels: {}":                                          `unknown field "copylabels"`,
+		"copyLabels: {excludes: [a]}":                             `unknown field "excludes"`,
+		"copyLabels:":                                             "copyLabels has no value",
+		"copyLabels: {exclude: [*a]}":                             "put it in quotes",
+		"copyAnnotations: {include: [a b]}":                       `include[0] "a b"`,
+		"gatewayNamespaces: edge":                                 "want a list",
+		"gatewayNamespaces: [Edge]":                               "not a namespace name",
+		"gatewayNamespaces: [" + strings.Repeat("a, ", 101) + "]": "the limit is 100",
+		"# nothing":                                               "write {}",
+		"{}\n---\n{}":                                             "only one document",
 	} {
 		f, invalid := finder(t, Flags{}), inventory(t, true, east+smcp("a", 2020, settings, "", ""))
 		s := f.Find(invalid, now)
