@@ -137,7 +137,12 @@ func (w *watcher) newInformer(client kindClient) *informer {
 }
 
 // askAgain is how often to ask for an API or a right that is missing.
-const askAgain = 10 * time.Second
+func (i *informer) askAgain() time.Duration {
+	if i.namespace != metav1.NamespaceAll {
+		return time.Minute // there may be many such informers
+	}
+	return 10 * time.Second
+}
 
 // List waits for those, so that the informer does not log what may be no fault. Whoever calls failure decides.
 func (i *informer) List(ctx context.Context, opts metav1.ListOptions) (*unstructured.UnstructuredList, error) {
@@ -151,7 +156,7 @@ func (i *informer) List(ctx context.Context, opts metav1.ListOptions) (*unstruct
 		select {
 		case <-i.watcher.stop:
 			return nil, err
-		case <-time.After(askAgain):
+		case <-time.After(i.askAgain()):
 		}
 	}
 }
