@@ -6,11 +6,13 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -18,6 +20,8 @@ import (
 type part struct {
 	cache.SharedIndexInformer
 	stop chan struct{}
+	// quiet is set before the part runs.
+	quiet bool
 	// listErr points to the outcome of the last list, once there has been one.
 	listErr atomic.Pointer[error]
 
@@ -38,14 +42,18 @@ func (p *part) failure() error {
 
 // logFailures leaves out a missing API, which whoever waits for the informer reports, and with quiet a missing right.
 func (p *part) logFailures(quiet bool) {
+	p.quiet = quiet
 	// This fails only on an informer that has started.
 	_ = p.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
-		cause := p.failure()
-		expected := apierrors.IsNotFound(cause) || quiet && apierrors.IsForbidden(cause)
-		if !expected && !apierrors.IsResourceExpired(err) && !errors.Is(err, io.EOF) {
+		if !p.failsAsExpected() && !apierrors.IsResourceExpired(err) && !errors.Is(err, io.EOF) {
 			utilruntime.HandleError(err)
 		}
 	})
+}
+
+func (p *part) failsAsExpected() bool {
+	cause := p.failure()
+	return apierrors.IsNotFound(cause) || p.quiet && apierrors.IsForbidden(cause)
 }
 
 func (p *part) addHandler(handler cache.ResourceEventHandler) {
@@ -99,8 +107,19 @@ type observed[List runtime.Object] struct {
 	part *part
 }
 
+// List retries for a quiet part, because istiod's client-go logs each failed list, whatever the error handler does.
 func (c observed[List]) List(ctx context.Context, opts metav1.ListOptions) (List, error) {
-	list, err := c.Client.List(ctx, opts)
-	c.part.listErr.Store(&err)
-	return list, err
+	backoff := wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.5, Steps: 5}
+	for {
+		list, err := c.Client.List(ctx, opts)
+		c.part.listErr.Store(&err)
+		if !c.part.quiet || !c.part.failsAsExpected() {
+			return list, err
+		}
+		select {
+		case <-c.part.stop:
+			return list, err
+		case <-time.After(backoff.Step()):
+		}
+	}
 }
