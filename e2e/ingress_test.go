@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -128,4 +129,106 @@ func TestLabelsThatOpenShiftCopiedFirstStillFollow(t *testing.T) {
 	f.label(ingress, "team: null")
 	f.expect("update", route)
 	f.waitForLabels(route, "public=false")
+}
+
+// stopController ends the controller, so that the test's next edits go unseen.
+func (f *fixture) stopController() {
+	f.Helper()
+	f.must(f.ior.Stop())
+}
+
+func TestARestoredRouteOfAnIngressKeepsItsForeignLabels(t *testing.T) {
+	f := newFixture(t)
+	ingress, route := f.exposeIngress(f.app, "shop", cluster.OptIn+"labels: {team: a}"), f.ingressRoute("shop-a")
+	f.must(f.Create(f.Context(), "velero", cluster.IngressRouteYAML(f.app, "shop", "a", ingress.GetUID(),
+		"labels: {team: a, private: 'true', app.kubernetes.io/instance: old}")))
+	f.start("")
+	f.expect("update", route)
+	equal(t, "private=true,team=a", cluster.Labels(f.get(route)))
+
+	f.stopController()
+	f.label(ingress, "team: null")
+	f.start("")
+	f.expect("update", route)
+	equal(t, "private=true", cluster.Labels(f.get(route)))
+}
+
+func TestADroppedLabelLeavesWhoeverLastWroteIt(t *testing.T) {
+	f := newFixture(t)
+	ingress := f.exposeIngress(f.app, "shop", cluster.OptIn+"labels: {public: 'true'}", "edited", "crowded")
+	edited, crowded := f.ingressRoute("shop-edited"), f.ingressRoute("shop-crowded")
+	f.start("")
+	f.settle()
+
+	// While no write gets through, neither Route can be repaired or claimed.
+	f.setIntercept(failing("routes"))
+	f.label(edited, "public: 'yes'")
+	for i := range 12 {
+		f.kubectl("", "annotate", "route", "-n", f.app, crowded.GetName(), fmt.Sprintf("note%d=x", i), fmt.Sprint("--field-manager=writer", i))
+	}
+	f.label(ingress, "public: null")
+	f.setIntercept(nil)
+	f.waitForLabels(edited, "")
+	f.waitForLabels(crowded, "")
+}
+
+func TestAGuardThatAnIngressMayHaveDroppedIsAConflict(t *testing.T) {
+	const series = `ior_warnings{controller="ingress",reason="KeyConflict"}`
+	s := newSharded(t)
+	ingress, route := s.exposeIngress(s.app, "shop", cluster.OptIn+"labels: {private: 'false'}", "a"), s.ingressRoute("shop-a")
+	s.label(route, "private: 'true', audited: 'yes'")
+	s.label(ingress, "private: null")
+	s.startWithRouters("")
+	s.expectNoWrite()
+	event := s.waitForReason(ingress, "KeyConflict", "label private", route.GetName())
+	equal(t, false, strings.Contains(cluster.Field(event, "message"), "audited"))
+	s.waitForMetric(series, 1)
+
+	s.label(route, "private: null")
+	s.waitForMetric(series, 0)
+	// This time the controller sees who adds it.
+	s.label(route, "private: 'true'")
+	s.expectNoWrite()
+	equal(t, 0, s.metric(series))
+}
+
+func TestARouterLeavesTheStatusOfAnIngress(t *testing.T) {
+	s := newSharded(t)
+	s.patchStatus(s.setRouter(s.public, selectsPublic),
+		"{availableReplicas: 1, selector: '', domain: example.com, "+selectsPublic+", namespaceSelector: {matchLabels: {shard: "+s.app+"}}}")
+	public := "router-" + s.public + ".example.com"
+	ingress := s.exposeIngress(s.app, "shop", cluster.OptIn+"finalizers: [example.com/x]", "a", "b")
+	other := s.exposeIngress(s.app, "not-opted-in", "labels: {private: 'true'}", "a")
+	a, b := s.ingressRoute("shop-a"), s.ingressRoute("shop-b")
+	s.patch(ingress, "metadata: {annotations: {note: kept}}")
+	for _, source := range []*unstructured.Unstructured{ingress, other} {
+		s.patchStatus(source, "{loadBalancer: {ingress: [{hostname: "+public+"}, {hostname: unknown.example.com}]}}")
+	}
+	s.admit(a, s.public)
+	s.admit(b, s.public)
+	hostnames := func(ingress *unstructured.Unstructured) string {
+		entries, _, _ := unstructured.NestedSlice(s.get(ingress).Object, "status", "loadBalancer", "ingress")
+		return fmt.Sprint(entries)
+	}
+	both := hostnames(ingress)
+	s.startWithRouters("")
+
+	s.label(a, "private: 'true'")
+	s.waitForRouters(a)
+	s.settle()
+	equal(t, both, hostnames(ingress))
+
+	s.label(ingress, "private: 'true'")
+	before := s.get(ingress)
+	s.eventually(func() error {
+		if got := hostnames(ingress); got != "[map[hostname:unknown.example.com]]" {
+			return fmt.Errorf("the status has %s", got)
+		}
+		return nil
+	})
+	after := s.get(ingress)
+	equal(t, before.GetLabels(), after.GetLabels())
+	equal(t, before.GetAnnotations(), after.GetAnnotations())
+	equal(t, before.GetFinalizers(), after.GetFinalizers())
+	equal(t, both, hostnames(other))
 }

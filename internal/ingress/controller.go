@@ -1,12 +1,30 @@
+// Package ingress keeps the labels of the Routes that OpenShift makes from an Ingress in step with it, if the Ingress is
+// annotated route.openshift.io/reconcile-labels: "true".
+//
+// For each such Ingress, the controller:
+//
+//  1. Plans its Routes' labels (plan.go), from managedFields and from what it has seen happen to them (index.go).
+//  2. Reads the Ingress afresh if that calls for a write, and plans again.
+//  3. Takes out of each Route's status the routers that it has left.
+//  4. Takes out of the Ingress's status the routers that they have all left (status.go).
+//
+// Invariants:
+//
+//  1. Every label of the Ingress is on its Routes, with the Ingress's value. No policy applies, since from release 4.21
+//     OpenShift copies them all too.
+//  2. A label that the Ingress had and dropped leaves its Routes. Where that cannot be known, a guard raises KeyConflict.
+//  3. Any other label that someone put on a Route stays, but for a tracking label that no router selects by.
+//  4. Nothing but labels and status is written. OpenShift reverts any annotation that the Ingress lacks, so these Routes
+//     have no record of their copies.
+//  5. Nothing is written for an Ingress that has not opted in, or to a Route that was made from a Gateway.
 package ingress
 
 import (
 	"context"
-	"sync"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
@@ -24,28 +42,34 @@ type Controller struct {
 type reconciler struct {
 	client  dynamic.Interface
 	routers routers.Reader
-
-	mu        sync.Mutex
-	ingresses map[engine.Key]metav1.Object
+	index   *index
 }
 
-// New registers the controller with its informers. reader may be nil.
+// Watch returns the informer of Ingresses for New.
+func Watch(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
+	return kube.WatchObjects(f, Resource, "Ingress", &kube.Document{}, func(full *kube.Document) *kube.Document {
+		slim := &kube.Document{Status: full.Status, ObjectMeta: metav1.ObjectMeta{
+			Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion, Labels: full.Labels,
+		}}
+		if value, ok := full.Annotations[route.ReconcileLabelsAnnotation]; ok {
+			slim.Annotations = map[string]string{route.ReconcileLabelsAnnotation: value}
+		}
+		return slim
+	})
+}
+
+// New registers the controller with its informers. ingresses delivers *kube.Document. reader may be nil.
 func New(options engine.Options, ingresses kube.Informer, reader routers.Reader) (*Controller, error) {
 	e, err := engine.New(engine.Config{Options: options, Name: "ingress", OwnerOf: OwnerOf})
 	if err != nil {
 		return nil, err
 	}
-	r := &reconciler{client: options.Client, routers: reader, ingresses: map[engine.Key]metav1.Object{}}
-	return &Controller{engine: e, reconciler: r}, kube.AddHandler(e.Caches, "Ingresses", ingresses, kube.Handler[metav1.Object]{
-		Set: func(ingress metav1.Object, _ bool) []engine.Key {
-			r.ingresses[kube.KeyOf(ingress)] = ingress
-			return []engine.Key{kube.KeyOf(ingress)}
-		},
-		Delete: func(key engine.Key) []engine.Key {
-			delete(r.ingresses, key)
-			return []engine.Key{key}
-		},
-	}.Under(&r.mu))
+	x := newIndex()
+	ingressHandler := kube.Handler[*kube.Document]{Set: x.setIngress, Delete: x.deleteIngress}
+	routeHandler := kube.Handler[*route.Route]{Set: x.setRoute, Delete: x.deleteRoute}
+	return &Controller{engine: e, reconciler: &reconciler{client: options.Client, routers: reader, index: x}}, errors.Join(
+		kube.AddHandler(e.Caches, "Ingresses", ingresses, ingressHandler.Under(&x.mu)),
+		kube.AddHandler(e.Caches, "Routes of Ingresses", options.Routes, routeHandler.Under(&x.mu)))
 }
 
 // Run waits for the informers, reconciles every Ingress, and then follows
@@ -65,37 +89,54 @@ func (c *Controller) WaitForSync(ctx context.Context) bool { return c.engine.Cac
 // RoutersChanged reconciles the Routes in a namespace, or in all for metav1.NamespaceAll.
 func (c *Controller) RoutersChanged(namespace string) { c.engine.EnqueueRoutesIn(namespace) }
 
-func (r *reconciler) Owners() []engine.Key {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return sets.KeySet(r.ingresses).UnsortedList()
-}
+func (r *reconciler) Owners() []engine.Key { return r.index.names() }
 
 func (r *reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
-	r.mu.Lock()
-	ingress := r.ingresses[request.Owner]
-	r.mu.Unlock()
-	if ingress == nil {
+	cached, seen, inStep := r.index.get(request.Owner, request.Routes)
+	if !inStep {
+		return engine.Result{}, nil // the event that one of the two has yet to see brings the Ingress back
+	}
+	if cached == nil {
 		return engine.Result{Forget: true}, nil
 	}
-	plan := Plan(ingress, request.Routes)
+	p := planner{ingress: cached, routers: routers.Cached(r.routers), seen: seen}
+	plan := p.plan(request.Routes)
 	if updates(plan) {
 		// A Route can show OpenShift's copy of an edit before our cache shows the edit, and must not be put back.
-		current, err := kube.Get(ctx, r.client, Resource, request.Owner)
+		current, err := r.read(ctx, request.Owner)
 		if err != nil {
 			return engine.Result{}, err
-		} else if current == nil {
-			return engine.Result{}, kube.ErrStale
 		}
-		ingress, plan = current, Plan(current, request.Routes)
+		p.ingress = current
+		plan = p.plan(request.Routes)
 	}
-	err := routers.FollowStatus(ctx, r.routers, &plan)
-	return engine.Result{
-		Object: corev1.ObjectReference{
-			APIVersion: Resource.GroupVersion().String(), Kind: "Ingress", Namespace: ingress.GetNamespace(), Name: ingress.GetName(), UID: ingress.GetUID(),
-		},
-		Plan: &plan, Routers: routers.Cached(r.routers), StaleLabels: countStale(ingress, plan),
-	}, err
+
+	result := engine.Result{Object: reference(cached), Plan: &plan, Routers: p.routers, StaleLabels: p.countStale(plan)}
+	if err := routers.FollowStatus(ctx, r.routers, &plan); err != nil {
+		return result, err
+	}
+	update, err := r.pruneStatus(ctx, cached, request.Routes)
+	result.Status = func([]route.Warning) *engine.StatusUpdate { return update }
+	return result, err
+}
+
+// read returns an Ingress from the API server, whole.
+func (r *reconciler) read(ctx context.Context, name engine.Key) (*kube.Document, error) {
+	u, err := kube.Get(ctx, r.client, Resource, name)
+	if err != nil {
+		return nil, err
+	}
+	if u == nil {
+		return nil, kube.ErrStale
+	}
+	return kube.DocumentFromUnstructured(u)
+}
+
+func reference(ingress *kube.Document) corev1.ObjectReference {
+	return corev1.ObjectReference{
+		APIVersion: Resource.GroupVersion().String(), Kind: "Ingress",
+		Namespace: ingress.Namespace, Name: ingress.Name, UID: ingress.UID,
+	}
 }
 
 func updates(plan route.Plan) bool {

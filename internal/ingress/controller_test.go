@@ -40,7 +40,7 @@ func start(t *testing.T, objects ...string) fixture {
 		t.Fatal(err)
 	}
 	options, optionsErr := wiring.Options(nil)
-	ingresses, ingressesErr := wiring.Scoped.Metadata(ingress.Resource, true)
+	ingresses, ingressesErr := ingress.Watch(wiring.Scoped)
 	c, err := ingress.New(options, ingresses, nil)
 	if err := errors.Join(optionsErr, ingressesErr, err); err != nil {
 		t.Fatal(err)
@@ -62,7 +62,7 @@ func shop(optIn, labels string) string {
 		"metadata: {namespace: app, name: shop, uid: shop-uid, labels: {%s}, annotations: {%s}}", labels, annotations)
 }
 
-// made writes a Route that a controller with any name made with the labels public and old.
+// made writes a Route that OpenShift made with the labels public and old.
 func made(name, labels string) string {
 	return fmt.Sprintf(`apiVersion: route.openshift.io/v1
 kind: Route
@@ -73,7 +73,7 @@ metadata:
   annotations: {note: n1}
   ownerReferences: [{apiVersion: networking.k8s.io/v1, kind: Ingress, name: shop, uid: shop-uid, controller: true}]
   managedFields:
-  - manager: whoever
+  - manager: route-controller-manager
     operation: Update
     fieldsV1: {'f:metadata': {'f:labels': {'f:public': {}, 'f:old': {}}, 'f:ownerReferences': {'k:{"uid":"shop-uid"}': {}}}}
   - {manager: kubectl-label, operation: Update, fieldsV1: {'f:metadata': {'f:labels': {'f:foreign': {}}}}}
@@ -154,6 +154,8 @@ func TestOtherRoutesAreUntouched(t *testing.T) {
 		stale := func(name, from, to string) string { return strings.ReplaceAll(made(name, "public: 'true'"), from, to) }
 		start(t, shop("true", "public: 'false'"),
 			stale("earlier-ingress", "shop-uid", "earlier-uid"),
+			stale("a-gateways", "labels: {", "labels: {maistra.io/generated-by: ior, "),
+			stale("released", "labels: {", "labels: {maistra.io/generated-by: released, "),
 			stale("no-owner", "  ownerReferences:", "  #"),
 			stale("not-controlled", "controller: true", "controller: false"),
 			stale("other-kind", "networking.k8s.io/v1", "networking.internal.knative.dev/v1alpha1"),
@@ -162,12 +164,23 @@ func TestOtherRoutesAreUntouched(t *testing.T) {
 	})
 }
 
-func TestWithNoManagedFieldsTheIngressIsMirrored(t *testing.T) {
+// bare writes a Route of which it is not known who wrote what.
+func bare(name, labels string) string {
+	text, _, _ := strings.Cut(made(name, labels), "  managedFields:")
+	return text
+}
+
+func TestADroppedLabelLeavesWhoeverWroteIt(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
-		bare, _, _ := strings.Cut(made("a", "public: 'true', foreign: f"), "  managedFields:")
-		f := start(t, shop("true", "public: 'false'"), bare)
+		f := start(t, shop("true", "public: 'true'"), bare("a", "public: 'true', foreign: f"))
+		f.Expect()
+		f.Apply(shop("true", ""))
 		f.Expect(read, "update routes app/a")
-		f.expectLabels("a", "public=false")
+		f.expectLabels("a", "foreign=f")
+
+		// Once it has left, the key is anyone's.
+		f.Apply(bare("a", "public: 'false', foreign: f"))
+		f.Expect()
 	})
 }
 

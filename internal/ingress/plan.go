@@ -1,14 +1,7 @@
-// Package ingress keeps the labels of the Routes that OpenShift makes from an
-// Ingress in step with it, if the Ingress is annotated
-// route.openshift.io/reconcile-labels: "true".
-//
-// It runs beside OpenShift's route-controller-manager, and stays out of its
-// way. That controller reverts any annotation that the Ingress lacks, so there
-// is no ownership record here, and from release 4.21 it mirrors all labels
-// itself, so there is no filter.
 package ingress
 
 import (
+	"fmt"
 	"sort"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,23 +12,33 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
 // Resource is where the API serves Ingresses.
 var Resource = schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"}
 
+// Generator is the field manager that makes Routes from Ingresses. It sets no name, so the API server takes its
+// program's. Before OpenShift 4.12 that was openshift-controller-manager.
+const Generator = "route-controller-manager"
+
+// copiers are the field managers that put no label on such a Route but its Ingress's.
+var copiers = sets.New(Generator, "openshift-controller-manager", route.FieldManager)
+
 // ownerVersions are those that route-controller-manager recognises.
 var ownerVersions = sets.New("networking.k8s.io/v1", "networking.k8s.io/v1beta1", "extensions.k8s.io/v1beta1")
 
 func ownerRef(r *route.Route) *metav1.OwnerReference {
-	if ref := metav1.GetControllerOfNoCopy(r); ref != nil && ref.Kind == "Ingress" && ownerVersions.Has(ref.APIVersion) {
-		return ref
+	ref := metav1.GetControllerOfNoCopy(r)
+	if ref == nil || ref.Kind != "Ingress" || !ownerVersions.Has(ref.APIVersion) || route.Generator(r) != "" {
+		return nil
 	}
-	return nil
+	return ref
 }
 
-// OwnerOf returns the name of the Ingress that controls a Route, if one does.
+// OwnerOf returns the name of the Ingress that controls a Route, if one does. A Route that is marked as a Gateway's has
+// none, whatever its owner references say.
 func OwnerOf(r *route.Route) (types.NamespacedName, bool) {
 	if ref := ownerRef(r); ref != nil {
 		return types.NamespacedName{Namespace: r.Namespace, Name: ref.Name}, true
@@ -43,73 +46,124 @@ func OwnerOf(r *route.Route) (types.NamespacedName, bool) {
 	return types.NamespacedName{}, false
 }
 
-// Plan works out the label changes for those of routes that ingress controls,
-// by UID. It does not modify its arguments.
-func Plan(ingress metav1.Object, routes []*route.Route) route.Plan {
-	var plan route.Plan
-	var enabled bool
-	enabled, plan.Warnings = route.BoolAnnotation(ingress.GetAnnotations(), route.ReconcileLabelsAnnotation, false)
+func optedIn(ingress metav1.Object) (bool, []route.Warning) {
+	return route.BoolAnnotation(ingress.GetAnnotations(), route.ReconcileLabelsAnnotation, false)
+}
+
+// Plan works out the label changes for those of routes that ingress controls, by UID, as a controller would that has
+// just started. set may be nil. It does not modify its arguments.
+func Plan(ingress metav1.Object, routes []*route.Route, set *routers.Set) route.Plan {
+	return planner{ingress: ingress, routers: set}.plan(routes)
+}
+
+// planner plans for one Ingress.
+type planner struct {
+	ingress metav1.Object
+	routers *routers.Set
+	// seen holds, by the name of a Route, what this process has seen of its labels.
+	seen map[string]origins
+}
+
+func (p planner) plan(routes []*route.Route) route.Plan {
+	enabled, warnings := optedIn(p.ingress)
+	plan := route.Plan{Warnings: warnings}
 	for _, r := range routes {
-		if ref := ownerRef(r); ref == nil || ref.UID != ingress.GetUID() {
-			continue
-		}
-		if enabled {
-			plan.Changes = append(plan.Changes, planRoute(ingress, r))
-		} else {
+		switch ref := ownerRef(r); {
+		case ref == nil || ref.UID != p.ingress.GetUID():
+		case enabled:
+			plan.Changes = append(plan.Changes, p.follow(r))
+		default:
 			plan.Changes = append(plan.Changes, route.Change{
-				Action: route.Unchanged, Cause: route.CauseOptedOut, Before: r, After: r, Reason: route.ReconcileLabelsAnnotation + " is not true",
+				Action: route.Unchanged, Cause: route.CauseOptedOut, Before: r, After: r,
+				Reason: route.ReconcileLabelsAnnotation + " is not true",
 			})
 		}
 	}
 	sort.Slice(plan.Changes, func(i, j int) bool { return plan.Changes[i].Before.Name < plan.Changes[j].Before.Name })
+	for _, change := range plan.Changes {
+		if enabled {
+			plan.Warnings = append(plan.Warnings, p.unexplainedGuards(change.After)...)
+		}
+	}
 	return plan
 }
 
-func planRoute(ingress metav1.Object, r *route.Route) route.Change {
-	owned := ownedLabels(r, ingress.GetUID())
-	merged := labelsync.Merge(ingress.GetLabels(), r.Labels, labelsync.NewRecord(owned.UnsortedList()...), nil)
+// follow brings one Route's labels in step.
+func (p planner) follow(r *route.Route) route.Change {
+	written := writtenByCopiers(r)
+	after, copied := *r, []string(nil)
+	after.Labels = map[string]string{}
+	for key, value := range r.Labels {
+		isTracking := route.IsTrackingLabel(key) && !p.routers.SelectsBy(key)
+		if !written.Has(key) && !isTracking && p.seen[r.Name][key] != dropped {
+			after.Labels[key] = value
+		}
+	}
 
-	// Someone else set these to the value that the Ingress now has. They have
-	// to become ours, or they would stay when the Ingress drops them.
+	// An update earns only the labels whose value it changes. The others have to be claimed, or after a restart they
+	// would stay when the Ingress drops them.
 	var unclaimed []string
-	for key, value := range ingress.GetLabels() {
-		if have, ok := r.Labels[key]; ok && have == value && !owned.Has(key) {
+	for key, value := range p.ingress.GetLabels() {
+		if route.IsOwnLabel(key) {
+			// Copying it could make the Route a Gateway's.
+			if have, ok := r.Labels[key]; ok {
+				after.Labels[key] = have
+			}
+			continue
+		}
+		after.Labels[key], copied = value, append(copied, key)
+		if have, ok := r.Labels[key]; ok && have == value && !written.Has(key) && len(r.ManagedFields) > 0 {
 			unclaimed = append(unclaimed, key)
 		}
 	}
-	if len(merged.Changes) == 0 && len(unclaimed) == 0 {
-		return route.Change{Action: route.Unchanged, Cause: route.CauseSync, Before: r, After: r, Copied: merged.Owned}
-	}
-	after := *r
-	after.Labels = merged.Values
-	if len(unclaimed) > 0 {
+
+	change := route.Change{Action: route.Update, Cause: route.CauseSync, Before: r, After: &after, Copied: labelsync.NewRecord(copied...)}
+	switch {
+	case len(unclaimed) > 0:
 		after.ManagedFields = kube.ClaimLabels(r.ManagedFields, route.FieldManager, route.Resource.GroupVersion().String(), unclaimed)
+	case labels.Equals(r.Labels, after.Labels):
+		change.Action, change.After = route.Unchanged, r
 	}
-	return route.Change{Action: route.Update, Cause: route.CauseSync, Before: r, After: &after, Copied: merged.Owned}
+	return change
+}
+
+func writtenByCopiers(r *route.Route) sets.Set[string] {
+	keys := sets.New[string]()
+	for manager, fields := range kube.FieldsByManager(r.ManagedFields) {
+		if copiers.Has(manager) {
+			keys = keys.Union(fields.Labels)
+		}
+	}
+	return keys
+}
+
+// unexplainedGuards warns of each guard that stays on r though the Ingress lacks it, unless it was seen being added.
+// Someone may have edited a copy, and the Ingress dropped it, while no controller was watching.
+func (p planner) unexplainedGuards(r *route.Route) (warnings []route.Warning) {
+	for _, key := range sets.List(sets.KeySet(r.Labels)) {
+		if labels.Set(p.ingress.GetLabels()).Has(key) || p.seen[r.Name][key] == added || !p.routers.IsGuard(key) {
+			continue
+		}
+		warnings = append(warnings, route.Warning{
+			Reason: route.ReasonKeyConflict, Host: route.ServedHost(route.SpecOf(r)),
+			Message: fmt.Sprintf("label %s stays on Route %s, where it can decide the routers; the Ingress lacks it, "+
+				"and it is not known whether the Ingress once had it", key, r.Key()),
+			Remedy: "put it on the Ingress, or remove it from the Route",
+		})
+	}
+	return warnings
 }
 
 // countStale counts the Routes of a plan that are left alone, and whose labels would otherwise change.
-func countStale(ingress metav1.Object, plan route.Plan) (stale int) {
+func (p planner) countStale(plan route.Plan) (stale int) {
 	for _, change := range plan.Changes {
 		r := change.Before
-		if change.Cause == route.CauseOptedOut && !labels.Equals(r.Labels, ingress.GetLabels()) && !labels.Equals(r.Labels, planRoute(ingress, r).After.Labels) {
+		if change.Cause != route.CauseOptedOut || labels.Equals(r.Labels, p.ingress.GetLabels()) {
+			continue
+		}
+		if !labels.Equals(r.Labels, p.follow(r).After.Labels) {
 			stale++
 		}
 	}
 	return stale
-}
-
-// ownedLabels returns the labels of the manager that set the ownerReference,
-// and our own. With no managedFields, that is all of them.
-func ownedLabels(r *route.Route, ingress types.UID) sets.Set[string] {
-	if len(r.ManagedFields) == 0 {
-		return sets.KeySet(r.Labels)
-	}
-	owned := sets.New[string]()
-	for manager, fields := range kube.FieldsByManager(r.ManagedFields) {
-		if manager == route.FieldManager || fields.Owners.Has(ingress) {
-			owned = owned.Union(fields.Labels)
-		}
-	}
-	return owned
 }
