@@ -2,21 +2,26 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"time"
 
 	"github.com/prometheus/procfs"
+	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// start stops the controller, and returns a function that starts it with a policy.
-func (b *bench) start(policy string) func() error {
-	b.stopController()
-	return func() (err error) {
-		b.controller, err = b.Run(b.Config, policy, b.command...)
-		return err
+// start starts the controller, of which none must be running.
+func (b *bench) start() error { return b.startAt(b.Config) }
+
+func (b *bench) startAt(server *rest.Config) (err error) {
+	command := flag.Args()
+	if len(command) == 0 {
+		command = []string{cluster.IOR(), "run", "--leader-elect=false", "--leader-elect-namespace=" + home, "--metrics-address=127.0.0.1:0"}
 	}
+	b.controller, err = b.Run(server, "", command...)
+	return err
 }
 
 func (b *bench) stopController() {
@@ -26,16 +31,16 @@ func (b *bench) stopController() {
 	}
 }
 
-// waitUntilIdle returns once the controller has used next to no processor time for two seconds.
+// waitUntilIdle returns once the controller has used next to no processor time for a second.
 func (b *bench) waitUntilIdle() error {
 	last := -1.0
-	return cluster.Eventually(b.ctx, 5*time.Minute, func() error {
+	return cluster.Eventually(b.ctx, 10*time.Minute, func() error {
 		now, err := b.controllerCPU()
 		if err != nil || now-last < 0.015 {
 			return err
 		}
 		last = now
-		time.Sleep(2 * time.Second)
+		time.Sleep(time.Second)
 		return errors.New("the controller does not come to rest")
 	})
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -10,32 +11,58 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// idleWrites counts the writes that follow events which call for none.
+// heldBack is longer than the controller holds back a condition.
+const heldBack = 6 * time.Second
+
+// idleWrites counts the writes of any kind that follow events which call for none. The Routes must be there.
 func (b *bench) idleWrites() error {
+	if err := b.start(); err != nil {
+		return err
+	}
+	if err := b.settle(); err != nil {
+		return err
+	}
+	b.stopController()
+	var writes atomic.Int32
+	proxy, err := cluster.NewProxy(b.Config, func(call cluster.Call) cluster.Fault {
+		if call.Writes() {
+			writes.Add(1)
+		}
+		return cluster.Pass
+	})
+	if err != nil {
+		return err
+	}
+	defer proxy.Close()
+
 	for _, step := range []struct {
 		measure string
-		count   func() (int, error)
+		act     func() error
 	}{
-		{"Restart", func() (int, error) { return b.countWrites(b.start(withoutZone)) }},
-		{"Irrelevant edit of every Gateway", func() (int, error) {
-			return b.countWrites(func() error { return b.labelAll(cluster.Gateway, "app.kubernetes.io/instance: other") })
+		{"Restart", func() error {
+			if err := b.startAt(proxy.Config()); err != nil {
+				return err
+			}
+			return b.controller.WaitForLog(b.ctx, "Controller started", 1)
 		}},
+		{"Irrelevant edit of every Gateway", func() error { return b.labelAll(cluster.Gateway, "app.kubernetes.io/instance: other") }},
 		{"Resync", b.resync},
 	} {
-		writes, err := step.count()
-		if err != nil {
+		if err := errors.Join(step.act(), b.waitUntilIdle()); err != nil {
 			return fmt.Errorf("%s: %w", step.measure, err)
 		}
-		report(step.measure, fmt.Sprint(writes, " writes"), "0", writes == 0)
+		time.Sleep(heldBack)
+		n := writes.Swap(0)
+		report(step.measure, fmt.Sprint(n, " writes"), "0", n == 0)
 	}
-	return nil
+	return b.podReconciles()
 }
 
 // resync makes the controller list everything again, by restarting the API server, whose counts then start from 0.
-func (b *bench) resync() (int, error) {
+func (b *bench) resync() error {
 	// After a later write to etcd, no watch can resume where it was.
 	if err := errors.Join(b.Apply(b.ctx, cluster.NamespaceYAML("later")), b.Restart(b.ctx)); err != nil {
-		return 0, err
+		return err
 	}
 	for _, resource := range []string{"routes", "gateways"} {
 		err := cluster.Eventually(b.ctx, 2*patience, func() error {
@@ -47,25 +74,19 @@ func (b *bench) resync() (int, error) {
 			return err
 		})
 		if err != nil {
-			return 0, err
+			return err
 		}
 	}
-	if err := b.waitUntilIdle(); err != nil {
-		return 0, err
-	}
-	return b.requests(routeWrites)
+	return nil
 }
 
 // podReconciles counts the reconciles that follow a change to every Pod that no Gateway selects.
 func (b *bench) podReconciles() error {
-	if err := b.waitUntilIdle(); err != nil {
-		return err
-	}
 	before, known := b.reconciles()
 	if !known {
 		return nil
 	}
-	if err := errors.Join(b.labelAll(cluster.Pod, fmt.Sprint("version: v", b.size)), b.waitUntilIdle()); err != nil {
+	if err := errors.Join(b.labelAll(cluster.Pod, "version: v2"), b.waitUntilIdle()); err != nil {
 		return err
 	}
 	after, _ := b.reconciles()

@@ -12,6 +12,24 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
+// largeGateway measures what one Gateway with many hosts costs.
+func (b *bench) largeGateway() error {
+	if _, err := b.time(2*b.size, added, b.start); err != nil {
+		return err
+	}
+	if err := b.settle(); err != nil {
+		return err
+	}
+	p, err := b.newProbe()
+	if err != nil {
+		return err
+	}
+	if err := p.besideALargeGateway(); err != nil {
+		return err
+	}
+	return b.rename()
+}
+
 // large returns a function that gives the Gateway named large n hosts, all on one server.
 func (b *bench) large(domain string, n int) func() error {
 	hosts := make([]string, n)

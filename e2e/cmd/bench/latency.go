@@ -62,8 +62,7 @@ func (p *probe) sample(more func(taken int) bool) (l latencies, _ error) {
 			}
 		}
 		// A different Route each time, as one that is deleted again and again is rightly slowed down.
-		i := p.steps % (2 * p.size)
-		deleted := cluster.RouteName(namespaceOf(i/2), nameOf(i/2), hostOf(i/2, i%2))
+		deleted := p.routeOf(p.steps % (2 * p.size))
 		for _, measure := range []struct {
 			times *[]time.Duration
 			act   func() error
@@ -72,9 +71,9 @@ func (p *probe) sample(more func(taken int) bool) (l latencies, _ error) {
 			{&l.bare, label(p.bareRoute), labelled("bare")},
 			{&l.edit, label(p.gateway), labelled(p.route)},
 			{
-				&l.repair, func() error { return p.routes.Delete(p.ctx, deleted, metav1.DeleteOptions{}) },
+				&l.repair, func() error { return p.Client.Delete(p.ctx, deleted) },
 				func(event watch.EventType, route metav1.Object) bool {
-					return event == watch.Added && route.GetName() == deleted
+					return event == watch.Added && route.GetName() == deleted.GetName()
 				},
 			},
 		} {
@@ -135,7 +134,7 @@ func (l latencies) report(load string, goal float64) {
 
 // copyRoute makes a Route like a generated one, which the controller leaves alone.
 func (b *bench) copyRoute(from, to string) (*unstructured.Unstructured, error) {
-	original, err := b.routes.Get(b.ctx, from, metav1.GetOptions{})
+	original, err := b.routes.Namespace(edge).Get(b.ctx, from, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +143,7 @@ func (b *bench) copyRoute(from, to string) (*unstructured.Unstructured, error) {
 	route.SetLabels(labels)
 	route.SetAnnotations(original.GetAnnotations())
 	route.Object["spec"] = original.Object["spec"]
-	return b.routes.Create(b.ctx, route, metav1.CreateOptions{})
+	return b.routes.Namespace(edge).Create(b.ctx, route, metav1.CreateOptions{})
 }
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }

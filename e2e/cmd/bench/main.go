@@ -3,35 +3,41 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
-
-	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
+	"time"
 )
 
 var (
-	gateways = flag.Int("gateways", 1000, "Gateways at the first size, each with two hosts and a Pod")
-	scale    = flag.Int("scale", 10, "how many times larger the last size is; 1 skips the larger sizes")
-	runs     = flag.Int("runs", 7, "runs of each throughput measure and of the plan with routers, of which the median is shown")
-	samples  = flag.Int("samples", 500, "samples of each latency when idle")
-	only     = flag.String("only", strings.Join(groups, ","), "the groups of measures to take")
+	gateways = flag.Int("gateways", 1000, "Gateways for bulk and large, each with two hosts and a Pod")
+	scale    = flag.Int("scale", 10, "how many times as many Gateways the group scale has")
+	meshes   = flag.Int("meshes", 40, "meshes in the group scale; the others have one")
+	runs     = flag.Int("runs", 3, "runs of each measure that has a range, of which the median is shown")
+	samples  = flag.Int("samples", 200, "samples of each latency when idle")
+	only     = flag.String("only", "bulk,scale,plan", "the groups of measures to take, of bulk, scale, plan and large")
 )
 
-var groups = []string{"throughput", "large", "growth", "plan"}
-
-func wants(group string) bool { return slices.Contains(strings.Split(*only, ","), group) }
+// groups each start what they need.
+var groups = map[string]func(context.Context) error{
+	"bulk":  func(ctx context.Context) error { return on(ctx, 1, *gateways, (*bench).bulk) },
+	"scale": func(ctx context.Context) error { return on(ctx, *meshes, *scale**gateways, (*bench).atScale) },
+	"large": func(ctx context.Context) error { return on(ctx, 1, *gateways, (*bench).largeGateway) },
+	"plan":  measurePlan,
+}
 
 func main() {
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [command...]\n\n"+
-			"The command is the controller to measure, by default ior run --routers. It is given KUBECONFIG and IOR_COPY_LABELS.")
+			"The command is the controller to measure, by default ior run. It is given KUBECONFIG.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -41,61 +47,30 @@ func main() {
 	}
 }
 
-func run() (err error) {
-	if min(*gateways, *scale, *runs, *samples) < 1 {
+func run() error {
+	if min(*gateways, *scale, *meshes, *runs, *samples) < 1 {
 		return errors.New("every number must be at least 1")
 	}
-	for group := range strings.SplitSeq(*only, ",") {
-		if !slices.Contains(groups, group) {
-			return fmt.Errorf("-only: %q is none of %q", group, groups)
+	names := strings.Split(*only, ",")
+	for _, name := range names {
+		if groups[name] == nil {
+			return fmt.Errorf("-only: %q is none of %q", name, slices.Sorted(maps.Keys(groups)))
 		}
+	}
+	// The programs that are measured inherit the environment.
+	if err := errors.Join(os.Unsetenv("GOGC"), os.Unsetenv("GOMEMLIMIT")); err != nil {
+		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
-	if wants("plan") {
-		if err := measurePlan(ctx); err != nil || *only == "plan" {
-			return err
+	for _, name := range names {
+		began := time.Now()
+		if err := groups[name](ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
+		fmt.Printf("  (%s took %s)\n", name, time.Since(began).Round(time.Second))
 	}
-	b := &bench{ctx: ctx, command: flag.Args()}
-	if len(b.command) == 0 {
-		b.command = []string{cluster.IOR(), "run", "--routers", "--leader-elect=false", "--metrics-address=127.0.0.1:0"}
-	}
-	// A webhook would add the same cost to both sides, and flatter the controller.
-	if b.Cluster, err = cluster.Start(cluster.Options{NoAdmission: true}); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, b.Stop()) }()
-	defer b.stopController()
-	if err := b.connect(); err != nil {
-		return err
-	}
-
-	if err := b.grow(*gateways); err != nil {
-		return err
-	}
-	if wants("throughput") {
-		if err := b.throughput(); err != nil {
-			return err
-		}
-		if err := b.idleWrites(); err != nil {
-			return err
-		}
-	} else if _, err := b.time(2*b.size, added, b.start(withoutZone)); err != nil {
-		return err
-	}
-	p, err := b.newProbe()
-	if err == nil && wants("large") {
-		if err = p.besideALargeGateway(); err == nil {
-			err = b.rename()
-		}
-	}
-	for _, times := range slices.Compact([]int{1, (*scale + 1) / 2, *scale}) {
-		if err == nil && wants("growth") {
-			err = p.atSize(times * *gateways)
-		}
-	}
-	return err
+	return nil
 }
 
 // report prints a figure beside its goal. A miss is no error: speed depends on the machine.
@@ -108,4 +83,15 @@ func report(measure, figure, goal string, met bool) {
 		goal = "goal: " + goal + ", MISSED"
 	}
 	fmt.Printf("  %-44s %-62s %s\n", measure, figure, goal)
+}
+
+// spread words the median and the range of values.
+func spread(format string, values []float64) string {
+	return fmt.Sprintf(format+" ("+format+" to "+format+")", median(values), slices.Min(values), slices.Max(values))
+}
+
+func median(values []float64) float64 { return quantile(values, 0.5) }
+
+func quantile[T cmp.Ordered](values []T, q float64) T {
+	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)-1)+0.5)]
 }

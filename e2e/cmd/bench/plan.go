@@ -69,9 +69,9 @@ func measureRouters(ctx context.Context, format, small, large string) error {
 		}
 		elapsed, growth = append(elapsed, many.elapsed.Seconds()), append(growth, many.seconds/few.seconds)
 	}
-	median := quantile(elapsed, 0.5)
+	middle := median(elapsed)
 	report("20,000 Routes and 5 routers, from "+format, fmt.Sprintf("%.1f s (%.1f to %.1f), %.1f times the CPU of 2,000",
-		median, slices.Min(elapsed), slices.Max(elapsed), quantile(growth, 0.5)), "5 s", median < 5)
+		middle, slices.Min(elapsed), slices.Max(elapsed), quantile(growth, 0.5)), "5 s", middle < 5)
 	return nil
 }
 

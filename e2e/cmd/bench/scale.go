@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
+)
+
+// atScale measures latency, memory and the commands on a large cluster.
+func (b *bench) atScale() error {
+	if _, err := b.time(2*b.size, added, b.start); err != nil {
+		return err
+	}
+	p, err := b.newProbe()
+	if err != nil {
+		return err
+	}
+	b.stopController()
+	if err := errors.Join(b.guard(), b.admit()); err != nil {
+		return err
+	}
+
+	// As after an upgrade, this controller finds every Route admitted, and has every Gateway's condition to write.
+	if err := b.start(); err != nil {
+		return err
+	}
+	if err := p.inABacklog(); err != nil {
+		return err
+	}
+	if err := b.settle(); err != nil {
+		return err
+	}
+	if err := b.reportMemory("Peak memory, through all that"); err != nil {
+		return err
+	}
+
+	b.stopController()
+	if err := b.start(); err != nil {
+		return err
+	}
+	if err := errors.Join(b.controller.WaitForLog(b.ctx, "Controller started", 1), b.waitUntilIdle()); err != nil {
+		return err
+	}
+	if err := b.reportMemory("Peak memory, after a restart"); err != nil {
+		return err
+	}
+	if err := b.commands(); err != nil {
+		return err
+	}
+	l, err := p.sample(func(taken int) bool { return taken < *samples })
+	if err == nil {
+		l.report("idle", 3)
+	}
+	return err
+}
+
+// inABacklog edits the policy once the controller has begun to write conditions, and samples until every Route follows.
+func (p *probe) inABacklog() error {
+	earlier, err := p.requests(conditionWrites)
+	if err != nil {
+		return err
+	}
+	var before int
+	err = cluster.Eventually(p.ctx, 5*time.Minute, func() (err error) {
+		time.Sleep(200 * time.Millisecond)
+		before, err = p.requests(conditionWrites)
+		if err == nil && before == earlier {
+			err = errors.New("the controller writes no condition")
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	l, took, err := p.during(2*p.size, lostZone, p.setPolicy(withoutZone))
+	if err != nil {
+		return err
+	}
+	after, err := p.requests(conditionWrites)
+	l.report("in a backlog", 3)
+	report("That backlog", fmt.Sprintf("%d Routes and %d conditions in %.0f s", 2*p.size, after-before, took.Seconds()), "", true)
+	return err
+}
+
+func (b *bench) reportMemory(measure string) error {
+	peak, err := b.peakMemory()
+	if err == nil {
+		report(measure, fmt.Sprintf("%.0f MiB", peak), "200 MiB", peak <= 200)
+	}
+	return err
+}
+
+// commands compares the commands that read a whole cluster with one list of its Routes.
+func (b *bench) commands() error {
+	const goal = 1.5
+	host := hostOf(b.size/2, 0)
+	kubectl := filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl")
+	commands := [][]string{{kubectl, "get", "routes", "-A", "-o", "json"}, {cluster.IOR(), "explain", host}, {cluster.IOR(), "list"}}
+	seconds := make([][]float64, len(commands))
+	for range *runs {
+		for i, command := range commands {
+			var stdout, stderr bytes.Buffer
+			cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
+			cmd.Env = []string{"KUBECONFIG=" + b.Admin, "KUBECACHEDIR=" + filepath.Join(b.Dir, "cache")}
+			cmd.Stdout, cmd.Stderr = &stdout, &stderr
+			began := time.Now()
+			err := cmd.Run()
+			seconds[i] = append(seconds[i], time.Since(began).Seconds())
+			if err != nil || !bytes.Contains(stdout.Bytes(), []byte(host)) {
+				return errors.Join(fmt.Errorf("%s does not show %s: %.2000s%.2000s", cmd, host, &stdout, &stderr), err)
+			}
+		}
+	}
+	for i := 1; i < len(commands); i++ {
+		times := ratios(seconds[i], seconds[0])
+		report("ior "+commands[i][1], fmt.Sprintf("%.1f s, kubectl %.1f s: %s times", median(seconds[i]), median(seconds[0]), spread("%.2f", times)),
+			fmt.Sprint(goal, " times"), median(times) <= goal)
+	}
+	return nil
+}
