@@ -160,6 +160,9 @@ func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, 
 	plan := planner.Plan(planner.Input{Gateway: name, Kind: c.kind(), Mesh: settings, Routes: remaining}).Plan
 	if plan.Changes = keep(plan.Changes, isDeletion); len(plan.Changes) == 0 {
 		c.departures.finish(name)
+		if c.mesh.State(name.Namespace) != mesh.Member {
+			c.withdrawCondition(ctx, name)
+		}
 		return nil, nil
 	}
 	if names, err := mesh.ReadRoll(ctx, c.config.Client, d.roll); err != nil || !names.Omits(name.Namespace) {

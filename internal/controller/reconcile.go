@@ -55,7 +55,7 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 	if in.Source == nil {
 		return result, err
 	}
-	result.Object = in.Source.Reference()
+	result.Object, result.Status = in.Source.Reference(), c.followCondition(in.Source, &plan.Plan, in.Routers)
 	if statusErr := routers.FollowStatus(ctx, c.config.Routers, &plan.Plan); err == nil {
 		err = statusErr
 	}

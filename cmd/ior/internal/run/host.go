@@ -164,7 +164,7 @@ func (h *host) newGenerator(c *hosted, options engine.Options, kind controller.K
 }
 
 func (h *host) newIngress(c *hosted, options engine.Options) (err error) {
-	if c.source, err = c.wiring.Scoped.Metadata(ingress.Resource, true); err != nil {
+	if c.source, err = ingress.Watch(c.wiring.Scoped); err != nil {
 		return err
 	}
 	var made *ingress.Controller

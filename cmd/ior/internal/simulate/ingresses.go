@@ -46,10 +46,10 @@ func (r *Run) planIngresses() {
 				}
 			}
 		}
-		p.Plan = ingress.Plan(&meta, routes)
+		p.Plan = ingress.Plan(&meta, routes, r.watchedRouters())
 		if optedIn, _ := route.BoolAnnotation(meta.Annotations, route.ReconcileLabelsAnnotation, false); !optedIn {
 			meta.Annotations = map[string]string{route.ReconcileLabelsAnnotation: "true"}
-			p.IfOptedIn = ingress.Plan(&meta, routes).Changes
+			p.IfOptedIn = ingress.Plan(&meta, routes, r.watchedRouters()).Changes
 			r.budget.spendOn(p.IfOptedIn...)
 		}
 		r.add(p)
