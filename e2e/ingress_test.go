@@ -178,7 +178,7 @@ func TestAGuardThatAnIngressMayHaveDroppedIsAConflict(t *testing.T) {
 	ingress, route := s.exposeIngress(s.app, "shop", cluster.OptIn+"labels: {private: 'false'}", "a"), s.ingressRoute("shop-a")
 	s.label(route, "private: 'true', audited: 'yes'")
 	s.label(ingress, "private: null")
-	s.startWithRouters("")
+	s.start("")
 	s.expectNoWrite()
 	event := s.waitForReason(ingress, "KeyConflict", "label private", route.GetName())
 	equal(t, false, strings.Contains(cluster.Field(event, "message"), "audited"))
@@ -211,7 +211,7 @@ func TestARouterLeavesTheStatusOfAnIngress(t *testing.T) {
 		return fmt.Sprint(entries)
 	}
 	both := hostnames(ingress)
-	s.startWithRouters("")
+	s.start("")
 
 	s.label(a, "private: 'true'")
 	s.waitForRouters(a)
