@@ -1,12 +1,18 @@
 package kube
 
 import (
+	"bufio"
 	"context"
+	"fmt"
+	"net/http"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -15,8 +21,8 @@ import (
 // jsonClient lists and watches a resource, and decodes straight into T. A
 // dynamic client would first build a map of each object, at twice the cost.
 type jsonClient[T runtime.Object] struct {
-	client              rest.Interface
-	resource, namespace string
+	client                    rest.Interface
+	resource, kind, namespace string
 }
 
 func newJSONClient[T runtime.Object](config *rest.Config, resource schema.GroupVersionResource, kind string, example T) (jsonClient[T], error) {
@@ -30,7 +36,7 @@ func newJSONClient[T runtime.Object](config *rest.Config, resource schema.GroupV
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	client, err := rest.RESTClientFor(config)
-	return jsonClient[T]{client: client, resource: resource.Resource}, err
+	return jsonClient[T]{client: client, resource: resource.Resource, kind: kind}, err
 }
 
 func (c jsonClient[T]) in(namespace string) jsonClient[T] {
@@ -44,12 +50,35 @@ func (c jsonClient[T]) request(opts metav1.ListOptions) *rest.Request {
 
 func (c jsonClient[T]) List(ctx context.Context, opts metav1.ListOptions) (*typedList[T], error) {
 	l := &typedList[T]{}
-	return l, c.request(opts).Do(ctx).Into(l)
+	return l, Decode(c.request(opts).Do(ctx), c.kind+"List", l)
 }
 
 func (c jsonClient[T]) Watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 	opts.Watch = true
-	return c.request(opts).Watch(ctx)
+	body, err := c.request(opts).Stream(ctx)
+	if utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err) {
+		return watch.NewEmptyWatch(), nil // as in client-go, so that the informer watches again and does not list
+	}
+	if err != nil {
+		return nil, err
+	}
+	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
+	return watch.NewStreamWatcher(eventDecoder[T]{body: body, lines: bufio.NewReader(body)}, reporter), nil
+}
+
+// Decode reads a response of JSON, which must be of a kind. Result.Into would parse it twice.
+func Decode(result rest.Result, kind string, into runtime.Object) error {
+	if err := result.Error(); err != nil {
+		return err
+	}
+	body, _ := result.Raw() // its error is the same
+	if err := utiljson.Unmarshal(body, into); err != nil {
+		return err
+	}
+	if got := into.GetObjectKind().GroupVersionKind().Kind; got != kind {
+		return fmt.Errorf("the response has the kind %q, not %s", got, kind)
+	}
+	return nil
 }
 
 type typedList[T runtime.Object] struct {
