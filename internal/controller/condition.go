@@ -79,7 +79,7 @@ func (c *Controller) withdrawCondition(ctx context.Context, name key) {
 	source, err := c.config.Kind.Read(ctx, name)
 	if source != nil {
 		if update := c.conditionUpdate(source, nil); update != nil {
-			err = kube.UpdateStatus(ctx, c.config.Client, update.Resource, update.Object, route.FieldManager)
+			err = update.Send(ctx, c.config.Client)
 		}
 	}
 	if err != nil {

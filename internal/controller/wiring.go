@@ -74,7 +74,7 @@ func (w *Wiring) Options(fence *kube.Fence) (engine.Options, error) {
 	if fence != nil {
 		config.Wrap(fence.GuardWrites)
 	}
-	client, clientErr := dynamic.NewForConfig(config)
+	client, clientErr := kube.Connect(config)
 	events, eventsErr := typedcorev1.NewForConfig(config)
 	return engine.Options{
 		Client: client, Events: events, Routes: w.routes, Log: w.config.Log, Metrics: w.config.Metrics, Workers: w.config.Workers,

@@ -14,12 +14,12 @@ import (
 	"github.com/go-logr/logr/funcr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	testingclock "k8s.io/utils/clock/testing"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -41,8 +41,12 @@ func newFixture(t *testing.T, cached *route.Route) *fixture {
 	f := &fixture{t: t, clock: testingclock.NewFakeClock(start), events: record.NewFakeRecorder(100)}
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
+	client, err := kube.Connect(&rest.Config{Host: server.URL, QPS: -1})
+	if err != nil {
+		t.Fatal(err)
+	}
 	options := Options{
-		Client: dynamic.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1}),
+		Client: client,
 		Routes: cache.NewSharedInformer(nil, &route.Route{}, 0),
 		Log:    logr.New(rawLog{funcr.New(func(_, _ string) {}, funcr.Options{}).GetSink(), f}),
 	}

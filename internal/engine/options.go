@@ -3,7 +3,6 @@ package engine
 import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/client-go/dynamic"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -12,7 +11,7 @@ import (
 // Options are common to both controllers. Client and Routes are required.
 type Options struct {
 	// Client makes every write and live read.
-	Client dynamic.Interface
+	Client *kube.Connection
 	// Routes delivers *route.Route.
 	Routes kube.Informer
 	// Events receives Warning Events. Without it, warnings are only logged.

@@ -25,6 +25,13 @@ type StatusUpdate struct {
 	Delay time.Duration
 }
 
+// Send makes the write. The API server takes only the status of a custom resource from it, but also stores the metadata
+// of a built-in kind.
+func (u *StatusUpdate) Send(ctx context.Context, client *kube.Connection) error {
+	_, err := client.Send(ctx, kube.Write{Resource: u.Resource, Status: true, FieldManager: route.FieldManager}, u.Object)
+	return err
+}
+
 const (
 	// An update that fails, or that someone undoes, is made again after firstStatusRetry, and then after twice as long
 	// each time up to lastStatusRetry. That is also how long a namespace is left alone once it has refused one.
@@ -179,7 +186,7 @@ func (t *term) writeStatus(ctx context.Context) bool {
 		return ctx.Err() == nil
 	}
 
-	err := kube.UpdateStatus(ctx, t.config.Client, update.Resource, update.Object, route.FieldManager)
+	err := update.Send(ctx, t.config.Client)
 	news := w.record(owner, update, err, t.Clock.Now())
 	switch {
 	case !news, errors.Is(err, kube.ErrFenced), ctx.Err() != nil:

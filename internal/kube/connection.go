@@ -1,0 +1,55 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+// Connection is a dynamic client that can also write an object as it is. The dynamic client would turn the object and
+// the response into maps, which costs more than all the rest of a write.
+type Connection struct {
+	dynamic.Interface
+	client rest.Interface
+}
+
+// Connect returns a Connection whose reads and writes share one rate limit.
+func Connect(config *rest.Config) (*Connection, error) {
+	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
+	return &Connection{Interface: dynamic.New(client), client: client}, err
+}
+
+// Write names a request that stores an object of a namespaced resource outside the core group.
+type Write struct {
+	Resource schema.GroupVersionResource
+	// Create makes it a POST, and Status a PUT to the status subresource. Otherwise it is a PUT to the object.
+	Create, Status bool
+	FieldManager   string
+}
+
+// Send makes the request. The result has the object as stored: see Decode.
+func (c *Connection) Send(ctx context.Context, w Write, object metav1.Object) (rest.Result, error) {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return rest.Result{}, err
+	}
+	request := c.client.Verb(http.MethodPost)
+	if !w.Create {
+		request = c.client.Verb(http.MethodPut).Name(object.GetName())
+	}
+	if w.Status {
+		request.SubResource("status")
+	}
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	result := request.AbsPath("apis", w.Resource.Group, w.Resource.Version).Namespace(object.GetNamespace()).
+		Resource(w.Resource.Resource).Param("fieldManager", w.FieldManager).
+		SetHeader("Content-Type", runtime.ContentTypeJSON).SetHeader("Accept", runtime.ContentTypeJSON).Body(body).Do(ctx)
+	return result, result.Error()
+}
