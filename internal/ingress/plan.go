@@ -26,6 +26,11 @@ const Generator = "route-controller-manager"
 // copiers are the field managers that put no label on such a Route but its Ingress's.
 var copiers = sets.New(Generator, "openshift-controller-manager", route.FieldManager)
 
+// AsGenerated returns the managedFields by which a Route's labels are known to be those that Generator copied.
+func AsGenerated(copied map[string]string) []metav1.ManagedFieldsEntry {
+	return kube.ClaimLabels(nil, Generator, route.Resource.GroupVersion().String(), sets.List(sets.KeySet(copied)))
+}
+
 // ownerVersions are those that route-controller-manager recognises.
 var ownerVersions = sets.New("networking.k8s.io/v1", "networking.k8s.io/v1beta1", "extensions.k8s.io/v1beta1")
 

@@ -14,6 +14,7 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -230,6 +231,7 @@ func (r *Run) convert(in *networkingv1.Ingress, existing []*route.Route) {
 			Namespace: in.Namespace, Name: fmt.Sprintf("%s-%x", in.Name, hash[:4]),
 			Labels: in.Labels, Annotations: in.Annotations, OwnerReferences: owners,
 		}}
+		made.ManagedFields = ingress.AsGenerated(in.Labels)
 		made.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route"))
 		made.Spec = updatedSpec(routev1.RouteSpec{}, path.spec)
 		r.Note("assuming the Routes that OpenShift makes from an Ingress, where they are not among the inputs; the real ones have other names")
