@@ -49,7 +49,9 @@ func TestMaistrasSharedInformersFit(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
 		f := newFixture(t, gw("", http(host)))
 		f.Observer = f.Observe()
-		set, client := xns.NewUninitializedNamespaceSet(), dynamic.NewForConfigOrDie(f.REST())
+		set := xns.NewUninitializedNamespaceSet()
+		client, err := kube.Connect(f.REST())
+		must(t, err)
 		c, err := controller.New(controller.Config{
 			Options: engine.Options{Client: client, Routes: shared(f, set, route.Resource, route.FromUnstructured), Log: f.Log},
 			Kind: controller.Istio(client, shared(f, set, gateway.IstioResource, typedGateway),
