@@ -318,3 +318,18 @@ func TestGatewayAPIFollowsSpecAddresses(t *testing.T) {
 	equal(t, "https passthrough", f.tlsOf(route))
 	f.expectPlanToAgree()
 }
+
+func TestATenantOnASharedListenerCannotRedirectTheOwnersHost(t *testing.T) {
+	f := newGatewayAPIFixture(t)
+	gateway := f.apiGateway(f.app, "web", managed, anyHTTP+"}", anyHTTPS+fromAll, anyTLS+fromAll)
+	f.attach(cluster.HTTPRoute, f.app, "web", f.web("http"), "web.example.com")
+	f.start("")
+	f.waitForHosts("web.example.com")
+	f.takeCalls()
+
+	f.attach(cluster.GRPCRoute, f.edge, "web", f.web(), "web.example.com")
+	f.waitForReason(gateway, "ServerShadowed", `listener "https"`)
+	f.attach(cluster.TLSRoute, f.edge, "web", f.web(), "web.example.com")
+	f.waitForReason(gateway, "ServerShadowed", `listener "tls"`)
+	f.expectNoWrite()
+}

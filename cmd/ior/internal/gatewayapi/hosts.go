@@ -56,7 +56,7 @@ func (s *survey) declared() []string {
 
 // ranked returns the claims on a host, with the one that should decide first. A Route has one port, so TLS wins, and
 // the router redirects to it. Then the namespace that had the host first wins, so that no other can draw its
-// traffic to another port.
+// traffic to another port. The Gateway's own namespace always had it first.
 func (s *survey) ranked(name string) []claim {
 	claims := append([]claim(nil), s.claims[name]...)
 	if onlyRedirect(claims) {
@@ -74,13 +74,14 @@ func (s *survey) ranked(name string) []claim {
 			seniority[namespace] = since
 		}
 	}
+	tlsFirst := !s.ownerServesPlain(claims)
 	sort.Slice(claims, func(i, j int) bool {
 		a, b := claims[i], claims[j]
 		ofA, _ := a.claimant()
 		ofB, _ := b.claimant()
 		switch {
 		case a.hasTLS() != b.hasTLS():
-			return a.hasTLS()
+			return a.hasTLS() == tlsFirst
 		case !seniority[ofA].Equal(seniority[ofB]):
 			return seniority[ofA].Before(seniority[ofB])
 		case a.order != b.order:
@@ -89,6 +90,22 @@ func (s *survey) ranked(name string) []claim {
 		return a.verdict.objection < b.verdict.objection
 	})
 	return claims
+}
+
+// ownerServesPlain reports whether the Gateway's own namespace serves a host on plain HTTP, and not with TLS. Another
+// namespace's claim with TLS would then have the router redirect all of the owner's traffic to it.
+func (s *survey) ownerServesPlain(claims []claim) bool {
+	serves := false
+	for _, c := range claims {
+		switch namespace, _ := c.claimant(); {
+		case namespace != s.gateway.Namespace:
+		case c.hasTLS():
+			return false
+		case c.route != nil && !c.redirects() && c.verdict.standing != refused:
+			serves = true
+		}
+	}
+	return serves
 }
 
 // onlyRedirect reports whether a host has routes, which all redirect it, and no listener with TLS.
@@ -136,6 +153,14 @@ func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
 			shadowed.Insert(c.merged)
 			h.Shadowed = append(h.Shadowed, fmt.Sprintf("host %q gets its Route from %s, so %s is not exposed; "+
 				"put the listener that should decide first", name, &best.listener, &c.listener))
+		case standing != refused && c.hasTLS() && !best.hasTLS() && i > winner:
+			// The owner's route may be a passing one, as for a certificate's challenge.
+			h.Doubt.TLS = true
+			if standing == accepted && !shadowed.Has(c.merged) {
+				shadowed.Insert(c.merged)
+				h.Shadowed = append(h.Shadowed, fmt.Sprintf("the Gateway's own namespace serves host %q on plain HTTP, "+
+					"so another's claim on %s gives it no TLS; make the plain route a redirect, or remove it", name, &c.listener))
+			}
 		case standing == unproven && (i < winner || h.Unconfirmed):
 			h.Doubt.TLS, h.Doubt.Plain = h.Doubt.TLS || c.hasTLS(), h.Doubt.Plain || !c.hasTLS()
 		case standing == refused && i < winner:

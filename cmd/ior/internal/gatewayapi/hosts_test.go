@@ -93,6 +93,12 @@ func TestAttachment(t *testing.T) {
 		"a selector that matches":  {list{http + shared, https + paid}, from("HTTPRoute", "paid"), "a.com:443+redirect"},
 		"an unknown Namespace":     {list{https + paid}, from("HTTPRoute", "unknown"), "a.com:443"},
 		"whose name rules it out":  {list{byName}, from("HTTPRoute", "unknown"), ""},
+		"a tenant cannot redirect the owner's host": {
+			list{http, tls + shared}, append(from("TLSRoute", "tenant"), on(gw, hostA)), "a.com:80+shadows?tls",
+		},
+		"unless the owner redirects it": {
+			list{http, tls + shared}, append(from("TLSRoute", "tenant"), on(gw, hostA+", "+redirect)), "a.com:9443+redirect",
+		},
 		"the first tenant keeps its port": {
 			list{tls + shared, https + shared}, append(from("HTTPRoute", "first"), from("TLSRoute", "second")...), "a.com:443+shadows",
 		},
