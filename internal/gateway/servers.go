@@ -37,7 +37,8 @@ func hostsOf(servers []server) []Host {
 		for _, name := range server.Hosts {
 			next.Name = name
 			at, seen := first[name]
-			if other, respelt := plain[Hostname(name)]; !seen && respelt && next.Protocol.speaksTLS() && hosts[other.host].AlsoTLS == nil {
+			other, respelt := plain[Hostname(name)]
+			if !seen && respelt && next.Protocol.speaksTLS() && hosts[other.host].AlsoTLS == nil {
 				at, seen = other, true
 				first[name] = at
 			}
@@ -46,7 +47,7 @@ func hostsOf(servers []server) []Host {
 				continue
 			}
 			first[name] = position{host: len(hosts), server: i}
-			if _, taken := plain[Hostname(name)]; !taken && next.Protocol == HTTP && Hostname(name) != AnyHost {
+			if !respelt && next.Protocol == HTTP && Hostname(name) != AnyHost {
 				plain[Hostname(name)] = first[name]
 			}
 			hosts = append(hosts, next)
@@ -59,8 +60,7 @@ func hostsOf(servers []server) []Host {
 // join adds next, from servers[later], to a host that servers[first] has already.
 func (h *Host) join(next Host, first, later int) {
 	shadow := func(remedy string) {
-		h.Shadowed = append(h.Shadowed, fmt.Sprintf(
-			"host %q gets its Route from servers[%d], so servers[%d] is not exposed; %s", h.Name, first, later, remedy))
+		h.Shadow(remedy, "host %q gets its Route from servers[%d], so servers[%d] is not exposed", h.Name, first, later)
 	}
 	sameAs := func(other *Host) bool {
 		return other != nil && other.Port == next.Port && other.Protocol.NeedsTLS() == next.Protocol.NeedsTLS()

@@ -4,6 +4,7 @@ package gateway
 
 import (
 	"encoding/json"
+	"fmt"
 
 	routev1 "github.com/openshift/api/route/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -71,7 +72,7 @@ type Host struct {
 	// Redirect is set if plain HTTP is to be redirected to HTTPS.
 	Redirect bool
 	// Shadowed says which later server of the host gets no Route, if one does not.
-	Shadowed []string
+	Shadowed []route.Warning
 	// AlsoTLS is set on a plain HTTP host that has a TLS server too, which gets a second Route.
 	// That server may spell the host in another way.
 	AlsoTLS *Host
@@ -89,6 +90,14 @@ type Host struct {
 	NoReencrypt string
 	// RedirectsOthers is set on a redirect-only wildcard that has given other hosts their Redirect.
 	RedirectsOthers bool
+}
+
+// Shadow adds to Shadowed, unless that has just been told the same.
+func (h *Host) Shadow(remedy, format string, args ...any) {
+	w := route.Warning{Reason: route.ReasonServerShadowed, Host: h.Name, Message: fmt.Sprintf(format, args...), Remedy: remedy}
+	if n := len(h.Shadowed); n == 0 || h.Shadowed[n-1] != w {
+		h.Shadowed = append(h.Shadowed, w)
+	}
 }
 
 // Doubt is what a missing status, or an object that cannot be read, leaves open about a

@@ -48,7 +48,9 @@ const (
 
 // WatchAPI is WatchObjects under whichever version is served. While none is, it waits quietly, and the informer's
 // Failure is NotFound. It calls listed whenever its handlers have been given a namespace's list.
-func WatchAPI[Out runtime.Object](f *InformerFactory, api *API, listed func(), slim func(*Document) Out) (*NamespacedInformer, error) {
+func WatchAPI[Out runtime.Object](
+	f *InformerFactory, api *API, listed func(), slim func(*Document) Out,
+) (*NamespacedInformer, error) {
 	client, err := dynamic.NewForConfig(f.config)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,8 @@ func (p *planner) inDoubt(r *route.Route, spec routev1.RouteSpec, h *host) bool 
 		return true
 	}
 	losesTLS := carriesTLS(spec) && !h.Protocol.NeedsTLS()
-	losesRedirect := redirects(spec) && spec.TLS.Termination == routev1.TLSTerminationPassthrough && !h.Redirect && !h.Doubt.Redirect
+	losesRedirect := redirects(spec) && spec.TLS.Termination == routev1.TLSTerminationPassthrough &&
+		!h.Redirect && !h.Doubt.Redirect
 	return h.MayRegain && (losesTLS || losesRedirect) && p.holds(r, route.CauseRejected)
 }
 

@@ -123,9 +123,7 @@ func (p *planner) planHost(h *host, routes []*route.Route) {
 		return
 	}
 	p.checkBackend()
-	for _, message := range h.Shadowed {
-		p.result.Warnings = append(p.result.Warnings, route.Warning{Reason: route.ReasonServerShadowed, Host: h.Name, Message: message})
-	}
+	p.result.Warnings = append(p.result.Warnings, h.Shadowed...)
 	if cause, remedy := p.names.refusal(h); cause != "" {
 		p.warn(h, route.ReasonRefused, remedy, "host %.300q gets no Route: %s", h.Name, cause)
 		for _, r := range p.withoutReleased(routes) {

@@ -139,34 +139,12 @@ func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
 		Unconfirmed: best.verdict.standing != accepted,
 	}
 	var objection *verdict
-	if best.verdict.objection != "" {
-		objection = &best.verdict
-	}
-	shadowed := sets.New[*merged]()
 	for i, c := range claims {
-		sameSort := c.hasTLS() == best.hasTLS()
-		if sameSort && c.Port == best.Port {
-			continue
+		rival := c.Port != best.Port || c.hasTLS() != best.hasTLS()
+		if rival {
+			weighRival(h, best, c, i < winner)
 		}
-		switch standing := c.verdict.standing; {
-		case standing == accepted && sameSort && !shadowed.Has(c.merged):
-			shadowed.Insert(c.merged)
-			h.Shadowed = append(h.Shadowed, fmt.Sprintf("host %q gets its Route from %s, so %s is not exposed; "+
-				"put the listener that should decide first", name, &best.listener, &c.listener))
-		case standing != refused && c.hasTLS() && !best.hasTLS() && i > winner:
-			// The owner's route may be a passing one, as for a certificate's challenge.
-			h.Doubt.TLS = true
-			if standing == accepted && !shadowed.Has(c.merged) {
-				shadowed.Insert(c.merged)
-				h.Shadowed = append(h.Shadowed, fmt.Sprintf("the Gateway's own namespace serves host %q on plain HTTP, "+
-					"so another's claim on %s gives it no TLS; make the plain route a redirect, or remove it", name, &c.listener))
-			}
-		case standing == unproven && (i < winner || h.Unconfirmed):
-			h.Doubt.TLS, h.Doubt.Plain = h.Doubt.TLS || c.hasTLS(), h.Doubt.Plain || !c.hasTLS()
-		case standing == refused && i < winner:
-			h.Rejected = true
-		}
-		if i < winner && objection == nil && c.verdict.objection != "" {
+		if objection == nil && c.verdict.objection != "" && (i == winner || i < winner && rival) {
 			objection = &claims[i].verdict
 		}
 	}
@@ -177,6 +155,30 @@ func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
 		h.MayRegain = h.MayRegain || !h.Redirect && s.open.Has(opening{hostname: hostname, tls: !best.hasTLS()})
 	}
 	return h, objection
+}
+
+// weighRival notes what it means for h that rival would lead to another port than best does.
+// outranks is set if it would decide but for its status.
+func weighRival(h *gateway.Host, best, rival claim, outranks bool) {
+	standing := rival.verdict.standing
+	switch {
+	case standing == refused:
+		h.Rejected = h.Rejected || outranks
+	case rival.hasTLS() && !best.hasTLS() && !outranks:
+		// The owner's plain route may be a passing one, as for a certificate's challenge.
+		h.Doubt.TLS = true
+		if standing == accepted {
+			h.Shadow("make that route a redirect, or remove it",
+				"a route in the Gateway's namespace serves host %q on plain HTTP, so another namespace's use of %s gives it no TLS",
+				h.Name, &rival.listener)
+		}
+	case standing == unproven && (outranks || h.Unconfirmed):
+		h.Doubt.TLS = h.Doubt.TLS || rival.hasTLS()
+		h.Doubt.Plain = h.Doubt.Plain || !rival.hasTLS()
+	case standing == accepted && rival.hasTLS() == best.hasTLS():
+		h.Shadow("keep the host to one of them, or put the one that should decide first",
+			"host %q gets its Route from %s, so %s is not exposed", h.Name, &best.listener, &rival.listener)
+	}
 }
 
 // decideRedirect gives a TLS host Redirect if it has a plain listener too, or a redirect covers it.

@@ -46,7 +46,8 @@ type Kind struct {
 func NewKind(w *controller.Wiring, client dynamic.Interface, namespaces []string) (*Kind, error) {
 	k := &Kind{
 		attachmentInformers: map[*kube.API]kube.Optional{}, live: newLiveReader(client, namespaces),
-		gateways: map[key]*Gateway{}, namespaces: map[string]labels.Set{}, selecting: sets.New[key](), waiting: sets.New[key](),
+		gateways: map[key]*Gateway{}, namespaces: map[string]labels.Set{},
+		selecting: sets.New[key](), waiting: sets.New[key](),
 	}
 	var err error
 	if k.serviceInformer, err = w.Services(); err != nil {

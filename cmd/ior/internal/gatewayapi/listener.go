@@ -44,7 +44,9 @@ func completeListeners(listeners []listener, owner ref, status listenersStatus, 
 		l.verdict = byName[l.Name].ofListener(l, generation)
 		if l.hasTLS() && l.TLS == nil {
 			// Istio skips such a listener, and may still call it programmed.
-			l.verdict = l.verdict.and(verdict{unproven, l.String() + " has no tls", "give it a certificate, or tls.mode: Passthrough"})
+			l.verdict = l.verdict.and(verdict{
+				standing: unproven, objection: l.String() + " has no tls", remedy: "give it a certificate, or tls.mode: Passthrough",
+			})
 		}
 		l.Hostname = strings.ToLower(l.Hostname)
 		if l.Hostname == "" {

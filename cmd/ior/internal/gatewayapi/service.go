@@ -44,7 +44,8 @@ func gatewaysOf(service *corev1.Service) sets.Set[key] {
 		gateways.Insert(key{Namespace: service.Namespace, Name: name})
 	}
 	for _, owner := range service.OwnerReferences {
-		if kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind); kind.Group == Group && kind.Kind == Gateways.Kind {
+		kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
+		if kind.Group == Group && kind.Kind == Gateways.Kind {
 			gateways.Insert(key{Namespace: service.Namespace, Name: owner.Name})
 		}
 	}
@@ -143,8 +144,9 @@ const NameOverrideAnnotation = "gateway.istio.io/name-override"
 
 // portName returns the name that Istio gives the port of which l is the first listener.
 func portName(l *merged, taken sets.Set[string]) string {
+	base := strings.ReplaceAll(l.Name, ".", "-")
 	withSuffix := func(suffix string) string {
-		return fmt.Sprintf("%.*s%s", validation.DNS1123LabelMaxLength-len(suffix), strings.ReplaceAll(l.Name, ".", "-"), suffix)
+		return fmt.Sprintf("%.*s%s", validation.DNS1123LabelMaxLength-len(suffix), base, suffix)
 	}
 	name := withSuffix("")
 	for suffix := fmt.Sprint("-", l.Port); taken.Has(name); suffix += "x" {

@@ -26,7 +26,8 @@ func (r *Run) gatewayAPI() gatewayKind {
 			gateway.ManageRouteAnnotation, output.Some(unmanaged))
 	}
 	return gatewayKind{
-		generator: route.ByGatewayAPI, meshes: r.Meshes.GatewayAPI(), group: gatewayapi.Group, gateways: gateways, services: r.gatewayAPIBackends(),
+		generator: route.ByGatewayAPI, meshes: r.Meshes.GatewayAPI(), group: gatewayapi.Group,
+		gateways: gateways, services: r.gatewayAPIBackends(),
 		needs: []input.Resource{route.Resource, input.APIGateways, kube.Services},
 	}
 }
@@ -47,10 +48,11 @@ func (r *Run) gatewayAPIBackends() func(*gateway.Source, []*route.Route) gateway
 		if expected == nil {
 			return found
 		}
+		// A Route among the inputs knows the name better, unless the Gateway gives it.
+		named := len(gw.Addresses) > 0 || gw.Annotations[gatewayapi.NameOverrideAnnotation] != ""
 		for _, existing := range routes {
-			// A Route from a cluster knows the name better, unless the Gateway gives it.
-			named := len(gw.Addresses) > 0 || gw.Annotations[gatewayapi.NameOverrideAnnotation] != ""
-			if used := route.ServiceOf(existing); !named && used.Namespace == gw.Namespace && used.Name != "" && r.Routes[existing.Key()] != nil {
+			used := route.ServiceOf(existing)
+			if !named && used.Namespace == gw.Namespace && used.Name != "" && r.Routes[existing.Key()] != nil {
 				expected.Name = used.Name
 			}
 		}
@@ -58,7 +60,8 @@ func (r *Run) gatewayAPIBackends() func(*gateway.Source, []*route.Route) gateway
 			return found
 		}
 		if len(gw.Addresses) > 0 {
-			r.Note("assuming backend %s, with ports http2 and https, since spec.addresses names it and the inputs lack it", kube.KeyOf(expected))
+			r.Note("assuming backend %s, with ports http2 and https, since spec.addresses names it and the inputs lack it",
+				kube.KeyOf(expected))
 		} else {
 			r.Note("assuming the Service that Istio would make, where the inputs have none for a Gateway API Gateway")
 		}
