@@ -110,9 +110,12 @@ func TestTrackingFindings(t *testing.T) {
 func TestLostOnUpgrade(t *testing.T) {
 	labelled := routeYAML("shop/web-x7k2p", private+`, ownerReferences: [{apiVersion: networking.k8s.io/v1, kind: Ingress, name: web, uid: u1, controller: true}],
  managedFields: [{manager: kubectl-label, operation: Update, fieldsV1: {"f:metadata": {"f:labels": {"f:router": {}}}}}]`, "host: "+shopHost)
-	equal(t, []string{"LostOnUpgrade: OpenShift 4.21 will remove label router, which Ingress shop/web lacks, so that the Route " +
-		"leaves router private and enters router default; to keep a label, put it on the Ingress"},
-		findings(t, twoRouters+labelled+ingressYAML("shop/web", optIn, shopHost)))
+	equal(t, []string{
+		"!KeyConflict: label router stays on Route shop/web-x7k2p, where it can decide the routers; the Ingress lacks it, " +
+			"and it is not known whether the Ingress once had it; put it on the Ingress, or remove it from the Route",
+		"LostOnUpgrade: OpenShift 4.21 will remove label router, which Ingress shop/web lacks, so that the Route " +
+			"leaves router private and enters router default; to keep a label, put it on the Ingress",
+	}, findings(t, twoRouters+labelled+ingressYAML("shop/web", optIn, shopHost)))
 	equal(t, nil, findings(t, twoRouters+labelled+ingressYAML("shop/web", optIn+private, shopHost)))
 	equal(t, nil, findings(t, twoRouters+labelled+ingressYAML("shop/web", "", shopHost)))
 }
