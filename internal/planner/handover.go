@@ -67,10 +67,16 @@ func (p *planner) takeOver(all []*route.Route) (routes, duplicates []*route.Rout
 
 // withoutDuplicates finishes a handover whose second write did not go through.
 func (p *planner) withoutDuplicates(own []*route.Route) (routes, duplicates []*route.Route, proven bool) {
-	if len(own) < 2 || p.Unproven || p.names.gaveTo(recordedHost(own[0]), own[0]) || !replaceable(own[1:], own[0]) {
+	if len(own) < 2 || p.Unproven || !replaceable(own[1:], own[0]) {
 		return own, nil, true
 	}
-	return own[:1], own[1:], true
+	for _, r := range own {
+		// Stock IOR can leave a host two Routes under names of its own, and those stay.
+		if !p.names.gaveTo(recordedHost(r), r) {
+			return own[:1], own[1:], true
+		}
+	}
+	return own, nil, true
 }
 
 // replaceable reports whether routes can all be deleted in favour of keeper.

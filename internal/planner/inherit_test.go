@@ -57,6 +57,10 @@ func TestAHostPassesBetweenGateways(t *testing.T) {
 			before: &world{servers: http + ", " + https}, after: world{name: "app/new", servers: http + ", " + https},
 			want: []string{updated + " /", "update istio-system/ingress:https passthrough"},
 		},
+		"a duplicate that it left behind goes": {
+			before: &world{}, copies: []string{"metadata: {name: app-gw-c2c2845f2d0a47ea, creationTimestamp: '2026-01-01T00:00:00Z'}"},
+			want: []string{"delete istio-system/ingress Replacement"},
+		},
 		"a released Route does not": {before: &world{}, edit: "metadata: {labels: {maistra.io/generated-by: released}}", after: world{name: "app/new"}, want: []string{created}},
 	})
 }
