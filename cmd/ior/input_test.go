@@ -69,7 +69,7 @@ func TestFolders(t *testing.T) {
 	writeFile(t, filepath.Join(dir, "sub/b.yaml"), strings.Replace(readFile(t, bookinfo), "  namespace: bookinfo\n", "", 1))
 	ior("", "plan", "-f", dir).expect(t, 0, "1 to create", "without -R")
 	ior("", "plan", "-f", dir, "-R", "-n", "shop").expect(t, 0, "2 to create", "Gateway shop/bookinfo-gateway")
-	ior("", "plan", "-f", dir, "-R", "--namespaces", "bookinfo,istio-system").expect(t, 0, "1 to create")
+	ior("", "plan", "-f", dir, "-R", "--namespaces", "bookinfo").expect(t, 0, "1 to create")
 }
 
 func TestWhatIsSkippedGetsANote(t *testing.T) {

@@ -45,7 +45,7 @@ func (c *cluster) gather(name key) planner.Input {
 // whySkipped says why the controller would not plan a Gateway, or returns "".
 func (c *cluster) whySkipped(gw *gateway.Source) string {
 	switch settings := c.MeshOf(gw.Namespace); {
-	case c.Sight(gw.Namespace) == planner.Outside:
+	case !c.run.inMesh(gw.Namespace) || c.Sight(gw.Namespace) == planner.Outside:
 		return fmt.Sprintf("namespace %s is outside the mesh", gw.Namespace)
 	case c.kind.meshes.State(gw.Namespace) == mesh.Frozen:
 		return fmt.Sprintf("namespace %s is not among its member roll's configured members just now", gw.Namespace)
@@ -74,6 +74,8 @@ func (c *cluster) Memories(host string) []route.Memory {
 
 func (c *cluster) Sight(namespace string) planner.Sight {
 	switch r, state := c.run, c.kind.meshes.State(namespace); {
+	case !r.Live && !r.Scope.Contains(namespace) && c.MeshOf(namespace).Trusted.Has(namespace):
+		return planner.Seen // files are judged with their backend, even if --namespaces leaves it out
 	case !r.inMesh(namespace) || state == mesh.Outside:
 		return planner.Outside
 	case state == mesh.Frozen:
