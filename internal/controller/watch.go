@@ -30,6 +30,9 @@ var routeType = metav1.TypeMeta{APIVersion: route.Resource.GroupVersion().String
 
 // slimRoute may be given a Route again that it has slimmed, and then writes nothing to it.
 func slimRoute(full *route.Route) *route.Route {
+	if full.Parsed != nil {
+		return full
+	}
 	if route.Generator(full) == "" && metav1.GetControllerOfNoCopy(full) == nil {
 		// It can only be in the way, or waiting for a host, so its key is not kept.
 		r := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion}}
@@ -40,12 +43,14 @@ func slimRoute(full *route.Route) *route.Route {
 		return r
 	}
 	r := *full
-	r.TypeMeta = routeType // an update needs it, and the decoder drops it
+	r.TypeMeta, r.Namespace = routeType, kube.Intern(r.Namespace)
+	r.Labels, r.Annotations = kube.InternAll(r.Labels), kube.InternAll(r.Annotations)
+	r.Parsed = route.Parse(full)
 	if route.Generator(full) != "" && metav1.GetControllerOfNoCopy(full) == nil && route.HasRecord(full) {
-		// The record says which keys are copies. Who wrote last is still of use.
-		r.ManagedFields = make([]metav1.ManagedFieldsEntry, len(full.ManagedFields))
-		for i, entry := range full.ManagedFields {
-			r.ManagedFields[i] = metav1.ManagedFieldsEntry{Manager: entry.Manager, Time: entry.Time, Subresource: entry.Subresource}
+		// The record says which keys are copies. Who else wrote last is still of use.
+		r.ManagedFields = nil
+		if other := kube.LastWriter(full.ManagedFields, route.FieldManager); other != "" {
+			r.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: other}}
 		}
 	}
 	return &r

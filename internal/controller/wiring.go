@@ -93,7 +93,7 @@ func (w *Wiring) Services() (_ *kube.NamespacedInformer, err error) {
 func (w *Wiring) Namespaces() (_ *kube.NamespacedInformer, err error) {
 	if w.namespaces == nil {
 		// The routers do without them, as in a multi-tenant istiod. A controller that cannot says what it waits for.
-		w.unscoped.Quietly(func() { w.namespaces, err = w.unscoped.Metadata(kube.Namespaces, false) })
+		w.unscoped.Quietly(func() { w.namespaces, err = w.unscoped.Metadata(kube.Namespaces) })
 	}
 	return w.namespaces, err
 }
@@ -112,7 +112,7 @@ func (w *Wiring) Routers(changed func(namespace string)) routers.Reader {
 func (w *Wiring) Istio(client dynamic.Interface) (Kind, *kube.NamespacedInformer, error) {
 	gateways, gatewaysErr := watchGateways(w.Scoped)
 	services, servicesErr := w.Services()
-	pods, podsErr := w.Scoped.Metadata(kube.Pods, false)
+	pods, podsErr := w.Scoped.Metadata(kube.Pods)
 	return Istio(client, gateways, services, pods), gateways, errors.Join(gatewaysErr, servicesErr, podsErr)
 }
 

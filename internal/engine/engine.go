@@ -181,7 +181,7 @@ func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 		for t.writeStatus(ctx) {
 		}
 	})
-	<-ctx.Done()
+	t.watchOverdue(ctx)
 	t.queue.shutDown()
 	t.statuses.queue.shutDown()
 	workers.Wait()
@@ -202,6 +202,20 @@ func (e *Engine) setTerm(t *term) {
 	e.term.Store(t)
 }
 
+// watchOverdue queues the owners for whose writes no event has come, until ctx ends.
+func (t *term) watchOverdue(ctx context.Context) {
+	ticker := t.Clock.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C():
+			t.Enqueue(t.Routes.overdue()...)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 func (t *term) work(ctx context.Context) bool {
 	item, ok := t.queue.get()
 	if !ok {
@@ -214,9 +228,7 @@ func (t *term) work(ctx context.Context) bool {
 	}
 	request, pending := t.Routes.request(owner)
 	if pending > 0 {
-		// The event for our write brings the owner back sooner.
-		t.queue.addAfter(owner, pending)
-		return true
+		return true // the event for our write brings the owner back, or else watchOverdue does
 	}
 
 	began := t.Clock.Now()

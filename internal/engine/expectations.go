@@ -61,3 +61,16 @@ func (x *expectations) pending(owner Key, now time.Time) time.Duration {
 	}
 	return 0
 }
+
+// overdue returns the owners that have waited for the watch long enough.
+func (c *Routes) overdue() (owners []Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := c.clock.Now()
+	for _, e := range c.expectations.byName {
+		if !e.expires.After(now) {
+			owners = append(owners, e.owner)
+		}
+	}
+	return owners
+}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -127,5 +129,23 @@ func TestTheGaugeCountsTheWarningsThatStand(t *testing.T) {
 		if got := testutil.ToFloat64(f.metrics.warnings); got != step.want {
 			t.Errorf("%v counts as %v", step.warnings, got)
 		}
+	}
+}
+
+func TestAnOwnerComesBackIfTheEventOfItsWriteIsLost(t *testing.T) {
+	f := answering(t, 0)
+	f.carryOut(update(f.Routes.Get(name), version("1", "b")))
+	if early := f.Routes.overdue(); len(early) > 0 {
+		t.Fatalf("%v are overdue at once", early)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go f.watchOverdue(ctx)
+	err := wait.PollUntilContextTimeout(ctx, time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		f.clock.Step(time.Second)
+		return f.queue.Len() > 0, nil
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }

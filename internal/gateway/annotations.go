@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
@@ -26,7 +27,8 @@ const (
 func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault bool) *Source {
 	s := &Source{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{
 		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
-		Generation: meta.Generation, DeletionTimestamp: meta.DeletionTimestamp, Labels: meta.Labels, Annotations: meta.Annotations,
+		Generation: meta.Generation, DeletionTimestamp: meta.DeletionTimestamp,
+		Labels: kube.InternAll(meta.Labels), Annotations: kube.InternAll(meta.Annotations),
 	}}
 	if !s.boolean(ManageRouteAnnotation, managedByDefault) {
 		s.OptedOut = ManageRouteAnnotation + " is not true"

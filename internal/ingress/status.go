@@ -70,8 +70,8 @@ func haveAllLeft(routes []*route.Route, router string, set *routers.Set) bool {
 		if !set.HasLeft(r, router) {
 			return false
 		}
-		for _, entry := range route.StatusOf(r).Ingress {
-			if entry.RouterName == router {
+		for _, entry := range route.AdmissionsOf(r) {
+			if entry.Router == router {
 				return false
 			}
 		}

@@ -80,8 +80,8 @@ func WatchObjects[T, Out runtime.Object](f *InformerFactory, resource schema.Gro
 	return i, nil
 }
 
-// Metadata returns an informer that keeps each object's identity and labels, and its annotations if asked to.
-func (f *InformerFactory) Metadata(resource schema.GroupVersionResource, annotations bool) (*NamespacedInformer, error) {
+// Metadata returns an informer that keeps each object's identity and labels.
+func (f *InformerFactory) Metadata(resource schema.GroupVersionResource) (*NamespacedInformer, error) {
 	client, err := metadata.NewForConfig(f.config)
 	if err != nil {
 		return nil, err
@@ -91,13 +91,10 @@ func (f *InformerFactory) Metadata(resource schema.GroupVersionResource, annotat
 	}
 	i := newNamespaced(in, resource.GroupResource().String(), &metav1.PartialObjectMetadata{},
 		func(full *metav1.PartialObjectMetadata) (*metav1.PartialObjectMetadata, error) {
-			slim := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-				Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion, Labels: full.Labels,
-			}}
-			if annotations {
-				slim.Annotations = full.Annotations
-			}
-			return slim, nil
+			return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+				Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
+				Labels: InternAll(full.Labels),
+			}}, nil
 		})
 	f.informers = append(f.informers, i)
 	return i, nil

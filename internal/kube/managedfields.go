@@ -106,13 +106,3 @@ func LastWriter(entries []metav1.ManagedFieldsEntry, self string) string {
 	}
 	return last.Manager
 }
-
-// HasWritten reports whether manager holds any field outside the status.
-func HasWritten(entries []metav1.ManagedFieldsEntry, manager string) bool {
-	for _, entry := range entries {
-		if entry.Manager == manager && entry.Subresource == "" {
-			return true
-		}
-	}
-	return false
-}

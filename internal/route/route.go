@@ -31,6 +31,8 @@ type Route struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              json.RawMessage `json:"spec,omitempty"`
 	Status            json.RawMessage `json:"status,omitempty"`
+	// Parsed may be nil.
+	Parsed *Parsed `json:"-"`
 }
 
 // Key returns the Route's namespace and name.

@@ -10,12 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// SpecOf reads r's spec. A field that does not fit its type stays empty.
-func SpecOf(r *Route) (spec routev1.RouteSpec) {
-	_ = json.Unmarshal(r.Spec, &spec)
-	return spec
-}
-
 // StatusOf reads r's status. A field that does not fit its type stays empty.
 func StatusOf(r *Route) (status routev1.RouteStatus) {
 	if len(r.Status) > 0 {
@@ -37,8 +31,8 @@ func IsHostClaimed(r *Route) bool {
 	if !bytes.Contains(r.Status, []byte(HostAlreadyClaimed)) {
 		return false // this is asked at every event, and spares nearly all the decoding
 	}
-	for _, entry := range StatusOf(r).Ingress {
-		if rejection := Rejection(entry); rejection != nil && rejection.Reason == HostAlreadyClaimed {
+	for _, a := range AdmissionsOf(r) {
+		if a.Rejection != nil && a.Rejection.Reason == HostAlreadyClaimed {
 			return true
 		}
 	}
@@ -62,11 +56,7 @@ func HostOf(r *Route) string {
 	if original := r.Annotations[OriginalHostAnnotation]; original == "*" || strings.HasSuffix(original, "/*") {
 		return GeneratedHost(r.Labels[GatewayNamespaceLabel])
 	}
-	var spec struct {
-		Host string `json:"host"`
-	}
-	_ = json.Unmarshal(r.Spec, &spec) // a Route without a host has none in common with another
-	return spec.Host
+	return SpecOf(r).Host
 }
 
 // GeneratedHost stands for the hosts that OpenShift makes up for the Gateways of one namespace.

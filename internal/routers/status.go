@@ -60,10 +60,10 @@ func (s *Set) PruneStatus(changes []route.Change) []route.Change {
 // names. It edits the JSON, so that the other entries keep every field.
 func (s *Set) withoutLeft(r *route.Route) (json.RawMessage, []string) {
 	var left []string
-	typed := route.StatusOf(r).Ingress
+	typed := route.AdmissionsOf(r)
 	for _, entry := range typed {
-		if s.HasLeft(r, entry.RouterName) {
-			left = append(left, entry.RouterName)
+		if s.HasLeft(r, entry.Router) {
+			left = append(left, entry.Router)
 		}
 	}
 	var status map[string]json.RawMessage
@@ -73,7 +73,7 @@ func (s *Set) withoutLeft(r *route.Route) (json.RawMessage, []string) {
 	}
 	kept := []json.RawMessage{}
 	for i, entry := range entries {
-		if !s.HasLeft(r, typed[i].RouterName) {
+		if !s.HasLeft(r, typed[i].Router) {
 			kept = append(kept, entry)
 		}
 	}
@@ -90,9 +90,9 @@ func (s *Set) Rejections(changes []route.Change) []route.Warning {
 	for _, i := range managedRoutes(changes) {
 		r := changes[i].After
 		var verdicts []string
-		for _, entry := range route.StatusOf(r).Ingress {
-			if rejection := route.Rejection(entry); rejection != nil && (s == nil || !s.HasLeft(r, entry.RouterName)) {
-				verdicts = append(verdicts, describeRejection(entry.RouterName, rejection))
+		for _, entry := range route.AdmissionsOf(r) {
+			if entry.Rejection != nil && (s == nil || !s.HasLeft(r, entry.Router)) {
+				verdicts = append(verdicts, describeRejection(entry.Router, entry.Rejection))
 			}
 		}
 		if len(verdicts) > 0 {

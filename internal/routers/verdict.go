@@ -1,8 +1,6 @@
 package routers
 
 import (
-	routev1 "github.com/openshift/api/route/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -20,27 +18,18 @@ type Verdict struct {
 // VerdictOn leaves out the routers that r is known to have left. s may be nil.
 func (s *Set) VerdictOn(r *route.Route) (v Verdict) {
 	admitted, heard := sets.New[string](), sets.New[string]()
-	for _, entry := range route.StatusOf(r).Ingress {
+	for _, entry := range route.AdmissionsOf(r) {
 		switch {
-		case s != nil && s.HasLeft(r, entry.RouterName):
-		case route.Rejection(entry) != nil:
-			heard.Insert(entry.RouterName)
+		case s != nil && s.HasLeft(r, entry.Router):
+		case entry.Rejection != nil:
+			heard.Insert(entry.Router)
 			v.Rejected = true
-		case admits(entry):
-			heard.Insert(entry.RouterName)
-			admitted.Insert(entry.RouterName)
+		case entry.Admitted:
+			heard.Insert(entry.Router)
+			admitted.Insert(entry.Router)
 		}
 	}
 	v.Admitted = sets.List(admitted)
 	v.Awaited = heard.Len() == 0 && (s == nil || s.Incomplete) || s != nil && !heard.IsSuperset(s.Selecting(r))
 	return v
-}
-
-func admits(entry routev1.RouteIngress) bool {
-	for _, condition := range entry.Conditions {
-		if condition.Type == routev1.RouteAdmitted && condition.Status == corev1.ConditionTrue {
-			return true
-		}
-	}
-	return false
 }

@@ -64,7 +64,7 @@ func (w *watched) start() {
 	config := w.REST()
 	config.Transport = timingOut{config.Transport}
 	factory := kube.NewInformerFactory(config)
-	namespaces, err := factory.Metadata(kube.Namespaces, false)
+	namespaces, err := factory.Metadata(kube.Namespaces)
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -3,33 +3,46 @@ package run
 import (
 	"context"
 	"os"
-	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// By default Go lets the heap grow by 100% between collections. Ours is nearly all
-// caches, so in a large cluster that would double the memory to save little time.
-// In a small one, collecting more often would cost time and save little memory.
+// By default Go lets the heap grow by 100% between collections. Ours is nearly all caches, so in a large cluster that
+// would double the memory to save little time, and in a small one it would collect often to save little memory.
+// It may grow by headroom instead, but by no less and no more than these percentages.
 const (
-	largeHeap          = 48 << 20
-	largeHeapGCPercent = 40
+	headroom                   = 32 << 20
+	minGCPercent, maxGCPercent = 30, 400
 )
 
-// tuneGC collects garbage more often once the heap has become large, unless GOGC says how often.
+// tuneGC keeps the percentage in step with the heap, unless GOGC sets it.
 func tuneGC(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	// It ends with an error only if ctx does.
-	_ = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, false, func(context.Context) (bool, error) {
-		var stats runtime.MemStats
-		if runtime.ReadMemStats(&stats); stats.NextGC < 2*largeHeap {
-			return false, nil
+	percent, live := 100, []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	wait.UntilWithContext(ctx, func(context.Context) {
+		metrics.Read(live)
+		if live[0].Value.Kind() != metrics.KindUint64 {
+			return // Go 1.20 does not have it
 		}
-		debug.SetGCPercent(largeHeapGCPercent)
-		return true, nil
-	})
+		if next := gcPercent(live[0].Value.Uint64()); next != percent {
+			percent = next
+			debug.SetGCPercent(percent)
+		}
+	}, 250*time.Millisecond)
+}
+
+func gcPercent(live uint64) int {
+	switch percent := 100 * headroom / (live + 1); {
+	case percent < minGCPercent:
+		return minGCPercent
+	case percent > maxGCPercent:
+		return maxGCPercent
+	default:
+		return int(percent)
+	}
 }

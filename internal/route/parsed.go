@@ -1,0 +1,75 @@
+package route
+
+import (
+	"encoding/json"
+
+	routev1 "github.com/openshift/api/route/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
+)
+
+// Parsed is what has been read from a Route's spec and status. Each half counts only while the Route has the very bytes
+// that it was read from, so a copy of the Route can be given another spec or status.
+type Parsed struct {
+	specFrom, statusFrom *byte
+	spec                 routev1.RouteSpec
+	admissions           []Admission
+}
+
+// maxParsedSpec keeps a certificate from being held twice.
+const maxParsedSpec = 1 << 10
+
+// Parse reads r's spec and status once, for a cache whose Routes are planned with again and again.
+func Parse(r *Route) *Parsed {
+	p := &Parsed{statusFrom: startOf(r.Status), admissions: AdmissionsOf(r)}
+	if len(r.Spec) > maxParsedSpec {
+		return p
+	}
+	p.specFrom, p.spec = startOf(r.Spec), SpecOf(r)
+	p.spec.To.Kind, p.spec.To.Name = kube.Intern(p.spec.To.Kind), kube.Intern(p.spec.To.Name)
+	return p
+}
+
+func startOf(text json.RawMessage) *byte {
+	if len(text) == 0 {
+		return nil
+	}
+	return &text[0]
+}
+
+// SpecOf reads r's spec. A field that does not fit its type stays empty. Do not modify what the result points to.
+func SpecOf(r *Route) routev1.RouteSpec {
+	if r.Parsed != nil && r.Parsed.specFrom != nil && r.Parsed.specFrom == startOf(r.Spec) {
+		return r.Parsed.spec
+	}
+	var spec routev1.RouteSpec
+	_ = json.Unmarshal(r.Spec, &spec)
+	return spec
+}
+
+// Admission is what one router's entry in a Route's status says. It may say neither yes nor no.
+type Admission struct {
+	Router    string
+	Admitted  bool
+	Rejection *routev1.RouteIngressCondition
+}
+
+// AdmissionsOf has an Admission for each entry of r's status, in order. Do not modify the result.
+func AdmissionsOf(r *Route) []Admission {
+	if r.Parsed != nil && r.Parsed.statusFrom == startOf(r.Status) {
+		return r.Parsed.admissions
+	}
+	entries := StatusOf(r).Ingress
+	admissions := make([]Admission, len(entries))
+	for i, entry := range entries {
+		a := Admission{Router: kube.Intern(entry.RouterName), Rejection: Rejection(entry)}
+		for _, condition := range entry.Conditions {
+			if condition.Type == routev1.RouteAdmitted && condition.Status == corev1.ConditionTrue {
+				a.Admitted = a.Rejection == nil
+			}
+		}
+		admissions[i] = a
+	}
+	return admissions
+}
