@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -19,7 +20,7 @@ import (
 // namespaces on the shared cluster, so this has its own.
 func newReleasedFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := connect(ownCluster(t, cluster.Options{Istio: cluster.ForkIstio}), "app", "istio-system", cluster.ServiceAccount)
+	f := connect(ownCluster(t, cluster.Options{Istio: cluster.ForkIstio, GatewayAPI: true}), "app", "istio-system", cluster.ServiceAccount)
 	f.apply(f.read("../testdata/released/rbac.yaml"))
 	return f
 }
@@ -29,9 +30,10 @@ func (f *fixture) restoreRoutes(path string) (routes []*unstructured.Unstructure
 	for _, document := range strings.Split(f.read(path), "---\n")[1:] {
 		stored := &unstructured.Unstructured{}
 		f.must(yaml.Unmarshal([]byte(document), stored))
-		// An Ingress has a new UID here, which its Route names in ownerReferences and in managedFields.
+		// An owner has a new UID here, which its Route names in ownerReferences and in managedFields.
 		for _, owner := range stored.GetOwnerReferences() {
-			uid := f.get(cluster.Ref(cluster.Ingress, stored.GetNamespace(), owner.Name)).GetUID()
+			kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
+			uid := f.get(cluster.Ref(kind, stored.GetNamespace(), owner.Name)).GetUID()
 			f.must(yaml.Unmarshal([]byte(strings.ReplaceAll(document, string(owner.UID), string(uid))), stored))
 		}
 
@@ -69,7 +71,12 @@ func TestReleasedRoutesOfTheStockCasesAreNotRewritten(t *testing.T) {
 			}
 			equal(t, 20, len(f.restoreRoutes(filepath.Join("../testdata/released", file))))
 			f.start("")
-			f.expectNoWrite()
+
+			// These two writes are on purpose: a host with an HTTP and a TLS server is now served under both schemes.
+			plain, twin := f.route("http-then-https", "x1.example.com"), f.route("http-then-https", "x1.example.com#1")
+			f.expectWrites("update "+plain.GetName(), "create "+twin.GetName())
+			equal(t, "/", cluster.Field(f.get(plain), "spec.path"))
+			equal(t, "passthrough", cluster.Field(f.get(twin), "spec.tls.termination"))
 		})
 	}
 }
@@ -103,8 +110,44 @@ func TestReleasedRoutesThatOthersEditedAreNotRewritten(t *testing.T) {
 	f.expect("update", slices.Collect(maps.Keys(remaining))...)
 }
 
+func TestReleasedRoutesKeepWhatWasHeldFrozenOrAdded(t *testing.T) {
+	f := newReleasedFixture(t)
+	f.controllers, f.env = []string{"gateway", "gateway-api"}, []string{"IOR_COPY_ANNOTATIONS={exclude: ['*/internal']}"}
+	f.apply(f.read("../testdata/released/sources-96d6a20.yaml"))
+	stored := f.restoreRoutes("../testdata/released/routes-96d6a20.yaml")
+	equal(t, 8, len(stored))
+	f.start("{exclude: [router]}")
+
+	// The one write is on purpose: with an owner, Kubernetes would delete a Route without a grace.
+	plain, secure := apiRoute(f.app, "api", "plain.example.com"), apiRoute(f.app, "api", "secure.example.com")
+	f.expect("update", plain, secure)
+	for _, was := range stored {
+		is := f.get(was)
+		equal(t, was.GetUID(), is.GetUID())
+		equal(t, was.Object["spec"], is.Object["spec"])
+		equal(t, cluster.Labels(was), cluster.Labels(is))
+		equal(t, was.GetAnnotations(), is.GetAnnotations())
+		equal(t, nil, is.GetOwnerReferences())
+	}
+
+	// Each record is still read: a copy goes with its source's label, unless it is frozen.
+	route := func(gateway string) *unstructured.Unstructured { return f.route(gateway, gateway+".example.com") }
+	f.kubectl("", "label", "gateways.networking.istio.io,gateways.gateway.networking.k8s.io", "-n", f.app, "--selector=team", "team-")
+	f.waitForLabels(plain, "audited=yes")
+	f.waitForLabels(route("added"), "audited=yes")
+	f.waitForLabels(route("held"), "router=private")
+	f.settle()
+	equal(t, "router=private,team=old", cluster.Labels(f.get(route("frozen"))))
+	equal(t, "team=a", cluster.Labels(f.get(route("released"))))
+
+	f.label(cluster.Ref(cluster.Gateway, f.app, "held"), "router: null")
+	f.waitForLabels(route("held"), "")
+	f.patch(cluster.Ref(cluster.Gateway, f.app, "frozen"), "metadata: {annotations: {route.openshift.io/reconcile-labels: null}}")
+	f.waitForLabels(route("frozen"), "")
+}
+
 // Someone who changes only the image keeps the roles of the release.
-func TestReleasedRightsAreEnoughWithoutRouters(t *testing.T) {
+func TestReleasedRightsAreEnoughToServe(t *testing.T) {
 	f := newReleasedFixture(t)
 	f.apply(cluster.BackendYAML("member", "own"))
 	f.setMembers(f.edge, f.app, "member")
@@ -121,5 +164,7 @@ func TestReleasedRightsAreEnoughWithoutRouters(t *testing.T) {
 	f.waitForReason(gateway, "InvalidAnnotationValue")
 	f.setMembers(f.edge, f.app)
 	f.waitUntilGone(moved)
-	equal(t, false, strings.Contains(f.ior.Log(), "forbidden"))
+
+	// Those roles lack the rights to the store, and the log says what to grant.
+	f.contains(f.ior.Log(), "The additions to Routes cannot be stored")
 }

@@ -112,3 +112,21 @@ func TestExportToAFolder(t *testing.T) {
 	}
 	ior(input, "export", "-f", "-", "--output-dir=").expect(t, 2, "--output-dir is empty")
 }
+
+func TestEveryRouteOfAHostIsHandedOverWhateverItsName(t *testing.T) {
+	both := object("networking.istio.io/v1", "Gateway", "shop/web", "", "spec: {selector: {istio: ingressgateway}, servers: ["+
+		"{port: {number: 80, protocol: HTTP}, hosts: [a.example.com]},"+
+		"{port: {number: 443, protocol: HTTPS}, tls: {mode: SIMPLE}, hosts: [a.example.com]}]}")
+	// These are the names that the Routes have after the Gateway took them over from shop/old.
+	inherited := strings.ReplaceAll(stored(t, both), "name: shop-web-", "name: shop-old-")
+	for name, routes := range map[string]string{"shop-web-": "", "shop-old-": inherited} {
+		r := ior(both+routes, "export", "-f", "-")
+		r.expect(t, 0, "path: /\n", "termination: passthrough")
+		equal(t, 2, strings.Count(r.stdout, "name: "+name))
+		equal(t, 2, strings.Count(r.stdout, "generated-by: released"))
+		for _, input := range []string{both + r.stdout, r.stdout} {
+			ior(input, "plan", "-f", "-").expect(t, 0, "0 to create, 0 to update, 0 to delete, 2 unchanged\n")
+			equal(t, r.stdout, ior(input, "export", "-f", "-").stdout)
+		}
+	}
+}

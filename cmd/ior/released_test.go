@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,11 +16,26 @@ import (
 // The tests here hold the command to what scripts rely on in the released one.
 // testdata/released/README.md describes their files.
 
+// changedOnPurpose matches the lines that no longer hold. CHANGELOG.md gives an upgrade step for each.
+var changedOnPurpose = regexp.MustCompile(strings.Join([]string{
+	// Safety needs no flag: the routers are read, and every controller runs.
+	`^\w+ --routers has type bool and default "false"$`,
+	`^\w+ --controllers has type stringSlice and default "\[gateway(,ingress)?\]"$`,
+	// This finding was raised on a correct install.
+	`^\.findings\[\]\.type can be IORDisabled$`,
+}, "|"))
+
 // expectReleased checks that each line of a file in testdata/released is among got.
 func expectReleased(t *testing.T, file string, got sets.Set[string]) {
 	t.Helper()
 	released := sets.New(strings.Split(strings.TrimSpace(readFile(t, "testdata/released/"+file)), "\n")...)
-	if lost := released.Difference(got); lost.Len() > 0 {
+	lost := released.Difference(got)
+	for line := range lost {
+		if changedOnPurpose.MatchString(line) {
+			lost.Delete(line)
+		}
+	}
+	if lost.Len() > 0 {
 		t.Errorf("these lines of %s no longer hold:\n%s\n\nThe command has these instead, or besides:\n%s",
 			file, strings.Join(sets.List(lost), "\n"), strings.Join(sets.List(got.Difference(released)), "\n"))
 	}
@@ -27,14 +43,12 @@ func expectReleased(t *testing.T, file string, got sets.Set[string]) {
 
 func TestReleasedFlagsRemain(t *testing.T) {
 	got := sets.New[string]()
-	for _, cmd := range []*cobra.Command{newPlanCommand(), newRunCommand()} {
+	for _, cmd := range []*cobra.Command{newPlanCommand(), newExplainCommand(), newExportCommand(), newRunCommand()} {
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			flag := cmd.Name() + " --" + f.Name
 			got.Insert(fmt.Sprintf("%s has type %s and default %q", flag, f.Value.Type(), f.DefValue))
-			// An array of strings that is given once takes what a string does. A slice would split it at commas.
-			if f.Value.Type() == "stringArray" && f.DefValue == "[]" {
-				got.Insert(flag + ` has type string and default ""`)
-			}
+			// A default that changed on purpose does not excuse the flag itself.
+			got.Insert(flag + " takes a " + f.Value.Type())
 			if f.Shorthand != "" {
 				got.Insert(flag + " is also -" + f.Shorthand)
 			}
@@ -44,7 +58,7 @@ func TestReleasedFlagsRemain(t *testing.T) {
 		})
 	}
 	expectReleased(t, "flags.txt", got)
-	for _, args := range []string{"plan --help", "run --help", "version", "--version", "-v", "completion bash"} {
+	for _, args := range []string{"plan --help", "explain --help", "export --help", "run --help", "version", "--version", "-v", "completion bash"} {
 		ior("", strings.Fields(args)...).expect(t, 0)
 	}
 }
@@ -55,6 +69,10 @@ func TestReleasedVariablesRemain(t *testing.T) {
 		ior("", "plan", "-f", "../../testdata/bookinfo", "-o", "json").expect(t, 0, `"from-the-variable"`)
 		t.Setenv("IOR_COPY_LABELS", "{exclude: [a=b]}")
 		ior("", "run").expect(t, 2, "IOR_COPY_LABELS")
+	})
+	t.Run("IOR_COPY_ANNOTATIONS", func(t *testing.T) {
+		t.Setenv("IOR_COPY_ANNOTATIONS", "{exclude: [from-the-variable]}")
+		ior("", "plan", "-f", "../../testdata/bookinfo", "-o", "json").expect(t, 0, `"from-the-variable"`)
 	})
 	t.Run("KUBECONFIG", func(t *testing.T) {
 		t.Setenv("KUBECONFIG", writeFile(t, "from-the-variable", "not a kubeconfig"))
@@ -78,7 +96,8 @@ func TestReleasedVariablesRemain(t *testing.T) {
 
 // enumerated holds the keys whose values a program would switch on.
 var enumerated = sets.New(".routes[].action", ".routes[].source.kind", ".routes[].labels[].state",
-	".routes[].labels[].change", ".routes[].labels[].rule", ".findings[].type")
+	".routes[].labels[].change", ".routes[].labels[].rule", ".findings[].type", ".routes[].cause",
+	".routes[].annotations[].state", ".routes[].annotations[].rule", ".routes[].routers.admission.default")
 
 // describeJSON adds a line for the type of each value within a decoded document, and for each enumerated value.
 func describeJSON(lines sets.Set[string], path string, value any) {
@@ -106,19 +125,14 @@ func describeJSON(lines sets.Set[string], path string, value any) {
 }
 
 func TestReleasedJSONKeysRemain(t *testing.T) {
-	// The release's own example of a shadowed server is now served.
+	// The shadowed server in plan-input.yaml is now served, so this one raises that finding.
 	shadowed := object("networking.istio.io/v1", "Gateway", "shop/tls-first", "", "spec: {selector: {istio: ingressgateway}, servers: ["+
 		"{port: {number: 443, protocol: HTTPS}, tls: {mode: SIMPLE}, hosts: [a.example.com]},"+
 		"{port: {number: 80, protocol: HTTP}, hosts: [a.example.com]}]}")
+	const dir = "../../testdata/released/"
 	got := sets.New[string]()
-	for _, policy := range []string{
-		"{enabled: true, include: ['*', app.kubernetes.io/managed-by], exclude: ['*/internal', unused]}",
-		"{include: [team]}",
-		"{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, metadata: {name: basic}," +
-			" spec: {version: v2.5, gateways: {openshiftRoute: {enabled: false, copyLabels: {enabled: false}}}}}",
-	} {
-		r := ior(shadowed, "plan", "-f", "-", "-f", "../../testdata/released/plan-input.yaml", "--policy", writeFile(t, "policy.yaml", policy),
-			"--routers=false", "-o", "json")
+	describe := func(policy string, args ...string) {
+		r := ior(shadowed, append([]string{"plan", "-o", "json", "--policy", writeFile(t, "policy.yaml", policy), "-f", "-"}, args...)...)
 		var report map[string]any
 		if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
 			t.Fatal(err, r.stderr)
@@ -127,5 +141,16 @@ func TestReleasedJSONKeysRemain(t *testing.T) {
 			describeJSON(got, "."+key, value)
 		}
 	}
+	for _, policy := range []string{
+		"{enabled: true, include: ['*', app.kubernetes.io/managed-by], exclude: ['*/internal', unused]}",
+		"{include: [team]}",
+		"{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, metadata: {name: basic}," +
+			" spec: {version: v2.5, gateways: {openshiftRoute: {enabled: false, copyLabels: {enabled: false}}}}}",
+	} {
+		describe(policy, "-f", dir+"plan-input.yaml", "--routers=false")
+	}
+	describe("{copyLabels: {exclude: [router]}, copyAnnotations: {enabled: true, include: ['*'], exclude: ['*/internal', note]}}",
+		"-f", dir+"sources-96d6a20.yaml", "-f", dir+"routes-96d6a20.yaml", "--routers", "--controllers=gateway,gateway-api",
+		"--check", "--allow=ExposureHeld=app/held", "--fail-on=ExposureHeld")
 	expectReleased(t, "plan-json.txt", got)
 }

@@ -1,4 +1,3 @@
-# The rights that the release's deploy/member-roll gave, which hold those of its other deployments.
 ---
 apiVersion: v1
 kind: Namespace
@@ -30,20 +29,15 @@ rules:
   verbs:
   - get
   - update
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: ior-member-roll
-  namespace: istio-system
-rules:
 - apiGroups:
-  - maistra.io
+  - coordination.k8s.io
+  resourceNames:
+  - ior-gateway-api
   resources:
-  - servicemeshmemberrolls
+  - leases
   verbs:
-  - list
-  - watch
+  - get
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -102,6 +96,60 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: ior-gateway-api
+rules:
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - gateways
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - httproutes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - route.openshift.io
+  resources:
+  - routes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
+- apiGroups:
+  - route.openshift.io
+  resources:
+  - routes/custom-host
+  verbs:
+  - create
+  - update
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: ior-ingress
 rules:
 - apiGroups:
@@ -129,6 +177,34 @@ rules:
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ior-routers
+rules:
+- apiGroups:
+  - operator.openshift.io
+  resources:
+  - ingresscontrollers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - route.openshift.io
+  resources:
+  - routes/status
+  verbs:
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: ior-leader
@@ -141,43 +217,74 @@ subjects:
 - kind: ServiceAccount
   name: ior
   namespace: ior-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ior-gateway
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: ior-gateway
+subjects:
+- kind: ServiceAccount
+  name: ior
+  namespace: ior-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ior-gateway-api
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: ior-gateway-api
+subjects:
+- kind: ServiceAccount
+  name: ior
+  namespace: ior-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ior-ingress
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: ior-ingress
+subjects:
+- kind: ServiceAccount
+  name: ior
+  namespace: ior-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ior-routers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: ior-routers
+subjects:
+- kind: ServiceAccount
+  name: ior
+  namespace: ior-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ior-member-roll
+  namespace: istio-system
+rules:
+- apiGroups: [maistra.io]
+  resources: [servicemeshmemberrolls]
+  verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: ior-member-roll
   namespace: istio-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: ior-member-roll
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ior-member-roll}
 subjects:
-- kind: ServiceAccount
-  name: ior
-  namespace: ior-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: ior-gateway
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: ior-gateway
-subjects:
-- kind: ServiceAccount
-  name: ior
-  namespace: ior-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: ior-ingress
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: ior-ingress
-subjects:
-- kind: ServiceAccount
-  name: ior
-  namespace: ior-system
+- {kind: ServiceAccount, name: ior, namespace: ior-system}
