@@ -41,11 +41,21 @@ func TestTakesOverFromStockAndMakesTheSameRoutes(t *testing.T) {
 		f.must(f.Create(t.Context(), "pilot-discovery", text))
 	}
 	stock := f.stockRoutes()
-	all := slices.Collect(maps.Values(stock))
+
+	// One host has an HTTP server and then a TLS one. Stock serves only the first.
+	const plain, secure = "app-http-then-https-450f87dbf2238201", "app-http-then-https-5c6a9d93ae06b5f6"
+	stock[plain].Object["spec"].(map[string]any)["path"] = "/"
+	writes := []string{"create " + secure}
+	for name := range stock {
+		writes = append(writes, "update "+name)
+	}
 
 	f.start("")
-	f.expect("update", all...)
+	f.expectWrites(writes...)
 	adopted := f.stockRoutes()
+	equal(t, "https passthrough", f.tlsOf(adopted[secure]))
+	stock[secure] = adopted[secure]
+	all := slices.Collect(maps.Values(stock))
 	for name, route := range adopted {
 		equal(t, stock[name].GetUID(), route.GetUID())
 		equal(t, stock[name].Object["spec"], route.Object["spec"])
