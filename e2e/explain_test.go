@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
@@ -17,7 +20,7 @@ func TestExplainJudgesTheClusterAsItIs(t *testing.T) {
 	}
 	s.expectOutcome(explain(host), 1, "no Gateway, Ingress or Route has this host")
 
-	_, route := s.gateway("web", "labels: {team: a}", host)
+	gateway, route := s.gateway("web", "labels: {team: a}", host)
 	s.expectOutcome(explain(host), 1, "the controller has not made Route "+s.edge+"/"+route.GetName())
 
 	s.start("")
@@ -34,44 +37,115 @@ func TestExplainJudgesTheClusterAsItIs(t *testing.T) {
 	s.admit(route, s.public)
 	s.expectOutcome(explain(host), 0, s.public+" Admitted app")
 
-	s.delete(cluster.Ref(cluster.Pod, s.edge, "istio-ingressgateway-0"))
+	s.expectOutcome(explain("route/"+route.GetName()), 0, "Source Gateway "+s.app+"/web", "(1 of 1 ready)")
+	s.expectOutcome(explain("https://"+host), 1, "Cause: SchemeNotServed")
+	s.expectOutcome(s.command("", "", slices.Concat([]string{"list", "--kubeconfig", s.Admin, "--router", s.public}, s.scope)...), 0,
+		host+" Gateway "+s.app+"/web "+s.public+" none none Admitted")
+
+	// With no controller, a Route stays as it was.
+	s.must(s.ior.Stop())
+	s.gateway("web", "labels: {team: a}", "https://"+host)
+	s.expectOutcome(explain(host), 1, "Cause: OutOfDate")
+	s.delete(gateway)
+	s.expectOutcome(explain(host), 1, "Cause: SourceGone")
+	s.gateway("web", "labels: {team: a}", host)
+
+	pod := cluster.Ref(cluster.Pod, s.edge, cluster.BackendPod)
+	s.must(s.SetReady(s.Context(), pod, metav1.ConditionFalse))
+	s.expectOutcome(explain(host), 1, "(0 of 1 ready)", "Cause: NoReadyPod")
+	s.delete(pod)
 	s.expectOutcome(explain(host), 1, "Cause: NoBackend: Service "+s.edge+"/istio-ingressgateway has no Pod")
 	s.delete(cluster.Ref(cluster.Service, s.edge, "istio-ingressgateway"))
 	s.expectOutcome(explain(host), 1, "Cause: NoBackend", "which does not exist")
 }
 
-func TestExplainGoesOnWithoutARight(t *testing.T) {
-	f := newFixture(t)
-	host := f.app + ".example.com"
-	_, route := f.gateway("web", "", host)
-	f.start("")
-	f.expect("create", route)
-
-	user := f.app + "-viewer"
+// tenant returns how to run a command as a user who may only read the objects of the fixture's app namespace.
+func (f *fixture) tenant() func(args ...string) outcome {
+	f.Helper()
+	user := f.app + "-tenant"
 	config, err := f.User(user)
 	f.must(err)
 	kubeconfig, err := f.Kubeconfig(config)
 	f.must(err)
-	explain := func() outcome {
-		return f.command("", "", "explain", host, "-n", f.app, "--kubeconfig", kubeconfig, "--gateway-namespaces", f.edge)
-	}
-	// allow returns the explanation once the new right has taken effect, which sign shows.
-	allow := func(namespace, resources, sign string) (o outcome) {
-		name := strings.NewReplacer(",", "-", ".", "-").Replace(resources)
-		f.kubectl("", "create", "role", name, "-n", namespace, "--verb=list", "--resource="+resources)
-		f.kubectl("", "create", "rolebinding", name, "-n", namespace, "--role", name, "--user", user)
-		f.eventually(func() error {
-			if o = explain(); !strings.Contains(o.stdout, sign) {
-				return fmt.Errorf("no %q in %+v", sign, o)
-			}
-			return nil
-		})
-		return o
-	}
+	f.kubectl("", "config", "set-context", "--current", "--namespace", f.app, "--kubeconfig", kubeconfig)
+	f.kubectl("", "create", "role", "tenant", "-n", f.app, "--verb=get,list", "--resource=gateways.networking.istio.io,ingresses,routes,services,pods")
+	f.kubectl("", "create", "rolebinding", "tenant", "-n", f.app, "--role", "tenant", "--user", user)
+	as := func(args ...string) outcome { return f.command("", "", append(args, "--kubeconfig", kubeconfig)...) }
+	f.eventually(func() error {
+		if o := as("list"); o.code != 0 {
+			return fmt.Errorf("the role has not taken effect: %+v", o)
+		}
+		return nil
+	})
+	return as
+}
 
-	f.expectOutcome(explain(), 1, "note: it is forbidden to list gateways.networking.istio.io", "in what could be read")
-	f.expectOutcome(allow(f.app, "gateways.networking.istio.io", "Gateway "+f.app+"/web"), 0,
-		"read only in "+f.app, "note: not every Route could be read", "istio-ingressgateway (assumed)", host+" would be served")
-	f.expectOutcome(allow(f.edge, "routes,services", host+" is served"), 0, "note: it is forbidden to list pods", "Pods none was read")
-	f.expectOutcome(f.command("", "", "plan", "--kubeconfig", kubeconfig), 2, "forbidden", "--namespaces")
+func TestATenantGetsATrueAnswerOrNone(t *testing.T) {
+	s := newSharded(t)
+	host := s.app + ".example.com"
+	ior := s.tenant()
+	gateway, route := s.gateway("web", "labels: {private: 'true'}", host)
+	s.apply(cluster.GatewayYAML(s.app, "lost", "absent", "", "lost."+host))
+	s.expectOutcome(ior("explain", host), 2, "Cannot tell whether "+host+" is served", "has no condition maistra.io/RoutesReady")
+
+	s.start("")
+	s.waitForCondition(gateway, "False Pending")
+	s.expectOutcome(ior("explain", host), 1, "Cause: Pending")
+	s.admit(route, s.private)
+	s.waitForCondition(gateway, "True Admitted")
+	served := ior("explain", "http://"+host)
+	s.expectOutcome(served, 0, "is served, says the condition of Gateway "+s.app+"/web", "Routers "+s.private+" Admitted")
+	equal(t, 1, strings.Count(served.stderr, "note:"))
+	for _, guess := range []string{"default", "assum", "istio-system"} {
+		equal(t, false, strings.Contains(served.stdout+served.stderr, guess))
+	}
+	s.expectOutcome(ior("explain", "https://"+host), 1, "Cause: SchemeNotServed")
+	s.waitForCondition(cluster.Ref(cluster.Gateway, s.app, "lost"), "False NoBackend")
+	s.expectOutcome(ior("explain", "gateway/lost"), 1, "Cause: NoBackend", "Remedy: check its selector")
+
+	// Another team may have the host, but what the tenant's own namespace lacks is certain.
+	s.expectOutcome(ior("explain", "other.example.com", "-o", "json"), 2, `"verdict": "Unknown"`, `"reason": "Forbidden"`)
+	s.expectOutcome(ior("explain", "gateway/absent", "-n", s.app), 1, "there is no Gateway")
+
+	// A Route in the tenant's own namespace has no verdict until a router gives one.
+	own := cluster.Ref(cluster.Route, s.app, "own")
+	s.apply(fmt.Sprintf("{apiVersion: route.openshift.io/v1, kind: Route, metadata: {namespace: %s, name: own},"+
+		" spec: {host: own.%s, to: {kind: Service, name: own}}}\n"+
+		"---\n{apiVersion: v1, kind: Service, metadata: {namespace: %[1]s, name: own}, spec: {ports: [{port: 80}]}}", s.app, host))
+	s.expectOutcome(ior("explain", "route/own"), 2, "Cause: Pending")
+	s.expectOutcome(ior("list"), 0, "STATE own."+host+" Route "+s.app+"/own none none none Pending", "you may not list")
+	s.admit(own, s.public)
+	s.expectOutcome(ior("explain", "own."+host), 0, "Routers "+s.public+" Admitted")
+
+	s.must(s.ior.Stop())
+	s.gateway("web", "labels: {private: 'true'}", "https://"+host)
+	s.expectOutcome(ior("explain", host), 2, "is about an earlier spec")
+	s.expectOutcome(ior("list", "-n", s.edge), 2, "you may not list Routes")
+	s.expectOutcome(ior("plan"), 2, "forbidden")
+}
+
+func TestPlanAnnouncesWhatIsRememberedOfAHost(t *testing.T) {
+	f := newFixture(t)
+	_, route := f.gateway("web", "", f.app+".example.com")
+	f.start("")
+	f.expect("create", route)
+	f.label(route, "theirs: a")
+	f.eventually(func() error {
+		if !strings.Contains(f.kubectl("", "get", "configmaps", "-n", f.app, "-l", "maistra.io/ior-store", "-o", "yaml"), "theirs") {
+			return errors.New("the label has not been stored")
+		}
+		return nil
+	})
+	f.settle()
+	f.must(f.ior.Stop())
+	f.delete(route)
+
+	// Only the one namespace counts, whichever others hold a store.
+	unaware := f.command("", "", "plan", "--kubeconfig", f.Admin, "--namespaces", f.app+","+f.edge+",ior-system", "--gateway-namespaces", f.edge)
+	f.expectOutcome(unaware, 0, "1 to create")
+	equal(t, false, strings.Contains(unaware.stdout, "theirs"))
+	f.expectOutcome(f.asController("", "", "plan", "--leader-elect-namespace", f.edge), 0, "note: the ConfigMaps in "+f.edge+" may not be listed")
+
+	f.expectRunToFollowPlan("")
+	equal(t, "a", f.get(route).GetLabels()["theirs"])
 }

@@ -19,10 +19,12 @@ type baseFlags struct {
 
 func (f *baseFlags) registerBase(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.base, "base", nil, "`PATH` of the manifests before a change, whose Routes stand in for the cluster's; may be repeated")
+	flags.StringSliceVar(&f.base, "base", nil,
+		"`PATH` of the manifests before a change, whose Routes stand in for the cluster's; may be repeated")
 	flags.StringVar(&f.baseKustomization, "base-kustomize", "", "`FOLDER` with the kustomization before a change")
 	cobra.CheckErr(cmd.MarkFlagDirname("base-kustomize"))
-	flags.StringVar(&f.basePolicy, "base-policy", "", "`FILE` with the policy before the change (default: that of a ServiceMeshControlPlane in --base, else --policy)")
+	flags.StringVar(&f.basePolicy, "base-policy", "",
+		"`FILE` with the policy before the change (default: that of a ServiceMeshControlPlane in --base, else --policy)")
 }
 
 func (f *inputFlags) checkBase(cmd *cobra.Command) error {

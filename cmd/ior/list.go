@@ -39,7 +39,8 @@ Exit 0; 2 for bad input or usage, or a cluster that cannot be read.`,
 	f.register(cmd)
 	f.registerBase(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&f.output, "output", "o", "table", "table, wide (with the Route, its Service and the whole allowlist) or json")
+	flags.StringVarP(&f.output, "output", "o", "table",
+		"table, wide (with the Route, its Service and the whole allowlist) or json")
 	flags.StringVar(&f.router, "router", "", "show only the Routes on the router `NAME`, and their state there")
 	flags.Lookup("namespace").Usage = "namespace of the manifests that name none, and to read if you may not read all"
 	complete(cmd, "output", sets.List(sets.KeySet(report.ListFormats))...)

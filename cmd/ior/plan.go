@@ -51,12 +51,17 @@ Gateway that cannot be read.`,
 	f.register(cmd)
 	f.registerBase(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&f.output, "output", "o", "table", "table, wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")
-	flags.BoolVar(&f.gate, "check", false, "exit 1 if a host would lose protection, change routers or owners, or not be served, or if that cannot be told")
+	flags.StringVarP(&f.output, "output", "o", "table",
+		"table, wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")
+	flags.BoolVar(&f.gate, "check", false,
+		"exit 1 if a host would lose protection, change routers or owners, or not be served, or if that cannot be told")
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "more `TYPES` of finding that fail --check, with commas")
-	flags.StringSliceVar(&f.allow, "allow", nil, "waive a finding for a Gateway or Ingress, as `TYPE=NAMESPACE/NAME`; may be repeated")
-	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil, "a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")
-	flags.BoolVar(&f.showSecrets, "show-secrets", false, "print private keys in -o yaml and -o json, in place of "+output.Redacted)
+	flags.StringSliceVar(&f.allow, "allow", nil,
+		"waive a finding for a Gateway or Ingress, as `TYPE=NAMESPACE/NAME`; may be repeated")
+	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil,
+		"a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")
+	flags.BoolVar(&f.showSecrets, "show-secrets", false,
+		"print private keys in -o yaml and -o json, in place of "+output.Redacted)
 	complete(cmd, "output", sets.List(sets.KeySet(report.Formats))...)
 	complete(cmd, "fail-on", report.FindingTypes()...)
 	return cmd

@@ -105,25 +105,36 @@ func (e *explainer) backendFault(t *trace) (first *fault) {
 		first = firstFault(first, f)
 	}
 	return firstFault(first, &fault{
-		reason: route.ReasonNoBackend, cause: "each of the Route's Services has the weight 0", remedy: "give one of them a weight",
+		reason: route.ReasonNoBackend,
+		cause:  "each of the Route's Services has the weight 0",
+		remedy: "give one of them a weight",
 	})
 }
 
 func (e *explainer) serviceFault(d destination) *fault {
 	switch {
 	case d.service == nil && e.Knows(d.name.Namespace, kube.Services):
-		return &fault{reason: route.ReasonNoBackend, cause: fmt.Sprintf("the Route leads to Service %s, which does not exist", d.name),
-			remedy: "create the Service, or start the gateway that it stands for"}
+		return &fault{
+			reason: route.ReasonNoBackend,
+			cause:  fmt.Sprintf("the Route leads to Service %s, which does not exist", d.name),
+			remedy: "create the Service, or start the gateway that it stands for",
+		}
 	case d.service == nil || !gateway.Selects(d.service) || !e.Knows(d.name.Namespace, kube.Pods):
 		return nil
 	}
 	switch p := e.podsOf(d.service); {
 	case len(p.all) == 0:
-		return &fault{reason: route.ReasonNoBackend, cause: fmt.Sprintf("Service %s has no Pod", d.name),
-			remedy: "start its Pods, or correct its selector"}
+		return &fault{
+			reason: route.ReasonNoBackend,
+			cause:  fmt.Sprintf("Service %s has no Pod", d.name),
+			remedy: "start its Pods, or correct its selector",
+		}
 	case len(p.ready) == 0:
-		return &fault{reason: reasonNoReadyPod, cause: fmt.Sprintf("no Pod of Service %s is ready", d.name),
-			remedy: fmt.Sprintf("find out why with `oc describe pod -n %s %s`", d.name.Namespace, p.all[0])}
+		return &fault{
+			reason: reasonNoReadyPod,
+			cause:  fmt.Sprintf("no Pod of Service %s is ready", d.name),
+			remedy: fmt.Sprintf("find out why with `oc describe pod -n %s %s`", d.name.Namespace, p.all[0]),
+		}
 	}
 	return nil
 }
@@ -133,8 +144,11 @@ func (e *explainer) portFault(t *trace) *fault {
 	if d.service == nil || d.assumed || d.port != nil || len(d.service.Spec.Ports) == 0 {
 		return nil
 	}
-	return &fault{reason: route.ReasonPortMismatch, cause: fmt.Sprintf("the Route names port %s, which Service %s does not have", d.target, d.name),
-		remedy: "add the port to the Service, or correct the Route's spec.port"}
+	return &fault{
+		reason: route.ReasonPortMismatch,
+		cause:  fmt.Sprintf("the Route names port %s, which Service %s does not have", d.target, d.name),
+		remedy: "add the port to the Service, or correct the Route's spec.port",
+	}
 }
 
 func (e *explainer) describeService(d destination) string {

@@ -110,9 +110,10 @@ func hiddenRoute(plan *simulate.Plan, hidden, whyNot string) *fault {
 		whyNot = "the controller leaves it alone, as " + plan.Gateway.OptedOut
 	}
 	return &fault{
-		reason: reasonForbidden, unknown: true,
-		cause:  fmt.Sprintf("you may not list %s, and %s", hidden, whyNot),
-		remedy: "if the Gateway has just changed, ask again in a moment; otherwise ask someone who may read the whole cluster",
+		reason:  reasonForbidden,
+		unknown: true,
+		cause:   fmt.Sprintf("you may not list %s, and %s", hidden, whyNot),
+		remedy:  "if the Gateway has just changed, ask again in a moment; otherwise ask someone who may read the whole cluster",
 	}
 }
 
@@ -134,7 +135,8 @@ func reportedWarnings(gw *gateway.Source, host string) (warnings []route.Warning
 			if line.Host == host && !worded.Has(reason) {
 				worded.Insert(reason)
 				warnings = append(warnings, route.Warning{
-					Reason: reason, Message: "the Gateway's condition has no room for the details", Remedy: "read the Gateway's Events",
+					Reason: reason, Message: "the Gateway's condition has no room for the details",
+					Remedy: "read the Gateway's Events",
 				})
 			}
 		}
@@ -150,5 +152,9 @@ func reportedRouterFault(t *trace) *fault {
 	if t.plan.Gateway.Condition().Reason == gateway.ReasonNoRouter {
 		return noRouter(t, "its Route")
 	}
-	return &fault{reason: gateway.ReasonPending, cause: "no router has admitted its Route", remedy: "ask again in a moment"}
+	return &fault{
+		reason: gateway.ReasonPending,
+		cause:  "no router has admitted its Route",
+		remedy: "ask again in a moment",
+	}
 }

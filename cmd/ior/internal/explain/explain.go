@@ -99,7 +99,8 @@ func New(run *simulate.Run, subject Subject) (*Explanation, error) {
 	}
 	x := &Explanation{explainer: e, subject: subject}
 	if subject.Port != "" {
-		run.Note("port %s is not judged: a router usually listens on 80 and 443, whatever the Gateway's ports are", subject.Port)
+		run.Note("port %s is not judged: a router usually listens on 80 and 443, whatever the Gateway's ports are",
+			subject.Port)
 	}
 
 	if subject.Host != "" {

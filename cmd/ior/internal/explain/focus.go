@@ -19,7 +19,8 @@ import (
 // Focus returns the sources and Routes that bear on s, so that a large cluster need not be read and planned in full.
 // They are the subject itself, whatever else asks for one of its hosts, and the owners and Routes of those.
 func (s Subject) Focus(o *input.Objects) input.Focus {
-	f := input.Focus{Gateways: sets.New[key](), APIGateways: sets.New[key](), Ingresses: sets.New[key](), Routes: sets.New[key]()}
+	f := input.Focus{Gateways: sets.New[key](), APIGateways: sets.New[key](), Ingresses: sets.New[key](),
+		Routes: sets.New[key]()}
 	type source struct {
 		kind  string
 		name  key

@@ -63,7 +63,8 @@ func judgementOf(f *fault) Judgement {
 
 // WriteJSON prints the explanation as an Answer.
 func (x *Explanation) WriteJSON(w io.Writer) error {
-	answer := Answer{Subject: x.subject.String(), Judgement: judgementOf(x.traces[0].fault), Hosts: []Host{}, Notes: x.AllNotes()}
+	answer := Answer{Subject: x.subject.String(), Judgement: judgementOf(x.traces[0].fault), Hosts: []Host{},
+		Notes: x.AllNotes()}
 	for _, t := range x.traces {
 		if t.Host != "" && (t.plan != nil || t.route != nil) {
 			answer.Hosts = append(answer.Hosts, hostOf(t))

@@ -134,8 +134,9 @@ func (x *Explanation) whyNotTaken() *fault {
 		paths.Insert(t.Path)
 	}
 	return &fault{
-		reason: reasonPathNotServed, remedy: "add the path to the source or the Route, or correct the URL",
-		cause: fmt.Sprintf("the host is served under %s alone", output.Some(sets.List(paths))),
+		reason: reasonPathNotServed,
+		remedy: "add the path to the source or the Route, or correct the URL",
+		cause:  fmt.Sprintf("the host is served under %s alone", output.Some(sets.List(paths))),
 	}
 }
 

@@ -66,7 +66,8 @@ func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
 		}
 	}
 	if namespaces.Len() > 1 {
-		return nil, fmt.Errorf("there is a %s in several namespaces (%s); choose one with -n", s, output.Some(sets.List(namespaces)))
+		return nil, fmt.Errorf("there is a %s in several namespaces (%s); choose one with -n", s,
+			output.Some(sets.List(namespaces)))
 	}
 	if len(traces) == 0 {
 		return []*trace{{fault: e.noObject(s)}}, nil
@@ -254,5 +255,6 @@ func (e *explainer) missingPaths(plan *simulate.Plan, withRoute []*trace) (missi
 
 // onBothSchemes stands for a Route that is missing whichever scheme is asked about.
 func onBothSchemes(address admission.Address) admission.Exposure {
-	return admission.Exposure{Address: address, TLS: routev1.TLSTerminationEdge, Insecure: routev1.InsecureEdgeTerminationPolicyAllow}
+	return admission.Exposure{Address: address, TLS: routev1.TLSTerminationEdge,
+		Insecure: routev1.InsecureEdgeTerminationPolicyAllow}
 }

@@ -148,7 +148,8 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 	if t.plan != nil {
 		for _, change := range t.plan.IfOptedIn {
 			if change.Before == t.route && !labels.Equals(change.Before.Labels, change.After.Labels) {
-				warnings = append(warnings, [2]string{"StaleLabels", "the Route's labels differ from the Ingress's, which has not opted in"})
+				warnings = append(warnings,
+					[2]string{"StaleLabels", "the Route's labels differ from the Ingress's, which has not opted in"})
 			}
 		}
 	}
@@ -182,7 +183,10 @@ func (x *Explanation) describeRoute(t *trace) string {
 	}
 	// A plan that was made without some right may not be the controller's.
 	if change := t.change; change != nil && x.Refused.Len() == 0 {
-		pending := map[route.Action]string{route.Create: "to be created", route.Update: "to be updated", route.Delete: "to be deleted", route.Unchanged: "left alone"}
+		pending := map[route.Action]string{
+			route.Create: "to be created", route.Update: "to be updated", route.Delete: "to be deleted",
+			route.Unchanged: "left alone",
+		}
 		if change.Reason != "" {
 			parts = append(parts, pending[change.Action]+": "+change.Reason)
 		} else if change.Action != route.Unchanged {

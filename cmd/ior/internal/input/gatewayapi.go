@@ -6,6 +6,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
@@ -54,7 +55,7 @@ func (o *Objects) Surroundings(gw key) gatewayapi.Surroundings {
 }
 
 // DescribeAPIGateways returns Gateway API's Gateways with their hosts.
-func (o *Objects) DescribeAPIGateways() map[key]*gateway.Source {
+func (o *Objects) DescribeAPIGateways() map[types.NamespacedName]*gateway.Source {
 	described := make(map[key]*gateway.Source, len(o.APIGateways))
 	for name, g := range o.APIGateways {
 		described[name] = g.Describe(o.Surroundings(name))

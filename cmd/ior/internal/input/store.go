@@ -16,7 +16,8 @@ func (r reader) readStore(ctx context.Context) error {
 		return nil
 	}
 	// The controller passes over a damaged ConfigMap too, so that does not change the plan.
-	s := routestore.New(routestore.Config{Client: r.Dynamic, Namespace: r.StoreNamespace, Clock: clock.RealClock{}, Log: logr.Discard()})
+	s := routestore.New(routestore.Config{Client: r.Dynamic, Namespace: r.StoreNamespace, Clock: clock.RealClock{},
+		Log: logr.Discard()})
 	r.turn.Unlock()
 	err := s.Load(ctx)
 	r.turn.Lock()
@@ -28,7 +29,8 @@ func (r reader) readStore(ctx context.Context) error {
 	case !r.Diagnosis:
 		// A diagnosis is about the Routes that exist.
 		r.note("the ConfigMaps in %s may not be listed, so a new Route may get more than is shown: "+
-			"the labels, allowlist and TLS that others gave its host before; --leader-elect-namespace names the controller's namespace", r.StoreNamespace)
+			"the labels, allowlist and TLS that others gave its host before; "+
+			"--leader-elect-namespace names the controller's namespace", r.StoreNamespace)
 	}
 	return nil
 }

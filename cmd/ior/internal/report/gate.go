@@ -17,14 +17,16 @@ import (
 var (
 	failing = sets.New(
 		RouterMove, ProtectionLost, Unjudged, TrackingKey, NotAdmitted, NoRouter, HostTakeover, HostRemoved,
-		route.ReasonRefused, route.ReasonInvalidGateway, route.ReasonExposureHeld, route.ReasonKeyConflict, route.ReasonBackendAmbiguous,
+		route.ReasonRefused, route.ReasonInvalidGateway, route.ReasonExposureHeld, route.ReasonKeyConflict,
+		route.ReasonBackendAmbiguous,
 	)
 	advisory = sets.New(
 		NewHost, PrunableToday, StaleLabels, UnusedPattern, LostOnUpgrade,
 		route.ReasonNoBackend, route.ReasonNameTaken, route.ReasonServerShadowed, route.ReasonInvalidAnnotation,
 		route.ReasonMoveBlocked, route.ReasonSpecConflict, route.ReasonPortMismatch, route.ReasonRouteIgnored,
 		route.ReasonNotAdmitted, route.ReasonCertificateLost, route.ReasonInternalGateway, route.ReasonReencryptUnserved,
-		route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown, meshes.ReasonInvalidPolicy, meshes.ReasonPolicyConflict,
+		route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown, meshes.ReasonInvalidPolicy,
+		meshes.ReasonPolicyConflict,
 	)
 )
 

@@ -145,8 +145,10 @@ func listed(run *simulate.Run, state *simulate.State, r *route.Route, only strin
 		states.Insert(simulate.Pending)
 	}
 	// The state that is nearest to being served wins.
-	for _, row.State = range append(append([]string{string(admission.Admitted), planned, simulate.Pending}, sets.List(states)...), NoRouter) {
-		if states.Has(row.State) {
+	row.State = NoRouter
+	for _, candidate := range append([]string{string(admission.Admitted), planned, simulate.Pending}, sets.List(states)...) {
+		if states.Has(candidate) {
+			row.State = candidate
 			break
 		}
 	}

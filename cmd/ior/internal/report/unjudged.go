@@ -31,8 +31,9 @@ func (b *builder) checkMove(source *simulate.Ref, before, after *route.Route) {
 	// --routers=false says that no router selects by label.
 	if finding.Message == "" && b.Scope.Routers && (b.After.RoutersAssumed() || b.After.Routers.Incomplete) {
 		if changed := b.changedGuards(before, after); changed.Len() > 0 {
-			finding.Type, finding.Message = Unjudged, fmt.Sprintf("label %s would change, and no router is known, so it may move to another; %s",
-				list(changed), b.howToKnowRouters())
+			finding.Type, finding.Message = Unjudged,
+				fmt.Sprintf("label %s would change, and no router is known, so it may move to another; %s",
+					list(changed), b.howToKnowRouters())
 		}
 	}
 	if finding.Message != "" {

@@ -81,7 +81,8 @@ func (r *Run) canPredict(of *route.Route, router string) bool {
 func predictionOf(state *State, of *route.Route, router string) Answer {
 	for _, v := range state.Verdicts()[of.Key()] {
 		if v.Router == router {
-			return Answer{Router: router, Reason: string(v.Outcome()), Predicted: true, Cause: v.Why(), Remedy: v.Remedy(), Holder: v.Holder}
+			return Answer{Router: router, Reason: string(v.Outcome()), Predicted: true, Cause: v.Why(),
+				Remedy: v.Remedy(), Holder: v.Holder}
 		}
 	}
 	return Answer{Router: router, Reason: Pending}

@@ -121,7 +121,8 @@ func (r *Run) specFor(in *networkingv1.Ingress, host string, path networkingv1.H
 	}
 	if spec.TLS != nil && spec.TLS.Termination == routev1.TLSTerminationPassthrough && spec.Path != "" {
 		// The controller tries, and the API server refuses.
-		return spec, refusal("use an empty path, of the type ImplementationSpecific", "a passthrough Route cannot have a path, not even /")
+		return spec, refusal("use an empty path, of the type ImplementationSpecific",
+			"a passthrough Route cannot have a path, not even /")
 	}
 	return spec, nil
 }
@@ -145,11 +146,13 @@ func (r *Run) portFor(namespace string, backend *networkingv1.IngressServiceBack
 			return named(port.Name), nil
 		}
 	}
-	return nil, refusal("name one of the Service's ports, not its targetPort", "Service %s does not have the backend's port", name)
+	return nil, refusal("name one of the Service's ports, not its targetPort",
+		"Service %s does not have the backend's port", name)
 }
 
 func (r *Run) tlsFor(in *networkingv1.Ingress, host string) (*routev1.TLSConfig, *route.Warning) {
-	tls := &routev1.TLSConfig{Termination: routev1.TLSTerminationEdge, InsecureEdgeTerminationPolicy: routev1.InsecureEdgeTerminationPolicyRedirect}
+	tls := &routev1.TLSConfig{Termination: routev1.TLSTerminationEdge,
+		InsecureEdgeTerminationPolicy: routev1.InsecureEdgeTerminationPolicyRedirect}
 	wanted := false
 	switch termination := routev1.TLSTerminationType(in.Annotations[gateway.TerminationAnnotation]); termination {
 	case routev1.TLSTerminationEdge, routev1.TLSTerminationReencrypt, routev1.TLSTerminationPassthrough:
@@ -173,7 +176,8 @@ func (r *Run) tlsFor(in *networkingv1.Ingress, host string) (*routev1.TLSConfig,
 func (r *Run) withSecret(tls *routev1.TLSConfig, secret key) (*routev1.TLSConfig, *route.Warning) {
 	switch isTLS, known := r.TLSSecrets[secret]; {
 	case secret.Name == "":
-		return nil, refusal("name a Secret, or for the router's certificate write the entry as {}", "spec.tls lists the host without a secretName")
+		return nil, refusal("name a Secret, or for the router's certificate write the entry as {}",
+			"spec.tls lists the host without a secretName")
 	case known && !isTLS:
 		return nil, refusal("give the Secret that type", "Secret %s is not of the type kubernetes.io/tls", secret)
 	case !known && !r.Live:
