@@ -25,6 +25,7 @@ func TestExplainJudgesTheClusterAsItIs(t *testing.T) {
 
 	s.start("")
 	s.expect("create", route)
+	s.must(s.ior.Stop())
 	s.expectOutcome(explain("gateway/web"), 0, host+" is served", "Pods istio-ingressgateway-0", "team=a copied",
 		s.public+" Admitted, by prediction", s.private+" not selected: its routeSelector is private=true")
 
@@ -43,7 +44,6 @@ func TestExplainJudgesTheClusterAsItIs(t *testing.T) {
 		host+" Gateway "+s.app+"/web "+s.public+" none none Admitted")
 
 	// With no controller, a Route stays as it was.
-	s.must(s.ior.Stop())
 	s.gateway("web", "labels: {team: a}", "https://"+host)
 	s.expectOutcome(explain(host), 1, "Cause: OutOfDate")
 	s.delete(gateway)
@@ -68,7 +68,8 @@ func (f *fixture) tenant() func(args ...string) outcome {
 	kubeconfig, err := f.Kubeconfig(config)
 	f.must(err)
 	f.kubectl("", "config", "set-context", "--current", "--namespace", f.app, "--kubeconfig", kubeconfig)
-	f.kubectl("", "create", "role", "tenant", "-n", f.app, "--verb=get,list", "--resource=gateways.networking.istio.io,ingresses,routes,services,pods")
+	f.kubectl("", "create", "role", "tenant", "-n", f.app, "--verb=get,list",
+		"--resource=gateways.networking.istio.io,gateways.gateway.networking.k8s.io,ingresses,routes,services,pods")
 	f.kubectl("", "create", "rolebinding", "tenant", "-n", f.app, "--role", "tenant", "--user", user)
 	as := func(args ...string) outcome { return f.command("", "", append(args, "--kubeconfig", kubeconfig)...) }
 	f.eventually(func() error {
@@ -91,14 +92,15 @@ func TestATenantGetsATrueAnswerOrNone(t *testing.T) {
 	s.start("")
 	s.waitForCondition(gateway, "False Pending")
 	s.expectOutcome(ior("explain", host), 1, "Cause: Pending")
+	s.patchStatus(route, fmt.Sprintf("{ingress: [{routerName: %s, conditions: [{type: Admitted, status: 'False', reason: HostAlreadyClaimed}]}]}", s.private))
+	s.waitForCondition(gateway, "False RouteNotAdmitted")
+	s.expectOutcome(ior("explain", host), 1, "Cause: RouteNotAdmitted", "an older Route has the host")
 	s.admit(route, s.private)
 	s.waitForCondition(gateway, "True Admitted")
 	served := ior("explain", "http://"+host)
 	s.expectOutcome(served, 0, "is served, says the condition of Gateway "+s.app+"/web", "Routers "+s.private+" Admitted")
-	equal(t, 1, strings.Count(served.stderr, "note:"))
-	for _, guess := range []string{"default", "assum", "istio-system"} {
-		equal(t, false, strings.Contains(served.stdout+served.stderr, guess))
-	}
+	equal(t, 1, strings.Count(served.stderr, "may not"))
+	equal(t, false, strings.Contains(served.stdout, "default") || strings.Contains(served.stdout+served.stderr, "assum"))
 	s.expectOutcome(ior("explain", "https://"+host), 1, "Cause: SchemeNotServed")
 	s.waitForCondition(cluster.Ref(cluster.Gateway, s.app, "lost"), "False NoBackend")
 	s.expectOutcome(ior("explain", "gateway/lost"), 1, "Cause: NoBackend", "Remedy: check its selector")

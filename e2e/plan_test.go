@@ -184,14 +184,18 @@ func TestRunWithGatewayAPIMakesTheWritesThatPlanAnnounced(t *testing.T) {
 
 func TestPlanReadsTheRoutersFromTheCluster(t *testing.T) {
 	s := newSharded(t)
-	_, route := s.gateway("web", "labels: {private: 'true'}", s.app+".example.com")
+	gateway, route := s.gateway("web", "labels: {private: 'true'}", s.app+".example.com")
 	s.start("")
 	s.expect("create", route)
-	const policy = "{exclude: [private]}"
-	s.expectOutcome(s.asController(policy, "", "plan", "--check"), 0, "cannot list resource \"ingresscontrollers\"", "moves between routers are not checked")
+	s.must(s.ior.Stop())
+	s.expectOutcome(s.asController("{exclude: [private]}", "", "plan", "--check"), 1, "ExposureHeld")
+
+	s.label(gateway, "private: null")
+	s.expectOutcome(s.asController("", "", "plan", "--check"), 1, "leaves router "+s.private+" and enters router "+s.public)
+	s.revokeRouters()
 	s.eventually(func() error {
-		if o := s.asController(policy, "", "plan", "--check"); o.code != 1 || !strings.Contains(o.stdout, "leaves router "+s.private+" and enters router "+s.public+"\n") {
-			return fmt.Errorf("no move is found: %+v", o)
+		if o := s.asController("", "", "plan", "--check"); o.code != 1 || !strings.Contains(o.stdout, "Unjudged") {
+			return fmt.Errorf("the change should not be judged without the routers: %+v", o)
 		}
 		return nil
 	})

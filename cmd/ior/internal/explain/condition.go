@@ -146,10 +146,12 @@ func reportedWarnings(gw *gateway.Source, host string) (warnings []route.Warning
 
 // reportedRouterFault says why the condition names no router for t's Route.
 func reportedRouterFault(t *trace) *fault {
-	if f := faultAmong(t.warnings, route.ReasonNotAdmitted, gateway.ReasonNoRouter); f != nil {
+	if f := faultAmong(t.warnings, route.ReasonNotAdmitted); f != nil {
+		// The warning's own remedy is to run this command.
+		f.remedy = "correct what the router names; someone who may list all Routes can see which one holds a host"
 		return f
 	}
-	if t.plan.Gateway.Condition().Reason == gateway.ReasonNoRouter {
+	if t.plan.Gateway.Condition().Reason == gateway.ReasonNoRouter || faultAmong(t.warnings, gateway.ReasonNoRouter) != nil {
 		return noRouter(t, "its Route")
 	}
 	return &fault{

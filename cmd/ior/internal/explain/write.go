@@ -141,7 +141,8 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 
 	var warnings [][2]string
 	for _, w := range t.warnings {
-		if t.fault == nil || !strings.Contains(t.fault.cause, w.Message) {
+		shown := t.fault != nil && strings.Contains(t.fault.cause, w.Message) || t.route != nil && w.Reason == route.ReasonNotAdmitted
+		if !shown {
 			warnings = append(warnings, [2]string{w.Reason, w.String()})
 		}
 	}

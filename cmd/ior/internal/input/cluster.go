@@ -153,7 +153,7 @@ func (r reader) findSkipped(ctx context.Context) error {
 			break
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 // readBackends reads the Services and Pods, and asks after the Gateways that seem to be gone.
