@@ -70,9 +70,10 @@ metadata:
 		"a new Route": {base + gateway, []string{entersPublic + generated, prunable}},
 		"a move":      {base + policy("{exclude: ['*/internal']}"), moved},
 		"in its zone": {zoned + namespace("dmz"), moved},
-		"another zone": {zoned + namespace("lan"), []string{"!RouterMove: leaves router private and is then on no router",
+		"another zone": {zoned + namespace("lan"), []string{
 			"!HostRemoved: no router would serve shop.example.com any more",
-			"!NoRouter: no router selects it; compare its labels, and its namespace's, with the IngressControllers' selectors", prunable}},
+			"!NoRouter: no router selects it; compare its labels, and its namespace's, with the IngressControllers' selectors",
+			"!RouterMove: leaves router private and is then on no router", prunable}},
 		"a lifted tracking key": {gateway + policy("{include: ['*', app.kubernetes.io/instance]}"),
 			[]string{"!TrackingKey: would carry app.kubernetes.io/instance, so Argo CD can prune it under label tracking, the default before 3.0", newHost}},
 		"a refused host": {strings.Replace(gateway, `"*"`, "a_b", 1),
