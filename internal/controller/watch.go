@@ -44,8 +44,8 @@ func slimRoute(full *route.Route) *route.Route {
 	}
 	r := *full
 	r.TypeMeta, r.Namespace = routeType, kube.Intern(r.Namespace)
-	r.Labels, r.Annotations = kube.InternAll(r.Labels), kube.InternAll(r.Annotations)
-	r.Parsed = route.Parse(full)
+	r.Labels, r.Annotations = kube.InternMap(r.Labels), kube.InternMap(r.Annotations)
+	route.Digest(&r)
 	if route.Generator(full) != "" && metav1.GetControllerOfNoCopy(full) == nil && route.HasRecord(full) {
 		// The record says which keys are copies. Who else wrote last is still of use.
 		r.ManagedFields = nil

@@ -34,6 +34,7 @@ type fixture struct {
 	// answer may change a Route before it is stored, or return the status code and the text of an error.
 	answer func(sent *route.Route) (code int, text string)
 	sent   []*route.Route
+	stored *route.Route
 	log    []string
 }
 
@@ -75,12 +76,16 @@ func (l rawLog) Error(err error, _ string, values ...any) {
 func (f *fixture) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	w.Header().Set("Content-Type", "application/json")
+	if request.Method == http.MethodGet {
+		_ = json.NewEncoder(w).Encode(f.stored)
+		return
+	}
 	r := &route.Route{}
 	if err := json.NewDecoder(request.Body).Decode(r); err != nil {
 		f.t.Error(err)
 	}
 	f.sent = append(f.sent, r.DeepCopyObject().(*route.Route))
-	w.Header().Set("Content-Type", "application/json")
 	if code, text := f.answer(r); code != 0 {
 		w.WriteHeader(code)
 		_ = json.NewEncoder(w).Encode(metav1.Status{
@@ -89,6 +94,7 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	r.ResourceVersion += "0"
+	f.stored = r
 	_ = json.NewEncoder(w).Encode(r)
 }
 

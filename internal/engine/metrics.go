@@ -83,7 +83,7 @@ func (m *metrics) setLeading(leading bool) {
 func (m *metrics) countWrite(change route.Change, err error) {
 	result := "success"
 	switch {
-	case errors.Is(err, kube.ErrFenced):
+	case errors.Is(err, kube.ErrFenced), errors.Is(err, kube.ErrStale):
 		return // no request was made
 	case err != nil:
 		result = map[outcome]string{refused: "refused", conflicted: "conflict", failed: "error"}[outcomeOf(change.Action, err)]

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -29,9 +30,11 @@ func request(ctx context.Context, client *kube.Connection, change route.Change, 
 	body := *change.After
 	body.Status = nil // the server keeps its own
 	if write.Status {
-		// OpenShift stores the metadata of a write to the status too.
-		body = *base
-		body.Status = change.After.Status
+		pruned, err := withPlannedRouters(ctx, client, change.After)
+		if err != nil {
+			return nil, err
+		}
+		body = *pruned
 	}
 	if base != nil {
 		body.ResourceVersion = base.ResourceVersion
@@ -49,6 +52,32 @@ func request(ctx context.Context, client *kube.Connection, change route.Change, 
 	}
 	stored.ManagedFields = nil // nothing reads them, and the Route may be kept for a while
 	return stored, nil
+}
+
+// withPlannedRouters reads a Route, and keeps in its status the routers that planned has. The cache holds only a part of
+// each entry, and OpenShift stores the metadata of a write to the status too.
+func withPlannedRouters(ctx context.Context, client *kube.Connection, planned *route.Route) (*route.Route, error) {
+	u, err := kube.Get(ctx, client, route.Resource, planned.Key())
+	if err != nil {
+		return nil, err
+	}
+	if u == nil {
+		return nil, kube.ErrStale
+	}
+	r, err := route.FromUnstructured(u)
+	if err != nil {
+		return nil, err
+	}
+	kept := sets.New[string]()
+	for _, entry := range route.AdmissionsOf(planned) {
+		kept.Insert(entry.Router)
+	}
+	status, ok := route.StatusKeeping(r, kept.Has)
+	if !ok {
+		return nil, kube.ErrStale
+	}
+	r.Status = status
+	return r, nil
 }
 
 func verbOf(change route.Change) string {

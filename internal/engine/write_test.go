@@ -93,19 +93,20 @@ func TestAStatusWriteSendsWhatIsStored(t *testing.T) {
 	}{
 		"an added annotation": {
 			func(r *route.Route) { r.Annotations = map[string]string{"added": "x"} },
-			`[10 map[team:b] map[added:x] {"ingress":[]}]`,
+			`[10 map[team:b] map[added:x] {"ingress":[{"newField":1,"routerName":"stays"}]}]`,
 		},
 		// The Route has then not left its router.
 		"a label that is put back": {func(r *route.Route) { r.Labels["team"] = "a" }, "[]"},
 	} {
 		before, after := version("1", "a"), version("1", "b")
 		pruned := *after
-		pruned.Status = []byte(`{"ingress":[]}`)
+		pruned.Status = []byte(`{"ingress":[{"routerName":"stays"}]}`)
 		plan := update(before, after)
 		plan.Changes = append(plan.Changes, route.Change{Action: route.Update, Cause: route.CauseStaleStatus, Before: after, After: &pruned})
 		f, webhook := newFixture(t, before), c.webhook
 		f.answer = func(sent *route.Route) (int, string) {
 			webhook(sent)
+			sent.Status = []byte(`{"ingress":[{"routerName":"left"},{"routerName":"stays","newField":1}]}`)
 			return 0, ""
 		}
 		got := []string{}

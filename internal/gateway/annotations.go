@@ -28,7 +28,7 @@ func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault b
 	s := &Source{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{
 		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
 		Generation: meta.Generation, DeletionTimestamp: meta.DeletionTimestamp,
-		Labels: kube.InternAll(meta.Labels), Annotations: kube.InternAll(meta.Annotations),
+		Labels: kube.InternMap(meta.Labels), Annotations: kube.InternMap(meta.Annotations),
 	}}
 	if !s.boolean(ManageRouteAnnotation, managedByDefault) {
 		s.OptedOut = ManageRouteAnnotation + " is not true"

@@ -63,6 +63,6 @@ func FromGateway(gateway *v1alpha3.Gateway) *Source {
 
 func describe(meta *metav1.ObjectMeta, spec spec) *Source {
 	s := NewSource(kind, meta, true)
-	s.Selector, s.Hosts = spec.Selector, hostsOf(spec.Servers)
+	s.Selector, s.Hosts = kube.InternMap(spec.Selector), hostsOf(spec.Servers)
 	return s
 }

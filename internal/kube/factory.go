@@ -93,7 +93,7 @@ func (f *InformerFactory) Metadata(resource schema.GroupVersionResource) (*Names
 		func(full *metav1.PartialObjectMetadata) (*metav1.PartialObjectMetadata, error) {
 			return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 				Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
-				Labels: InternAll(full.Labels),
+				Labels: InternMap(full.Labels),
 			}}, nil
 		})
 	f.informers = append(f.informers, i)

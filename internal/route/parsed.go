@@ -20,15 +20,54 @@ type Parsed struct {
 // maxParsedSpec keeps a certificate from being held twice.
 const maxParsedSpec = 1 << 10
 
-// Parse reads r's spec and status once, for a cache whose Routes are planned with again and again.
-func Parse(r *Route) *Parsed {
-	p := &Parsed{statusFrom: startOf(r.Status), admissions: AdmissionsOf(r)}
-	if len(r.Spec) > maxParsedSpec {
-		return p
+// Digest readies r for a cache, whose Routes are many and are planned with again and again. It sets Parsed, and cuts
+// the status down to what AdmissionsOf reads, which most Routes then share. Such a status must never be written.
+func Digest(r *Route) {
+	p := &Parsed{admissions: AdmissionsOf(r)}
+	if len(r.Spec) <= maxParsedSpec {
+		p.specFrom, p.spec = startOf(r.Spec), SpecOf(r)
+		p.spec.To.Kind, p.spec.To.Name = kube.Intern(p.spec.To.Kind), kube.Intern(p.spec.To.Name)
 	}
-	p.specFrom, p.spec = startOf(r.Spec), SpecOf(r)
-	p.spec.To.Kind, p.spec.To.Name = kube.Intern(p.spec.To.Kind), kube.Intern(p.spec.To.Name)
-	return p
+	r.Status = statusWith(p.admissions)
+	p.statusFrom, r.Parsed = startOf(r.Status), p
+}
+
+func statusWith(admissions []Admission) json.RawMessage {
+	if len(admissions) == 0 {
+		return nil
+	}
+	var status routev1.RouteStatus
+	for _, a := range admissions {
+		entry := routev1.RouteIngress{RouterName: a.Router}
+		if a.Rejection != nil {
+			entry.Conditions = append(entry.Conditions, *a.Rejection)
+		} else if a.Admitted {
+			entry.Conditions = append(entry.Conditions, routev1.RouteIngressCondition{Type: routev1.RouteAdmitted, Status: corev1.ConditionTrue})
+		}
+		status.Ingress = append(status.Ingress, entry)
+	}
+	text, _ := json.Marshal(status) // it holds strings and times
+	return kube.InternBytes(text)
+}
+
+// StatusKeeping returns r's status with the entries of some routers only. It edits the JSON, so that they keep every
+// field. It reports false if the status is not as OpenShift has it.
+func StatusKeeping(r *Route, keep func(router string) bool) (json.RawMessage, bool) {
+	admissions := AdmissionsOf(r)
+	var status map[string]json.RawMessage
+	var entries []json.RawMessage
+	if json.Unmarshal(r.Status, &status) != nil || json.Unmarshal(status["ingress"], &entries) != nil || len(entries) != len(admissions) {
+		return nil, false
+	}
+	kept := []json.RawMessage{}
+	for i, entry := range entries {
+		if keep(admissions[i].Router) {
+			kept = append(kept, entry)
+		}
+	}
+	status["ingress"], _ = json.Marshal(kept) // it is all JSON that was just read
+	text, _ := json.Marshal(status)
+	return text, true
 }
 
 func startOf(text json.RawMessage) *byte {

@@ -56,30 +56,22 @@ func (s *Set) PruneStatus(changes []route.Change) []route.Change {
 	return changes
 }
 
-// withoutLeft returns r's status without the routers that it has left, and their
-// names. It edits the JSON, so that the other entries keep every field.
+// withoutLeft returns r's status without the routers that it has left, and their names.
 func (s *Set) withoutLeft(r *route.Route) (json.RawMessage, []string) {
 	var left []string
-	typed := route.AdmissionsOf(r)
-	for _, entry := range typed {
+	for _, entry := range route.AdmissionsOf(r) {
 		if s.HasLeft(r, entry.Router) {
 			left = append(left, entry.Router)
 		}
 	}
-	var status map[string]json.RawMessage
-	var entries []json.RawMessage
-	if len(left) == 0 || json.Unmarshal(r.Status, &status) != nil || json.Unmarshal(status["ingress"], &entries) != nil || len(entries) != len(typed) {
+	if len(left) == 0 {
 		return nil, nil
 	}
-	kept := []json.RawMessage{}
-	for i, entry := range entries {
-		if !s.HasLeft(r, typed[i].Router) {
-			kept = append(kept, entry)
-		}
+	status, ok := route.StatusKeeping(r, func(router string) bool { return !s.HasLeft(r, router) })
+	if !ok {
+		return nil, nil
 	}
-	status["ingress"], _ = json.Marshal(kept) // it is all JSON that was just read
-	raw, _ := json.Marshal(status)
-	return raw, left
+	return status, left
 }
 
 // Rejections returns a warning for each of the controller's Routes that a router

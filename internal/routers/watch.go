@@ -46,6 +46,8 @@ type Watch struct {
 	mu sync.Mutex
 	// parsed saves parsing an IngressController for each reconcile.
 	parsed map[*kube.Document]parsed
+	// set is made from parsed.
+	set *Set
 }
 
 // access is how the informers' lists have gone. An informer has no event for that.
@@ -181,8 +183,17 @@ func (w *Watch) Cached() *Set {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	current := w.controllers.GetStore().List()
+	unchanged := w.set != nil && len(current) == len(w.parsed)
+	for _, obj := range current {
+		_, known := w.parsed[obj.(*kube.Document)]
+		unchanged = unchanged && known
+	}
+	if unchanged {
+		return w.set
+	}
 	byName, byDocument := map[string]parsed{}, map[*kube.Document]parsed{}
-	for _, obj := range w.controllers.GetStore().List() {
+	for _, obj := range current {
 		d := obj.(*kube.Document)
 		p, ok := w.parsed[d]
 		if !ok {
@@ -190,8 +201,8 @@ func (w *Watch) Cached() *Set {
 		}
 		byName[d.Name], byDocument[d] = p, p
 	}
-	w.parsed = byDocument
-	return newSet(byName, w.cachedNamespace)
+	w.parsed, w.set = byDocument, newSet(byName, w.cachedNamespace)
+	return w.set
 }
 
 // newSet returns the Set of a cluster that has the API.

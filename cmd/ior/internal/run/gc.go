@@ -14,8 +14,8 @@ import (
 // would double the memory to save little time, and in a small one it would collect often to save little memory.
 // It may grow by headroom instead, but by no less and no more than these percentages.
 const (
-	headroom                   = 32 << 20
-	minGCPercent, maxGCPercent = 30, 400
+	headroom                   = 24 << 20
+	minGCPercent, maxGCPercent = 25, 300
 )
 
 // tuneGC keeps the percentage in step with the heap, unless GOGC sets it.
