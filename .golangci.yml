@@ -50,6 +50,7 @@ linters:
           allow:
           - github.com/maistra/ior-labelsync/internal/kube
           - github.com/maistra/ior-labelsync/internal/multimap
+          - github.com/maistra/ior-labelsync/internal/planner
           - github.com/maistra/ior-labelsync/internal/policy
           - github.com/maistra/ior-labelsync/internal/route
           - github.com/maistra/ior-labelsync/internal/routers

@@ -154,7 +154,9 @@ func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, 
 	settings := c.meshOf(name.Namespace)
 	if c.mesh.State(name.Namespace) == mesh.Member {
 		// It has moved to another mesh, which takes over the Routes that it can use.
-		remaining = keep(remaining, func(r *route.Route) bool { return r.Namespace != name.Namespace && !settings.Trusted.Has(r.Namespace) })
+		remaining = keep(remaining, func(r *route.Route) bool {
+			return r.Namespace != name.Namespace && !settings.Trusted.Has(r.Namespace)
+		})
 	}
 	settings.Trusted = d.trusted
 	plan := planner.Plan(planner.Input{Gateway: name, Kind: c.kind(), Mesh: settings, Routes: remaining}).Plan

@@ -51,12 +51,14 @@ func (c *Controller) SetMeshes(now mesh.Found) {
 		if differs(before, now, namespace) {
 			c.engine.EnqueueBacklog(names...)
 		}
-		if _, departs := dropped[namespace]; !departs && before.State(namespace) == mesh.Member && now.State(namespace) != mesh.Member {
+		_, departs := dropped[namespace]
+		if !departs && before.State(namespace) == mesh.Member && now.State(namespace) != mesh.Member {
 			unserved = append(unserved, namespace)
 		}
 	}
 	if len(unserved) > 0 {
-		c.engine.Log.Info("Namespaces are no longer in a mesh; their Routes stay as they are", "namespaces", sets.List(sets.New(unserved...)))
+		c.engine.Log.Info("Namespaces are no longer in a mesh; their Routes stay as they are",
+			"namespaces", sets.List(sets.New(unserved...)))
 	}
 }
 

@@ -39,7 +39,7 @@ var (
 	Istios     = &Kind{Name: "Istio", Resource: sail.WithResource("istios")}
 	revisions  = &Kind{Name: "IstioRevision", Resource: sail.WithResource("istiorevisions")}
 	rolls      = &Kind{Name: "ServiceMeshMemberRoll", Resource: mesh.MemberRolls, namespaced: true, only: rollName}
-	locks      = &Kind{Name: "ConfigMap", Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), namespaced: true, only: "ior-leader"}
+	locks      = &Kind{Name: "ConfigMap", Resource: kube.ConfigMaps, namespaced: true, only: "ior-leader"}
 	namespaces = &Kind{Name: "Namespace", Resource: kube.Namespaces}
 )
 

@@ -71,11 +71,16 @@ func (r *fileReader) document(doc []byte) error {
 	default:
 		file.Policy, err = policy.Parse(string(doc))
 	}
-	if err == nil && r.file != nil && (file.controlPlane == nil || r.file.controlPlane == nil || !samePolicy(file.controlPlane, r.file.controlPlane)) {
+	if err == nil && r.file != nil && !file.repeats(*r.file) {
 		return errors.New("this is a second policy; keep one copyLabels block or one " + ControlPlaneKind)
 	}
 	r.file = &file
 	return err
+}
+
+// repeats reports whether both are control planes with one policy.
+func (f PolicyFile) repeats(other PolicyFile) bool {
+	return f.controlPlane != nil && other.controlPlane != nil && samePolicy(f.controlPlane, other.controlPlane)
 }
 
 func parseWholeSMCP(doc []byte) (PolicyFile, error) {

@@ -58,7 +58,10 @@ type Scope struct {
 
 // ParseScope checks the flags.
 func ParseScope(f Flags) (Scope, error) {
-	s := Scope{Namespaces: []string{metav1.NamespaceAll}, Revision: f.Revision, Routers: f.Routers, DefaultControllers: f.DefaultControllers}
+	s := Scope{
+		Namespaces: []string{metav1.NamespaceAll}, Revision: f.Revision, Routers: f.Routers,
+		DefaultControllers: f.DefaultControllers,
+	}
 	if err := s.parseControllers(f.Controllers); err != nil {
 		return s, fmt.Errorf("--controllers: %w", err)
 	}

@@ -70,7 +70,9 @@ func (s *Set) State(namespace string) mesh.State {
 // Settings implements mesh.Found.
 func (s *Set) Settings(namespace string) planner.Mesh {
 	if !s.finds {
-		return planner.Mesh{Policy: s.policy.Policy, Trusted: s.scope.Trusted, Revision: s.scope.Revision, Paused: s.pausedInScope(namespace)}
+		return planner.Mesh{
+			Policy: s.policy.Policy, Trusted: s.scope.Trusted, Revision: s.scope.Revision, Paused: s.pausedInScope(namespace),
+		}
 	}
 	meshes := s.meshesOf(namespace)
 	if m := s.byNamespace[s.memberOf(namespace)]; len(meshes) == 0 && m != nil {

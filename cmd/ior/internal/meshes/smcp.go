@@ -96,7 +96,8 @@ func parseSMCP(d *kube.Document, live bool) *ControlPlane {
 		cp.selectors = compile(applied.MeshConfig.DiscoverySelectors)
 	}
 	gateways, route := applied.Gateways.Enabled, applied.Gateways.OpenShiftRoute.Enabled
-	cp.RunsIOR = isOn(overlay(spec.env(), applied.env()), "ENABLE_IOR", (gateways == nil || *gateways) && route != nil && *route)
+	byFields := (gateways == nil || *gateways) && route != nil && *route
+	cp.RunsIOR = isOn(overlay(spec.env(), applied.env()), "ENABLE_IOR", byFields)
 
 	if !live {
 		if misspelt := checkGateways(d.Spec); misspelt != nil {
@@ -107,8 +108,8 @@ func parseSMCP(d *kube.Document, live bool) *ControlPlane {
 			applied, env = &spec, spec.env()
 		}
 	}
-	cp.Declared = declare(
-		fieldSource(applied, &spec), variables(env).source("spec.runtime.components.pilot.container.env."), annotationSource(d.Annotations))
+	const envPath = "spec.runtime.components.pilot.container.env."
+	cp.Declared = declare(fieldSource(applied, &spec), variables(env).source(envPath), annotationSource(d.Annotations))
 	cp.spoil(err)
 	return cp
 }

@@ -119,7 +119,8 @@ func (p *parsedObject) DeepCopyObject() runtime.Object {
 
 func (w *watcher) newInformer(client kindClient) *informer {
 	i := &informer{kindClient: client, watcher: w}
-	i.shared = kube.NewInformer[*unstructured.UnstructuredList](i, client.kind.Resource.GroupResource().String(), &unstructured.Unstructured{},
+	name := client.kind.Resource.GroupResource().String()
+	i.shared = kube.NewInformer[*unstructured.UnstructuredList](i, name, &unstructured.Unstructured{},
 		func(u *unstructured.Unstructured) (*parsedObject, error) {
 			d, err := kube.DocumentFromUnstructured(u)
 			if err != nil {

@@ -232,7 +232,8 @@ func (h *host) waitFor(ctx context.Context, c *hosted) bool {
 		}
 		return why == "" && (c.source.HasSynced() || c.source.Failure() != nil || time.Since(began) > 10*time.Second)
 	})
-	return c.WaitForSync(ctx) && c.wiring.WaitForRouters(ctx) && cache.WaitForCacheSync(ctx.Done(), func() bool { return h.hasMeshes(c) })
+	return c.WaitForSync(ctx) && c.wiring.WaitForRouters(ctx) &&
+		cache.WaitForCacheSync(ctx.Done(), func() bool { return h.hasMeshes(c) })
 }
 
 func (h *host) hasMeshes(c *hosted) bool { return !c.needsMeshes || h.meshes.found() != nil }
