@@ -23,7 +23,6 @@ import (
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/utils/clock"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -79,8 +78,6 @@ type Config struct {
 	StoreNamespace string
 	// Routers may be nil.
 	Routers routers.Reader
-	// Clock defaults to the real one.
-	Clock clock.WithTicker
 }
 
 // Controller keeps Routes in step with Gateways. Create one for the life of the
@@ -112,7 +109,7 @@ func New(config Config) (*Controller, error) {
 		joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
 	}
 	var err error
-	if c.engine, err = engine.New(engine.Config{Options: config.Options, Name: config.Kind.Name(), OwnerOf: c.ownerOf, Clock: config.Clock}); err != nil {
+	if c.engine, err = engine.New(engine.Config{Options: config.Options, Name: config.Kind.Name(), OwnerOf: c.ownerOf}); err != nil {
 		return nil, err
 	}
 	c.deletedGateways = utilcache.NewExpiringWithClock(c.engine.Clock)

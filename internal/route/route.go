@@ -11,10 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/cache"
-
-	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // Resource is where the API serves Routes.
@@ -50,11 +46,4 @@ func (r *Route) DeepCopyObject() runtime.Object {
 func FromUnstructured(u *unstructured.Unstructured) (*Route, error) {
 	r := &Route{}
 	return r, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, r)
-}
-
-// NewInformer returns an informer of *Route in namespace, or in all for "".
-// While the Route API is absent it keeps trying, and does not sync.
-func NewInformer(client dynamic.Interface, namespace string) cache.SharedIndexInformer {
-	return kube.NewInformer[*unstructured.UnstructuredList](client.Resource(Resource).Namespace(namespace),
-		Resource.GroupResource().String(), &unstructured.Unstructured{}, FromUnstructured)
 }
