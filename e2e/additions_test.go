@@ -33,7 +33,7 @@ func TestADeletedRouteReturnsWithItsProtection(t *testing.T) {
 	g.delete(route)
 	g.start("")
 	g.expectProtection("web.example.com", unprotected, fullyProtected, keyless)
-	g.waitForReason(web, "CertificateLost", "web.example.com")
+	g.waitForReason(web, "CertificateLost", route.GetName())
 	equal(t, "", cluster.Field(g.get(route), "spec.tls.certificate"))
 
 	// An edit of the live Route is the way to drop them.

@@ -39,6 +39,7 @@ func TestARouteThatIsRestoredBeforeItsGatewayStays(t *testing.T) {
 	f.expectNoWrite()
 	backup := f.get(route)
 	f.delete(gateway)
+	f.waitUntilGone(route)
 	f.expect("delete", route)
 
 	backup.SetResourceVersion("")
@@ -49,7 +50,7 @@ func TestARouteThatIsRestoredBeforeItsGatewayStays(t *testing.T) {
 	equal(t, backup.GetUID(), restored.GetUID())
 	equal(t, backup.Object["spec"], restored.Object["spec"])
 
-	// It has found its Gateway, and so goes with it at once.
+	// It has found its Gateway, and so goes with it, after the grace and not after 5 minutes.
 	f.delete(gateway)
 	f.waitUntilGone(route)
 }

@@ -8,11 +8,14 @@ import (
 	"sync"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
@@ -71,9 +74,10 @@ func guardedIn(s sharded) guarded {
 	g.grant(g.other)
 	g.scope = append(g.scope, "--namespaces="+g.other)
 
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(cluster.Route)
-	watcher, err := g.Client.Watch(g.Context(), list, client.InNamespace(g.edge))
+	routes := dynamic.NewForConfigOrDie(g.Config).Resource(cluster.Route.GroupVersion().WithResource("routes")).Namespace(g.edge)
+	list, err := routes.List(g.Context(), metav1.ListOptions{})
+	g.must(err)
+	watcher, err := watchtools.NewRetryWatcherWithContext(g.Context(), list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: routes.Watch})
 	g.must(err)
 	g.Cleanup(watcher.Stop)
 	go func() {
