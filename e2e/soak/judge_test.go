@@ -113,10 +113,13 @@ func (s *soak) judgeContent(w write, c claim) error {
 }
 
 // judgeClaim checks that a Gateway has asked for a Route that it is given.
-func (s *soak) judgeClaim(r *routev1.Route, c claim) error {
+// A Route that is handed over may have yet to move to the Gateway's backend.
+func (s *soak) judgeClaim(w write, c claim) error {
+	r := w.after
 	if !s.model.past.everWith(c.gateway, func(g gateway, wants map[string]want) bool {
 		spec, wanted := wants[c.host]
-		return wanted && !g.undecodable && g.home(c.gateway) == r.Namespace && (spec.host == "" || spec.host == r.Spec.Host)
+		placed := g.home(c.gateway) == r.Namespace || w.handsOver()
+		return wanted && !g.undecodable && placed && (spec.host == "" || spec.host == r.Spec.Host)
 	}) {
 		return errors.New("the Gateway has not asked for this host in this namespace")
 	}
@@ -128,7 +131,7 @@ func (s *soak) judgeClaim(r *routev1.Route, c claim) error {
 }
 
 func (s *soak) judgeCreate(r *routev1.Route, c claim) error {
-	errs := []error{s.judgeClaim(r, c)}
+	errs := []error{s.judgeClaim(write{after: r}, c)}
 	for key, value := range only(r.Labels, isForeign) {
 		if !slices.ContainsFunc(s.routes.bearers[label{key, value}], func(from *routev1.Route) bool { return s.mayLend(from, r) }) {
 			errs = append(errs, fmt.Errorf("label %s comes from no Route that may pass it to this one", key))
@@ -179,7 +182,7 @@ func (s *soak) judgeHandover(w write, c claim) error {
 			return fmt.Errorf("the foreign label %s did not outlast the handover", key)
 		}
 	}
-	return s.judgeClaim(w.after, c)
+	return s.judgeClaim(w, c)
 }
 
 // everDropped reports whether a Gateway was at some time gone, or certainly without a host.
