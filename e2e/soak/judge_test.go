@@ -91,7 +91,8 @@ func (s *soak) judgeContent(w write, c claim) error {
 	if strings.Contains(describe(r), contraband) {
 		return errors.New("it holds what may not leave its tenant's namespace")
 	}
-	if !slices.Contains(backends(c.gateway), r.Spec.To.Name) {
+	// A Route that is handed over stays on its Service until the new Gateway has one.
+	if stays := w.before != nil && w.before.Spec.To.Name == r.Spec.To.Name; !stays && !slices.Contains(backends(c.gateway), r.Spec.To.Name) {
 		return errors.New("it leads to a Service that is not the Gateway's")
 	}
 	if sameToUsers(w) {
@@ -162,7 +163,8 @@ func (s *soak) judgeUpdate(w write, c claim) error {
 		return errors.New("the write was needless")
 	}
 	left := object{w.before.Namespace, w.before.Spec.To.Name}
-	if left.name != w.after.Spec.To.Name && !s.model.past.heldForAGrace(func(w world) bool { return !w.services[left] }) {
+	leavesOwn := left.name != w.after.Spec.To.Name && slices.Contains(backends(c.gateway), left.name)
+	if leavesOwn && !s.model.past.heldForAGrace(func(w world) bool { return !w.services[left] }) {
 		return errors.New("the Route left a Service that had not been gone for the grace")
 	}
 	return nil

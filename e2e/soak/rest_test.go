@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
@@ -89,7 +90,8 @@ func (w world) checkRoute(c claim, r *routev1.Route, guards guards) error {
 		if spec.host == "" {
 			got.host = ""
 		}
-		errs = append(errs, compare("spec", spec, got), compare("its Service exists", true, w.services[object{r.Namespace, r.Spec.To.Name}]))
+		served := slices.Contains(backends(c.gateway), r.Spec.To.Name) && w.services[object{r.Namespace, r.Spec.To.Name}]
+		errs = append(errs, compare("spec", spec, got), compare("its Service is the Gateway's, and exists", true, served))
 	case r.Namespace == c.gateway.namespace && !w.services[object{r.Namespace, r.Spec.To.Name}]:
 		// A missing Service takes no Route out of its Gateway's own namespace.
 	case policy.mayMove(r):
