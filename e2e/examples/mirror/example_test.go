@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,11 +19,19 @@ func Example() {
 	parent := &corev1.Service{}
 	child := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "settings"}}
 
-	parent.Labels = map[string]string{"team": "a", "app.kubernetes.io/instance": "shop"}
+	syncer, err := labelsync.NewSyncer(labelsync.Options{
+		Labels: labelsync.Rules{Reserved: []string{"app"}}, // your operator's own keys
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	parent.Labels = map[string]string{"team": "a", "app": "shop", "app.kubernetes.io/instance": "shop"}
 	result, err := controllerutil.CreateOrUpdate(ctx, client, child, func() error {
-		labelsync.Sync(parent, child) // labels, annotations, and the record of what was copied
+		metav1.SetMetaDataLabel(&child.ObjectMeta, "app", "cache")
+		syncer.Sync(parent, child)
 		return nil
 	})
 	fmt.Println(result, child.Labels, err)
-	// Output: created map[team:a] <nil>
+	// Output: created map[app:cache team:a] <nil>
 }
