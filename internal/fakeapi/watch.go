@@ -25,8 +25,7 @@ type stream struct {
 
 func (a *API) watch(r *request) (io.ReadCloser, error) {
 	version, err := strconv.Atoi(r.URL.Query().Get("resourceVersion"))
-	if err != nil || r.URL.Query().Has("sendInitialEvents") {
-		// OpenShift refuses a streaming list too, and client-go then makes a plain one.
+	if err != nil {
 		return nil, apierrors.NewBadRequest("a watch must start where a list ended")
 	}
 	ctx, stop := context.WithCancel(r.Context())

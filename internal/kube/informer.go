@@ -30,14 +30,14 @@ type Client[List runtime.Object] interface {
 
 // NewInformer returns an informer that stores slim(object) for each object that client serves.
 func NewInformer[List, In, Out runtime.Object](client Client[List], name string, example In, slim func(In) (Out, error)) cache.SharedIndexInformer {
-	informer := cache.NewSharedIndexInformerWithOptions(&cache.ListWatch{
+	informer := cache.NewSharedIndexInformerWithOptions(paged{&cache.ListWatch{
 		ListFunc: func(metav1.ListOptions) (runtime.Object, error) {
 			return list(context.Background(), client, slim)
 		},
 		WatchFunc: func(opts metav1.ListOptions) (watch.Interface, error) {
 			return client.Watch(context.Background(), opts)
 		},
-	}, example, cache.SharedIndexInformerOptions{ObjectDescription: name})
+	}}, example, cache.SharedIndexInformerOptions{ObjectDescription: name})
 	// This fails only on an informer that has started.
 	_ = informer.SetTransform(func(obj any) (any, error) {
 		if full, ok := obj.(In); ok {
@@ -47,6 +47,12 @@ func NewInformer[List, In, Out runtime.Object](client Client[List], name string,
 	})
 	return informer
 }
+
+// paged stops a current client-go from asking for a streaming list. OpenShift refuses those, and one that worked would
+// go round the list below, whose outcome a NamespacedInformer reports.
+type paged struct{ *cache.ListWatch }
+
+func (paged) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list slims each page as it arrives. An informer's own first list asks for
 // any version, which a server answers in one piece and perhaps from the past.
