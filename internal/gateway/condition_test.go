@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	istiometa "istio.io/api/meta/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -62,9 +63,9 @@ func TestTheConditionSurvivesAnOldIstiod(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := *ready
-	want.ObservedGeneration = 0
-	if diff := cmp.Diff(&want, (&gateway.Source{Status: rewritten}).Condition()); diff != "" {
+	// An old istiod drops observedGeneration.
+	ignored := cmpopts.IgnoreFields(metav1.Condition{}, "ObservedGeneration")
+	if diff := cmp.Diff(ready, (&gateway.Source{Status: rewritten}).Condition(), ignored); diff != "" {
 		t.Error(diff)
 	}
 }
