@@ -76,13 +76,13 @@ func TestTheReferenceHasEveryNameInTheCode(t *testing.T) {
 		name, page string
 		names      []string
 	}{
-		{"reason", "docs/operating.md", captures(`\bReason\w+ += "(\w+)"`, code)},
+		{"reason", "docs/operating.md docs/routers.md", captures(`\bReason\w+ += "(\w+)"`, code)},
 		{"finding", "docs/plan.md", captures(`= "(\w+)"`, findings)},
 		{"cause", "docs/plan.md", captures(`\bCause += "(\w+)"`, code)},
 		{"metric", "docs/operating.md", captures(`Name: "(ior_\w+)"`, code)},
 		{"variable", "docs/operating.md docs/gateways.md", captures(`= "(IOR_\w+)"`, code)},
 		{"rule", "docs/policy.md", captures(`Rule += "([a-z-]+)"`, code)},
-		{"key", "docs/gateways.md", captures(`= "((?:maistra|route\.openshift)\.io/[\w-]+)"`, code)},
+		{"key", "docs/gateways.md docs/hosts.md docs/meshes.md docs/routers.md", captures(`= "((?:maistra|route\.openshift)\.io/[\w-]+)"`, code)},
 	} {
 		if len(kind.names) < 3 {
 			t.Errorf("the test finds only %q of the code's %ss", kind.names, kind.name)
