@@ -43,7 +43,7 @@ linters:
           - github.com/maistra/ior-labelsync/pkg/labelsync
         machinery:
           list-mode: lax
-          files: ["**/internal/{engine,mesh,store}/*.go", "!$test"]
+          files: ["**/internal/{engine,mesh,routerwatch,store}/*.go", "!$test"]
           deny:
           - pkg: github.com/maistra/ior-labelsync
             desc: it is not in a lower layer; see docs/architecture.md
@@ -57,7 +57,7 @@ linters:
           - github.com/maistra/ior-labelsync/pkg/labelsync
         internal:
           list-mode: lax
-          files: ["**/internal/**", "!**/cmd/**", "!**/e2e/**", "!$test"]
+          files: ["**/internal/**", "!**/cmd/**", "!**/e2e/**", "!**/fakeistiod/**", "!$test"]
           deny:
           - pkg: github.com/maistra/ior-labelsync/ior
             desc: it stands on internal/

@@ -98,6 +98,7 @@ func BenchmarkWatchEvent(b *testing.B) {
 		b.Fatal(err)
 	}
 	b.ResetTimer()
-	for range w.ResultChan() {
+	for i := 0; i < b.N; i++ {
+		<-w.ResultChan()
 	}
 }

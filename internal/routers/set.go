@@ -51,6 +51,19 @@ func (s *Set) selects(selectors Selectors, r *route.Route) bool {
 	return !known || selectors.Namespaces.Matches(namespace)
 }
 
+// SelectsByNamespace reports whether any router has a namespace selector.
+func (s *Set) SelectsByNamespace() bool {
+	if s == nil {
+		return false
+	}
+	for _, router := range s.Routers {
+		if !router.Spec.Namespaces.Empty() || router.Status != nil && !router.Status.Namespaces.Empty() {
+			return true
+		}
+	}
+	return false
+}
+
 // HasLeft reports whether the named router is known not to select r: both its
 // spec and its status must say so.
 func (s *Set) HasLeft(r *route.Route, name string) bool {

@@ -1,14 +1,9 @@
 package routers
 
 import (
-	"context"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
-
-	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // NoneJustNow is Set.Unreadable for a cluster that has the API and no IngressController, as while one is made again.
@@ -27,14 +22,4 @@ func Unreadable(failure error, off string) string {
 	}
 	return fmt.Sprintf("the right to list and watch %s in %s is missing (grant it, or set %s if no router selects by label)",
 		Resource.GroupResource(), Namespace, off)
-}
-
-// LacksAPI reports whether a list of IngressControllers failed because the cluster has no such API. The API server
-// refuses a request before it looks for the resource, so after a refusal this asks for the API's discovery document,
-// which is at the path without a resource, and which every user may read.
-func LacksAPI(ctx context.Context, client dynamic.Interface, failure error) bool {
-	if apierrors.IsForbidden(failure) {
-		_, failure = kube.List(ctx, client, Resource.GroupVersion().WithResource(""), "", metav1.ListOptions{})
-	}
-	return apierrors.IsNotFound(failure)
 }

@@ -3,6 +3,8 @@ package gatewayapi
 import (
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/maistra/ior-labelsync/internal/multimap"
 )
 
@@ -13,7 +15,7 @@ type Index struct {
 }
 
 // Set records an Attachment, and returns the Gateways whose hosts that may change.
-func (x *Index) Set(a *Attachment) []key {
+func (x *Index) Set(a *Attachment) []types.NamespacedName {
 	if old := x.byRef[a.ref]; old != nil && reflect.DeepEqual(old.content, a.content) {
 		return nil
 	}

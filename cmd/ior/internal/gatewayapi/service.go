@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -59,7 +60,7 @@ type ServiceIndex struct {
 }
 
 // Set records a Service, and returns the Gateways that it is or was marked as belonging to.
-func (x *ServiceIndex) Set(service *corev1.Service) []key {
+func (x *ServiceIndex) Set(service *corev1.Service) []types.NamespacedName {
 	before, now := x.delete(kube.KeyOf(service)), gatewaysOf(service)
 	if x.byName == nil {
 		x.byName = map[key]*corev1.Service{}

@@ -19,6 +19,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/routerwatch"
 )
 
 // Where the API serves the kinds that only the commands read.
@@ -178,7 +179,7 @@ func (r reader) readBackends(ctx context.Context) error {
 func (r reader) readRouters(ctx context.Context) error {
 	err := r.list(ctx, routers.Resource, routers.Namespace, addRouter)
 	switch {
-	case routers.LacksAPI(ctx, r.Dynamic, err):
+	case routerwatch.LacksAPI(ctx, r.Dynamic, err):
 	case apierrors.IsForbidden(err):
 		r.refused(routers.Resource, metav1.NamespaceAll, err)
 		r.UnreadableRouters = routers.Unreadable(err, "--routers=false")

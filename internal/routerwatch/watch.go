@@ -1,4 +1,5 @@
-package routers
+// Package routerwatch reads a cluster's routers, from its IngressControllers and the labels of its Namespaces.
+package routerwatch
 
 import (
 	"context"
@@ -20,10 +21,11 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
-// WatchConfig sets up a Watch.
-type WatchConfig struct {
+// Config sets up a Watch.
+type Config struct {
 	REST *rest.Config
 	// Namespaces delivers their metadata. The caller runs it.
 	Namespaces *kube.NamespacedInformer
@@ -34,9 +36,9 @@ type WatchConfig struct {
 	Changed func(namespace string)
 }
 
-// Watch is the Reader of a cluster. If the routers cannot be read, the controllers go on, with a Set that says so.
+// Watch is the routers.Reader of a cluster. If the routers cannot be read, the controllers go on, with a Set that says so.
 type Watch struct {
-	config      WatchConfig
+	config      Config
 	client      dynamic.Interface
 	factory     *kube.InformerFactory
 	controllers *kube.NamespacedInformer
@@ -47,7 +49,7 @@ type Watch struct {
 	// parsed saves parsing an IngressController for each reconcile.
 	parsed map[*kube.Document]parsed
 	// set is made from parsed.
-	set *Set
+	set *routers.Set
 }
 
 // access is how the informers' lists have gone. An informer has no event for that.
@@ -59,12 +61,12 @@ type access struct {
 }
 
 type parsed struct {
-	router Router
+	router routers.Router
 	err    error
 }
 
-// NewWatch returns a Watch that reads nothing until Run.
-func NewWatch(config WatchConfig) (*Watch, error) {
+// New returns a Watch that reads nothing until Run.
+func New(config Config) (*Watch, error) {
 	client, err := dynamic.NewForConfig(config.REST)
 	if err != nil {
 		return nil, err
@@ -72,7 +74,7 @@ func NewWatch(config WatchConfig) (*Watch, error) {
 	w := &Watch{config: config, client: client, factory: kube.NewInformerFactory(config.REST)}
 	whole := func(d *kube.Document) *kube.Document { return d }
 	w.factory.Quietly(func() { // setAccess logs a missing right, once
-		w.controllers, err = kube.WatchObjects(w.factory, Resource, "IngressController", &kube.Document{}, whole)
+		w.controllers, err = kube.WatchObjects(w.factory, routers.Resource, "IngressController", &kube.Document{}, whole)
 	})
 	if err != nil {
 		return nil, err
@@ -89,7 +91,7 @@ func NewWatch(config WatchConfig) (*Watch, error) {
 		},
 	})
 	relabelled := func(namespace any) {
-		if w.Cached().selectsByNamespace() {
+		if w.Cached().SelectsByNamespace() {
 			changed(namespace.(metav1.Object).GetName())
 		}
 	}
@@ -108,24 +110,12 @@ func NewWatch(config WatchConfig) (*Watch, error) {
 	return w, errors.Join(controllersErr, namespacesErr)
 }
 
-func (s *Set) selectsByNamespace() bool {
-	if s == nil {
-		return false
-	}
-	for _, router := range s.Routers {
-		if !router.Spec.Namespaces.Empty() || router.Status != nil && !router.Status.Namespaces.Empty() {
-			return true
-		}
-	}
-	return false
-}
-
 func parse(d *kube.Document) parsed {
 	doc, err := json.Marshal(d)
 	if err != nil {
 		return parsed{err: err}
 	}
-	router, err := Parse(doc)
+	router, err := routers.Parse(doc)
 	return parsed{router: router, err: err}
 }
 
@@ -133,7 +123,7 @@ func parse(d *kube.Document) parsed {
 func (w *Watch) Run(ctx context.Context) {
 	var running wait.Group
 	defer running.Wait()
-	w.factory.SetNamespaces([]string{Namespace})
+	w.factory.SetNamespaces([]string{routers.Namespace})
 	running.StartWithChannel(ctx.Done(), w.factory.Run)
 	tried := func(i *kube.NamespacedInformer) bool { return i.HasSynced() || i.Failure() != nil }
 	if !cache.WaitForCacheSync(ctx.Done(), func() bool { return tried(w.controllers) && tried(w.config.Namespaces) }) {
@@ -151,7 +141,7 @@ func (w *Watch) Run(ctx context.Context) {
 		case apierrors.IsForbidden(failure) || apierrors.IsNotFound(failure) || w.access.Load() == nil:
 			// Any other failure is the API server's, and changes nothing of what was known.
 			lastFailure = failure
-			now.lacksAPI, now.unreadable = LacksAPI(ctx, w.client, failure), Unreadable(failure, w.config.Off)
+			now.lacksAPI, now.unreadable = LacksAPI(ctx, w.client, failure), routers.Unreadable(failure, w.config.Off)
 		}
 		w.setAccess(now)
 	}, time.Second)
@@ -171,15 +161,15 @@ func (w *Watch) setAccess(now access) {
 // Settled reports whether IngressControllers and Namespaces have been read, or have failed to be.
 func (w *Watch) Settled() bool { return w.access.Load() != nil }
 
-// Cached implements Reader.
-func (w *Watch) Cached() *Set {
+// Cached implements routers.Reader.
+func (w *Watch) Cached() *routers.Set {
 	switch access := w.access.Load(); {
 	case access == nil:
-		return &Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: Unreadable(nil, w.config.Off)}
+		return &routers.Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: routers.Unreadable(nil, w.config.Off)}
 	case access.lacksAPI:
 		return nil
 	case access.unreadable != "":
-		return &Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: access.unreadable}
+		return &routers.Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: access.unreadable}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -206,15 +196,15 @@ func (w *Watch) Cached() *Set {
 }
 
 // newSet returns the Set of a cluster that has the API.
-func newSet(controllers map[string]parsed, namespaceLabels func(string) (labels.Set, bool)) *Set {
-	set := &Set{Routers: map[string]Router{}, NamespaceLabels: namespaceLabels}
+func newSet(controllers map[string]parsed, namespaceLabels func(string) (labels.Set, bool)) *routers.Set {
+	set := &routers.Set{Routers: map[string]routers.Router{}, NamespaceLabels: namespaceLabels}
 	if len(controllers) == 0 {
-		set.Unreadable = NoneJustNow
+		set.Unreadable = routers.NoneJustNow
 	}
 	for name, p := range controllers {
 		if p.err == nil {
 			set.Routers[name] = p.router
-		} else if cause := Unparsed(name, p.err); cause > set.Unreadable {
+		} else if cause := routers.Unparsed(name, p.err); cause > set.Unreadable {
 			set.Unreadable = cause // always the same one of several, so that a warning does not change
 		}
 	}
@@ -230,9 +220,9 @@ func (w *Watch) cachedNamespace(name string) (labels.Set, bool) {
 	return obj.(metav1.Object).GetLabels(), true
 }
 
-// Live implements Reader.
-func (w *Watch) Live(ctx context.Context, namespaces []string) (*Set, error) {
-	items, err := kube.List(ctx, w.client, Resource, Namespace, metav1.ListOptions{})
+// Live implements routers.Reader.
+func (w *Watch) Live(ctx context.Context, namespaces []string) (*routers.Set, error) {
+	items, err := kube.List(ctx, w.client, routers.Resource, routers.Namespace, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -249,7 +239,7 @@ func (w *Watch) Live(ctx context.Context, namespaces []string) (*Set, error) {
 		found, known := read[name]
 		return found, known
 	})
-	if !set.selectsByNamespace() {
+	if !set.SelectsByNamespace() {
 		return set, nil
 	}
 	for _, namespace := range namespaces {
@@ -261,4 +251,14 @@ func (w *Watch) Live(ctx context.Context, namespaces []string) (*Set, error) {
 		}
 	}
 	return set, nil
+}
+
+// LacksAPI reports whether a list of IngressControllers failed because the cluster has no such API. The API server
+// refuses a request before it looks for the resource, so after a refusal this asks for the API's discovery document,
+// which is at the path without a resource, and which every user may read.
+func LacksAPI(ctx context.Context, client dynamic.Interface, failure error) bool {
+	if apierrors.IsForbidden(failure) {
+		_, failure = kube.List(ctx, client, routers.Resource.GroupVersion().WithResource(""), "", metav1.ListOptions{})
+	}
+	return apierrors.IsNotFound(failure)
 }

@@ -1,4 +1,4 @@
-package routers_test
+package routerwatch_test
 
 import (
 	"context"
@@ -20,6 +20,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/routerwatch"
 )
 
 const (
@@ -34,7 +35,7 @@ var forbidden = apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("n
 // watched is a Watch over a fake API.
 type watched struct {
 	*fakeapi.API
-	*routers.Watch
+	*routerwatch.Watch
 	t        *testing.T
 	observer *fakeapi.Observer
 
@@ -69,7 +70,7 @@ func (w *watched) start() {
 		w.t.Fatal(err)
 	}
 	w.observer = w.Observe()
-	w.Watch, err = routers.NewWatch(routers.WatchConfig{
+	w.Watch, err = routerwatch.New(routerwatch.Config{
 		REST: config, Namespaces: namespaces, Log: w.observer.Log, Off: "--routers=false",
 		Changed: func(namespace string) {
 			w.mu.Lock()
