@@ -138,12 +138,21 @@ func (n names) withoutClones(hosts []*host, byName map[string]*host, routes []*r
 	return ours
 }
 
+// servesBefore reports whether a is known to have a host before b does. A creationTimestamp
+// has whole seconds, and within one only a router's verdict tells.
+func servesBefore(a, b *route.Route) bool {
+	if !a.CreationTimestamp.Equal(&b.CreationTimestamp) {
+		return a.CreationTimestamp.Before(&b.CreationTimestamp)
+	}
+	return route.IsHostClaimed(b) && !route.IsHostClaimed(a)
+}
+
 func oldestFirst(routes []*route.Route) []*route.Route {
 	sorted := append([]*route.Route(nil), routes...)
 	sort.Slice(sorted, func(i, j int) bool {
 		a, b := sorted[i], sorted[j]
-		if !a.CreationTimestamp.Equal(&b.CreationTimestamp) {
-			return a.CreationTimestamp.Before(&b.CreationTimestamp)
+		if first := servesBefore(a, b); first || servesBefore(b, a) {
+			return first
 		}
 		if a.Namespace != b.Namespace {
 			return a.Namespace < b.Namespace

@@ -49,7 +49,7 @@ func (p *planner) takeOver(all []*route.Route) (routes, duplicates []*route.Rout
 		switch {
 		case p.isOwn(r):
 			own = append(own, r)
-		case offer == nil && len(own) == 0 && !p.isTaken(r.Key()):
+		case offer == nil && !p.isTaken(r.Key()) && (len(own) == 0 || !servesBefore(own[0], r)):
 			offer = r
 		}
 	}

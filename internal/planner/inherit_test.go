@@ -1,6 +1,11 @@
 package planner_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
 
 const (
 	guarded = "metadata: {labels: {router: private, note: n1}, " + whitelisted + "}, spec: {tls: {termination: edge, key: KEY}}"
@@ -63,6 +68,27 @@ func TestAHostPassesBetweenGateways(t *testing.T) {
 		},
 		"a released Route does not": {before: &world{}, edit: "metadata: {labels: {maistra.io/generated-by: released}}", after: world{name: "app/new"}, want: []string{created}},
 	})
+}
+
+// A creationTimestamp has whole seconds, so the names must not decide between two Routes that one script has caused.
+func TestOfTwoRoutesOfTheSameAgeTheServingOneStays(t *testing.T) {
+	const rejected = "status: {ingress: [{routerName: default, conditions: [{type: Admitted, status: 'False', reason: HostAlreadyClaimed}]}]}"
+	routeOf := func(w world, patch string) *route.Route {
+		return patched(t, planner.Plan(w.input(t)).Changes[0].After, patch)
+	}
+	for _, heir := range []world{{name: "app/a"}, {name: "app/z"}} {
+		for _, c := range []struct {
+			oldStatus, newStatus string
+			passes               bool
+		}{{"", "", true}, {"", rejected, true}, {rejected, rejected, true}, {rejected, "", false}} {
+			in, old := heir.input(t), routeOf(world{}, c.oldStatus)
+			in.Routes = []*route.Route{routeOf(heir, c.newStatus)}
+			in.Peers = map[string][]planner.Peer{route.HostOf(old): {{Route: old, GivenUp: true}}}
+			if passes := len(planner.Plan(in).TakenOver) == 1; passes != c.passes {
+				t.Errorf("%s, %+v: the old Route passes: %t", heir.name, c, passes)
+			}
+		}
+	}
 }
 
 func TestAHostWithBothSchemes(t *testing.T) {
