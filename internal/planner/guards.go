@@ -31,18 +31,25 @@ func (p *planner) wasGuard(host, key string) bool {
 func (p *planner) warnHeld(h *host, r *route.Route, heldLabels, heldAnnotations sets.Set[string]) {
 	const remedy = "to let it go, remove it from the Gateway or from the Route"
 	if heldLabels.Len() > 0 {
-		p.warn(h, route.ReasonExposureHeld, remedy, "label %s is withheld but stays on Route %s, because %s", some(heldLabels), r.Key(), p.whyGuard())
+		p.warn(h, route.ReasonExposureHeld, remedy, "label %s is withheld but stays on Route %s, because %s", some(heldLabels), r.Key(), p.whyGuards(heldLabels))
 	}
 	if heldAnnotations.Len() > 0 {
 		p.warn(h, route.ReasonExposureHeld, remedy, "annotation %s is withheld but stays on Route %s, because it limits who may connect", some(heldAnnotations), r.Key())
 	}
 }
 
-func (p *planner) whyGuard() string {
-	if p.Routers.Incomplete {
-		return "a router may select by it: " + p.Routers.Unreadable
+func (p *planner) whyGuards(keys sets.Set[string]) string {
+	names := sets.New[string]()
+	for key := range keys {
+		names.Insert(p.Routers.LookingAt(key)...)
 	}
-	return "a router selects by it"
+	switch {
+	case p.Routers.Incomplete:
+		return "a router may select by it: " + p.Routers.Unreadable
+	case names.Len() == 0:
+		return "a router that may return has selected by it"
+	}
+	return "router " + some(names) + " selects by it"
 }
 
 // wouldExpose reports, with a warning, whether the new Route r lacks a guard that its Gateway has.
@@ -60,7 +67,7 @@ func (p *planner) wouldExpose(h *host, r *route.Route) bool {
 	if len(missing) == 0 {
 		return false
 	}
-	why := p.whyGuard()
+	why := p.whyGuards(sets.KeySet(missing))
 	if !p.Routers.Incomplete {
 		whole := *r
 		whole.Labels = labels.Merge(r.Labels, missing)

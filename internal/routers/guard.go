@@ -16,16 +16,19 @@ func (s *Set) IsGuard(key string) bool {
 }
 
 // SelectsBy reports whether one of the known routers selects by a label, other than one of our own.
-func (s *Set) SelectsBy(key string) bool {
+func (s *Set) SelectsBy(key string) bool { return len(s.LookingAt(key)) > 0 }
+
+// LookingAt names, in no order, the routers that SelectsBy goes by.
+func (s *Set) LookingAt(key string) (names []string) {
 	if s == nil || route.IsOwnLabel(key) {
-		return false
+		return nil
 	}
-	for _, router := range s.Routers {
+	for name, router := range s.Routers {
 		if looksAt(router.Spec.Routes, key) || router.Status != nil && looksAt(router.Status.Routes, key) {
-			return true
+			names = append(names, name)
 		}
 	}
-	return false
+	return names
 }
 
 func looksAt(selector labels.Selector, key string) bool {
