@@ -9,6 +9,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -102,7 +103,8 @@ func (g *grace) Holds(r *route.Route, cause route.Cause, contested bool) bool {
 	g.current[id] = w
 
 	if young := restoreGrace - g.now.Sub(r.CreationTimestamp.Time); cause == route.CauseSourceGone && young > 0 && !g.c.hasSeen(g.request.Owner) {
-		if !waiting {
+		// A Gateway that is out of scope is never seen, and most likely there.
+		if !waiting && g.c.mesh.State(g.request.Owner.Namespace) == mesh.Member {
 			g.c.engine.Log.Info("A Route appeared without its Gateway, and is deleted unless that follows",
 				"route", r.Key().String(), "within", young.Round(time.Second).String())
 		}
