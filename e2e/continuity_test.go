@@ -142,9 +142,10 @@ func TestARouteLeavesAMissingServiceOnlyForOneThatCanServeIt(t *testing.T) {
 	for name, route := range routes {
 		g.delete(cluster.Ref(cluster.Service, route.GetNamespace(), name))
 	}
-	g.waitForReason(cluster.Ref(cluster.Gateway, g.app, "metrics"), "NoBackend")
+	g.settle()
 	g.apply(cluster.ServiceYAML(g.edge, "blinks", "blinks"))
 	g.outlastGrace()
+	g.waitForReason(cluster.Ref(cluster.Gateway, g.app, "metrics"), "NoBackend")
 	g.waitForField(routes["spare"], "spec.to.name", "spare-2")
 	g.expect("update", routes["spare"])
 }

@@ -88,6 +88,7 @@ func TestExportHandsTheRoutesToArgoCD(t *testing.T) {
 	f.delete(generated)
 	f.delete(secured)
 	f.expectNoWrite()
+	f.must(f.Backdate(t.Context(), generatedRoute)) // a young one would wait for its Gateway to be restored
 	f.start("")
 	f.expectNoWrite()
 	expectSameRoutes()
@@ -105,7 +106,7 @@ func TestExportHandsTheRoutesToArgoCD(t *testing.T) {
 	f.expectNoWarning()
 }
 
-func TestExportReleasesAGatewayAPIRouteFromItsOwner(t *testing.T) {
+func TestExportReleasesAGatewayAPIRoute(t *testing.T) {
 	f := newGatewayAPIFixture(t)
 	gateway := f.apiGateway(f.app, "web", managed, "{name: plain, protocol: HTTP, port: 80, hostname: web.example.com}")
 	route := apiRoute(f.app, "web", "web.example.com")
@@ -117,14 +118,13 @@ func TestExportReleasesAGatewayAPIRouteFromItsOwner(t *testing.T) {
 	f.takeCalls()
 
 	f.kubectl(exported.stdout, "apply", "-f", "-")
-	f.expect("update", route)
-	equal(t, nil, f.get(route).GetOwnerReferences())
+	f.label(gateway, "team: a")
+	f.expectNoWrite()
 
 	f.label(route, "maistra.io/generated-by: ior")
-	f.expect("update", route)
-	after := f.get(route)
+	after := f.waitForLabels(route, "team=a")
 	equal(t, before.GetUID(), after.GetUID())
-	equal(t, before.GetLabels(), after.GetLabels())
-	equal(t, f.get(gateway).GetUID(), after.GetOwnerReferences()[0].UID)
+	equal(t, "ior-gateway-api", after.GetLabels()["maistra.io/generated-by"])
+	equal(t, nil, after.GetOwnerReferences())
 	f.expectNoWarning()
 }

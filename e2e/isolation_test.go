@@ -49,7 +49,7 @@ func TestAMissingAPIStopsOnlyItsOwnController(t *testing.T) {
 	f.waitForStatus(f.ior, "/readyz", http.StatusOK)
 	f.expect("create", route)
 	f.checkIngressIn(f.app)
-	f.must(f.ior.WaitForLog(t.Context(), "gateways.gateway.networking.k8s.io", 1))
+	f.must(f.ior.WaitForLog(t.Context(), `controller="gateway-api" because="its API is not installed"`, 1))
 	equal(t, 0, f.metric(`ior_leader{controller="gateway-api"}`))
 }
 

@@ -52,8 +52,9 @@ func (f *fixture) asController(policy, stdin string, args ...string) outcome {
 
 type plan struct {
 	Routes []struct {
-		Action, Cause, Name string
-		Result              *unstructured.Unstructured
+		Action, Cause   string
+		Namespace, Name string
+		Result          *unstructured.Unstructured
 	}
 	Findings []struct{ Type, Message string }
 }
@@ -86,6 +87,11 @@ func (f *fixture) expectRunToFollowPlan(policy string, flags ...string) plan {
 	equal(f, nil, slices.DeleteFunc(f.takeCalls(), func(call cluster.Call) bool { return !call.Writes() }))
 
 	f.start(policy, flags...)
+	for _, route := range announced.Routes {
+		if route.Action == "delete" {
+			f.waitUntilGone(cluster.Ref(cluster.Route, route.Namespace, route.Name)) // which takes the grace
+		}
+	}
 	f.expectWrites(announced.writes()...)
 	results := map[string]*unstructured.Unstructured{}
 	for _, route := range announced.Routes {
@@ -110,7 +116,7 @@ func TestRunMakesTheWritesThatPlanAnnounced(t *testing.T) {
 	f.gateway("same", "labels: {team: a}", "same.example.com")
 	f.gateway("policy", "labels: {secret: a}", "policy.example.com")
 	relabelled, _ := f.gateway("relabelled", "labels: {team: a}", "https://a.example.com")
-	gone, _ := f.gateway("gone", "", "gone.example.com")
+	gone, goneRoute := f.gateway("gone", "", "gone.example.com")
 	_, tampered := f.gateway("tampered", "", "tampered.example.com")
 	f.gateway("rehosted", "", "old.example.com")
 	ingress := f.exposeIngress(f.app, "shop", cluster.OptIn+"labels: {public: 'true'}", "a", "b")
@@ -121,6 +127,7 @@ func TestRunMakesTheWritesThatPlanAnnounced(t *testing.T) {
 
 	f.label(relabelled, "team: b")
 	f.delete(gone)
+	f.must(f.Backdate(t.Context(), goneRoute)) // a young one would wait for its Gateway to be restored
 	f.patch(tampered, "{metadata: {labels: {audited: 'yes'}}, spec: {port: {targetPort: other}}}")
 	f.gateway("rehosted", "", "*.new.example.com")
 	f.gateway("new", "labels: {app.kubernetes.io/instance: book}", "new.example.com")
@@ -128,7 +135,7 @@ func TestRunMakesTheWritesThatPlanAnnounced(t *testing.T) {
 	f.label(optedOut, "public: 'false'")
 
 	const policy = "{exclude: [secret]}"
-	var dump string
+	dump := f.kubectl("", "get", "-n", cluster.RouterNamespace, "ingresscontroller/default", "namespace/"+f.app, "namespace/"+f.edge, "-o", "yaml")
 	for _, namespace := range []string{f.app, f.edge} {
 		dump += "---\n" + f.kubectl("", "get", "gateways,ingresses,routes,services,pods", "-n", namespace, "-o", "yaml", "--show-managed-fields")
 	}
@@ -171,6 +178,7 @@ func TestRunWithGatewayAPIMakesTheWritesThatPlanAnnounced(t *testing.T) {
 	f.must(f.ior.Stop())
 
 	f.delete(cluster.Ref(cluster.APIGateway, f.app, "gone"))
+	f.must(f.Backdate(t.Context(), apiRoute(f.app, "gone", "gone.example.com")))
 	f.apiGateway(f.app, "web", managed+"labels: {team: a}", "{name: plain, protocol: HTTP, port: 80, hostname: '*.example.com'}")
 	f.setAccepted(f.httpRoute(f.app, "shop", "name: web", "shop.example.com"), "name: web", "True")
 	f.httpRoute(f.app, "waiting", "name: web", "waiting.example.com")
@@ -178,8 +186,11 @@ func TestRunWithGatewayAPIMakesTheWritesThatPlanAnnounced(t *testing.T) {
 		"create " + apiRoute(f.app, "web", "shop.example.com").GetName(), "delete " + apiRoute(f.app, "gone", "gone.example.com").GetName(),
 	}, f.expectRunToFollowPlan("").writes())
 
-	f.expectOutcome(f.asController("", "", "explain", "gateway/web"), 0, "shop.example.com is served", "Service "+f.app+"/web-istio")
-	f.expectOutcome(f.command("", "", "plan", "--kubeconfig", f.Admin, "--namespaces", f.app), 0, "Gateway API Gateways were skipped", f.app+"/web")
+	f.admit(apiRoute(f.app, "web", "shop.example.com"), "default")
+	f.expectOutcome(f.asController("", "", "explain", "shop.example.com"), 0, "shop.example.com is served", "Service "+f.app+"/web-istio")
+	f.expectOutcome(f.asController("", "", "explain", "gateway/web"), 1, "waiting.example.com is not served", "HostNotAccepted")
+	f.expectOutcome(f.command("", "", "plan", "--kubeconfig", f.Admin, "--namespaces", f.app, "--controllers=gateway"), 0,
+		"Gateway API Gateways were skipped", f.app+"/web")
 }
 
 func TestPlanReadsTheRoutersFromTheCluster(t *testing.T) {

@@ -45,8 +45,9 @@ func (a admin) tlsOf(route *unstructured.Unstructured) string {
 
 func TestTerminationIsAddedAndRemovedInPlace(t *testing.T) {
 	f := newFixture(t)
-	gateway, plain := f.gateway("web", "", "plain.example.com", "https://tls.example.com")
-	tls := f.route("web", "tls.example.com")
+	// A router that re-encrypts sends no SNI, which only a server for * takes.
+	gateway, plain := f.gateway("web", "", "plain.example.com", "https://*")
+	tls := f.route("web", "*")
 	f.start("")
 	f.expect("create", plain, tls)
 	before := []*unstructured.Unstructured{f.get(plain), f.get(tls)}
@@ -74,13 +75,13 @@ func TestTerminationIsAddedAndRemovedInPlace(t *testing.T) {
 
 	// OpenShift checks a create apart from an update.
 	_, edge := f.gateway("edge", "annotations: {route.openshift.io/termination: edge}", "edge.example.com")
-	_, reencrypt := f.gateway("reencrypt", "annotations: {route.openshift.io/termination: reencrypt}", "https://reencrypt.example.com")
+	_, reencrypt := f.gateway("reencrypt", "annotations: {route.openshift.io/termination: reencrypt}", "https://*")
 	f.expect("create", edge, reencrypt)
 	equal(t, []string{"http2 edge Redirect", "https reencrypt Redirect"}, []string{f.tlsOf(edge), f.tlsOf(reencrypt)})
 }
 
 func TestCopyAnnotations(t *testing.T) {
-	const allowlist, rules = "haproxy.router.openshift.io/ip_whitelist", "{exclude: ['haproxy.router.openshift.io/*']}"
+	const timeout, rules = "haproxy.router.openshift.io/timeout", "{exclude: ['haproxy.router.openshift.io/*']}"
 	t.Parallel()
 	for name, restart := range map[string]func(*fixture){
 		"--policy": func(f *fixture) { f.start("", f.policyFlag("copyLabels: {exclude: [tier]}\ncopyAnnotations: "+rules)) },
@@ -92,10 +93,10 @@ func TestCopyAnnotations(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			gateway, route := f.gateway("web", "labels: {team: a, tier: web}, "+
-				"annotations: {note: a, "+allowlist+": 0.0.0.0/0, argocd.argoproj.io/tracking-id: book}", "web.example.com")
+				"annotations: {note: a, "+timeout+": 1h, argocd.argoproj.io/tracking-id: book}", "web.example.com")
 			f.start("")
 			f.expect("create", route)
-			equal(t, map[string]string{"note": "a", allowlist: "0.0.0.0/0"}, f.annotationsOf(route))
+			equal(t, map[string]string{"note": "a", timeout: "1h"}, f.annotationsOf(route))
 
 			restart(f)
 			f.expect("update", route)
@@ -103,11 +104,11 @@ func TestCopyAnnotations(t *testing.T) {
 			equal(t, "team=a", cluster.Labels(f.get(route)))
 
 			// The key is now the administrator's to set.
-			f.annotate(route, allowlist+": 10.0.0.0/8")
+			f.annotate(route, timeout+": 5s")
 			f.expectNoWrite()
-			f.annotate(gateway, "note: b, "+allowlist+": '::/0'")
+			f.annotate(gateway, "note: b, "+timeout+": 2h")
 			f.expect("update", route)
-			equal(t, map[string]string{"note": "b", allowlist: "10.0.0.0/8"}, f.annotationsOf(route))
+			equal(t, map[string]string{"note": "b", timeout: "5s"}, f.annotationsOf(route))
 		})
 	}
 }

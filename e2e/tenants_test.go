@@ -181,7 +181,8 @@ func forgedRouteCarriesNothingAcross(n neighbours) {
 	own := n.tenant.namespace
 	gateway, route := n.gatewayOf(n.tenant.admin, own, "web", "labels: {team: a}")
 	forged := cluster.Ref(cluster.Route, own, route.GetName())
-	n.tenant.apply(forgedYAML(own, gateway, "web.example.com", "router: internal", otherBackends))
+	// Its Service cannot be the Gateway's, which is cause for a move.
+	n.tenant.apply(cluster.ServiceYAML(own, "a", "other") + forgedYAML(own, gateway, "web.example.com", "router: internal", otherBackends))
 	n.start("{exclude: [router]}")
 	n.settle()
 	equal(n, []string{own + "/" + route.GetName()}, n.routesFor(own))

@@ -118,8 +118,10 @@ func TestAWebhookThatForcesTheWildcardPolicyCausesNoLoop(t *testing.T) {
 	f.webhook(reviewing(func(route *unstructured.Unstructured) error {
 		return unstructured.SetNestedField(route.Object, "None", "spec", "wildcardPolicy")
 	}))
-	gateway, route := f.gateway("web", "labels: {public: 'true'}", "*.example.com")
+	gateway, _ := f.gateway("web", "labels: {public: 'true'}", "*.example.com")
 	f.start("")
+	f.waitForReason(gateway, "RouteContested")
+	route := f.waitForOnlyRoute(gateway, "wildcard.example.com") // the replacement, which came out no better
 	f.expectBackoff(gateway, "RouteContested", route.GetName(), "webhook")
 	f.label(gateway, "public: 'false'")
 	f.waitForLabels(route, "public=false")

@@ -235,7 +235,7 @@ func (s *soak) judgeReplacement(r *routev1.Route, c claim, others []*routev1.Rou
 
 // hasLeft reports whether the Gateway's namespace has left the mesh in the Route's lifetime.
 func (s *soak) hasLeft(r *routev1.Route, c claim) bool {
-	return c.gateway.namespace == leaver && (s.model.now().departed || s.routes.sawDeparture[r.UID])
+	return leaves(c.gateway) && (s.model.now().departed || s.routes.sawDeparture[r.UID])
 }
 
 // sameToUsers reports whether a write changed nothing but the controller's own bookkeeping.

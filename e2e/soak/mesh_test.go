@@ -223,7 +223,7 @@ func (s *soak) depart() {
 	s.leave()
 	s.await(func() error {
 		for name, r := range s.routes.byName {
-			if c, _ := claimOf(r); c.gateway.namespace == leaver && !s.routes.planted[r.UID] && !s.model.now().mayWait(r, c) {
+			if c, _ := claimOf(r); leaves(c.gateway) && !s.routes.planted[r.UID] && !s.model.now().mayWait(r, c) {
 				return fmt.Errorf("%s has left the mesh, but %v is still there", leaver, name)
 			}
 		}

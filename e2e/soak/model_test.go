@@ -50,6 +50,11 @@ func controlPlaneOf(namespace string) string {
 	return trusted
 }
 
+// leaves reports whether a Gateway loses its Routes when leaver leaves. With no scope flag, Gateway API is served outside every mesh.
+func leaves(gateway object) bool {
+	return gateway.namespace == leaver && (*scoped || !isGatewayAPI(gateway))
+}
+
 // The times that the manual promises.
 const (
 	grace = 15 * time.Second
