@@ -119,7 +119,7 @@ func (n names) withoutClones(hosts []*host, byName map[string]*host, routes []*r
 		replaced.Insert(r.Annotations[route.ReplacesAnnotation])
 	}
 	for _, r := range routes {
-		if legacy.Has(r.Name) || replaced.Has(r.Key().String()) {
+		if legacy.Has(r.Name) || replaced.Has(r.Key().String()) && isGenerated(r) {
 			named.Insert(r)
 		}
 		if named.Has(r) {

@@ -39,7 +39,7 @@ func (p *planner) planMissing(h *host) {
 // vacating returns a Route for h in namespace that another Gateway has given up, or nil.
 func (p *planner) vacating(h *host, namespace string) *route.Route {
 	for _, peer := range p.Peers[h.id(p.Gateway)] {
-		if peer.GivenUp && peer.Namespace == namespace && !h.generated && !p.isTaken(peer.Key()) {
+		if peer.GivenUp && peer.Namespace == namespace && !h.generated && isGenerated(peer.Route) && !p.isTaken(peer.Key()) {
 			return peer.Route
 		}
 	}

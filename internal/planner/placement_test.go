@@ -105,6 +105,10 @@ func TestRoutesThatAreNotOurs(t *testing.T) {
 		"a clone with a path": {
 			before: &world{}, copies: []string{"metadata: {name: acme}, spec: {path: /.well-known, to: {name: solver}}"}, after: relabelled, want: []string{relabel},
 		},
+		"a clone with the name of a Route that ours replaced": {
+			before: &world{}, edit: "metadata: {annotations: {maistra.io/replaces: istio-system/acme}}",
+			copies: []string{"metadata: {name: acme}, spec: {path: /.well-known, to: {name: solver}}"},
+		},
 		"a clone beside ours": {before: &world{}, copies: []string{"metadata: {name: copy}"}, after: relabelled, want: []string{relabel}},
 		"a clone with an owner": {
 			before: &world{}, edit: "metadata: {name: copy, ownerReferences: [{kind: Challenge, name: c, controller: true}]}", after: world{}, want: []string{created},
