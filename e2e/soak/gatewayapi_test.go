@@ -59,7 +59,7 @@ func (a attachment) listenerHostname() string {
 func listenerWants(name object, g gateway, attachments map[object]attachment) map[string]want {
 	wants := map[string]want{}
 	add := func(host, port, termination, insecure string) {
-		wants[host] = want{strings.Replace(host, "*", "wildcard", 1), port, termination, insecure}
+		wants[host] = want{routeHost(host), port, termination, insecure}
 	}
 	has := g.listeners
 	switch {

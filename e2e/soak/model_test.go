@@ -78,7 +78,7 @@ func routeHost(host string) string {
 	if mapped, has := hosts[host]; has {
 		return mapped
 	}
-	return host
+	return strings.Replace(host, "*", "wildcard", 1)
 }
 
 // foreignPrefix starts the keys that are put on Routes and never on their sources.
