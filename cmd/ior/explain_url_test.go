@@ -90,6 +90,24 @@ func TestExplainAHostWithTwoServers(t *testing.T) {
 	equal(t, "PortMismatch", explained(t, mismatch, "gateway/web").Reason)
 }
 
+func TestAnotherServerAnswersWhereARouteLeads(t *testing.T) {
+	server := func(host, rest string) string { return "{hosts: ['" + host + "'], port: {" + rest + "}" }
+	hidden, redirect := server(shopHost, "number: 81, protocol: HTTP}"), server(shopHost, "number: 80, protocol: HTTP}, tls: {httpsRedirect: true}")
+	for servers, want := range map[string]string{
+		hidden + ", " + server("*", "number: 80, protocol: HTTP}"):                          "",
+		hidden + ", " + server("*.example.org", "number: 80, protocol: HTTP}"):              "PortMismatch",
+		hidden + ", " + server("*", "number: 82, protocol: HTTP}"):                          "PortMismatch",
+		hidden + ", " + server("*", "number: 80, protocol: TCP}"):                           "PortMismatch",
+		redirect + ", " + server("*", "number: 443, protocol: HTTPS}, tls: {mode: SIMPLE}"): "",
+		redirect + ", " + server("*", "number: 80, protocol: HTTP}"):                        "PortMismatch",
+	} {
+		gateway := object("networking.istio.io/v1", "Gateway", "shop/web", "", "spec: {selector: {istio: ingressgateway}, servers: ["+servers+"]}")
+		if got := explained(t, gateway, "http://"+shopHost).Reason; got != want {
+			t.Errorf("%s: got %q, want %q", servers, got, want)
+		}
+	}
+}
+
 func TestAnIngressHasTheRoutesThatOpenShiftMakes(t *testing.T) {
 	ingress := func(metadata, spec string) string {
 		manifest := strings.Replace(ingressYAML("shop/web", metadata, shopHost), "name: web}}", "name: web, port: {number: 80}}}", 1)

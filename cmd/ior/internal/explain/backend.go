@@ -139,6 +139,29 @@ func (e *explainer) serviceFault(d destination) *fault {
 	return nil
 }
 
+// reachesAServer reports whether the port that t's Route leads to has a server of its Gateway for the host, such as one for "*".
+func (e *explainer) reachesAServer(t *trace) bool {
+	if t.server == nil || faultAmong(t.warnings, route.ReasonPortMismatch) == nil {
+		return false
+	}
+	port := e.backendOf(t).port
+	for _, first := range t.plan.Gateway.Hosts {
+		for _, h := range []*gateway.Host{&first, first.AlsoTLS} {
+			if port == nil || h == nil || h.Unconfirmed || !gateway.Covers(gateway.Hostname(h.Name), gateway.Hostname(t.server.Name)) {
+				continue
+			}
+			speaks := h.Protocol == gateway.HTTP
+			if t.EncryptsToBackend() {
+				speaks = h.Protocol == gateway.TerminatedTLS || h.Protocol == gateway.PassthroughTLS
+			}
+			if speaks && int32(h.Port) == port.Port {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (e *explainer) portFault(t *trace) *fault {
 	d := e.backendOf(t)
 	if d.service == nil || d.assumed || d.port != nil || len(d.service.Spec.Ports) == 0 {

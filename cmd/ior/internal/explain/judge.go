@@ -29,12 +29,12 @@ func (e *explainer) judge(traces []*trace) {
 		case t.reported && len(t.answers) == 0:
 			t.fault = reportedRouterFault(t)
 		case t.reported:
-			t.fault = serverFault(t)
+			t.fault = serverFault(t, false)
 		case t.route == nil:
 			t.fault = e.whyNoRoute(t)
 		default:
 			t.answers = e.Answers(e.state, t.route, e.Live)
-			t.fault = firstFault(e.routerFault(t), e.backendFault(t), serverFault(t), e.portFault(t), e.staleFault(t))
+			t.fault = firstFault(e.routerFault(t), e.backendFault(t), serverFault(t, e.reachesAServer(t)), e.portFault(t), e.staleFault(t))
 		}
 	}
 }
@@ -140,9 +140,13 @@ func noRouter(t *trace, routeName string) *fault {
 	return f
 }
 
-// serverFault finds the warnings by which an admitted Route does not reach its Gateway's server.
-func serverFault(t *trace) *fault {
-	reasons := []string{route.ReasonNoBackend, route.ReasonPortMismatch}
+// serverFault finds the warnings by which an admitted Route does not reach its Gateway's server. With
+// answered, it is known to reach one that takes the host, though that may not be the host's own.
+func serverFault(t *trace, answered bool) *fault {
+	reasons := []string{route.ReasonNoBackend}
+	if !answered {
+		reasons = append(reasons, route.ReasonPortMismatch)
+	}
 	if t.server == nil || t.server.Unconfirmed || t.server.Protocol.NeedsTLS() != t.EncryptsToBackend() {
 		reasons = append(reasons, route.ReasonHostNotAccepted, route.ReasonSpecConflict)
 	}
