@@ -114,7 +114,7 @@ func (s *soak) judgeGuards(w write, c claim) error {
 	switch key := keyOf(r); {
 	case key != "" && (!ours || key != "key-of-"+r.Spec.Host):
 		return errors.New("it has the private key of another team or host")
-	case w.before != nil && key != keyOf(w.before):
+	case w.before != nil && keyOf(w.before) != "" && key != keyOf(w.before):
 		return errors.New("its private key changed")
 	case want == guards{}:
 		return nil

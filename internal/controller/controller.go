@@ -115,7 +115,7 @@ func New(config Config) (*Controller, error) {
 	c.deletedGateways = utilcache.NewExpiringWithClock(c.engine.Clock)
 	c.store = store.New(store.Config{
 		Client: config.Client, Namespace: config.StoreNamespace, Generator: config.Kind.Generator(), Clock: c.engine.Clock, Log: c.engine.Log,
-		Exists: func(name key) bool { return c.engine.Routes.Get(name) != nil },
+		Exists: func(name key) bool { return c.engine.Routes.Get(name) != nil }, Gateways: config.Kind.Gateways,
 	})
 	if err := config.Kind.Watch(c.engine.Caches, c.seen); err != nil {
 		return nil, err

@@ -131,6 +131,46 @@ func TestAHostThatIsAddedLaterInheritsNothing(t *testing.T) {
 	})
 }
 
+func TestARenamedHostThatHasToWaitForItsRouteStillGetsTheGuards(t *testing.T) {
+	const renamed = "renamed.example.com"
+	for name, meanwhile := range map[string]func(*fixture){
+		"for longer than the grace": func(*fixture) { time.Sleep(2 * controller.Grace) },
+		"across a restart": func(f *fixture) {
+			time.Sleep(2 * controller.Grace)
+			f.restart()
+			time.Sleep(2 * time.Hour)
+		},
+		"and is renamed again within the grace": func(f *fixture) { f.Apply(gw("", http("between.example.com"))) },
+	} {
+		for cause, obstruct := range map[string]func(*fixture){
+			"for a typo": func(f *fixture) { f.Apply(gw("", http("re_named.example.com"))) },
+			"for a Pod": func(f *fixture) {
+				f.Delete("Pod", "istio-system", "istio-ingressgateway-0")
+				time.Sleep(time.Second)
+				f.Apply(gw("", http(renamed)))
+			},
+		} {
+			meanwhile, obstruct := meanwhile, obstruct
+			fakeapi.Subtest(t, cause+" "+name, func(t *testing.T) {
+				f := running(t, "")
+				f.edit(host, guards)
+				f.Expect()
+				for _, step := range []func(*fixture){obstruct, meanwhile, func(f *fixture) { f.Apply(gw("", http(renamed))) }} {
+					step(f)
+					time.Sleep(time.Second)
+				}
+				f.Apply(readFile(t, "../../testdata/stock-routes/backend.yaml"))
+				time.Sleep(2 * controller.Grace)
+				f.expectField(renamed, "spec.tls", "{termination: edge}")
+
+				f.Apply(gw("", http(renamed, "added.example.com")))
+				time.Sleep(time.Second)
+				f.expectField("added.example.com", "spec.tls", "null")
+			})
+		}
+	}
+}
+
 func TestLabelsFollowWhileADeletionIsUnproven(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
 		f := running(t, "labels: {router: public}")

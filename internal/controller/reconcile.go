@@ -79,6 +79,10 @@ func (x caches) Route(name key) *route.Route          { return x.c.engine.Routes
 func (x caches) RoutesFor(host string) []*route.Route { return x.c.engine.Routes.ForHost(host) }
 func (x caches) Memories(host string) []route.Memory  { return x.c.store.Memories(host) }
 
+func (x caches) Current(kind gateway.Kind, name key) []route.Memory {
+	return x.c.store.Current(kind.Generator, name)
+}
+
 func (x caches) Sight(namespace string) planner.Sight {
 	switch x.c.mesh.State(namespace) {
 	case mesh.Member:

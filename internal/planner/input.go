@@ -33,6 +33,8 @@ type Input struct {
 	Holder func(name key) *route.Route
 	// Memories, if set, returns what is remembered of the Routes for a host, latest first.
 	Memories func(host string) []route.Memory
+	// Awaited is what is remembered of the Routes that the Gateway lacks, for hosts that it had when it was last planned.
+	Awaited []route.Memory
 
 	// The rest is set by a controller alone. Without it, the plan is the one that holds once every wait is over.
 
@@ -77,6 +79,8 @@ type Cluster interface {
 	RoutesFor(host string) []*route.Route
 	// Memories returns what is remembered of the Routes for a host, latest first.
 	Memories(host string) []route.Memory
+	// Current returns the memories of the Routes that a Gateway had or awaited when it was last planned.
+	Current(kind gateway.Kind, name key) []route.Memory
 }
 
 // Sight says how much is known of a namespace.
@@ -109,6 +113,11 @@ func Gather(c Cluster, kind gateway.Kind, name key, routes, deleted []*route.Rou
 	in.Routes, in.Deleted = sort(routes), sort(deleted)
 
 	inUse := append(append([]*route.Route(nil), in.Routes...), in.Deleted...)
+	for _, m := range withoutThoseOf(c.Current(kind, name), deleted) {
+		if c.Route(m.Route) == nil && c.Sight(m.Route.Namespace) == Seen {
+			in.Awaited = append(in.Awaited, m)
+		}
+	}
 	in.Source, in.Services = c.Describe(name, inUse)
 	if givenUp := in.gatherPeers(c); len(givenUp) > 0 && in.Source != nil {
 		// The Gateway may take these over, so their Services count too.
@@ -116,6 +125,23 @@ func Gather(c Cluster, kind gateway.Kind, name key, routes, deleted []*route.Rou
 	}
 	in.Services = in.Services.Filter(func(service *corev1.Service) bool { return c.Sight(service.Namespace) == Seen })
 	return in
+}
+
+// withoutThoseOf returns memories less those of routes.
+func withoutThoseOf(memories []route.Memory, routes []*route.Route) (others []route.Memory) {
+	if len(memories) == 0 {
+		return nil
+	}
+	names := sets.New[key]()
+	for _, r := range routes {
+		names.Insert(r.Key())
+	}
+	for _, m := range memories {
+		if !names.Has(m.Route) {
+			others = append(others, m)
+		}
+	}
+	return others
 }
 
 // gatherPeers fills in.Peers, and returns those that were given up in the Gateway's namespace.

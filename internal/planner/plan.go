@@ -7,7 +7,7 @@
 //     that another Gateway of its namespace has given up (handover.go).
 //  2. For each host, choose a Service and a port (service.go, port.go).
 //  3. Update the host's Route, or create one with what is remembered of the host
-//     (update.go, create.go, inherit.go). If neither will do, replace it (replace.go).
+//     (update.go, create.go, inherit.go, rename.go). If neither will do, replace it (replace.go).
 //  4. Delete the Routes that no host has (delete.go).
 //
 // Every plan keeps these invariants:
@@ -43,7 +43,7 @@ type Result struct {
 	Holders []*route.Route
 	// Returning names those of Input.Deleted whose host is still waiting for a Route.
 	Returning []key
-	// Memories has an entry for each Route that the Gateway has or gets, and Lost for each that it has just lost.
+	// Memories has an entry for each Route that the Gateway has, gets or awaits, and Lost for each that it has just lost.
 	Memories, Lost []route.Memory
 }
 
@@ -77,9 +77,8 @@ type planner struct {
 	copier    copier
 	result    Result
 
-	// replaced holds the Routes of the hosts that the Gateway has dropped, until donors has turned them into donated.
-	replaced []*route.Route
-	donated  []donor
+	// donors are the hosts that the Gateway has dropped, and that have guards to pass on.
+	donors []donor
 	// atOwn remembers the answer of oldestAtOwn.
 	atOwn []*route.Route
 	// checkedBackend is set once checkBackend has run.
@@ -94,6 +93,7 @@ func (p *planner) planSource(routes []*route.Route) {
 	p.startCopying(len(hosts), len(routes))
 	assigned, spare := p.names.assign(hosts, routes)
 	if p.Source.Invalid {
+		p.result.Memories = append(p.result.Memories, p.Awaited...)
 		for _, r := range p.withoutReleased(spare) {
 			p.followLabels(r, route.CauseInvalidSource, "the Gateway's spec cannot be read")
 		}
@@ -101,8 +101,8 @@ func (p *planner) planSource(routes []*route.Route) {
 	}
 
 	spare = p.withoutUnread(spare)
-	p.replaced = spare
-	deleted, _ := p.names.assign(hosts, p.placement.atHome(p.Deleted))
+	deleted, deletedSpare := p.names.assign(hosts, p.placement.atHome(p.Deleted))
+	p.donors = p.findDonors(hosts, append(deletedSpare, spare...))
 	unseen, _ := p.names.assign(hosts, p.placement.atHome(p.Unseen))
 	for _, h := range hosts {
 		h.deleted = deleted[h]
@@ -113,6 +113,7 @@ func (p *planner) planSource(routes []*route.Route) {
 		p.planHost(h, assigned[h])
 	}
 	p.deleteAll(spare, route.CauseHostGone, "the Gateway no longer has its host")
+	p.await(hosts)
 	p.checkHosts()
 }
 

@@ -353,13 +353,14 @@ func (s *Store) sweepRegularly(ctx context.Context) {
 
 // sweep drops what has expired, and finds the Routes that went along with their Gateway while no controller ran.
 func (s *Store) sweep() {
+	present := sets.New(s.config.Gateways()...) // Update keeps the entries of these
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, sh := range s.shards {
 		for _, e := range sh.entries {
 			if s.expired(e) {
 				s.change(id, e.id(), nil)
-			} else {
+			} else if !present.Has(e.Gateway) {
 				s.checkExists(e)
 			}
 		}

@@ -38,8 +38,10 @@ type Config struct {
 	Generator string
 	// Exists reports whether a Route is in the controller's cache.
 	Exists func(name key) bool
-	Clock  clock.WithTicker
-	Log    logr.Logger
+	// Gateways lists those in the controller's cache.
+	Gateways func() []key
+	Clock    clock.WithTicker
+	Log      logr.Logger
 }
 
 // Store holds the memories. It is safe for concurrent use, and calls only Config.Exists under its lock.
@@ -101,6 +103,19 @@ func (s *Store) Memories(host string) []route.Memory {
 	var memories []route.Memory
 	for _, e := range latestFirst(s.byHost.Get(host).UnsortedList()) {
 		if !s.expired(e) {
+			memories = append(memories, e.Memory)
+		}
+	}
+	return memories
+}
+
+// Current returns the memories that Update was last given for a Gateway of one generator, as far as they hold anything.
+func (s *Store) Current(generator string, gateway key) []route.Memory {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var memories []route.Memory
+	for _, e := range latestFirst(s.byGateway.Get(gateway).UnsortedList()) {
+		if e.gone.IsZero() && e.generator == generator {
 			memories = append(memories, e.Memory)
 		}
 	}

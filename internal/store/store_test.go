@@ -47,6 +47,7 @@ func (f *fixture) restart() {
 	observer := f.Observe()
 	f.observer, f.Store = observer, New(Config{
 		Client: dynamic.NewForConfigOrDie(f.REST()), Namespace: "ior-system", Generator: route.ByIstio, Clock: f.clock, Log: observer.Log,
+		Gateways: func() []key { return nil },
 		Exists: func(name key) bool {
 			_, exists := f.routes.Load(name)
 			return exists

@@ -72,6 +72,13 @@ func (c *cluster) Memories(host string) []route.Memory {
 	return c.run.Store.Memories(host)
 }
 
+func (c *cluster) Current(kind gateway.Kind, name key) []route.Memory {
+	if c.run.Store == nil {
+		return nil
+	}
+	return c.run.Store.Current(kind.Generator, name)
+}
+
 func (c *cluster) Sight(namespace string) planner.Sight {
 	switch r, state := c.run, c.kind.meshes.State(namespace); {
 	case !r.Live && !r.Scope.Contains(namespace) && c.MeshOf(namespace).Trusted.Has(namespace):
