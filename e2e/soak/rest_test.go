@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
 // checkAtRest compares the Routes with what the present asks for. Every Pod must
@@ -94,6 +97,8 @@ func (w world) checkRoute(c claim, r *routev1.Route, guards guards) error {
 		errs = append(errs, compare("spec", spec, got), compare("its Service is the Gateway's, and exists", true, served))
 	case r.Namespace == c.gateway.namespace && !w.services[object{r.Namespace, r.Spec.To.Name}]:
 		// A missing Service takes no Route out of its Gateway's own namespace.
+	case c.host == "*" && r.Namespace == c.gateway.namespace && !strings.HasPrefix(r.Spec.Host, cluster.RouteName(r.Namespace, c.gateway.name, "*")):
+		// Its host was generated for another Gateway, so nothing shows that the tenant did not choose it. It may not cross.
 	case policy.mayMove(r):
 		errs = append(errs, fmt.Errorf("it has not moved to %s", g.home(c.gateway)))
 	}
