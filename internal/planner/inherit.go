@@ -65,20 +65,29 @@ func (p *planner) inherit(h *host, namespace string) inheritance {
 	return in
 }
 
-// inheritIn merges the ancestors in one namespace. Of two with one key, the first decides.
+// inheritIn merges the ancestors in one namespace. Of two with one key, the first decides, but what a tenant
+// has brought along from its own namespace comes after all else.
 func (p *planner) inheritIn(h *host, namespace string) (in inheritance) {
+	repair := false
+	for _, r := range h.deleted {
+		repair = repair || r.Namespace == namespace
+	}
+	var brought []route.Additions
 	for _, a := range p.ancestors(h) {
-		if a.Route.Namespace != namespace {
-			continue
+		switch {
+		case a.Route.Namespace != namespace:
+		case a.Gateway.Namespace == p.Gateway.Namespace:
+			native := a.Without(a.TenantKeys)
+			native.TenantKeys = nil
+			in.add(native)
+			in.keep(p.Gateway, a.Gateway, a.Kept)
+			brought = append(brought, a.Additions)
+		case !repair: // a Route that is only being repaired needs nothing from another tenant
+			in.add(p.fromAnotherTenant(a))
 		}
-		if a.Gateway.Namespace != p.Gateway.Namespace {
-			if len(h.deleted) > 0 {
-				continue // a Route that is only being repaired needs nothing from another tenant
-			}
-			a.Additions = p.fromAnotherTenant(a)
-		}
-		in.add(a.Additions)
-		in.keep(p.Gateway, a.Gateway, a.Kept)
+	}
+	for _, additions := range brought {
+		in.add(additions)
 	}
 	return in
 }

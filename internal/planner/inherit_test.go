@@ -14,6 +14,11 @@ const (
 	other     = "{hosts: [b.example.com], port: {number: 80, protocol: HTTP}}"
 )
 
+// routeOf returns the first Route that a world gets, patched.
+func routeOf(t *testing.T, w world, patch string) *route.Route {
+	return patched(t, planner.Plan(w.input(t)).Changes[0].After, patch)
+}
+
 func TestAdditionsOutliveTheRoute(t *testing.T) {
 	frozen := "annotations: {route.openshift.io/reconcile-labels: 'false'}"
 	run(t, map[string]testCase{
@@ -52,6 +57,28 @@ func TestAdditionsOutliveTheRoute(t *testing.T) {
 	})
 }
 
+// A tenant can forge a Route in its own namespace, and delete it or have it moved.
+func TestATenantCannotShakeOffTheAllowlistOfAHost(t *testing.T) {
+	tenant, victim := world{name: "other/gw"}, routeOf(t, world{}, guarded)
+	open := "annotations: {haproxy.router.openshift.io/ip_allowlist: 0.0.0.0/0, maistra.io/tenant-keys: haproxy.router.openshift.io/ip_allowlist}"
+	for name, forge := range map[string]func(*planner.Input){
+		"by a deletion": func(in *planner.Input) {
+			in.Deleted = []*route.Route{routeOf(t, tenant, "metadata: {namespace: other}")}
+		},
+		"by an allowlist that it has brought along": func(in *planner.Input) {
+			earlier := planner.Peer{Route: routeOf(t, world{name: "other/earlier"}, "metadata: {"+open+"}")}
+			in.Peers[route.HostOf(victim)] = append([]planner.Peer{earlier}, in.Peers[route.HostOf(victim)]...)
+		},
+	} {
+		in := tenant.input(t)
+		in.Peers = map[string][]planner.Peer{route.HostOf(victim): {{Route: victim}}}
+		forge(&in)
+		if got, want := writes(planner.Plan(in).Plan), created+" edge note=n1,router=private"+allowlist; len(got) != 1 || got[0] != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestAHostPassesBetweenGateways(t *testing.T) {
 	run(t, map[string]testCase{
 		"in place": {
@@ -73,16 +100,13 @@ func TestAHostPassesBetweenGateways(t *testing.T) {
 // A creationTimestamp has whole seconds, so the names must not decide between two Routes that one script has caused.
 func TestOfTwoRoutesOfTheSameAgeTheServingOneStays(t *testing.T) {
 	const rejected = "status: {ingress: [{routerName: default, conditions: [{type: Admitted, status: 'False', reason: HostAlreadyClaimed}]}]}"
-	routeOf := func(w world, patch string) *route.Route {
-		return patched(t, planner.Plan(w.input(t)).Changes[0].After, patch)
-	}
 	for _, heir := range []world{{name: "app/a"}, {name: "app/z"}} {
 		for _, c := range []struct {
 			oldStatus, newStatus string
 			passes               bool
 		}{{"", "", true}, {"", rejected, true}, {rejected, rejected, true}, {rejected, "", false}} {
-			in, old := heir.input(t), routeOf(world{}, c.oldStatus)
-			in.Routes = []*route.Route{routeOf(heir, c.newStatus)}
+			in, old := heir.input(t), routeOf(t, world{}, c.oldStatus)
+			in.Routes = []*route.Route{routeOf(t, heir, c.newStatus)}
 			in.Peers = map[string][]planner.Peer{route.HostOf(old): {{Route: old, GivenUp: true}}}
 			if passes := len(planner.Plan(in).TakenOver) == 1; passes != c.passes {
 				t.Errorf("%s, %+v: the old Route passes: %t", heir.name, c, passes)
