@@ -71,7 +71,14 @@ func (s *soak) cutOffLeases() {
 func (s *soak) restartAPIServer() {
 	s.catchUp()
 	s.routes.watcher.Stop() // the new server cannot resume a watch
+	// Until it is ready, an API server refuses those who have the right. A load balancer would send it nothing.
+	s.restarting.Store(true)
+	defer s.restarting.Store(false)
 	s.must(s.cluster.Restart(s.Context()))
+	s.must(cluster.Eventually(s.Context(), patience, func() error {
+		_, err := s.cluster.Kubectl(s.Context(), "", "get", "--raw", "/readyz")
+		return err
+	}))
 	s.watchRoutes()
 	s.count("API server restart", 1)
 }
@@ -159,7 +166,7 @@ func (s *soak) intercept(r *replica, call cluster.Call) cluster.Fault {
 	if call.Resource == "gateways" && call.Verb == "get" {
 		r.read[name] = int(s.model.latest.Load())
 	}
-	if call.Resource == "leases" && time.Now().Before(r.noLeaseUntil) {
+	if s.restarting.Load() || call.Resource == "leases" && time.Now().Before(r.noLeaseUntil) {
 		return cluster.LoseRequest
 	}
 	// While the routers cannot be read, every label is a guard, and the model could no longer say which are due.

@@ -49,9 +49,9 @@ type soak struct {
 	done int
 	undo []trouble
 
-	faulty atomic.Bool
-	mu     sync.Mutex
-	counts map[string]int
+	faulty, restarting atomic.Bool
+	mu                 sync.Mutex
+	counts             map[string]int
 }
 
 func TestSoak(t *testing.T) {
