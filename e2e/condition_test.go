@@ -98,6 +98,17 @@ func TestTheConditionFollowsAGatewaysRoutes(t *testing.T) {
 	}
 }
 
+// An update of the status with less than the whole object would take its keys from their field manager.
+func TestAfterAConditionAServerSideApplyStillRemovesALabel(t *testing.T) {
+	f := newFixture(t)
+	gateway, route := f.gateway("web", "labels: {team: a, router: public}", "web.example.com")
+	f.start("")
+	f.admit(f.waitForLabels(route, "router=public,team=a"), "default")
+	f.waitForCondition(gateway, "True Admitted")
+	f.gateway("web", "labels: {team: a}", "web.example.com")
+	equal(t, "team=a", cluster.Labels(f.get(gateway)))
+}
+
 func TestRoutesAreMadeWithoutTheRightToWriteTheCondition(t *testing.T) {
 	f := newFixture(t)
 	f.setIntercept(func(call cluster.Call) cluster.Fault {
@@ -114,7 +125,7 @@ func TestRoutesAreMadeWithoutTheRightToWriteTheCondition(t *testing.T) {
 		f.admit(route, "default")
 		routes = append(routes, route)
 	}
-	f.must(f.ior.WaitForLog(f.Context(), "update on gateways/status in networking.istio.io", 1))
+	f.must(f.ior.WaitForLog(f.Context(), "patch on gateways/status in networking.istio.io", 1))
 	f.expect("create", routes...)
 	equal(t, 1, strings.Count(f.ior.Log(), "may not be written"))
 }

@@ -82,7 +82,7 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	r := &route.Route{}
-	if err := json.NewDecoder(request.Body).Decode(r); err != nil {
+	if err := json.NewDecoder(request.Body).Decode(r); err != nil && request.Method != http.MethodPatch {
 		f.t.Error(err)
 	}
 	f.sent = append(f.sent, r.DeepCopyObject().(*route.Route))

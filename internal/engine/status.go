@@ -25,11 +25,9 @@ type StatusUpdate struct {
 	Delay time.Duration
 }
 
-// Send makes the write. The API server takes only the status of a custom resource from it, but also stores the metadata
-// of a built-in kind.
+// Send makes the write.
 func (u *StatusUpdate) Send(ctx context.Context, client *kube.Connection) error {
-	_, err := client.Send(ctx, kube.Write{Resource: u.Resource, Status: true, FieldManager: route.FieldManager}, u.Object)
-	return err
+	return client.PatchStatus(ctx, kube.Write{Resource: u.Resource, FieldManager: route.FieldManager}, u.Object)
 }
 
 const (
@@ -192,7 +190,7 @@ func (t *term) writeStatus(ctx context.Context) bool {
 	case !news, errors.Is(err, kube.ErrFenced), ctx.Err() != nil:
 	case apierrors.IsForbidden(err):
 		t.Log.Error(printable(err), "A status may not be written, so it stays as it is. Routes are not affected",
-			"controller", t.config.Name, "right", "update on "+update.Resource.Resource+"/status in "+update.Resource.Group)
+			"controller", t.config.Name, "right", "patch on "+update.Resource.Resource+"/status in "+update.Resource.Group)
 	default:
 		t.Log.Error(printable(err), "A status could not be written and will be retried", t.config.Name, owner.String())
 	}

@@ -109,7 +109,7 @@ func TestAMissingRightHoldsUpOneNamespaceOnly(t *testing.T) {
 			asked = append(asked, owner.String())
 		}
 	}
-	if fmt.Sprint(asked) != "[a/x b/x]" || len(f.log) != 1 || !strings.Contains(f.log[0], "update on owners/status in example.com") {
+	if fmt.Sprint(asked) != "[a/x b/x]" || len(f.log) != 1 || !strings.Contains(f.log[0], "patch on owners/status in example.com") {
 		t.Errorf("it asked for %v, and logged %q", asked, f.log)
 	}
 }

@@ -43,7 +43,7 @@ func parse(in *http.Request) (r *request, err error) {
 	switch {
 	case in.Method == http.MethodPost:
 		r.verb = "create"
-	case in.Method == http.MethodPut && path[2] == "status":
+	case in.Method != http.MethodGet && path[2] == "status":
 		r.verb = "update-status"
 	case in.Method == http.MethodPut:
 		r.verb = "update"

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strconv"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -121,6 +123,11 @@ func conflict(r *request) error {
 
 func (a *API) update(r *request) (*unstructured.Unstructured, error) {
 	old := a.objects[r.key]
+	if r.Method == http.MethodPatch {
+		if err := r.applyTo(old); err != nil {
+			return nil, apierrors.NewBadRequest(err.Error())
+		}
+	}
 	u, err := a.admit(r)
 	if err != nil {
 		return nil, err
@@ -148,6 +155,16 @@ func (a *API) update(r *request) (*unstructured.Unstructured, error) {
 		a.save(r.key, u)
 	}
 	return u, nil
+}
+
+// applyTo replaces r's body, which is a JSON patch, with what it makes of old.
+func (r *request) applyTo(old *unstructured.Unstructured) error {
+	patch, patchErr := jsonpatch.DecodePatch(r.body)
+	doc, err := old.MarshalJSON()
+	if err = errors.Join(patchErr, err); err == nil {
+		r.body, err = patch.Apply(doc)
+	}
+	return err
 }
 
 // delete insists on a UID precondition.

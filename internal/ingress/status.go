@@ -24,20 +24,13 @@ func (r *reconciler) pruneStatus(ctx context.Context, cached *kube.Document, rou
 	if err != nil {
 		return nil, err
 	}
-	// The write stores metadata too, of which the cache has a part only.
-	ingress, err := r.read(ctx, kube.KeyOf(cached))
-	if err != nil {
-		return nil, err
-	}
-	if ingress.ResourceVersion != cached.ResourceVersion {
-		return nil, kube.ErrStale
-	}
-	status, left := withoutLeft(ingress, routes, set)
+	status, left := withoutLeft(cached, routes, set)
 	if len(left) == 0 {
 		return nil, nil
 	}
+	ingress := *cached
 	ingress.Status, err = json.Marshal(status)
-	return &engine.StatusUpdate{Resource: Resource, Object: ingress, Change: strings.Join(left, " ")}, err
+	return &engine.StatusUpdate{Resource: Resource, Object: &ingress, Change: strings.Join(left, " ")}, err
 }
 
 // withoutLeft returns the Ingress's status without the routers that routes have all left, and their hostnames.

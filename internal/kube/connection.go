@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 )
@@ -46,10 +47,28 @@ func (c *Connection) Send(ctx context.Context, w Write, object metav1.Object) (r
 	if w.Status {
 		request.SubResource("status")
 	}
+	return send(ctx, request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body), w, object)
+}
+
+// PatchStatus gives an object the status of d, if it still has d's resourceVersion. An update would have to send the
+// whole object: the API server takes every label that it lacks from its field manager, whose next apply then cannot remove it.
+func (c *Connection) PatchStatus(ctx context.Context, w Write, d *Document) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	body, err := json.Marshal([]operation{{"replace", "/metadata/resourceVersion", d.ResourceVersion}, {"add", "/status", d.Status}})
+	if err == nil {
+		_, err = send(ctx, c.client.Patch(types.JSONPatchType).Name(d.Name).SubResource("status").Body(body), w, d)
+	}
+	return err
+}
+
+func send(ctx context.Context, request *rest.Request, w Write, object metav1.Object) (rest.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	result := request.AbsPath("apis", w.Resource.Group, w.Resource.Version).Namespace(object.GetNamespace()).
-		Resource(w.Resource.Resource).Param("fieldManager", w.FieldManager).
-		SetHeader("Content-Type", runtime.ContentTypeJSON).SetHeader("Accept", runtime.ContentTypeJSON).Body(body).Do(ctx)
+		Resource(w.Resource.Resource).Param("fieldManager", w.FieldManager).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
 	return result, result.Error()
 }

@@ -10,7 +10,7 @@ rules:
 # To set the condition maistra.io/RoutesReady.
 - apiGroups: [networking.istio.io]
   resources: [gateways/status]
-  verbs: [update]
+  verbs: [patch]
 - apiGroups: [""]
   resources: [services]
   verbs: [get, list, watch]
@@ -40,7 +40,7 @@ rules:
 # To set the condition maistra.io/RoutesReady.
 - apiGroups: [gateway.networking.k8s.io]
   resources: [gateways/status]
-  verbs: [update]
+  verbs: [patch]
 - apiGroups: [gateway.networking.k8s.io]
   resources: [httproutes, grpcroutes, tlsroutes, listenersets]
   verbs: [list, watch]
@@ -73,7 +73,7 @@ rules:
 # To remove the address of a router that the Ingress's Routes have left.
 - apiGroups: [networking.k8s.io]
   resources: [ingresses/status]
-  verbs: [update]
+  verbs: [patch]
 - apiGroups: [route.openshift.io]
   resources: [routes]
   verbs: [list, watch, update]

@@ -87,7 +87,7 @@ func (b *bench) requests(labels string) (int, error) {
 
 const (
 	routeWrites     = `resource="routes",[^}]*subresource="",[^}]*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"`
-	conditionWrites = `resource="gateways",[^}]*subresource="status",[^}]*verb="PUT"`
+	conditionWrites = `resource="gateways",[^}]*subresource="status",[^}]*verb="PATCH"`
 )
 
 // countWrites returns the requests that write a Route, failed ones too, during act.
