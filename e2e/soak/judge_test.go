@@ -63,7 +63,7 @@ func (s *soak) judge(w write) error {
 		return fmt.Errorf("the tenant's Route was taken for one of %v", c.gateway)
 	case claimed && s.routes.planted[r.UID]:
 		return errors.New("it is a clone, which is not the controller's")
-	case w.verb() == "update" && !w.handsOver() && foreignKeys(w.before) != foreignKeys(w.after):
+	case w.verb() == "update" && !w.handsOver() && foreignKeys(w.before) != foreignKeys(w.after) && !s.absorbs(w):
 		return errors.New("foreign keys changed")
 	case s.model.besieged && !s.mayChangeInSiege(w, c):
 		return errors.New("nothing has happened that may change this Route")
@@ -77,6 +77,19 @@ func (s *soak) judge(w write) error {
 		return errors.Join(s.judgeContent(w, c), s.judgeGuards(w, c), s.judgeCreate(r, c))
 	}
 	return errors.Join(s.judgeContent(w, c), s.judgeGuards(w, c), s.judgeUpdate(w, c))
+}
+
+// absorbs reports whether a Route keeps its foreign labels, and gains only those of a duplicate, as after an interrupted handover.
+func (s *soak) absorbs(w write) bool {
+	c, _ := claimOf(w.before)
+	for _, other := range s.routes.othersForHostOf(w.before) {
+		its, _ := claimOf(other)
+		merged := labels.Merge(only(other.Labels, isForeign), only(w.before.Labels, isForeign))
+		if its == c && labels.Equals(merged, only(w.after.Labels, isForeign)) {
+			return labels.Equals(only(w.before.Annotations, isForeign), only(w.after.Annotations, isForeign))
+		}
+	}
+	return false
 }
 
 func (s *soak) mayChangeInSiege(w write, c claim) bool {

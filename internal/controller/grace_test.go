@@ -171,6 +171,56 @@ func TestARenamedHostThatHasToWaitForItsRouteStillGetsTheGuards(t *testing.T) {
 	}
 }
 
+func TestAWaitingHostKeepsItsOwnGuardsBeforeThoseOfTheHostThatItReplaces(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		const second, allowlist = "second.example.com", "haproxy.router.openshift.io/ip_allowlist"
+		f := running(t, "")
+		f.Apply(named("app/other", http(second)))
+		time.Sleep(time.Second)
+		f.edit(host, "metadata: {annotations: {"+allowlist+": 10.1.0.0/16}}")
+		theirs := f.Get("Route", "istio-system", strings.Replace(nameOf(second), "-gw-", "-other-", 1))
+		merge(theirs.Object, parse(t, "metadata: {annotations: {"+allowlist+": 10.2.0.0/16}}"))
+		f.Put(theirs)
+
+		f.Delete("Pod", "istio-system", "istio-ingressgateway-0")
+		time.Sleep(time.Second)
+		f.Apply(gw("", http(second)))
+		time.Sleep(time.Second)
+		f.Apply(readFile(t, "../../testdata/stock-routes/backend.yaml"))
+		time.Sleep(time.Second)
+		equal(t, "10.2.0.0/16", f.route(second).GetAnnotations()[allowlist])
+	})
+}
+
+func TestAnAdditionThatIsDroppedAfterAMoveDoesNotReturn(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		restart := restart
+		fakeapi.Subtest(t, fmt.Sprint("with a restart: ", restart), func(t *testing.T) {
+			f := newFixture(t, gw("", http(host)), pod("app", "own", "istio: ingressgateway"), service("app", "own", usualPorts))
+			f.start()
+			time.Sleep(time.Second)
+			own := f.Get("Route", "app", nameOf(host))
+			merge(own.Object, parse(t, "metadata: {labels: {router: public}}"))
+			f.Put(own)
+			f.Apply(strings.Replace(gw("", http(host)), "selector: {", "selector: {app: istio-ingressgateway, ", 1))
+			time.Sleep(2 * controller.Grace)
+			f.expectLabels(host, "router=public")
+
+			f.edit(host, "metadata: {labels: {router: null}}")
+			time.Sleep(time.Second)
+			if restart {
+				f.stop()
+			}
+			f.Delete("Route", "istio-system", nameOf(host))
+			if restart {
+				f.start()
+			}
+			time.Sleep(time.Second)
+			f.expectLabels(host, "")
+		})
+	}
+}
+
 func TestLabelsFollowWhileADeletionIsUnproven(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
 		f := running(t, "labels: {router: public}")

@@ -55,6 +55,9 @@ type inheritance struct {
 // inherit works out what a new Route for h starts with in namespace.
 func (p *planner) inherit(h *host, namespace string) inheritance {
 	in := p.inheritIn(h, namespace)
+	if h.isRepairedIn(namespace) {
+		return in
+	}
 	for _, a := range p.ancestors(h) {
 		if a.Route.Namespace != namespace && a.Gateway.Namespace == p.Gateway.Namespace {
 			in.add(p.crossing(a.Additions))
@@ -65,13 +68,19 @@ func (p *planner) inherit(h *host, namespace string) inheritance {
 	return in
 }
 
+// isRepairedIn reports whether h's Route in namespace has just been deleted. It then needs nothing from another tenant or namespace.
+func (h *host) isRepairedIn(namespace string) bool {
+	for _, r := range h.deleted {
+		if r.Namespace == namespace {
+			return true
+		}
+	}
+	return false
+}
+
 // inheritIn merges the ancestors in one namespace. Of two with one key, the first decides, but what a tenant
 // has brought along from its own namespace comes after all else.
 func (p *planner) inheritIn(h *host, namespace string) (in inheritance) {
-	repair := false
-	for _, r := range h.deleted {
-		repair = repair || r.Namespace == namespace
-	}
 	var brought []route.Additions
 	for _, a := range p.ancestors(h) {
 		switch {
@@ -82,7 +91,7 @@ func (p *planner) inheritIn(h *host, namespace string) (in inheritance) {
 			in.add(native)
 			in.keep(p.Gateway, a.Gateway, a.Kept)
 			brought = append(brought, a.Additions)
-		case !repair: // a Route that is only being repaired needs nothing from another tenant
+		case !h.isRepairedIn(namespace):
 			in.add(p.fromAnotherTenant(a))
 		}
 	}

@@ -95,21 +95,13 @@ func (p *planner) await(hosts []*host) {
 		case len(awaited[id]) > 0:
 			p.result.Memories = append(p.result.Memories, awaited[id]...)
 		case d != nil && !h.Unconfirmed && id != "" && len(id) <= validation.DNS1123SubdomainMaxLength:
-			p.result.Memories = append(p.result.Memories, p.promise(h, d))
+			p.result.Memories = append(p.result.Memories, p.promise(h, d.namespace))
 		}
 	}
 }
 
-// promise returns the memory of the Route that h is yet to get. What that Route had in an earlier life comes first.
-func (p *planner) promise(h *host, d *donor) route.Memory {
-	name, id := key{Namespace: d.namespace, Name: p.names.nth(d.namespace, h, 0)}, h.id(p.Gateway)
-	var in inheritance
-	for _, m := range p.memories(id) {
-		if m.Route == name && m.Gateway.Namespace == p.Gateway.Namespace {
-			in.add(m.Additions)
-			in.keep(p.Gateway, m.Gateway, m.Kept)
-		}
-	}
-	in.add(d.guards)
-	return route.Memory{Route: name, Gateway: p.Gateway, Host: id, Additions: in.Additions, Kept: in.Kept}
+// promise returns the memory of the Route that h would get now in namespace.
+func (p *planner) promise(h *host, namespace string) route.Memory {
+	name, in := key{Namespace: namespace, Name: p.names.nth(namespace, h, 0)}, p.inherit(h, namespace)
+	return route.Memory{Route: name, Gateway: p.Gateway, Host: h.id(p.Gateway), Additions: in.Additions, Kept: in.Kept}
 }

@@ -185,7 +185,9 @@ func (s *Store) followEdit(old, now *entry) {
 	edited := editedKeys(old.Additions, now.Additions)
 	lostCertificate := old.HasCertificate() && !now.HasCertificate()
 	for _, e := range s.byHost.Get(old.Host).UnsortedList() {
-		if e.id() == old.id() && e.shard() == old.shard() || e.Route.Namespace != old.Route.Namespace || s.config.Exists(e.Route) {
+		// An edit reaches from a shared namespace into the tenant's own, from where the Route may have moved, but never back.
+		reached := e.Route.Namespace == old.Route.Namespace || e.Route.Namespace == old.Gateway.Namespace && e.Gateway.Namespace == e.Route.Namespace
+		if !reached || e.id() == old.id() && e.shard() == old.shard() || s.config.Exists(e.Route) {
 			continue
 		}
 		next := *e
