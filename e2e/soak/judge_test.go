@@ -226,7 +226,7 @@ func (s *soak) judgeDelete(r *routev1.Route, c claim) error {
 
 // judgeReplacement judges the deletion of a Route whose Gateway wants its host.
 func (s *soak) judgeReplacement(r *routev1.Route, c claim, others []*routev1.Route) error {
-	p := s.model.past
+	p, err := s.model.past, errors.New("the Gateway wants this Route, and no other has replaced it")
 	for _, other := range others {
 		switch its, _ := claimOf(other); {
 		case its.gateway.namespace != c.gateway.namespace:
@@ -236,14 +236,14 @@ func (s *soak) judgeReplacement(r *routev1.Route, c claim, others []*routev1.Rou
 				return nil
 			}
 		case p.ever(func(w world) bool { return w.gateways[c.gateway].home(c.gateway) == other.Namespace }):
-			if !p.ever(func(w world) bool { return w.policyOf(c.gateway).mayMove(r) }) {
-				return errors.New("the Route moved, and left behind a foreign label")
+			if p.ever(func(w world) bool { return w.policyOf(c.gateway).mayMove(r) }) {
+				s.count("move", 1)
+				return nil
 			}
-			s.count("move", 1)
-			return nil
+			err = errors.New("the Route moved, and left behind a foreign label")
 		}
 	}
-	return errors.New("the Gateway wants this Route, and no other has replaced it")
+	return err
 }
 
 // hasLeft reports whether the Gateway's namespace has left the mesh in the Route's lifetime.
