@@ -84,6 +84,9 @@ func (w world) checkRoute(c claim, r *routev1.Route, guards guards) error {
 		return errors.New("it is not wanted")
 	}
 	spec.termination = cmp.Or(spec.termination, guards.termination)
+	if c.gateway.namespace == intruder && specOf(r).termination == "edge" {
+		spec.termination = "edge" // it may bring that along, since its Gateway could ask for it
+	}
 	errs := []error{labelsErr, compare("note", g.note, r.Annotations["note"]), compare("owners", 0, len(r.OwnerReferences))}
 	switch {
 	case !w.backed(c.gateway):

@@ -52,7 +52,7 @@ func (c *Controller) confirmSource(ctx context.Context, in planner.Input, plan p
 	}
 	if doomed := deletions(plan.Plan); doomed.Len() > 0 {
 		again := in
-		again.Source = current
+		again.Source, again.Grace = current, nil // a wait must begin from the Gateway as the cache has it
 		if !deletions(planner.Plan(again).Plan).IsSuperset(doomed) {
 			return kube.ErrStale
 		}

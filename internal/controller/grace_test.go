@@ -3,6 +3,7 @@ package controller_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -169,6 +170,19 @@ func TestARenamedHostThatHasToWaitForItsRouteStillGetsTheGuards(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAHostThatIsRenamedDuringALiveReadGetsTheGuards(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.edit(host, guards)
+		f.Expect()
+		f.Apply(gw("", http("second.example.com")))
+		var once sync.Once
+		f.Delay(getGateway, func() { once.Do(func() { f.Apply(gw("", http("third.example.com"))) }) })
+		time.Sleep(2 * controller.Grace)
+		f.expectField("third.example.com", "spec.tls", "{termination: edge}")
+	})
 }
 
 func TestAWaitingHostKeepsItsOwnGuardsBeforeThoseOfTheHostThatItReplaces(t *testing.T) {
