@@ -20,3 +20,22 @@ func BenchmarkRenamingEveryHost(b *testing.B) {
 		})
 	}
 }
+
+// Ten times the hosts and the Services must cost about ten times as much.
+func BenchmarkServicesThatLackThePort(b *testing.B) {
+	for _, n := range []int{200, 2000} {
+		w := world{servers: hosts("h", n)}
+		for i := 0; i < n; i++ {
+			w.candidates = append(w.candidates, fmt.Sprintf("istio-system/metrics%d spec: {ports: [{name: metrics, port: 15090}]}", i))
+		}
+		in := w.input(b)
+		in.Routes = outcome(nil, planner.Plan(world{servers: w.servers}.input(b)).Plan)
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for i := 0; i < b.N; i++ {
+				if warnings := planner.Plan(in).Warnings; len(warnings) == 0 {
+					b.Fatal("no host lacks its port")
+				}
+			}
+		})
+	}
+}
