@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -157,7 +156,7 @@ func (w *Wiring) RoutersSettled() bool { return w.routers == nil || w.routers.Se
 
 // WaitForRouters returns true once RoutersSettled does, or false if ctx ends first.
 func (w *Wiring) WaitForRouters(ctx context.Context) bool {
-	return cache.WaitForCacheSync(ctx.Done(), w.RoutersSettled)
+	return kube.WaitUntil(ctx.Done(), w.RoutersSettled)
 }
 
 // routersChanged reconciles the Gateways that have a Route in a namespace, and those that may want one there: a new

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/cache"
 )
 
 // API is a kind that a cluster may serve under any of several versions, or not at all.
@@ -139,7 +138,7 @@ func (c *apiClient) List(ctx context.Context, opts metav1.ListOptions) (list *un
 }
 
 func (c *apiClient) announce() {
-	if cache.WaitForCacheSync(c.part.stop, c.part.delivered) {
+	if WaitUntil(c.part.stop, c.part.delivered) {
 		c.listed()
 	}
 }

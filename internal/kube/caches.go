@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -104,7 +105,7 @@ func (g *Caches) HasSyncedIn(namespace string) bool {
 func (g *Caches) WaitForSync(ctx context.Context) bool {
 	const reportEvery = 10 * time.Second
 	reported := time.Now()
-	return poll(ctx, func() bool {
+	return WaitUntil(ctx.Done(), func() bool {
 		kinds := g.Unsynced()
 		if len(kinds) > 0 && time.Since(reported) > reportEvery {
 			reported = time.Now()
@@ -118,13 +119,16 @@ func (g *Caches) WaitForSync(ctx context.Context) bool {
 // or false if ctx ends first.
 func (g *Caches) CatchUp(ctx context.Context) bool {
 	for _, m := range g.mirrors {
-		if !poll(ctx, m.caughtUp()) {
+		if !WaitUntil(ctx.Done(), m.caughtUp()) {
 			return false
 		}
 	}
 	return ctx.Err() == nil
 }
 
-func poll(ctx context.Context, done func() bool) bool {
-	return wait.PollUntilContextCancel(ctx, PollInterval, true, func(context.Context) (bool, error) { return done(), nil }) == nil
+// WaitUntil returns true once done does, or false if stop is closed first. It is cache.WaitForCacheSync, but asks often
+// at first, since a start is a chain of such waits.
+func WaitUntil(stop <-chan struct{}, done func() bool) bool {
+	backoff := wait.Backoff{Duration: 2 * time.Millisecond, Factor: 1.05, Steps: math.MaxInt, Cap: 100 * time.Millisecond}
+	return backoff.DelayFunc().Until(wait.ContextForChannel(stop), true, true, func(context.Context) (bool, error) { return done(), nil }) == nil
 }

@@ -126,7 +126,7 @@ func (w *Watch) Run(ctx context.Context) {
 	w.factory.SetNamespaces([]string{routers.Namespace})
 	running.StartWithChannel(ctx.Done(), w.factory.Run)
 	tried := func(i *kube.NamespacedInformer) bool { return i.HasSynced() || i.Failure() != nil }
-	if !cache.WaitForCacheSync(ctx.Done(), func() bool { return tried(w.controllers) && tried(w.config.Namespaces) }) {
+	if !kube.WaitUntil(ctx.Done(), func() bool { return tried(w.controllers) && tried(w.config.Namespaces) }) {
 		return
 	}
 	var lastFailure error

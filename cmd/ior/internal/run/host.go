@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
@@ -224,7 +223,7 @@ func (h *host) mayListEverywhere(ctx context.Context, resource schema.GroupVersi
 func (h *host) waitFor(ctx context.Context, c *hosted) bool {
 	began, said := time.Now(), false
 	// The controller's own wait complains every few seconds, so it begins only once there is no excuse.
-	cache.WaitForCacheSync(ctx.Done(), func() bool {
+	kube.WaitUntil(ctx.Done(), func() bool {
 		why := c.excuse()
 		if why != "" && !said {
 			said = true
@@ -233,7 +232,7 @@ func (h *host) waitFor(ctx context.Context, c *hosted) bool {
 		return why == "" && (c.source.HasSynced() || c.source.Failure() != nil || time.Since(began) > 10*time.Second)
 	})
 	return c.WaitForSync(ctx) && c.wiring.WaitForRouters(ctx) &&
-		cache.WaitForCacheSync(ctx.Done(), func() bool { return h.hasMeshes(c) })
+		kube.WaitUntil(ctx.Done(), func() bool { return h.hasMeshes(c) })
 }
 
 func (h *host) hasMeshes(c *hosted) bool { return !c.needsMeshes || h.meshes.found() != nil }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/mesh"
 )
 
@@ -30,7 +31,7 @@ func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types
 	// This fails only on an informer that has stopped.
 	_, _ = rolls.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, obj any) { notify(obj) }})
 	go rolls.Run(stop)
-	if !cache.WaitForCacheSync(stop, rolls.HasSynced) {
+	if !kube.WaitUntil(stop, rolls.HasSynced) {
 		return
 	}
 
