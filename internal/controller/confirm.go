@@ -84,6 +84,29 @@ func (c *Controller) confirmGivenUp(ctx context.Context, routes []*route.Route) 
 	return nil
 }
 
+// maxInherited bounds the reads of confirmInherited, which are repeated at each pass over a large edit.
+const maxInherited = 100
+
+// confirmInherited checks that the cache has the latest edits of the Routes that a new one starts from. Routes
+// have a watch of their own, so a guard may show there only after the later edit of a Gateway that calls for the new Route.
+func (c *Controller) confirmInherited(ctx context.Context, routes []*route.Route) error {
+	confirmed := sets.New[key]()
+	for _, r := range routes {
+		if confirmed.Has(r.Key()) || confirmed.Len() == maxInherited {
+			continue
+		}
+		current, err := kube.Get(ctx, c.config.Client, route.Resource, r.Key())
+		if err != nil {
+			return err
+		}
+		if current == nil || current.GetResourceVersion() != r.ResourceVersion {
+			return kube.ErrStale
+		}
+		confirmed.Insert(r.Key())
+	}
+	return nil
+}
+
 // looksBehind reports whether plan updates a Route that was written from a later
 // version of the Gateway than the cache has, as another leader may have done.
 // Versions need not compare, after a restore for one, so this only asks for a check.

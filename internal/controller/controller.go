@@ -2,7 +2,7 @@
 //
 //  1. gathers the planner's input from its caches and its store (reconcile.go);
 //  2. plans, holding back what has to wait out the grace (grace.go);
-//  3. has the API server confirm whatever would take a Route away (confirm.go);
+//  3. has the API server confirm whatever would take a Route away, and what a new one inherits (confirm.go);
 //  4. tells the store what others have added to the Routes, and hands the plan to the engine.
 //
 // It keeps these invariants:

@@ -169,6 +169,9 @@ func nameOf(host string) string {
 
 const getGateway = "get gateways app/gw"
 
+// getRoute is the live read of the Route for host, before a new Route inherits from it.
+var getRoute = "get routes istio-system/" + nameOf(host)
+
 func create(host string) string { return "create routes istio-system/" + nameOf(host) }
 func update(host string) string { return "update routes istio-system/" + nameOf(host) }
 func remove(host string) string { return "delete routes istio-system/" + nameOf(host) }

@@ -79,7 +79,7 @@ func TestARenamedGatewayTakesOverTheRoute(t *testing.T) {
 			uid, calls := f.route(host).GetUID(), []string{"get gateways app/new", getGateway, update(host)}
 			if newFirst {
 				f.Apply(named("app/new", http(host)))
-				f.Expect("create routes istio-system/" + routeOf("app/new"))
+				f.Expect(getRoute, "create routes istio-system/"+routeOf("app/new"))
 				f.reject(routeOf("app/new"))
 				f.Expect()
 				f.Delete("Gateway", "app", "gw")
@@ -98,7 +98,7 @@ func TestARenamedGatewayTakesOverTheRoute(t *testing.T) {
 
 			// The old Gateway can have the host again, though the name of its Route is in use.
 			f.Apply(gw("", http(host)))
-			f.Expect(create(host + "#1"))
+			f.Expect(getRoute, create(host+"#1"))
 			f.expectLabels(host+"#1", "router=private")
 		})
 	}
@@ -110,7 +110,7 @@ func TestARouteThatWaitsForTheHostEndsTheGrace(t *testing.T) {
 		f.Delete("Gateway", "app", "gw")
 		f.Expect()
 		f.Apply(named("other/gw", http(host)))
-		f.Expect("create routes istio-system/" + routeOf("other/gw"))
+		f.Expect(getRoute, "create routes istio-system/"+routeOf("other/gw"))
 
 		// A router that allows wildcards looks at a rejected Route again only when that changes.
 		f.reject(routeOf("other/gw"))
@@ -124,10 +124,10 @@ func TestAHostThatIsAddedLaterInheritsNothing(t *testing.T) {
 		f.edit(host, guards)
 		f.Expect()
 		f.Apply(gw("", http("renamed.example.com")))
-		f.Expect(create("renamed.example.com"))
+		f.Expect(getRoute, create("renamed.example.com"))
 		f.expectField("renamed.example.com", "spec.tls", "{termination: edge}")
 		f.Apply(gw("", http("renamed.example.com", "added.example.com")))
-		f.Expect(create("added.example.com"))
+		f.Expect(getRoute, create("added.example.com"))
 		f.expectField("added.example.com", "spec.tls", "null")
 	})
 }

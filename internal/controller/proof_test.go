@@ -20,7 +20,7 @@ func TestDeletesAfterALiveRead(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
 		f := running(t, "")
 		f.Apply(gw("", http("b.example.com")))
-		f.Expect(create("b.example.com"))
+		f.Expect(getRoute, create("b.example.com"))
 		f.skip(controller.Grace)
 		f.Expect(getGateway, remove(host))
 		f.Delete("Gateway", "app", "gw")

@@ -49,6 +49,9 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 	if !ours {
 		return engine.Result{Forget: true}, nil
 	}
+	if err := c.confirmInherited(ctx, plan.Inherited); err != nil {
+		return updatesOnly(request, plan.Plan), err
+	}
 	c.store.Update(name, plan.Memories, plan.Lost)
 
 	result := engine.Result{Plan: &plan.Plan, RequeueAfter: grace.next, WaitFor: plan.Holders, Returning: plan.Returning, Routers: in.Routers}
@@ -60,6 +63,16 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 		err = statusErr
 	}
 	return result, err
+}
+
+// updatesOnly is the result for a plan whose new Routes have to wait. Labels still follow on the others.
+func updatesOnly(request engine.Request, plan route.Plan) engine.Result {
+	plan.Changes = keep(plan.Changes, func(change route.Change) bool { return change.Before != nil && !isDeletion(change) })
+	result := engine.Result{Plan: &plan}
+	for _, r := range request.Deleted {
+		result.Returning = append(result.Returning, r.Key())
+	}
+	return result
 }
 
 // forget is the result for a Gateway that is not the controller's.

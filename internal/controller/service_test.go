@@ -117,7 +117,7 @@ func TestABackendElsewhereGetsItsRouteFirst(t *testing.T) {
 		f.Expect()
 
 		f.Apply(strings.Replace(gw("", http(host)), "ingressgateway", "edge", 1))
-		f.Expect(getGateway, "get services istio-system/istio-ingressgateway", "create routes edge/"+nameOf(host), remove(host))
+		f.Expect(getGateway, "get services istio-system/istio-ingressgateway", getRoute, "create routes edge/"+nameOf(host), remove(host))
 		equal(t, "private", f.Get("Route", "edge", nameOf(host)).GetLabels()["router"])
 	})
 }
@@ -131,7 +131,7 @@ func TestTheOldRouteStaysIfItsReplacementIsRefused(t *testing.T) {
 		f.Expect(create(host))
 		f.Fail("create", forbidden)
 		f.Apply(strings.Replace(gw("", http(host)), "ingressgateway", "edge", 1))
-		f.Expect(getGateway, "get services istio-system/istio-ingressgateway", "create routes edge/"+nameOf(host))
+		f.Expect(getGateway, "get services istio-system/istio-ingressgateway", getRoute, "create routes edge/"+nameOf(host))
 		f.ExpectEvents(warning("RouteRefused"))
 	})
 }

@@ -93,7 +93,7 @@ func TestAnImmutableFieldNeedsANewRoute(t *testing.T) {
 		f.edit(host, "{metadata: {labels: {foreign: f}}, spec: {wildcardPolicy: Subdomain}}")
 		// The new one comes first, and so has another name.
 		const second = host + "#1"
-		f.Expect(getGateway, create(second), remove(host))
+		f.Expect(getGateway, getRoute, create(second), remove(host))
 		f.expectField(second, "spec.wildcardPolicy", "None")
 		f.expectLabels(second, "foreign=f")
 	})

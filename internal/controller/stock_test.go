@@ -75,7 +75,10 @@ func (f *fixture) expectRoutes(verb string, want map[string]map[string]any) {
 			wantCalls = append(wantCalls, verb+" routes istio-system/"+name)
 		}
 	}
-	calls := f.Calls(len(want))
+	if _, both := want[tlsTwin]; both && verb == "update" {
+		wantCalls = append(wantCalls, "get routes istio-system/app-http-then-https-450f87dbf2238201") // the twin inherits from it
+	}
+	calls := f.Calls(len(wantCalls))
 	sort.Strings(wantCalls)
 	sort.Strings(calls)
 	equal(f.t, wantCalls, calls)

@@ -33,6 +33,7 @@ func (p *planner) planMissing(h *host) {
 	if vacating := p.vacating(h, service.Namespace); vacating != nil {
 		create.After.Annotations[route.ReplacesAnnotation] = vacating.Key().String()
 	}
+	p.noteInherited(h)
 	p.add(*create)
 }
 

@@ -68,6 +68,22 @@ func (p *planner) inherit(h *host, namespace string) inheritance {
 	return in
 }
 
+// noteInherited adds to Result.Inherited for a new Route for h.
+func (p *planner) noteInherited(h *host) {
+	p.result.Inherited = append(p.result.Inherited, h.twins...)
+	for _, peer := range p.Peers[h.id(p.Gateway)] {
+		if isGenerated(peer.Route) && p.placement.isHome(peer.Namespace) {
+			p.result.Inherited = append(p.result.Inherited, peer.Route)
+		}
+	}
+	if h.isNew() {
+		p.result.Inherited, p.dropped = append(p.result.Inherited, oldestFirst(p.dropped)...), nil
+	}
+}
+
+// isNew reports whether the Gateway has no Route for h, and has not just lost one.
+func (h *host) isNew() bool { return len(h.deleted)+len(h.twins) == 0 }
+
 // isRepairedIn reports whether h's Route in namespace has just been deleted. It then needs nothing from another tenant or namespace.
 func (h *host) isRepairedIn(namespace string) bool {
 	for _, r := range h.deleted {

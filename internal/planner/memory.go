@@ -1,14 +1,25 @@
 package planner
 
 import (
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // remember fills in Result.Memories and Result.Lost.
 func (p *planner) remember() {
 	latest := make(map[key]*route.Route, len(p.result.Changes))
+	served := sets.New[string]()
 	for _, change := range p.result.Changes {
-		latest[change.Route().Key()] = change.Route()
+		if change.Before != nil {
+			served.Insert(change.Host)
+		}
+	}
+	for _, change := range p.result.Changes {
+		// Until a host's further Route exists, its memory would only go before later edits of the Route that it has.
+		if change.Before != nil || !served.Has(change.Host) {
+			latest[change.Route().Key()] = change.Route()
+		}
 	}
 	for _, r := range latest {
 		p.result.Memories = append(p.result.Memories, p.memoryOf(r))

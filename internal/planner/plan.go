@@ -39,6 +39,8 @@ type Result struct {
 	Abandoned []key
 	// TakenOver holds the Routes that pass to this Gateway from another, as they are now.
 	TakenOver []*route.Route
+	// Inherited holds the existing Routes whose additions, if they have any, a new Route starts with. One may appear twice.
+	Inherited []*route.Route
 	// Holders are other people's Routes that have a name or a host which the Gateway needs.
 	Holders []*route.Route
 	// Returning names those of Input.Deleted whose host is still waiting for a Route.
@@ -77,6 +79,8 @@ type planner struct {
 	copier    copier
 	result    Result
 
+	// dropped holds the Routes of the hosts that the Gateway has dropped, until they are in Result.Inherited.
+	dropped []*route.Route
 	// donors are the hosts that the Gateway has dropped, and that have guards to pass on.
 	donors []donor
 	// atOwn remembers the answer of oldestAtOwn.
@@ -102,7 +106,7 @@ func (p *planner) planSource(routes []*route.Route) {
 
 	spare = p.withoutUnread(spare)
 	deleted, deletedSpare := p.names.assign(hosts, p.placement.atHome(p.Deleted))
-	p.donors = p.findDonors(hosts, append(deletedSpare, spare...))
+	p.dropped, p.donors = spare, p.findDonors(hosts, append(deletedSpare, spare...))
 	unseen, _ := p.names.assign(hosts, p.placement.atHome(p.Unseen))
 	for _, h := range hosts {
 		h.deleted = deleted[h]

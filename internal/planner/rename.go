@@ -53,8 +53,8 @@ func (p *planner) findDonors(hosts []*host, dropped []*route.Route) (donors []do
 
 // donorOf returns the host whose place h has taken, or nil. Of several, the oldest decides.
 func (p *planner) donorOf(h *host) *donor {
-	if len(h.deleted)+len(h.twins) > 0 {
-		return nil // the host is not new
+	if !h.isNew() {
+		return nil
 	}
 	for i, d := range p.donors {
 		if p.Grace == nil || d.route == nil || p.Grace.LeftFor(d.route, h.Name) {
@@ -95,6 +95,7 @@ func (p *planner) await(hosts []*host) {
 		case len(awaited[id]) > 0:
 			p.result.Memories = append(p.result.Memories, awaited[id]...)
 		case d != nil && !h.Unconfirmed && id != "" && len(id) <= validation.DNS1123SubdomainMaxLength:
+			p.noteInherited(h)
 			p.result.Memories = append(p.result.Memories, p.promise(h, d.namespace))
 		}
 	}

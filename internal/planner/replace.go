@@ -80,6 +80,7 @@ func (p *planner) replacement(h *host, m move) *route.Change {
 	}
 	create := p.create(h, m.to, &old, true)
 	if create != nil {
+		p.result.Inherited = append(p.result.Inherited, m.from)
 		create.Cause, create.Replaces = route.CauseReplacement, m.from
 		create.After.Annotations[route.ReplacesAnnotation] = m.from.Key().String()
 	}
