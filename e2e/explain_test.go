@@ -13,7 +13,12 @@ import (
 )
 
 func TestExplainJudgesTheClusterAsItIs(t *testing.T) {
-	s := newSharded(t)
+	t.Parallel()
+	// explain lists only so many routers, and a shared cluster has those of other tests.
+	a := ownCluster(t, cluster.Options{})
+	a.kubectl("", "apply", "-k", "../deploy")
+	a.apply(cluster.NamespaceYAML(cluster.RouterNamespace))
+	s := shardedOn(newFixtureOn(t, a.Cluster))
 	host := s.app + ".example.com"
 	explain := func(subject string) outcome {
 		return s.command("", "", slices.Concat([]string{"explain", subject, "--kubeconfig", s.Admin}, s.scope)...)

@@ -33,7 +33,10 @@ func newSharded(t *testing.T) sharded {
 
 // newShardedAlone is for a test that runs by itself, because it breaks a router, which every controller would notice.
 func newShardedAlone(t *testing.T) sharded {
-	f := newFixtureOn(t, secondCluster(t))
+	return shardedOn(newFixtureOn(t, secondCluster(t)))
+}
+
+func shardedOn(f *fixture) sharded {
 	s := sharded{f, f.app + "-public", f.app + "-private"}
 	for _, namespace := range []string{f.app, f.edge} {
 		f.label(cluster.Ref(cluster.Namespace, "", namespace), "shard: "+f.app)
