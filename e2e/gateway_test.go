@@ -68,6 +68,11 @@ spec:
 	equal(t, before.GetFinalizers(), after.GetFinalizers())
 	equal(t, before.GetOwnerReferences(), after.GetOwnerReferences())
 	equal(t, "5m", after.GetAnnotations()["haproxy.router.openshift.io/timeout"])
+
+	f.must(f.Patch(t.Context(), route.DeepCopy(), "metadata: {finalizers: null}"))
+	f.delete(route)
+	f.expect("create", route)
+	equal(t, "cert", cluster.Field(f.waitForLabels(route, "audited=yes,tier=web"), "spec.tls.externalCertificate.name"))
 }
 
 func TestAConflictLosesNeitherEdit(t *testing.T) {

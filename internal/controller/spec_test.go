@@ -3,6 +3,7 @@ package controller_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
 )
@@ -42,6 +43,20 @@ func TestKeepsWhatIsNotItsOwn(t *testing.T) {
 		equal(t, want.Object["spec"], got.Object["spec"])
 		equal(t, want.GetFinalizers(), got.GetFinalizers())
 		equal(t, want.GetOwnerReferences(), got.GetOwnerReferences())
+	})
+}
+
+func TestTheNameOfACertificatesSecretOutlivesTheRoute(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		const tls = "{termination: edge, externalCertificate: {name: c}}"
+		f := running(t, "")
+		f.edit(host, "spec: {tls: "+tls+"}")
+		f.skip(time.Second)
+		f.stop()
+		f.Delete("Route", "istio-system", nameOf(host))
+		f.start()
+		f.Expect(create(host))
+		f.expectField(host, "spec.tls", tls)
 	})
 }
 

@@ -108,8 +108,8 @@ func AdditionsOn(r *Route, copies Copies) Additions {
 	var spec struct {
 		TLS *struct {
 			routev1.TLSConfig
-			// OpenShift's type lacks this field at the version that istiod has.
-			ExternalCertificate struct{ Name string }
+			// OpenShift's type lacks this field at the version that istiod has. The tag makes it hide that of later ones.
+			ExternalCertificate struct{ Name string } `json:"externalCertificate"`
 		}
 	}
 	// Looking for the name first spares most Routes the decoding.
