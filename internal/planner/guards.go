@@ -48,6 +48,8 @@ func (p *planner) whyGuards(keys sets.Set[string]) string {
 		return "a router may select by it: " + p.Routers.Unreadable
 	case names.Len() == 0:
 		return "a router that may return has selected by it"
+	case names.Len() > 1:
+		return "routers " + some(names) + " select by it"
 	}
 	return "router " + some(names) + " selects by it"
 }
