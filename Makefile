@@ -60,8 +60,8 @@ fuzz: ## Fuzz each parser for FUZZTIME
 bench: build ## Measure a controller against bare writers; see ARGS=-h
 	@$(E2E) IOR="$$PWD/../bin/ior" go run ./cmd/bench $(ARGS)
 
-microbench: ## Run the Go benchmarks
-	go -C release test -tags release -run '^$$' -bench . -benchmem $(addprefix $(MODULE)/,cmd/... internal/... pkg/...)
+microbench: ## Run the Go benchmarks; ARGS go to go test
+	go -C release test -tags release -run '^$$' -bench . -benchmem $(addprefix $(MODULE)/,cmd/... internal/... pkg/...) $(ARGS)
 
 lint: ## Build, vet and lint each module
 	$(RACE) && $(LINT)

@@ -94,7 +94,7 @@ func TestWhatWouldFillTheMemoryIsRefused(t *testing.T) {
 	}
 }
 
-// BenchmarkPlanWithRouters has five routers, and a policy that moves every other Route.
+// BenchmarkPlanWithRouters has five routers, and every other Gateway has become private since its Routes were made.
 func BenchmarkPlanWithRouters(b *testing.B) {
 	routers := twoRouters + routerYAML("wild", "routeAdmission: {wildcardPolicy: WildcardsAllowed}") +
 		routerYAML("open", "routeAdmission: {namespaceOwnership: InterNamespaceAllowed}") + routerYAML("north", "namespaceSelector: {matchLabels: {zone: north}}")
@@ -104,8 +104,8 @@ func BenchmarkPlanWithRouters(b *testing.B) {
 			for i := 0; i < n/2; i++ {
 				gateways.WriteString(gatewayYAML(fmt.Sprintf("n%d/web", i), []string{private, ""}[i%2], fmt.Sprintf("a%d.example.com", i), fmt.Sprintf("b%d.example.com", i/2)))
 			}
-			input := routers + gateways.String() + ior(gateways.String(), "plan", "-f", "-", "-o", "yaml").stdout
-			b.Setenv("IOR_COPY_LABELS", "exclude: [router]")
+			earlier := strings.ReplaceAll(gateways.String(), private, "")
+			input := routers + gateways.String() + ior(earlier, "plan", "-f", "-", "-o", "yaml").stdout
 			b.ResetTimer()
 			for i := 0; i < b.N; i++ {
 				if r := ior(input, "plan", "-f", "-", "-o", "json"); !strings.Contains(r.stdout, fmt.Sprintf(`"update": %d`, n/2)) {
