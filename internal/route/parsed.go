@@ -20,16 +20,22 @@ type Parsed struct {
 // maxParsedSpec keeps a certificate from being held twice.
 const maxParsedSpec = 1 << 10
 
-// Digest readies r for a cache, whose Routes are many and are planned with again and again. It sets Parsed, and cuts
-// the status down to what AdmissionsOf reads, which most Routes then share. Such a status must never be written.
-func Digest(r *Route) {
-	p := &Parsed{admissions: AdmissionsOf(r)}
+// Parse sets r.Parsed, which spares SpecOf and AdmissionsOf their decoding.
+func Parse(r *Route) {
+	p := &Parsed{statusFrom: startOf(r.Status), admissions: AdmissionsOf(r)}
 	if len(r.Spec) <= maxParsedSpec {
 		p.specFrom, p.spec = startOf(r.Spec), SpecOf(r)
 		p.spec.To.Kind, p.spec.To.Name = kube.Intern(p.spec.To.Kind), kube.Intern(p.spec.To.Name)
 	}
-	r.Status = statusWith(p.admissions)
-	p.statusFrom, r.Parsed = startOf(r.Status), p
+	r.Parsed = p
+}
+
+// Digest readies r for a cache, whose Routes are many and are planned with again and again. It parses r, and cuts
+// the status down to what AdmissionsOf reads, which most Routes then share. Such a status must never be written.
+func Digest(r *Route) {
+	Parse(r)
+	r.Status = statusWith(r.Parsed.admissions)
+	r.Parsed.statusFrom = startOf(r.Status)
 }
 
 func statusWith(admissions []Admission) json.RawMessage {

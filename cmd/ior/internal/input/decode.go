@@ -34,12 +34,21 @@ func keyOf(meta metav1.Object) key { return key{Namespace: meta.GetNamespace(), 
 type parsed struct {
 	doc    []byte
 	object kube.Document
-	err    error
+	// items is for a List.
+	items []json.RawMessage
+	err   error
 }
 
 func parse(doc json.RawMessage) parsed {
-	object, err := yamltext.Decode[kube.Document](doc)
-	return parsed{doc, object, err}
+	// An embedded Document would put its name in the errors.
+	o, err := yamltext.Decode[struct {
+		metav1.TypeMeta
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Spec     json.RawMessage   `json:"spec"`
+		Status   json.RawMessage   `json:"status"`
+		Items    []json.RawMessage `json:"items"`
+	}](doc)
+	return parsed{doc, kube.Document{TypeMeta: o.TypeMeta, ObjectMeta: o.Metadata, Spec: o.Spec, Status: o.Status}, o.Items, err}
 }
 
 func (d *decoder) document(doc []byte) error { return d.object(parse(doc), metav1.TypeMeta{}, 0) }
@@ -69,7 +78,10 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 	}
 	d.documents++
 	if kind, isList := strings.CutSuffix(head.Kind, "List"); isList {
-		return d.list(doc, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: kind}, depth)
+		if decodeErr != nil {
+			return decodeErr
+		}
+		return d.list(p.items, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: kind}, depth)
 	}
 
 	kind := head.GroupVersionKind().GroupKind()
@@ -128,23 +140,17 @@ func (d *decoder) noteMisspelt(head metav1.TypeMeta) {
 	}
 }
 
-func (d *decoder) list(doc []byte, implied metav1.TypeMeta, depth int) error {
+func (d *decoder) list(items []json.RawMessage, implied metav1.TypeMeta, depth int) error {
 	if depth == maxListDepth {
 		return fmt.Errorf("there are more than %d Lists within each other", maxListDepth)
 	}
-	list, err := yamltext.Decode[struct {
-		Items []json.RawMessage `json:"items"`
-	}](doc)
-	if err != nil {
-		return err
-	}
 	// Items are parsed a batch at a time, which bounds the memory.
-	batch := make([]parsed, integer.IntMin(len(list.Items), 1024))
-	for i := range list.Items {
+	batch := make([]parsed, integer.IntMin(len(items), 1024))
+	for i := range items {
 		if i%len(batch) == 0 {
-			items := list.Items[i:]
-			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), integer.IntMin(len(items), len(batch)), func(j int) {
-				batch[j] = parse(items[j])
+			next := items[i:]
+			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), integer.IntMin(len(next), len(batch)), func(j int) {
+				batch[j] = parse(next[j])
 			})
 		}
 		if err := d.object(batch[i%len(batch)], implied, depth+1); err != nil {

@@ -92,6 +92,7 @@ func addSecret(o *Objects, name key, doc []byte) {
 func addRoute(o *Objects, d *kube.Document) error {
 	r := &route.Route{ObjectMeta: d.ObjectMeta, Spec: d.Spec, Status: d.Status}
 	r.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route"))
+	route.Parse(r)
 	o.Routes[keyOf(d)] = r
 	return nil
 }

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 
@@ -32,6 +33,9 @@ func Redact(r *route.Route) *route.Route {
 
 // hasKey reports whether r has spec.tls.key, even if the rest of its spec is malformed.
 func hasKey(r *route.Route) bool {
+	if !bytes.Contains(r.Spec, []byte("key")) && !bytes.Contains(r.Spec, []byte(`\u`)) {
+		return false // JSON cannot spell the name in any other way, and this spares most Routes the decoding
+	}
 	return sets.New(route.EditSpec(r.Spec).Fields("tls")...).Has("key")
 }
 

@@ -2,9 +2,12 @@ package report
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"runtime"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
@@ -38,31 +41,37 @@ func (a admitted) sitesOf(host string) map[string]*site {
 // checkProtection finds the hosts that would still be served, with less protection. It compares what becomes of a
 // request, so it does not matter whether a Route is edited, replaced, joined by another or taken over.
 func (b *builder) checkProtection(before, after admitted) {
-	for _, host := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
-		if sameProtection(before[host], after[host]) {
-			continue
+	hosts := sets.List(sets.KeySet(before).Union(sets.KeySet(after)))
+	lost := make([][]loss, len(hosts))
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(hosts), func(i int) {
+		if host := hosts[i]; !sameProtection(before[host], after[host]) {
+			lost[i] = lossesOnRouters(before.sitesOf(host), after.sitesOf(host))
 		}
-		was := before.sitesOf(host)
-		if len(was) == 0 {
-			continue
-		}
-		is, reported := after.sitesOf(host), sets.New[string]()
-		for _, router := range sets.List(sets.KeySet(is)) {
-			// A router that the host enters is held to what each of the earlier ones did.
-			earlier := sets.List(sets.KeySet(was))
-			if was[router] != nil {
-				earlier = []string{router}
-			}
-			for _, name := range earlier {
-				for _, l := range losses(was[name], is[router]) {
-					if message := host + l.text; !reported.Has(message) {
-						reported.Insert(message)
-						b.findForHost(ProtectionLost, l.from.Key(), l.to.Key(), message)
-					}
-				}
+	})
+	for i, host := range hosts {
+		reported := sets.New[string]()
+		for _, l := range lost[i] {
+			if !reported.Has(l.text) {
+				reported.Insert(l.text)
+				b.findForHost(ProtectionLost, l.from.Key(), l.to.Key(), host+l.text)
 			}
 		}
 	}
+}
+
+// lossesOnRouters compares one host's sites, which are keyed by router.
+func lossesOnRouters(was, is map[string]*site) (all []loss) {
+	for _, router := range sets.List(sets.KeySet(is)) {
+		// A router that the host enters is held to what each of the earlier ones did.
+		earlier := []string{router}
+		if was[router] == nil {
+			earlier = sets.List(sets.KeySet(was))
+		}
+		for _, name := range earlier {
+			all = append(all, losses(was[name], is[router])...)
+		}
+	}
+	return all
 }
 
 // sameProtection spares most hosts the decoding of their Routes.
