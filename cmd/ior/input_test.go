@@ -184,6 +184,14 @@ func TestInputPastTheLimitIsNotRead(t *testing.T) {
 	}
 }
 
+func TestTooManyObjectsAreRefused(t *testing.T) {
+	list := func(items int) string {
+		return `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [{}` + strings.Repeat(",{}", items-1) + "]}\n"
+	}
+	ior(list(150_000), "plan", "-f", "-").expect(t, 0, "0 to create")
+	ior(list(150_000)+"---\n"+list(50_001), "plan", "-f", "-").expect(t, 2, "more than 200000 objects")
+}
+
 func TestWhereThePolicyComesFrom(t *testing.T) {
 	gateway := readFile(t, bookinfo) + "---\n"
 	t.Setenv("IOR_COPY_LABELS", "{exclude: ['te*']}")

@@ -76,7 +76,9 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 	if head.Kind == "" || head.APIVersion == "" {
 		return errors.New("not a Kubernetes object: it needs a kind and an apiVersion")
 	}
-	d.documents++
+	if d.documents++; d.documents > maxObjects {
+		return fmt.Errorf("the input has more than %d objects", maxObjects)
+	}
 	if kind, isList := strings.CutSuffix(head.Kind, "List"); isList {
 		if decodeErr != nil {
 			return decodeErr

@@ -19,6 +19,9 @@ import (
 // MaxMiB is how much input FromFiles takes in all.
 const MaxMiB = 64
 
+// maxObjects bounds the memory for objects that have hardly any text. Real ones reach MaxMiB first.
+const maxObjects = 200_000
+
 // Files names the input as kubectl's flags do.
 type Files struct {
 	// Paths are files, folders, or - for Stdin.
