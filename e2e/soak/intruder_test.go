@@ -126,6 +126,10 @@ func (s *soak) smuggle() {
 		s.deleteRoute(s.intruder, nameOf(r))
 		s.plant(s.intruder, intruder, r)
 		s.setGateway(name, gateway{selector: sharedByApp, labels: s.relabelled(nil), tls: map[string]bool{host: false}})
+	case s.oneIn(3):
+		// A renamed host takes along the guards that it has borrowed.
+		g.tls = map[string]bool{host: false}
+		s.setGateway(name, g)
 	case s.oneIn(2):
 		s.setGateway(name, gateway{})
 	default:

@@ -1,8 +1,10 @@
 package planner_test
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -75,6 +77,42 @@ func TestATenantCannotShakeOffTheAllowlistOfAHost(t *testing.T) {
 		forge(&in)
 		if got, want := writes(planner.Plan(in).Plan), created+" edge note=n1,router=private"+allowlist; len(got) != 1 || got[0] != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+// A tenant can get any host's additions by claiming that host, and then rename it to one of someone else's.
+func TestARenameLendsNothingToAnotherTenantsHost(t *testing.T) {
+	reencrypt := "annotations: {route.openshift.io/termination: reencrypt}"
+	for name, c := range map[string]struct {
+		metadata, servers, edit string
+	}{
+		"guards and termination": {servers: http, edit: guarded},
+		"a destination's CA":     {metadata: reencrypt, servers: https, edit: "spec: {tls: {destinationCACertificate: CA}}"},
+	} {
+		victim := world{metadata: c.metadata, servers: c.servers, routers: sharded, host: func(h *gateway.Host) { h.NoReencrypt = "" }}
+		tenant, before := victim, victim
+		tenant.name, before.name = "other/gw", "other/gw"
+		before.servers = strings.Replace(c.servers, "a.example.com", "b.example.com", 1)
+		own := routeOf(t, victim, "")
+
+		// afterRename returns the victim's next Route, once the tenant's host has been renamed beside peers.
+		afterRename := func(peers ...planner.Peer) *route.Route {
+			in := tenant.input(t)
+			in.Routes, in.Peers = []*route.Route{routeOf(t, before, c.edit)}, map[string][]planner.Peer{route.HostOf(own): peers}
+			renamed := planner.Plan(in).Changes[0].After
+			if route.AdditionsOn(renamed, route.CopiesOn(renamed, nil, nil)).IsZero() {
+				t.Errorf("%s: the renamed host has lost them", name)
+			}
+			in = victim.input(t)
+			in.Peers = map[string][]planner.Peer{route.HostOf(own): {{Route: renamed}}}
+			return planner.Plan(in).Changes[0].After
+		}
+		if next := afterRename(planner.Peer{Route: own}); !route.AdditionsOn(next, route.CopiesOn(next, nil, nil)).IsZero() {
+			t.Errorf("%s: another tenant's Route got %v, %v and %s", name, next.Labels, next.Annotations, next.Spec)
+		}
+		if next := afterRename(); route.AdditionsOn(next, route.CopiesOn(next, nil, nil)).IsZero() {
+			t.Errorf("%s: a host that was free has lost them to a later tenant", name)
 		}
 	}
 }

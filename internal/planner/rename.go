@@ -71,9 +71,24 @@ func (p *planner) fromReplacedHost(h *host, namespace string) route.Additions {
 		return route.Additions{}
 	case d.namespace != namespace:
 		return p.crossing(d.guards)
+	case p.isAnotherTenants(h, namespace):
+		// The tenant chose the old host, and so the guards. They must not reach the other tenant's next Route.
+		guards := d.guards
+		guards.TenantKeys = append(guards.Keys(), route.TLSKey)
+		return guards
 	default:
 		return d.guards
 	}
+}
+
+// isAnotherTenants reports whether a Gateway in another namespace has or had a Route for h in namespace.
+func (p *planner) isAnotherTenants(h *host, namespace string) bool {
+	for _, a := range p.ancestors(h) {
+		if a.Route.Namespace == namespace && a.Gateway.Namespace != p.Gateway.Namespace {
+			return true
+		}
+	}
+	return false
 }
 
 // await remembers the guards that are due to the hosts which the plan leaves without a Route.

@@ -41,8 +41,8 @@ const (
 	// SuspendedAnnotation holds someone else's TLS termination, such as "edge" or
 	// "edge,Redirect", for as long as it does not suit the Gateway's server.
 	SuspendedAnnotation = "maistra.io/suspended-termination"
-	// TenantKeysAnnotation lists the additions that came with the Route from its Gateway's
-	// namespace, where a tenant may have written them. They pass to no other tenant.
+	// TenantKeysAnnotation lists the additions that a tenant may have chosen: those that came from its own
+	// namespace, or by a rename to a host that is another tenant's too. They pass to no other tenant.
 	TenantKeysAnnotation = "maistra.io/tenant-keys"
 	// ReplacesAnnotation names the Route that this one was made to take over from.
 	ReplacesAnnotation = "maistra.io/replaces"
