@@ -47,8 +47,10 @@ func (s *soak) intrude() {
 		s.editLookAlike()
 	case n < 55:
 		s.forgeRoute()
-	case n < 80:
+	case n < 75:
 		s.smuggle()
+	case n < 80:
+		s.lendGuards()
 	default:
 		s.intrudeOnGatewayAPI()
 	}
@@ -126,10 +128,6 @@ func (s *soak) smuggle() {
 		s.deleteRoute(s.intruder, nameOf(r))
 		s.plant(s.intruder, intruder, r)
 		s.setGateway(name, gateway{selector: sharedByApp, labels: s.relabelled(nil), tls: map[string]bool{host: false}})
-	case s.oneIn(3):
-		// A renamed host takes along the guards that it has borrowed.
-		g.tls = map[string]bool{host: false}
-		s.setGateway(name, g)
 	case s.oneIn(2):
 		s.setGateway(name, gateway{})
 	default:
@@ -137,6 +135,12 @@ func (s *soak) smuggle() {
 			s.deleteRoute(s.intruder, object{intruder, cluster.RouteName(name.namespace, name.name, host)})
 		}
 	}
+}
+
+// lendGuards claims a guarded host, and so gets its guards, or renames that to a host which other tenants share.
+func (s *soak) lendGuards() {
+	host := pick(s, []string{"a.example.com", siteHost("app0", 0)})
+	s.setGateway(object{intruder, "lender"}, gateway{selector: sharedByApp, tls: map[string]bool{host: false}})
 }
 
 // intrudeOnGatewayAPI makes a Service with the name of another tenant's Gateway, or attaches something to that Gateway.

@@ -25,10 +25,15 @@ func (s *soak) checkAtRest() error {
 	}
 	placed := map[place]bool{}
 	served := map[claim]bool{}
+	// stranded holds the Gateways that have a Route in their own namespace whose Service is gone.
+	stranded := map[object]bool{}
 	for name, r := range s.routes.byName {
 		c, claimed := claimOf(r)
 		if !claimed || s.routes.planted[r.UID] || r.Namespace == intruder || w.mayWait(r, c) {
 			continue
+		}
+		if r.Namespace == c.gateway.namespace && !w.services[object{r.Namespace, r.Spec.To.Name}] {
+			stranded[c.gateway] = true
 		}
 		err := w.checkRoute(c, r, s.guards(r.Spec.Host))
 		if placed[place{c, r.Namespace}] {
@@ -42,6 +47,10 @@ func (s *soak) checkAtRest() error {
 	for name, g := range w.gateways {
 		// What the intruder plants may hold up the Routes of its own Gateways.
 		if g.undecodable || !w.backed(name) || name.namespace == intruder {
+			continue
+		}
+		// While a team's own gateway is away, new hosts do not go to the shared one.
+		if stranded[name] && g.home(name) != name.namespace {
 			continue
 		}
 		// If no controller saw the policy meet this Gateway's Route, a new one would lack its guard, and so is not made.

@@ -46,7 +46,7 @@ func TestARouteLeavesItsServiceOnlyOnEvidence(t *testing.T) {
 		"nor after a deletion, while that has no Pod": {
 			before: &world{candidates: []string{"app/own"}}, deleted: true, after: world{idle: []string{"app/own"}}, want: []string{"create app/own:http2"},
 		},
-		"and a new host waits with it": {before: &world{candidates: []string{"app/own"}}, after: world{servers: http + ", " + other}, want: []string{"NoBackend"}},
+		"and a new host waits, with a warning": {before: &world{candidates: []string{"app/own"}}, after: world{servers: http + ", " + other}, want: []string{"NoBackend", "NoBackend"}},
 		"nor while the routers are unknown": {
 			before: &world{}, after: world{candidates: []string{"app/own"}, routers: map[string]string{}}, want: []string{"NoBackend"},
 		},

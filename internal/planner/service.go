@@ -45,6 +45,10 @@ func (p *planner) ownServiceIsAway(h *host) (_ *corev1.Service, away bool) {
 			return pl.services[name], true
 		case v == gone && (len(h.deleted) == 0 || p.holds(r, route.CauseServiceGone)):
 			// Deleting a Route whose Service has long been gone is how to move it.
+			if len(h.deleted) == 0 && len(pl.candidates) > 0 {
+				p.warn(h, route.ReasonNoBackend, "restore the Service, or delete the Gateway's Routes to have them made anew",
+					"host %q gets no Route while the Gateway's own Service %.64q is gone, since a shared one may be public", h.Name, name.Name)
+			}
 			return nil, true
 		}
 	}
