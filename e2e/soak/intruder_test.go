@@ -47,10 +47,8 @@ func (s *soak) intrude() {
 		s.editLookAlike()
 	case n < 55:
 		s.forgeRoute()
-	case n < 75:
-		s.smuggle()
 	case n < 80:
-		s.lendGuards()
+		s.smuggle()
 	default:
 		s.intrudeOnGatewayAPI()
 	}
@@ -137,10 +135,15 @@ func (s *soak) smuggle() {
 	}
 }
 
-// lendGuards claims a guarded host, and so gets its guards, or renames that to a host which other tenants share.
+// lendGuards claims a guarded host, and so gets its guards, and then renames that to a host which other tenants share.
+// Random edits would seldom do this, since a host whose last Route is still in its grace is not new.
 func (s *soak) lendGuards() {
-	host := pick(s, []string{"a.example.com", siteHost("app0", 0)})
-	s.setGateway(object{intruder, "lender"}, gateway{selector: sharedByApp, tls: map[string]bool{host: false}})
+	for _, host := range []string{siteHost("app0", 0), "a.example.com"} {
+		s.setGateway(object{intruder, "lender"}, gateway{selector: sharedByApp, tls: map[string]bool{host: false}})
+		s.await(func() error {
+			return compare("the lender has a Route", true, s.routeFor(claim{object{intruder, "lender"}, host}) != nil)
+		})
+	}
 }
 
 // intrudeOnGatewayAPI makes a Service with the name of another tenant's Gateway, or attaches something to that Gateway.

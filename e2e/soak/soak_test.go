@@ -67,6 +67,7 @@ func TestSoak(t *testing.T) {
 	s.startReplicas()
 	s.pulse()
 	s.guardHosts()
+	s.lendGuards()
 
 	siegeLength := min(*operations, longestRound) / 5
 	for round := 0; s.done < *operations; round++ {
