@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,6 +17,10 @@ type Additions struct {
 	// Labels has no tracking key, and Annotations has only the routers'.
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// Path and HTTPHeaders are the fields of the spec. The path "/" limits nothing, and is left out.
+	Path        string          `json:"path,omitempty"`
+	HTTPHeaders json.RawMessage `json:"httpHeaders,omitempty"`
 
 	// Termination is edge or reencrypt, and Insecure is its insecureEdgeTerminationPolicy.
 	Termination routev1.TLSTerminationType                `json:"termination,omitempty"`
@@ -60,7 +65,7 @@ type KeyPair struct{ Certificate, Key, CACertificate string }
 
 // IsZero reports whether nothing was added.
 func (a Additions) IsZero() bool {
-	return len(a.Labels)+len(a.Annotations) == 0 && a.Termination == "" && a.DestinationCA == "" && !a.HasCertificate()
+	return len(a.Labels)+len(a.Annotations)+len(a.Path)+len(a.HTTPHeaders) == 0 && a.Termination == "" && a.DestinationCA == "" && !a.HasCertificate()
 }
 
 // HasCertificate reports whether the host had a certificate other than the router's.
@@ -71,6 +76,8 @@ type Memory struct {
 	// Route and Gateway name the earlier Route and its Gateway. Host is as HostOf has it.
 	Route, Gateway types.NamespacedName
 	Host           string
+	// Gone is when the Route was found to have gone, if it was. The store sets it.
+	Gone time.Time
 	Additions
 	Kept
 }

@@ -61,16 +61,6 @@ func IsOwnLabel(key string) bool { return OwnLabels.Has(key) }
 // IsOwnAnnotation reports whether key is one of OwnAnnotations.
 func IsOwnAnnotation(key string) bool { return OwnAnnotations.Has(key) }
 
-// The two names of the annotation that limits who may reach a Route. Current
-// routers prefer the first, and older ones know only the second.
-const (
-	AllowlistAnnotation = "haproxy.router.openshift.io/ip_allowlist"
-	WhitelistAnnotation = "haproxy.router.openshift.io/ip_whitelist"
-)
-
-// IsAllowlist reports whether key is either name of the allowlist.
-func IsAllowlist(key string) bool { return key == AllowlistAnnotation || key == WhitelistAnnotation }
-
 // HasAllowlist reports whether annotations have an allowlist, under either name.
 func HasAllowlist(annotations map[string]string) bool {
 	return annotations[AllowlistAnnotation] != "" || annotations[WhitelistAnnotation] != ""

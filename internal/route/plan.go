@@ -71,12 +71,35 @@ type Change struct {
 	Replaces *Route
 	// Copied and CopiedAnnotations list the keys of After that come from the source.
 	Copied, CopiedAnnotations labelsync.Record
+	// Guards are those of After, in the order of their keys.
+	Guards []Guard
 	// Host is the Gateway host that the Route serves, as written there. Once a
 	// change fails, the later ones for the same Host must be skipped.
 	Host string
 	// Reason puts into words why a Route is deleted or left alone.
 	Reason string
 }
+
+// Guard is something on a Route that limits who can reach it.
+type Guard struct {
+	// Key is that of a label which some router selects by, or AllowlistAnnotation for either name, or PathKey.
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Origin Origin `json:"origin"`
+}
+
+// PathKey stands for a Route's path among its guards.
+const PathKey = "spec.path"
+
+// Origin says who asked for a key.
+type Origin string
+
+// The origins. An allowlist that both a rule and the Gateway limit is the rule's. A guard whose rule has gone is an addition.
+const (
+	FromRule    Origin = "rule"
+	FromGateway Origin = "gateway"
+	Added       Origin = "added"
+)
 
 // Route returns the Route that the change is about.
 func (c Change) Route() *Route {
@@ -96,6 +119,11 @@ type Warning struct {
 	ServerPort uint32
 	// Message says what is wrong, and Remedy says what to do, if anything can be done.
 	Message, Remedy string
+	// NoRoute is set if this is why the host lacks a Route.
+	NoRoute bool
+	// Rule is the host rule, as YAML, that would end an ExposureHeld. It can show another team's guards, so it goes
+	// into no Event, condition or log.
+	Rule string
 }
 
 // String returns the whole text, as an Event has it.
@@ -129,4 +157,9 @@ const (
 	ReasonHostNotAccepted   = "HostNotAccepted"
 	ReasonHostsUnknown      = "HostsUnknown"
 	ReasonNoHosts           = "NoHosts"
+	ReasonHostOwned         = "HostOwned"
+	ReasonRuleBroken        = "RuleBroken"
+	ReasonSideDoor          = "SideDoor"
+	ReasonInvalidAllowlist  = "InvalidAllowlist"
+	ReasonStoreFailed       = "StoreFailed"
 )

@@ -15,6 +15,12 @@ func ServedHost(spec routev1.RouteSpec) string {
 	return spec.Host
 }
 
+// DomainOf returns a hostname without its first label. A wildcard Route serves the hosts of one such domain.
+func DomainOf(hostname string) string {
+	_, domain, _ := strings.Cut(hostname, ".")
+	return domain
+}
+
 // Printable escapes whatever in text is not printable, as Go source would. Tenants, routers and webhooks write some of
 // the text in a log line, an Event or a condition, and must not be able to forge a line or steer a terminal.
 func Printable(text string) string {
