@@ -20,7 +20,7 @@ linters:
           allow: [$gostd]
         helpers:
           list-mode: lax
-          files: ["**/internal/{kube,multimap,yamltext}/*.go", "!$test"]
+          files: ["**/internal/kube/*.go", "!$test"]
           deny:
           - pkg: github.com/maistra/ior-labelsync
             desc: it is not in a lower layer; see docs/architecture.md
@@ -35,11 +35,9 @@ linters:
           allow:
           - github.com/maistra/ior-labelsync/internal/gateway
           - github.com/maistra/ior-labelsync/internal/kube
-          - github.com/maistra/ior-labelsync/internal/multimap
           - github.com/maistra/ior-labelsync/internal/policy
           - github.com/maistra/ior-labelsync/internal/route
           - github.com/maistra/ior-labelsync/internal/routers
-          - github.com/maistra/ior-labelsync/internal/yamltext
           - github.com/maistra/ior-labelsync/pkg/labelsync
         machinery:
           list-mode: lax
@@ -49,7 +47,6 @@ linters:
             desc: it is not in a lower layer; see docs/architecture.md
           allow:
           - github.com/maistra/ior-labelsync/internal/kube
-          - github.com/maistra/ior-labelsync/internal/multimap
           - github.com/maistra/ior-labelsync/internal/planner
           - github.com/maistra/ior-labelsync/internal/policy
           - github.com/maistra/ior-labelsync/internal/route

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -17,7 +17,7 @@ const expectationTimeout = 10 * time.Second
 // cache that lacks them would repeat them.
 type expectations struct {
 	byName  map[Key]expectation
-	byOwner multimap.Map[Key, Key]
+	byOwner kube.MultiMap[Key, Key]
 }
 
 type expectation struct {

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -9,7 +9,7 @@ import (
 type index struct {
 	ownerOf func(*route.Route) (Key, bool)
 	byName  map[Key]*route.Route
-	byOwner multimap.Map[Key, Key]
+	byOwner kube.MultiMap[Key, Key]
 	// byHost has only the Routes that are generated or rejected. Nearly every host has just one.
 	byHost map[string][]*route.Route
 }

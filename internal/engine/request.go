@@ -47,7 +47,7 @@ func request(ctx context.Context, client *kube.Connection, change route.Change, 
 		return nil, err
 	}
 	stored := &route.Route{}
-	if err := kube.Decode(result, "Route", stored); err != nil {
+	if err := kube.DecodeResponse(result, "Route", stored); err != nil {
 		return nil, err
 	}
 	stored.ManagedFields = nil // nothing reads them, and the Route may be kept for a while

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
-	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -25,7 +25,7 @@ type Routes struct {
 	// deleted holds, by owner, the deleted Routes that a reconcile has yet to see or to make again. It is nil between terms.
 	deleted map[Key]map[Key]*route.Route
 	// waiters holds, for a Route, the other owners that need its name.
-	waiters multimap.Map[Key, Key]
+	waiters kube.MultiMap[Key, Key]
 }
 
 func newRoutes(ownerOf func(*route.Route) (Key, bool), clock clock.PassiveClock) *Routes {

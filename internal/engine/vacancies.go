@@ -7,7 +7,7 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 
-	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -19,7 +19,7 @@ const vacancyLife = time.Minute
 // again until they change, or for 30 minutes.
 type vacancies struct {
 	// rejected holds the Routes that wait for a claim to be given up.
-	rejected multimap.Map[claim, Key]
+	rejected kube.MultiMap[claim, Key]
 	// recent holds the claims that were lately given up.
 	recent map[claim]vacancy
 	swept  time.Time

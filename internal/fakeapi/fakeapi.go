@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/internal/yamltext"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // Unseen is an annotation that keeps an object's events from informers, as if their watch lagged.
@@ -95,7 +95,7 @@ func (a *API) must(err error) {
 // Apply creates or replaces the objects in a YAML text, as someone other than the controller.
 func (a *API) Apply(text string) {
 	a.t.Helper()
-	a.must(yamltext.NewReader(1).Manifests(strings.NewReader(text), func(doc []byte) error {
+	a.must(kube.NewYAMLReader(1).Manifests(strings.NewReader(text), func(doc []byte) error {
 		u := &unstructured.Unstructured{}
 		a.must(u.UnmarshalJSON(doc))
 		a.Put(u)

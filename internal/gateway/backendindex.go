@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 type key = types.NamespacedName
@@ -21,17 +21,17 @@ type key = types.NamespacedName
 type BackendIndex struct {
 	pods         map[key]*podGroup
 	groups       map[string]*podGroup
-	groupsByPair multimap.Map[pair, *podGroup]
+	groupsByPair kube.MultiMap[pair, *podGroup]
 
 	services         map[key]*corev1.Service
 	serviceSelectors selectorIndex[key]
 	// idleByPair holds the Services that have no Pod, under each pair of their selector.
-	idleByPair multimap.Map[pair, key]
+	idleByPair kube.MultiMap[pair, key]
 	idle       sets.Set[key]
 
 	// tracked holds the Services that each Gateway's Routes lead to, and trackers is its inverse.
 	tracked  map[key][]key
-	trackers multimap.Map[key, key]
+	trackers kube.MultiMap[key, key]
 
 	gateways         map[key]*selection
 	selections       map[string]*selection

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // IstioResource is a version that every Istio release serves. All versions have the same fields.
@@ -29,7 +28,7 @@ func DecodeIstio(meta *metav1.ObjectMeta, rawSpec json.RawMessage) (*Source, err
 	var decoded spec
 	var err error
 	if len(rawSpec) > 0 {
-		decoded, err = yamltext.Decode[spec](rawSpec)
+		decoded, err = kube.Decode[spec](rawSpec)
 	}
 	s := describe(meta, decoded)
 	if err != nil {

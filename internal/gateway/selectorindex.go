@@ -3,7 +3,7 @@ package gateway
 import (
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 type pair struct{ key, value string }
@@ -23,7 +23,7 @@ func selects(selector, set labels.Set) bool {
 }
 
 // rarest returns the pair of a non-empty set under which index holds the least.
-func rarest[T comparable](index *multimap.Map[pair, T], set labels.Set) pair {
+func rarest[T comparable](index *kube.MultiMap[pair, T], set labels.Set) pair {
 	var best pair
 	least := -1
 	for key, value := range set {
@@ -38,7 +38,7 @@ func rarest[T comparable](index *multimap.Map[pair, T], set labels.Set) pair {
 // under one of its pairs only: a set that lacks the pair cannot match, and
 // picking the rarest keeps the lists short.
 type selectorIndex[T comparable] struct {
-	byPair  multimap.Map[pair, T]
+	byPair  kube.MultiMap[pair, T]
 	entries map[T]selectorEntry
 }
 

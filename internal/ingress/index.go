@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/multimap"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -31,7 +30,7 @@ type index struct {
 	mu        sync.Mutex
 	ingresses map[kube.Key]*kube.Document
 	routes    map[kube.Key]watchedRoute
-	byIngress multimap.Map[kube.Key, kube.Key]
+	byIngress kube.MultiMap[kube.Key, kube.Key]
 }
 
 type watchedRoute struct {

@@ -34,7 +34,7 @@ type Write struct {
 	FieldManager   string
 }
 
-// Send makes the request. The result has the object as stored: see Decode.
+// Send makes the request. The result has the object as stored: see DecodeResponse.
 func (c *Connection) Send(ctx context.Context, w Write, object metav1.Object) (rest.Result, error) {
 	body, err := json.Marshal(object)
 	if err != nil {

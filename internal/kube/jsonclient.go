@@ -50,7 +50,7 @@ func (c jsonClient[T]) request(opts metav1.ListOptions) *rest.Request {
 
 func (c jsonClient[T]) List(ctx context.Context, opts metav1.ListOptions) (*typedList[T], error) {
 	l := &typedList[T]{}
-	return l, Decode(c.request(opts).Do(ctx), c.kind+"List", l)
+	return l, DecodeResponse(c.request(opts).Do(ctx), c.kind+"List", l)
 }
 
 func (c jsonClient[T]) Watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
@@ -66,8 +66,8 @@ func (c jsonClient[T]) Watch(ctx context.Context, opts metav1.ListOptions) (watc
 	return watch.NewStreamWatcher(eventDecoder[T]{body: body, lines: bufio.NewReader(body)}, reporter), nil
 }
 
-// Decode reads a response of JSON, which must be of a kind. Result.Into would parse it twice.
-func Decode(result rest.Result, kind string, into runtime.Object) error {
+// DecodeResponse reads a response of JSON, which must be of a kind. Result.Into would parse it twice.
+func DecodeResponse(result rest.Result, kind string, into runtime.Object) error {
 	if err := result.Error(); err != nil {
 		return err
 	}

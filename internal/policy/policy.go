@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/maistra/ior-labelsync/internal/yamltext"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
@@ -102,11 +102,11 @@ func (p Policy) ParseAnnotations(text string) (Policy, error) {
 
 func parseBlock(text string) (block Block, err error) {
 	documents := 0
-	err = yamltext.NewReader(MaxMiB).Strict(strings.NewReader(text), func(doc []byte) (err error) {
+	err = kube.NewYAMLReader(MaxMiB).Strict(strings.NewReader(text), func(doc []byte) (err error) {
 		if documents++; documents > 1 {
 			return errors.New("there can be only one block")
 		}
-		if block, err = yamltext.DecodeStrict[Block](doc); err != nil {
+		if block, err = kube.DecodeStrict[Block](doc); err != nil {
 			return err
 		}
 		return RequireValues(doc)

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 
-	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -50,8 +50,8 @@ type Store struct {
 
 	mu        sync.Mutex
 	shards    map[shardID]*shard
-	byHost    multimap.Map[string, *entry]
-	byGateway multimap.Map[key, *entry]
+	byHost    kube.MultiMap[string, *entry]
+	byGateway kube.MultiMap[key, *entry]
 	// queue holds the shards to save. It is nil between terms.
 	queue workqueue.RateLimitingInterface
 	// forbidden is set while the controller lacks the right to save.

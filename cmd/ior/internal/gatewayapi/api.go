@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 type key = types.NamespacedName
@@ -73,7 +72,7 @@ func decode[T any](field string, raw json.RawMessage) (value T, err error) {
 	if len(raw) == 0 {
 		return value, nil
 	}
-	if value, err = yamltext.Decode[T](raw); err != nil {
+	if value, err = kube.Decode[T](raw); err != nil {
 		err = fmt.Errorf("%s: %w", field, err)
 	}
 	return value, err

@@ -5,13 +5,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/maistra/ior-labelsync/internal/multimap"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // Index finds what attaches to each Gateway. The zero value is empty. It is not safe for concurrent use.
 type Index struct {
 	byRef    map[ref]*Attachment
-	children multimap.Map[ref, *Attachment]
+	children kube.MultiMap[ref, *Attachment]
 }
 
 // Set records an Attachment, and returns the Gateways whose hosts that may change.

@@ -14,7 +14,6 @@ import (
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/multimap"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -36,7 +35,7 @@ type Kind struct {
 	services    ServiceIndex
 	namespaces  map[string]labels.Set
 	// naming holds the Gateways whose spec.addresses name each Service, and selecting those that select namespaces.
-	naming    multimap.Map[key, key]
+	naming    kube.MultiMap[key, key]
 	selecting sets.Set[key]
 	// waiting holds the Gateways that were last described while some kind had not been read.
 	waiting sets.Set[key]

@@ -13,7 +13,6 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/multimap"
 )
 
 // nameLabel is how Istio marks a Gateway's Service from 1.21 on. Earlier
@@ -56,7 +55,7 @@ func gatewaysOf(service *corev1.Service) sets.Set[key] {
 // ServiceIndex finds each Gateway's Services. The zero value is empty. It is not safe for concurrent use.
 type ServiceIndex struct {
 	byName    map[key]*corev1.Service
-	byGateway multimap.Map[key, *corev1.Service]
+	byGateway kube.MultiMap[key, *corev1.Service]
 }
 
 // Set records a Service, and returns the Gateways that it is or was marked as belonging to.

@@ -17,7 +17,6 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // decoder sorts documents into Objects.
@@ -41,7 +40,7 @@ type parsed struct {
 
 func parse(doc json.RawMessage) parsed {
 	// An embedded Document would put its name in the errors.
-	o, err := yamltext.Decode[struct {
+	o, err := kube.Decode[struct {
 		metav1.TypeMeta
 		Metadata metav1.ObjectMeta `json:"metadata"`
 		Spec     json.RawMessage   `json:"spec"`
@@ -63,7 +62,7 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 	if decodeErr != nil {
 		// A fault in the metadata matters only if the kind does.
 		var err error
-		if head, err = yamltext.Decode[metav1.TypeMeta](doc); err != nil {
+		if head, err = kube.Decode[metav1.TypeMeta](doc); err != nil {
 			return fmt.Errorf("not a Kubernetes object: %w", err)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // MaxMiB is how much input FromFiles takes in all.
@@ -39,7 +39,7 @@ type Files struct {
 // FromFiles reads manifests. Of two with the same name the later wins, as it would in kubectl apply.
 func FromFiles(files Files, s meshes.Scope) (*Objects, error) {
 	d := &decoder{objects: newObjects(s), namespace: files.Namespace, metadata: newMetadataChecker()}
-	reader := yamltext.NewReader(MaxMiB)
+	reader := kube.NewYAMLReader(MaxMiB)
 	read := func(name string, in io.Reader) error {
 		d.file = name
 		if err := reader.Manifests(in, d.document); err != nil {

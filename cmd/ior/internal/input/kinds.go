@@ -12,7 +12,6 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // store puts one object in o. A Gateway whose spec does not decode is stored as
@@ -56,7 +55,7 @@ func inSpec(err error) error {
 // specOf decodes a spec, which may be absent.
 func specOf[T any](d *kube.Document) (spec T, err error) {
 	if len(d.Spec) > 0 {
-		spec, err = yamltext.Decode[T](d.Spec)
+		spec, err = kube.Decode[T](d.Spec)
 	}
 	return spec, inSpec(err)
 }
@@ -82,7 +81,7 @@ func addIngressClass(o *Objects, d *kube.Document) error {
 
 // addSecret reports no fault, since its message could quote a key.
 func addSecret(o *Objects, name key, doc []byte) {
-	secret, _ := yamltext.Decode[struct {
+	secret, _ := kube.Decode[struct {
 		Type corev1.SecretType `json:"type"`
 	}](doc)
 	// The API server makes sure that a Secret of this type has both.
@@ -109,7 +108,7 @@ func addPod(o *Objects, d *kube.Document) error {
 	if len(d.Status) == 0 || d.DeletionTimestamp != nil {
 		return nil
 	}
-	status, _ := yamltext.Decode[corev1.PodStatus](d.Status) // a Pod whose status does not decode is not ready
+	status, _ := kube.Decode[corev1.PodStatus](d.Status) // a Pod whose status does not decode is not ready
 	for _, condition := range status.Conditions {
 		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
 			o.ReadyPods.Insert(keyOf(d))

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // MaxKustomizeMiB limits the files of one kustomization. It is below MaxMiB, since kustomize holds them all as trees.
@@ -20,7 +20,7 @@ var keyMaterial = regexp.MustCompile(`(?s)-----BEGIN.*?(-----END[A-Z ]*-----|$)|
 // render returns what `kubectl kustomize dir` prints. As there, no plugin runs, and a kustomization may not read a
 // file above its own folder.
 func render(dir string) ([]byte, error) {
-	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk(), reader: yamltext.NewReader(MaxKustomizeMiB)}
+	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk(), reader: kube.NewYAMLReader(MaxKustomizeMiB)}
 	text, err := build(disk, dir)
 	if disk.refusal != nil {
 		return nil, disk.refusal
@@ -49,7 +49,7 @@ func build(disk filesys.FileSystem, dir string) (text []byte, err error) {
 // limitedDisk counts what kustomize reads, and what the YAML aliases in it expand to.
 type limitedDisk struct {
 	filesys.FileSystem
-	reader *yamltext.Reader
+	reader *kube.YAMLReader
 	// refusal is kept because kustomize takes a file that it cannot read for a folder, and reports that.
 	refusal error
 }
@@ -62,7 +62,7 @@ func (d *limitedDisk) ReadFile(path string) ([]byte, error) {
 	defer func() { _ = file.Close() }()
 	// Any other fault is for kustomize to find, since a generator's file need not be YAML.
 	err = d.reader.Manifests(file, func([]byte) error { return nil })
-	if yamltext.IsLimit(err) {
+	if kube.IsPastLimit(err) {
 		d.refusal = fmt.Errorf("%s: %w; pipe `kubectl kustomize` into -f - instead", path, err)
 		return nil, d.refusal
 	}

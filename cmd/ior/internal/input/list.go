@@ -14,7 +14,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // pageSize is kubectl's.
@@ -169,7 +168,7 @@ func (r reader) fetch(ctx context.Context, resource Resource, namespace string, 
 		return page{}, err
 	}
 	text, _ := result.Raw() // its error is the one above
-	return yamltext.Decode[page](text)
+	return kube.Decode[page](text)
 }
 
 func (r reader) fetchMetadata(ctx context.Context, resource Resource, namespace string, options metav1.ListOptions) (page, error) {

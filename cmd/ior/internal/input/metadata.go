@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/maistra/ior-labelsync/internal/yamltext"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 type label struct{ key, value string }
@@ -81,7 +81,7 @@ func (c metadataChecker) checkAnnotations(annotations map[string]string, path *f
 // nameNonString improves err by naming the label or annotation that needs quotes.
 func nameNonString(doc []byte, err error) error {
 	type values map[string]json.RawMessage
-	object, _ := yamltext.Decode[struct {
+	object, _ := kube.Decode[struct {
 		Metadata struct {
 			Labels      values `json:"labels"`
 			Annotations values `json:"annotations"`

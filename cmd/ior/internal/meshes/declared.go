@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // Annotation holds a mesh's settings as YAML, for an operator that has no fields for them.
@@ -113,11 +113,11 @@ func annotationSource(annotations map[string]string) source {
 	if !annotated {
 		return s
 	}
-	err := yamltext.NewReader(policy.MaxMiB).Strict(strings.NewReader(text), func(doc []byte) error {
+	err := kube.NewYAMLReader(policy.MaxMiB).Strict(strings.NewReader(text), func(doc []byte) error {
 		if s.settings != nil {
 			return errors.New("there can be only one document")
 		}
-		keys, err := yamltext.DecodeStrict[struct {
+		keys, err := kube.DecodeStrict[struct {
 			Labels            json.RawMessage `json:"copyLabels"`
 			Annotations       json.RawMessage `json:"copyAnnotations"`
 			GatewayNamespaces []string        `json:"gatewayNamespaces"`
@@ -156,7 +156,7 @@ type variables map[string]json.RawMessage
 
 // text returns a variable as the operator's chart writes it, whether or not it was quoted.
 func (v variables) text(name string) string {
-	if text, err := yamltext.Decode[*string](v[name]); err == nil && text != nil {
+	if text, err := kube.Decode[*string](v[name]); err == nil && text != nil {
 		return strings.TrimSpace(*text)
 	}
 	return string(v[name])

@@ -14,7 +14,6 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/policy"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 var now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -76,8 +75,8 @@ var east = smcp("east", 2020, excluding("e"), "", "") + memberRoll("east", "shop
 func inventory(t *testing.T, live bool, text string) *Inventory {
 	t.Helper()
 	in := &Inventory{live: live, installed: live}
-	err := yamltext.NewReader(1).Manifests(strings.NewReader(text), func(doc []byte) error {
-		object, err := yamltext.Decode[struct {
+	err := kube.NewYAMLReader(1).Manifests(strings.NewReader(text), func(doc []byte) error {
+		object, err := kube.Decode[struct {
 			kube.Document `json:",inline"`
 			Items         []kube.Document `json:"items"`
 		}](doc)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // PolicyFile is what --policy names, or else what the process's variables hold.
@@ -33,7 +32,7 @@ func ReadPolicyFile(path string) (PolicyFile, error) {
 	defer func() { _ = in.Close() }()
 
 	var r fileReader
-	if err = yamltext.NewReader(policy.MaxMiB).Strict(in, r.document); err == nil && r.file == nil {
+	if err = kube.NewYAMLReader(policy.MaxMiB).Strict(in, r.document); err == nil && r.file == nil {
 		// A file that a failed command left empty must not lift the policy.
 		err = errors.New("it holds neither a copyLabels block nor a " + ControlPlaneKind + "; write {} for the default policy")
 	}
@@ -47,7 +46,7 @@ func ReadPolicyFile(path string) (PolicyFile, error) {
 type fileReader struct{ file *PolicyFile }
 
 func (r *fileReader) document(doc []byte) error {
-	head, err := yamltext.Decode[struct {
+	head, err := kube.Decode[struct {
 		Kind            string            `json:"kind"`
 		Items           []json.RawMessage `json:"items"`
 		CopyLabels      json.RawMessage   `json:"copyLabels"`
@@ -84,7 +83,7 @@ func (f PolicyFile) repeats(other PolicyFile) bool {
 }
 
 func parseWholeSMCP(doc []byte) (PolicyFile, error) {
-	d, err := yamltext.Decode[kube.Document](doc)
+	d, err := kube.Decode[kube.Document](doc)
 	if err != nil {
 		return PolicyFile{}, err
 	}
@@ -106,7 +105,7 @@ func PolicyFromEnv() (file PolicyFile, err error) {
 
 // parseKeys reads a document with the keys copyLabels and copyAnnotations.
 func parseKeys(doc []byte) (parsed policy.Policy, err error) {
-	keys, err := yamltext.DecodeStrict[struct {
+	keys, err := kube.DecodeStrict[struct {
 		Labels      json.RawMessage `json:"copyLabels"`
 		Annotations json.RawMessage `json:"copyAnnotations"`
 	}](doc)

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // CheckPolicyMaps returns an error if any of the ConfigMaps holds a policy that is not the default. Released
@@ -31,7 +31,7 @@ func CheckPolicyMaps(configMaps []unstructured.Unstructured) error {
 
 func isDefaultPolicy(text string) bool {
 	var r fileReader
-	if yamltext.NewReader(policy.MaxMiB).Strict(strings.NewReader(text), r.document) != nil || r.file == nil {
+	if kube.NewYAMLReader(policy.MaxMiB).Strict(strings.NewReader(text), r.document) != nil || r.file == nil {
 		return false
 	}
 	for _, b := range []policy.Block{r.file.Policy.Block(), r.file.Policy.AnnotationsBlock()} {

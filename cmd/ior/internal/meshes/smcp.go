@@ -10,7 +10,6 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // smcpSpec is the part of a ServiceMeshControlPlane's spec, and of its status.appliedSpec, that bears on Routes.
@@ -69,7 +68,7 @@ type smcpStatus struct {
 // decode reads a spec or a status, which may be absent. With an error, it still returns the fields that fit.
 func decode[T any](raw json.RawMessage) (value T, err error) {
 	if len(raw) > 0 {
-		value, err = yamltext.Decode[T](raw)
+		value, err = kube.Decode[T](raw)
 	}
 	return value, err
 }
@@ -173,7 +172,7 @@ func checkGateways(spec json.RawMessage) error {
 	if err != nil || outer.Gateways == nil {
 		return err
 	}
-	_, err = yamltext.DecodeStrict[struct {
+	_, err = kube.DecodeStrict[struct {
 		Enabled           *bool           `json:"enabled"`
 		Ingress           json.RawMessage `json:"ingress"`
 		Egress            json.RawMessage `json:"egress"`

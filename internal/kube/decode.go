@@ -1,4 +1,4 @@
-package yamltext
+package kube
 
 import (
 	"encoding/json"
@@ -16,7 +16,7 @@ import (
 func Decode[T any](doc []byte) (T, error) {
 	var value T
 	err := kjson.UnmarshalCaseSensitivePreserveInts(doc, &value)
-	return value, explain(err)
+	return value, explainMismatch(err)
 }
 
 // DecodeStrict is Decode, and refuses unknown fields.
@@ -24,13 +24,13 @@ func DecodeStrict[T any](doc []byte) (T, error) {
 	var value T
 	unknown, err := kjson.UnmarshalStrict(doc, &value)
 	if err != nil {
-		return value, explain(err)
+		return value, explainMismatch(err)
 	}
 	return value, utilerrors.NewAggregate(unknown)
 }
 
-// explain words a type mismatch for someone who wrote YAML, not Go.
-func explain(err error) error {
+// explainMismatch words a type mismatch for someone who wrote YAML, not Go.
+func explainMismatch(err error) error {
 	var mismatch *json.UnmarshalTypeError
 	if !errors.As(err, &mismatch) {
 		return err

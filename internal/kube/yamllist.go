@@ -1,4 +1,4 @@
-package yamltext
+package kube
 
 import (
 	"bytes"
@@ -18,7 +18,7 @@ var errTooLarge = limitError{fmt.Errorf("one object in YAML may have at most %d 
 var itemsKey = regexp.MustCompile(`(?m)^items: *(?:#.*)?\n(?: *(?:#.*)?\n)*( *-)\s`)
 
 // largeList converts a List in block style one item at a time.
-func (r *Reader) largeList(text []byte) ([]byte, error) {
+func (r *YAMLReader) largeList(text []byte) ([]byte, error) {
 	match := itemsKey.FindSubmatchIndex(text)
 	if match == nil {
 		return nil, errTooLarge
@@ -58,7 +58,7 @@ func splitItems(text, dash []byte) (items [][]byte, after []byte) {
 	return append(items, text[start:end]), text[end:]
 }
 
-func decodePart[T any](r *Reader, text []byte) (value T, err error) {
+func decodePart[T any](r *YAMLReader, text []byte) (value T, err error) {
 	if len(text) > maxObjectMiB<<20 {
 		return value, errTooLarge
 	}

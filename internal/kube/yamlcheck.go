@@ -1,4 +1,4 @@
-package yamltext
+package kube
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ var unindentedBlock = regexp.MustCompile(`\A(?:(?:---)? *(?:#.*)?\n)*(?:\w|- )`)
 
 // check looks for the two things that Kubernetes' converter to JSON lets pass: aliases that expand to any number of
 // bytes, and text after the end of the document, which it would drop without a word.
-func (r *Reader) check(text []byte) error {
+func (r *YAMLReader) check(text []byte) error {
 	// Only a ... line can end such a block early, so the usual document is not parsed twice.
 	if unindentedBlock.Match(text) && !bytes.Contains(text, []byte("\n...")) && !bytes.Contains(text, []byte("&")) {
 		return nil
@@ -40,7 +40,7 @@ func (r *Reader) check(text []byte) error {
 // nodeCost stands for the memory of one decoded node. It also ends the descent into an alias that contains itself.
 const nodeCost = 256
 
-func (r *Reader) chargeAliases(node *yamlv3.Node, aliased bool) {
+func (r *YAMLReader) chargeAliases(node *yamlv3.Node, aliased bool) {
 	if aliased {
 		r.left -= nodeCost + len(node.Value)
 	}

@@ -1,6 +1,4 @@
-// Package yamltext turns YAML or JSON, as users save it, into JSON documents. Kubernetes' libraries split and convert
-// the text. This package adds limits on memory, and errors that name the cause and quote no private key.
-package yamltext
+package kube
 
 import (
 	"bufio"
@@ -16,34 +14,35 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Reader reads any number of inputs against one limit.
-type Reader struct {
+// YAMLReader turns YAML or JSON, as users save it, into JSON documents. Kubernetes' libraries split and convert the
+// text. It adds one limit on the size of all its inputs, and errors that name the cause and quote no private key.
+type YAMLReader struct {
 	limitMiB, left int
 }
 
-// NewReader returns a Reader that accepts limitMiB in all, counting what YAML
+// NewYAMLReader returns a YAMLReader that accepts limitMiB in all, counting what YAML
 // aliases expand to.
-func NewReader(limitMiB int) *Reader {
-	return &Reader{limitMiB: limitMiB, left: limitMiB << 20}
+func NewYAMLReader(limitMiB int) *YAMLReader {
+	return &YAMLReader{limitMiB: limitMiB, left: limitMiB << 20}
 }
 
 type limitError struct{ error }
 
-// IsLimit reports whether err says that the input is past a limit, and not that it is malformed.
-func IsLimit(err error) bool { return errors.As(err, &limitError{}) }
+// IsPastLimit reports whether err says that the input is past a limit, and not that it is malformed.
+func IsPastLimit(err error) bool { return errors.As(err, &limitError{}) }
 
 // Manifests calls each for every document that is not empty. As for kubectl,
 // JSON objects may follow each other with or without a --- line between them.
-func (r *Reader) Manifests(in io.Reader, each func(doc []byte) error) error {
+func (r *YAMLReader) Manifests(in io.Reader, each func(doc []byte) error) error {
 	return r.documents(in, false, each)
 }
 
 // Strict is Manifests for settings: it refuses a repeated key, which would silently drop the first value.
-func (r *Reader) Strict(in io.Reader, each func(doc []byte) error) error {
+func (r *YAMLReader) Strict(in io.Reader, each func(doc []byte) error) error {
 	return r.documents(in, true, each)
 }
 
-func (r *Reader) documents(in io.Reader, strict bool, each func(doc []byte) error) error {
+func (r *YAMLReader) documents(in io.Reader, strict bool, each func(doc []byte) error) error {
 	text, err := r.text(in)
 	if err != nil {
 		return err
@@ -75,7 +74,7 @@ func (r *Reader) documents(in io.Reader, strict bool, each func(doc []byte) erro
 }
 
 // part emits the documents in the text between two --- lines.
-func (r *Reader) part(text []byte, strict bool, emit func(doc []byte) error) (err error) {
+func (r *YAMLReader) part(text []byte, strict bool, emit func(doc []byte) error) (err error) {
 	if !strict {
 		if text, err = emitJSON(text, emit); err != nil || len(text) == 0 {
 			return err
@@ -118,7 +117,7 @@ func emitJSON(text []byte, emit func(doc []byte) error) (rest []byte, err error)
 }
 
 // toJSON converts one YAML document as kubectl does.
-func (r *Reader) toJSON(text []byte, strict bool) ([]byte, error) {
+func (r *YAMLReader) toJSON(text []byte, strict bool) ([]byte, error) {
 	if err := r.check(text); err != nil {
 		return nil, err
 	}
@@ -129,7 +128,7 @@ func (r *Reader) toJSON(text []byte, strict bool) ([]byte, error) {
 }
 
 // text reads in as UTF-8 with LF line ends.
-func (r *Reader) text(in io.Reader) ([]byte, error) {
+func (r *YAMLReader) text(in io.Reader) ([]byte, error) {
 	decoded := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 	text, err := io.ReadAll(io.LimitReader(decoded, int64(r.left)+1))
 	if err != nil {

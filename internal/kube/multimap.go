@@ -1,15 +1,14 @@
-// Package multimap is a map of sets that keeps no empty set.
-package multimap
+package kube
 
 import "k8s.io/apimachinery/pkg/util/sets"
 
-// Map holds a set of values for each key. The zero value is ready for use.
-type Map[K, V comparable] struct {
+// MultiMap holds a set of values for each key, and no empty set. The zero value is ready for use.
+type MultiMap[K, V comparable] struct {
 	sets map[K]sets.Set[V]
 }
 
 // Insert adds value to the set for key.
-func (m *Map[K, V]) Insert(key K, value V) {
+func (m *MultiMap[K, V]) Insert(key K, value V) {
 	if m.sets == nil {
 		m.sets = map[K]sets.Set[V]{}
 	}
@@ -20,24 +19,24 @@ func (m *Map[K, V]) Insert(key K, value V) {
 }
 
 // Delete removes value from the set for key.
-func (m *Map[K, V]) Delete(key K, value V) {
+func (m *MultiMap[K, V]) Delete(key K, value V) {
 	if m.sets[key].Delete(value).Len() == 0 {
 		delete(m.sets, key)
 	}
 }
 
 // Get returns the set for key, which the caller must not modify.
-func (m *Map[K, V]) Get(key K) sets.Set[V] { return m.sets[key] }
+func (m *MultiMap[K, V]) Get(key K) sets.Set[V] { return m.sets[key] }
 
 // Take removes the set for key and returns it.
-func (m *Map[K, V]) Take(key K) sets.Set[V] {
+func (m *MultiMap[K, V]) Take(key K) sets.Set[V] {
 	values := m.sets[key]
 	delete(m.sets, key)
 	return values
 }
 
 // Keys returns the keys that have a value.
-func (m *Map[K, V]) Keys() []K { return sets.KeySet(m.sets).UnsortedList() }
+func (m *MultiMap[K, V]) Keys() []K { return sets.KeySet(m.sets).UnsortedList() }
 
 // Len returns how many keys have a value.
-func (m *Map[K, V]) Len() int { return len(m.sets) }
+func (m *MultiMap[K, V]) Len() int { return len(m.sets) }
