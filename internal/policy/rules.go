@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
-	"github.com/maistra/ior-labelsync/internal/yamltext"
 )
 
 // An administrator declares how hosts are exposed under this key of this ConfigMap, in the controller's namespace.
@@ -79,8 +79,8 @@ func ParseHostRules(data map[string]string) (*HostRules, error) {
 	}
 	var written []json.RawMessage
 	documents := 0
-	err := yamltext.NewReader(maxRulesMiB).Strict(strings.NewReader(text), func(doc []byte) error {
-		more, err := yamltext.DecodeStrict[[]json.RawMessage](doc)
+	err := kube.NewYAMLReader(maxRulesMiB).Strict(strings.NewReader(text), func(doc []byte) error {
+		more, err := kube.DecodeStrict[[]json.RawMessage](doc)
 		written, documents = append(written, more...), documents+1
 		return err
 	})
@@ -104,7 +104,7 @@ func ParseHostRules(data map[string]string) (*HostRules, error) {
 const maxRulesMiB = 2
 
 func (r *HostRules) add(doc []byte) error {
-	rule, err := yamltext.DecodeStrict[HostRule](doc)
+	rule, err := kube.DecodeStrict[HostRule](doc)
 	if err == nil {
 		err = RequireValues(doc)
 	}
