@@ -15,7 +15,6 @@ import (
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/internal/routerwatch"
 )
 
 // WiringConfig is what the controllers of one process have in common.
@@ -41,7 +40,7 @@ type Wiring struct {
 	unscoped                     *kube.InformerFactory
 	routes, services, namespaces *kube.NamespacedInformer
 	// routers is nil if they are not read.
-	routers        *routerwatch.Watch
+	routers        *routerWatch
 	routersChanged []func(namespace string)
 	controllers    []*Controller
 }
@@ -57,7 +56,7 @@ func NewWiring(config WiringConfig) (*Wiring, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.routers, err = routerwatch.New(routerwatch.Config{
+	w.routers, err = newRouterWatch(routerWatchConfig{
 		REST: config.REST, Namespaces: namespaces, Log: config.Log, Off: config.RoutersOff,
 		Changed: func(namespace string) {
 			for _, changed := range w.routersChanged {

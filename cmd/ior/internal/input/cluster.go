@@ -13,13 +13,13 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/internal/routerwatch"
 )
 
 // Where the API serves the kinds that only the commands read.
@@ -179,7 +179,7 @@ func (r reader) readBackends(ctx context.Context) error {
 func (r reader) readRouters(ctx context.Context) error {
 	err := r.list(ctx, routers.Resource, routers.Namespace, addRouter)
 	switch {
-	case routerwatch.LacksAPI(ctx, r.Dynamic, err):
+	case controller.LacksAPI(ctx, r.Dynamic, err):
 	case apierrors.IsForbidden(err):
 		r.refused(routers.Resource, metav1.NamespaceAll, err)
 		r.UnreadableRouters = routers.Unreadable(err, "--routers=false")

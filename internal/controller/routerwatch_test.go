@@ -1,4 +1,4 @@
-package routerwatch_test
+package controller
 
 import (
 	"context"
@@ -20,7 +20,6 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/internal/routerwatch"
 )
 
 const (
@@ -32,10 +31,10 @@ const (
 
 var forbidden = apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no right"))
 
-// watched is a Watch over a fake API.
+// watched is a routerWatch over a fake API.
 type watched struct {
 	*fakeapi.API
-	*routerwatch.Watch
+	*routerWatch
 	t        *testing.T
 	observer *fakeapi.Observer
 
@@ -70,7 +69,7 @@ func (w *watched) start() {
 		w.t.Fatal(err)
 	}
 	w.observer = w.Observe()
-	w.Watch, err = routerwatch.New(routerwatch.Config{
+	w.routerWatch, err = newRouterWatch(routerWatchConfig{
 		REST: config, Namespaces: namespaces, Log: w.observer.Log, Off: "--routers=false",
 		Changed: func(namespace string) {
 			w.mu.Lock()

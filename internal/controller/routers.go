@@ -1,5 +1,4 @@
-// Package routerwatch reads a cluster's routers, from its IngressControllers and the labels of its Namespaces.
-package routerwatch
+package controller
 
 import (
 	"context"
@@ -24,8 +23,8 @@ import (
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
-// Config sets up a Watch.
-type Config struct {
+// routerWatchConfig sets up a routerWatch.
+type routerWatchConfig struct {
 	REST *rest.Config
 	// Namespaces delivers their metadata. The caller runs it.
 	Namespaces *kube.NamespacedInformer
@@ -36,42 +35,42 @@ type Config struct {
 	Changed func(namespace string)
 }
 
-// Watch is the routers.Reader of a cluster. If the routers cannot be read, the controllers go on, with a Set that says so.
-type Watch struct {
-	config      Config
+// routerWatch is the routers.Reader of a cluster. If the routers cannot be read, the controllers go on, with a Set that says so.
+type routerWatch struct {
+	config      routerWatchConfig
 	client      dynamic.Interface
 	factory     *kube.InformerFactory
 	controllers *kube.NamespacedInformer
 	// access is nil until the first lists have ended, well or not.
-	access atomic.Pointer[access]
+	access atomic.Pointer[routerAccess]
 
 	mu sync.Mutex
 	// parsed saves parsing an IngressController for each reconcile.
-	parsed map[*kube.Document]parsed
+	parsed map[*kube.Document]parsedRouter
 	// set is made from parsed.
 	set *routers.Set
 }
 
-// access is how the informers' lists have gone. An informer has no event for that.
-type access struct {
+// routerAccess is how the informers' lists have gone. An informer has no event for that.
+type routerAccess struct {
 	lacksAPI bool
 	// unreadable is empty if the cache of IngressControllers can be trusted.
 	unreadable    string
 	hasNamespaces bool
 }
 
-type parsed struct {
+type parsedRouter struct {
 	router routers.Router
 	err    error
 }
 
-// New returns a Watch that reads nothing until Run.
-func New(config Config) (*Watch, error) {
+// newRouterWatch returns a routerWatch that reads nothing until Run.
+func newRouterWatch(config routerWatchConfig) (*routerWatch, error) {
 	client, err := dynamic.NewForConfig(config.REST)
 	if err != nil {
 		return nil, err
 	}
-	w := &Watch{config: config, client: client, factory: kube.NewInformerFactory(config.REST)}
+	w := &routerWatch{config: config, client: client, factory: kube.NewInformerFactory(config.REST)}
 	whole := func(d *kube.Document) *kube.Document { return d }
 	w.factory.Quietly(func() { // setAccess logs a missing right, once
 		w.controllers, err = kube.WatchObjects(w.factory, routers.Resource, "IngressController", &kube.Document{}, whole)
@@ -85,7 +84,7 @@ func New(config Config) (*Watch, error) {
 		DeleteFunc: func(any) { changed(metav1.NamespaceAll) },
 		UpdateFunc: func(old, now any) {
 			// The operator updates the conditions in the status far more often than what we read.
-			if !reflect.DeepEqual(parse(old.(*kube.Document)), parse(now.(*kube.Document))) {
+			if !reflect.DeepEqual(parseRouter(old.(*kube.Document)), parseRouter(now.(*kube.Document))) {
 				changed(metav1.NamespaceAll)
 			}
 		},
@@ -110,17 +109,17 @@ func New(config Config) (*Watch, error) {
 	return w, errors.Join(controllersErr, namespacesErr)
 }
 
-func parse(d *kube.Document) parsed {
+func parseRouter(d *kube.Document) parsedRouter {
 	doc, err := json.Marshal(d)
 	if err != nil {
-		return parsed{err: err}
+		return parsedRouter{err: err}
 	}
 	router, err := routers.Parse(doc)
-	return parsed{router: router, err: err}
+	return parsedRouter{router: router, err: err}
 }
 
 // Run watches until ctx ends.
-func (w *Watch) Run(ctx context.Context) {
+func (w *routerWatch) Run(ctx context.Context) {
 	var running wait.Group
 	defer running.Wait()
 	w.factory.SetNamespaces([]string{routers.Namespace})
@@ -130,7 +129,7 @@ func (w *Watch) Run(ctx context.Context) {
 		return
 	}
 	var lastFailure error
-	var now access
+	var now routerAccess
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		now.hasNamespaces = w.config.Namespaces.HasSynced()
 		switch failure := w.controllers.LastFailure(); {
@@ -147,7 +146,7 @@ func (w *Watch) Run(ctx context.Context) {
 	}, time.Second)
 }
 
-func (w *Watch) setAccess(now access) {
+func (w *routerWatch) setAccess(now routerAccess) {
 	before := w.access.Swap(&now)
 	if before != nil && *before == now {
 		return
@@ -159,10 +158,10 @@ func (w *Watch) setAccess(now access) {
 }
 
 // Settled reports whether IngressControllers and Namespaces have been read, or have failed to be.
-func (w *Watch) Settled() bool { return w.access.Load() != nil }
+func (w *routerWatch) Settled() bool { return w.access.Load() != nil }
 
 // Cached implements routers.Reader.
-func (w *Watch) Cached() *routers.Set {
+func (w *routerWatch) Cached() *routers.Set {
 	switch access := w.access.Load(); {
 	case access == nil:
 		return &routers.Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: routers.Unreadable(nil, w.config.Off)}
@@ -182,21 +181,21 @@ func (w *Watch) Cached() *routers.Set {
 	if unchanged {
 		return w.set
 	}
-	byName, byDocument := map[string]parsed{}, map[*kube.Document]parsed{}
+	byName, byDocument := map[string]parsedRouter{}, map[*kube.Document]parsedRouter{}
 	for _, obj := range current {
 		d := obj.(*kube.Document)
 		p, ok := w.parsed[d]
 		if !ok {
-			p = parse(d)
+			p = parseRouter(d)
 		}
 		byName[d.Name], byDocument[d] = p, p
 	}
-	w.parsed, w.set = byDocument, newSet(byName, w.cachedNamespace)
+	w.parsed, w.set = byDocument, newRouterSet(byName, w.cachedNamespace)
 	return w.set
 }
 
-// newSet returns the Set of a cluster that has the API.
-func newSet(controllers map[string]parsed, namespaceLabels func(string) (labels.Set, bool)) *routers.Set {
+// newRouterSet returns the Set of a cluster that has the API.
+func newRouterSet(controllers map[string]parsedRouter, namespaceLabels func(string) (labels.Set, bool)) *routers.Set {
 	set := &routers.Set{Routers: map[string]routers.Router{}, NamespaceLabels: namespaceLabels}
 	if len(controllers) == 0 {
 		set.Unreadable = routers.NoneJustNow
@@ -212,7 +211,7 @@ func newSet(controllers map[string]parsed, namespaceLabels func(string) (labels.
 	return set
 }
 
-func (w *Watch) cachedNamespace(name string) (labels.Set, bool) {
+func (w *routerWatch) cachedNamespace(name string) (labels.Set, bool) {
 	obj, exists, _ := w.config.Namespaces.GetStore().GetByKey(name)
 	if !exists {
 		return nil, false
@@ -221,21 +220,21 @@ func (w *Watch) cachedNamespace(name string) (labels.Set, bool) {
 }
 
 // Live implements routers.Reader.
-func (w *Watch) Live(ctx context.Context, namespaces []string) (*routers.Set, error) {
+func (w *routerWatch) Live(ctx context.Context, namespaces []string) (*routers.Set, error) {
 	items, err := kube.List(ctx, w.client, routers.Resource, routers.Namespace, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	controllers := map[string]parsed{}
+	controllers := map[string]parsedRouter{}
 	for i := range items {
 		d, err := kube.DocumentFromUnstructured(&items[i])
 		if err != nil {
 			return nil, err
 		}
-		controllers[d.Name] = parse(d)
+		controllers[d.Name] = parseRouter(d)
 	}
 	read := map[string]labels.Set{}
-	set := newSet(controllers, func(name string) (labels.Set, bool) {
+	set := newRouterSet(controllers, func(name string) (labels.Set, bool) {
 		found, known := read[name]
 		return found, known
 	})
