@@ -41,7 +41,7 @@ linters:
           - github.com/maistra/ior-labelsync/pkg/labelsync
         machinery:
           list-mode: lax
-          files: ["**/internal/{engine,mesh,store}/*.go", "!$test"]
+          files: ["**/internal/{engine,scope,store}/*.go", "!$test"]
           deny:
           - pkg: github.com/maistra/ior-labelsync
             desc: it is not in a lower layer; see docs/architecture.md

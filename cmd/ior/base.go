@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // baseFlags name the manifests and the policy before a change.
@@ -47,14 +47,14 @@ func (f *inputFlags) checkBase(cmd *cobra.Command) error {
 	return nil
 }
 
-func (f *inputFlags) readBase(s meshes.Scope, policy meshes.PolicyFile) (_ *simulate.Input, err error) {
+func (f *inputFlags) readBase(s scope.Scope, policy scope.PolicyFile) (_ *simulate.Input, err error) {
 	files, base := f.files, &simulate.Input{}
 	files.Paths, files.Kustomization, files.EmptyFolders = f.base, f.baseKustomization, true
 	if base.Objects, err = input.FromFiles(files, s); err != nil {
 		return nil, err
 	}
 	if f.basePolicy != "" {
-		if policy, err = meshes.ReadPolicyFile(f.basePolicy); err != nil {
+		if policy, err = scope.ReadPolicyFile(f.basePolicy); err != nil {
 			return nil, err
 		}
 	}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // backends returns "host service:port" for each resulting Route.
@@ -92,7 +92,7 @@ func TestThePredictionIsWhatRealRoutersSaid(t *testing.T) {
 	if err := json.Unmarshal([]byte(readFile(t, "testdata/router-admission/admitted.json")), &want); err != nil {
 		t.Fatal(err)
 	}
-	objects, err := input.FromFiles(input.Files{Paths: []string{"../../" + path}}, meshes.Scope{})
+	objects, err := input.FromFiles(input.Files{Paths: []string{"../../" + path}}, scope.Scope{})
 	if err != nil {
 		t.Fatal(err)
 	}

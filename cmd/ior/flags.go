@@ -9,13 +9,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // commonFlags are those that every command shares.
 type commonFlags struct {
-	scope                                 meshes.Flags
+	scope                                 scope.Flags
 	kubeconfig, context, revision, policy string
 }
 
@@ -44,21 +44,21 @@ func complete(cmd *cobra.Command, flag string, values ...string) {
 
 // check refuses a flag that was given an empty value, as by an unset shell
 // variable. Its default would silently widen the scope or drop the policy.
-func (f *commonFlags) check(cmd *cobra.Command) (meshes.Scope, error) {
+func (f *commonFlags) check(cmd *cobra.Command) (scope.Scope, error) {
 	s := &f.scope
 	for name, empty := range map[string]bool{
 		"namespaces": len(s.Namespaces) == 0, "gateway-namespaces": len(s.GatewayNamespaces) == 0,
 		"member-roll": len(s.MemberRolls) == 1 && s.MemberRolls[0] == "", "revision": f.revision == "", "policy": f.policy == "",
 	} {
 		if empty && cmd.Flags().Changed(name) {
-			return meshes.Scope{}, emptyFlag(name)
+			return scope.Scope{}, emptyFlag(name)
 		}
 	}
 	if f.revision != "" {
 		s.Revision = &f.revision
 	}
 	s.DefaultControllers = !cmd.Flags().Changed("controllers")
-	return meshes.ParseScope(*s)
+	return scope.Parse(*s)
 }
 
 func emptyFlag(name string) error {
@@ -66,11 +66,11 @@ func emptyFlag(name string) error {
 }
 
 // readPolicy reads --policy, or else the variable.
-func (f *commonFlags) readPolicy() (meshes.PolicyFile, error) {
+func (f *commonFlags) readPolicy() (scope.PolicyFile, error) {
 	if f.policy != "" {
-		return meshes.ReadPolicyFile(f.policy)
+		return scope.ReadPolicyFile(f.policy)
 	}
-	return meshes.PolicyFromEnv()
+	return scope.PolicyFromEnv()
 }
 
 // cluster returns the client configuration, and its namespace.

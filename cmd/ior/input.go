@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // inputHelp describes inputFlags.
@@ -106,7 +106,7 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	return in, nil
 }
 
-func (f *inputFlags) readCluster(cmd *cobra.Command, s meshes.Scope) (*input.Objects, error) {
+func (f *inputFlags) readCluster(cmd *cobra.Command, s scope.Scope) (*input.Objects, error) {
 	config, namespace, err := f.cluster()
 	if err != nil {
 		return nil, fmt.Errorf("%w, or %s from files with -f", err, cmd.Name())

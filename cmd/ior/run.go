@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/run"
 	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 type runFlags struct {
@@ -121,7 +121,7 @@ func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
 }
 
 // controllerNamespace is the default of --leader-elect-namespace, given the Pod's or the context's namespace.
-func controllerNamespace(s meshes.Scope, own string) string {
+func controllerNamespace(s scope.Scope, own string) string {
 	if s.Contains(own) {
 		return own
 	}

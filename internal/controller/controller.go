@@ -27,10 +27,10 @@ import (
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/scope"
 	"github.com/maistra/ior-labelsync/internal/store"
 )
 
@@ -71,7 +71,7 @@ type Config struct {
 	// MemberRoll, if set, can prove that a namespace has left.
 	MemberRoll *key
 	// ReadMeshes, if set, reads from the API server what SetMeshes is told from a cache.
-	ReadMeshes func(context.Context) (mesh.Found, error)
+	ReadMeshes func(context.Context) (scope.Found, error)
 	// Namespaces, if set, limits the mesh to the namespaces that match SetSelectors.
 	Namespaces kube.Informer
 	// StoreNamespace is where the additions to Routes are stored. Without it, they last as long as the process.
@@ -85,7 +85,7 @@ type Config struct {
 type Controller struct {
 	config     Config
 	engine     *engine.Engine
-	mesh       *mesh.Mesh
+	mesh       *namespaceStates
 	departures *departures
 	store      *store.Store
 	graces     graces
@@ -105,7 +105,7 @@ type Controller struct {
 // New registers the controller with its informers. It writes nothing until Run.
 func New(config Config) (*Controller, error) {
 	c := &Controller{
-		config: config, mesh: mesh.New(config.WatchNamespaces != nil, config.Namespaces != nil), departures: newDepartures(),
+		config: config, mesh: newNamespaceStates(config.WatchNamespaces != nil, config.Namespaces != nil), departures: newDepartures(),
 		joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
 	}
 	var err error

@@ -21,11 +21,11 @@ import (
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // fixture runs a controller on the wiring that ships, over a fake API that starts with a router, and the ingress
@@ -47,14 +47,14 @@ type fixture struct {
 	roll      *types.NamespacedName
 	trusted   []string
 	// readMeshes is Config.ReadMeshes.
-	readMeshes func(context.Context) (mesh.Found, error)
+	readMeshes func(context.Context) (scope.Found, error)
 	wrapKind   func(controller.Kind) controller.Kind
 }
 
 func newFixture(t *testing.T, objects ...string) *fixture {
 	f := &fixture{t: t, members: []string{""}, API: fakeapi.New(t, map[string]schema.GroupVersionResource{
 		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods,
-		"Namespace": kube.Namespaces, "ConfigMap": kube.ConfigMaps, "ServiceMeshMemberRoll": mesh.MemberRolls,
+		"Namespace": kube.Namespaces, "ConfigMap": kube.ConfigMaps, "ServiceMeshMemberRoll": scope.MemberRolls,
 		"IngressController": routers.Resource,
 	})}
 	// The store is saved in the background, and has tests of its own.

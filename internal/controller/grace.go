@@ -9,8 +9,8 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 const (
@@ -104,7 +104,7 @@ func (g *grace) Holds(r *route.Route, cause route.Cause, contested bool) bool {
 
 	if young := restoreGrace - g.now.Sub(r.CreationTimestamp.Time); cause == route.CauseSourceGone && young > 0 && !g.c.hasSeen(g.request.Owner) {
 		// A Gateway that is out of scope is never seen, and most likely there.
-		if !waiting && g.c.mesh.State(g.request.Owner.Namespace) == mesh.Member {
+		if !waiting && g.c.mesh.State(g.request.Owner.Namespace) == scope.Member {
 			g.c.engine.Log.Info("A Route appeared without its Gateway, and is deleted unless that follows",
 				"route", r.Key().String(), "within", young.Round(time.Second).String())
 		}

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 const (
@@ -60,7 +60,7 @@ func (c *Controller) expireDepartures() {
 		}
 		if !busy || !c.leading.Load() {
 			expired.Insert(namespace)
-			c.mesh.Move(namespace, mesh.Frozen, mesh.Outside)
+			c.mesh.Move(namespace, scope.Frozen, scope.Outside)
 		}
 	}
 	c.departures.cancel(expired)
@@ -107,12 +107,12 @@ func (c *Controller) confirmDepartures(ctx context.Context) {
 
 // prove removes from namespaces those that it settles. If any remains, it returns why.
 func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]departure) error {
-	names, err := mesh.ReadRoll(ctx, c.config.Client, roll)
+	names, err := scope.ReadRoll(ctx, c.config.Client, roll)
 	if err != nil {
 		return err
 	}
 	omitted := keep(sets.KeySet(namespaces).UnsortedList(), names.Omits)
-	var current mesh.Found
+	var current scope.Found
 	if len(omitted) > 0 && c.config.ReadMeshes != nil {
 		// The roll's event may have overtaken the one that puts a namespace in its next mesh.
 		if current, err = c.config.ReadMeshes(ctx); err != nil {
@@ -124,7 +124,7 @@ func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]
 			continue // until that event cancels the departure
 		}
 		if c.departures.setProven(namespace, namespaces[namespace], true) {
-			c.mesh.Move(namespace, mesh.Frozen, mesh.Outside)
+			c.mesh.Move(namespace, scope.Frozen, scope.Outside)
 		}
 		delete(namespaces, namespace)
 	}
@@ -152,7 +152,7 @@ func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, 
 		return nil, err
 	}
 	settings := c.meshOf(name.Namespace)
-	if c.mesh.State(name.Namespace) == mesh.Member {
+	if c.mesh.State(name.Namespace) == scope.Member {
 		// It has moved to another mesh, which takes over the Routes that it can use.
 		remaining = keep(remaining, func(r *route.Route) bool {
 			return r.Namespace != name.Namespace && !settings.Trusted.Has(r.Namespace)
@@ -162,12 +162,12 @@ func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, 
 	plan := planner.Plan(planner.Input{Gateway: name, Kind: c.kind(), Mesh: settings, Routes: remaining}).Plan
 	if plan.Changes = keep(plan.Changes, isDeletion); len(plan.Changes) == 0 {
 		c.departures.finish(name)
-		if c.mesh.State(name.Namespace) != mesh.Member {
+		if c.mesh.State(name.Namespace) != scope.Member {
 			c.withdrawCondition(ctx, name)
 		}
 		return nil, nil
 	}
-	if names, err := mesh.ReadRoll(ctx, c.config.Client, d.roll); err != nil || !names.Omits(name.Namespace) {
+	if names, err := scope.ReadRoll(ctx, c.config.Client, d.roll); err != nil || !names.Omits(name.Namespace) {
 		c.departures.setProven(name.Namespace, d, false)
 		wake(c.dropped) // which logs why
 		return nil, nil //nolint:nilerr // a roll that cannot be read is one more lack of proof

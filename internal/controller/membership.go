@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // SetNamespaces sets the mesh's list, and passes it to Config.WatchNamespaces.
@@ -78,10 +78,10 @@ func (c *Controller) admitSynced(ctx context.Context, together bool) (waiting []
 	c.listing.Lock()
 	defer c.listing.Unlock()
 	if together && !c.HasSynced() {
-		return c.mesh.In(mesh.Joining)
+		return c.mesh.In(scope.Joining)
 	}
 	var synced []string
-	for _, namespace := range c.mesh.In(mesh.Joining) {
+	for _, namespace := range c.mesh.In(scope.Joining) {
 		if c.engine.Caches.HasSyncedIn(namespace) {
 			synced = append(synced, namespace)
 		} else {
@@ -90,7 +90,7 @@ func (c *Controller) admitSynced(ctx context.Context, together bool) (waiting []
 	}
 	if len(synced) > 0 && c.engine.Caches.CatchUp(ctx) {
 		for _, namespace := range synced {
-			c.mesh.Move(namespace, mesh.Joining, mesh.Member)
+			c.mesh.Move(namespace, scope.Joining, scope.Member)
 		}
 		// Any of them may hold the backend of any Gateway.
 		c.engine.EnqueueAll()

@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // meshOf returns the settings for the Gateways in a namespace.
@@ -19,7 +19,7 @@ func (c *Controller) meshOf(namespace string) planner.Mesh {
 
 // SetMeshes lets the control planes decide which namespaces are served, and how, in place of Config. Call it before
 // Run, and at each change. It queues only the Gateways for which something has changed.
-func (c *Controller) SetMeshes(now mesh.Found) {
+func (c *Controller) SetMeshes(now scope.Found) {
 	c.listing.Lock()
 	defer c.listing.Unlock()
 	before := c.mesh.SetFound(now)
@@ -52,7 +52,7 @@ func (c *Controller) SetMeshes(now mesh.Found) {
 			c.engine.EnqueueBacklog(names...)
 		}
 		_, departs := dropped[namespace]
-		if !departs && before.State(namespace) == mesh.Member && now.State(namespace) != mesh.Member {
+		if !departs && before.State(namespace) == scope.Member && now.State(namespace) != scope.Member {
 			unserved = append(unserved, namespace)
 		}
 	}
@@ -63,7 +63,7 @@ func (c *Controller) SetMeshes(now mesh.Found) {
 }
 
 // differs reports whether the Gateways in a namespace may have other plans now.
-func differs(before, now mesh.Found, namespace string) bool {
+func differs(before, now scope.Found, namespace string) bool {
 	old, settings := before.Settings(namespace), now.Settings(namespace)
 	if before.State(namespace) != now.State(namespace) || old.Paused != settings.Paused || !old.Policy.Equal(settings.Policy) ||
 		!old.Trusted.Equal(settings.Trusted) || !reflect.DeepEqual(old.Revision, settings.Revision) {

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // found is one mesh in istio-system. Namespace app may be in its roll, in its successor, in both or in neither.
@@ -22,11 +22,11 @@ type found struct {
 	paused              string
 }
 
-func (f found) State(namespace string) mesh.State {
+func (f found) State(namespace string) scope.State {
 	if namespace == "app" && !f.Keeps(namespace, types.NamespacedName{}) {
-		return mesh.Outside
+		return scope.Outside
 	}
-	return mesh.Member
+	return scope.Member
 }
 
 func (f found) Settings(string) planner.Mesh {
@@ -82,7 +82,7 @@ func TestARollsEventThatOvertakesTheNextMeshsDeletesNothing(t *testing.T) {
 		var inSuccessor atomic.Bool
 		inSuccessor.Store(true)
 		f := newFixture(t, gw("", http(host)), rollWithoutApp)
-		f.readMeshes = func(context.Context) (mesh.Found, error) { return found{inSuccessor: inSuccessor.Load()}, nil }
+		f.readMeshes = func(context.Context) (scope.Found, error) { return found{inSuccessor: inSuccessor.Load()}, nil }
 		f.start()
 		f.Expect(create(host))
 		f.controller.SetMeshes(found{inRoll: true})

@@ -6,10 +6,10 @@ import (
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // reconciler is the side of a Controller that the engine sees.
@@ -34,7 +34,7 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 	switch {
 	case c.mesh.Generation() != generation:
 		return engine.Result{}, kube.ErrStale // the input may lack a part of a namespace that came or went
-	case state == mesh.Joining, in.Source != nil && (state != mesh.Member || !in.Source.InRevision(in.Revision)):
+	case state == scope.Joining, in.Source != nil && (state != scope.Member || !in.Source.InRevision(in.Revision)):
 		return c.forget(name), nil
 	case in.Source == nil && len(request.Routes) == 0:
 		c.store.Update(name, nil, planner.Plan(in).Lost)
@@ -98,9 +98,9 @@ func (x caches) Current(kind gateway.Kind, name key) []route.Memory {
 
 func (x caches) Sight(namespace string) planner.Sight {
 	switch x.c.mesh.State(namespace) {
-	case mesh.Member:
+	case scope.Member:
 		return planner.Seen
-	case mesh.Joining, mesh.Frozen:
+	case scope.Joining, scope.Frozen:
 		return planner.Unseen
 	}
 	return planner.Outside

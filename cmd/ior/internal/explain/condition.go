@@ -6,10 +6,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // hiddenFrom names what could not be read, if that leaves it open which Routes a Gateway has. Otherwise it returns "".
@@ -19,7 +19,7 @@ func (e *explainer) hiddenFrom(plan *simulate.Plan) string {
 		// The Routes of a Gateway API Gateway are in its own namespace.
 	case len(e.Unread[route.Resource]) > 0:
 		return "the Routes of " + plan.Ref.String()
-	case e.Refused.Has(meshes.ControlPlanes.Resource):
+	case e.Refused.Has(scope.ControlPlanes.Resource):
 		return "the control planes, which say where the Routes of " + plan.Ref.String() + " are"
 	}
 	return ""

@@ -6,11 +6,11 @@ import (
 	routev1 "github.com/openshift/api/route/v1"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 const checkController = "check that `ior run`, or IOR in istiod, is running for this namespace, " +
@@ -59,7 +59,7 @@ func byHost(warnings []route.Warning) map[string][]route.Warning {
 
 // planIsBlind reports whether the plans lack Routes, backends or settings that the controller sees.
 func (e *explainer) planIsBlind() bool {
-	return len(e.Unread[route.Resource]) > 0 || e.Refused.HasAny(kube.Services, kube.Pods, meshes.ControlPlanes.Resource)
+	return len(e.Unread[route.Resource]) > 0 || e.Refused.HasAny(kube.Services, kube.Pods, scope.ControlPlanes.Resource)
 }
 
 // warningsOf returns the warnings about t's host, and then those about all of its source's.

@@ -11,15 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // Where the API serves the kinds that only the commands read.
@@ -32,7 +31,7 @@ var (
 type Cluster struct {
 	Config *rest.Config
 	// Policy is that of the flag or the variables.
-	Policy meshes.PolicyFile
+	Policy scope.PolicyFile
 	// Diagnosis goes on without any right, and reads whether Pods are ready.
 	Diagnosis bool
 	// Home is the caller's namespace. A diagnosis reads it, and its mesh's gateways', if it may not read all.
@@ -48,7 +47,7 @@ type Cluster struct {
 // Read returns the objects that `ior run` would see in s, and the routers and
 // Routes that decide admission. It goes on without a namespace that may not be
 // listed, and without the API of one controller.
-func (c Cluster) Read(ctx context.Context, s meshes.Scope) (*Objects, error) {
+func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
 	r, err := newReader(c, newObjects(s))
 	if err != nil {
 		return nil, err
@@ -69,12 +68,12 @@ func (r reader) readRoll(ctx context.Context) error {
 	if name == nil {
 		return nil
 	}
-	roll, err := r.Dynamic.Resource(mesh.MemberRolls).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+	roll, err := r.Dynamic.Resource(scope.MemberRolls).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
 	switch {
 	case err == nil:
-		r.Scope.Namespaces = mesh.ConfiguredMembers(roll)
+		r.Scope.Namespaces = scope.ConfiguredMembers(roll)
 	case apierrors.IsForbidden(err) && r.Diagnosis:
-		r.refused(mesh.MemberRolls, name.Namespace, err)
+		r.refused(scope.MemberRolls, name.Namespace, err)
 		r.Scope.Namespaces = []string{metav1.NamespaceAll}
 	default:
 		return fmt.Errorf("--member-roll: %w", err)

@@ -15,8 +15,8 @@ import (
 	"k8s.io/utils/integer"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // decoder sorts documents into Objects.
@@ -86,7 +86,7 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 	}
 
 	kind := head.GroupVersionKind().GroupKind()
-	if ofMesh := meshes.KindOf(kind); ofMesh != nil {
+	if ofMesh := scope.KindOf(kind); ofMesh != nil {
 		if decodeErr != nil {
 			return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, nameNonString(doc, decodeErr))
 		}

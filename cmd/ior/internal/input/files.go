@@ -12,8 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // MaxMiB is how much input FromFiles takes in all.
@@ -37,7 +37,7 @@ type Files struct {
 }
 
 // FromFiles reads manifests. Of two with the same name the later wins, as it would in kubectl apply.
-func FromFiles(files Files, s meshes.Scope) (*Objects, error) {
+func FromFiles(files Files, s scope.Scope) (*Objects, error) {
 	d := &decoder{objects: newObjects(s), namespace: files.Namespace, metadata: newMetadataChecker()}
 	reader := kube.NewYAMLReader(MaxMiB)
 	read := func(name string, in io.Reader) error {

@@ -8,14 +8,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // readMeshes finds the meshes as `ior run` does. A caller who only asks what is served can do without the right.
 func (r reader) readMeshes(ctx context.Context) error {
-	inventory, finder := &meshes.Inventory{}, meshes.Finder{Scope: r.Scope, Policy: r.Policy}
+	inventory, finder := &scope.Inventory{}, scope.Finder{Scope: r.Scope, Policy: r.Policy}
 	if r.Scope.FindsMeshes {
-		cluster, err := meshes.NewCluster(r.Config)
+		cluster, err := scope.NewCluster(r.Config)
 		if err != nil {
 			return err
 		}
@@ -23,7 +23,7 @@ func (r reader) readMeshes(ctx context.Context) error {
 		case err == nil:
 			inventory = read
 		case apierrors.IsForbidden(err) && (r.Diagnosis || r.RoutesOnly):
-			r.refused(meshes.ControlPlanes.Resource, metav1.NamespaceAll, err)
+			r.refused(scope.ControlPlanes.Resource, metav1.NamespaceAll, err)
 		default:
 			return err
 		}
@@ -32,17 +32,17 @@ func (r reader) readMeshes(ctx context.Context) error {
 	return nil
 }
 
-// FindMeshes completes Objects that are from files. It takes the policy as meshes.FindInFiles does.
-func (o *Objects) FindMeshes(policy meshes.PolicyFile, overrides bool) error {
+// FindMeshes completes Objects that are from files. It takes the policy as scope.FindInFiles does.
+func (o *Objects) FindMeshes(policy scope.PolicyFile, overrides bool) error {
 	o.inventory.SetNamespaces(o.Namespaces)
-	found, err := meshes.FindInFiles(&o.inventory, o.Scope, policy, overrides)
+	found, err := scope.FindInFiles(&o.inventory, o.Scope, policy, overrides)
 	if err == nil {
 		o.setMeshes(found)
 	}
 	return err
 }
 
-func (o *Objects) setMeshes(found *meshes.Set) {
+func (o *Objects) setMeshes(found *scope.Set) {
 	o.Meshes = found
 	if note := found.Note(); note != "" {
 		o.note("%s", note)

@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/scope"
 	routestore "github.com/maistra/ior-labelsync/internal/store"
 )
 
@@ -25,7 +25,7 @@ type key = types.NamespacedName
 // Objects is the state to plan for.
 type Objects struct {
 	// Scope has a member roll's namespaces filled in. Objects outside it may be here too.
-	Scope meshes.Scope
+	Scope scope.Scope
 
 	// Gateways are Istio's, and APIGateways are Gateway API's.
 	Gateways    map[key]*gateway.Source
@@ -45,7 +45,7 @@ type Objects struct {
 	// TLSSecrets says of each Secret among the files whether it holds a certificate and a key. Its data is not kept.
 	TLSSecrets map[key]bool
 	// Meshes has the settings of each namespace.
-	Meshes *meshes.Set
+	Meshes *scope.Set
 
 	// Store, if set, holds what the controllers remember of earlier Routes.
 	Store *routestore.Store
@@ -66,7 +66,7 @@ type Objects struct {
 	// attachments holds the routes and ListenerSets of Gateway API.
 	attachments gatewayapi.Index
 	// inventory has the control planes among the files.
-	inventory meshes.Inventory
+	inventory scope.Inventory
 	// readAlone holds the exceptions to an Unread of all namespaces.
 	readAlone map[Resource]sets.Set[string]
 	// skipped names the Gateway API Gateways, if that controller is off.
@@ -92,7 +92,7 @@ func (o *Objects) WasRead(namespace string, resources ...Resource) bool {
 	return true
 }
 
-func newObjects(s meshes.Scope) *Objects {
+func newObjects(s scope.Scope) *Objects {
 	return &Objects{
 		Scope:    s,
 		Gateways: map[key]*gateway.Source{}, APIGateways: map[key]*gatewayapi.Gateway{},

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // Every type of Finding is in one of these. The first fail --check without --fail-on.
@@ -25,8 +25,8 @@ var (
 		route.ReasonNoBackend, route.ReasonNameTaken, route.ReasonServerShadowed, route.ReasonInvalidAnnotation,
 		route.ReasonMoveBlocked, route.ReasonSpecConflict, route.ReasonPortMismatch, route.ReasonRouteIgnored,
 		route.ReasonNotAdmitted, route.ReasonCertificateLost, route.ReasonInternalGateway, route.ReasonReencryptUnserved,
-		route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown, meshes.ReasonInvalidPolicy,
-		meshes.ReasonPolicyConflict,
+		route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown, scope.ReasonInvalidPolicy,
+		scope.ReasonPolicyConflict,
 	)
 )
 

@@ -12,13 +12,12 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // runner is a controller of any kind.
@@ -125,7 +124,7 @@ func (h *host) newIstio(c *hosted, options engine.Options) error {
 		return err
 	}
 	c.source = gateways
-	return h.newGenerator(c, options, kind, func(s *meshes.Set) mesh.Found { return s })
+	return h.newGenerator(c, options, kind, func(s *scope.Set) scope.Found { return s })
 }
 
 func (h *host) newGatewayAPI(c *hosted, options engine.Options) error {
@@ -138,10 +137,10 @@ func (h *host) newGatewayAPI(c *hosted, options engine.Options) error {
 		return err
 	}
 	c.source = kind.GatewayInformer
-	return h.newGenerator(c, options, kind, (*meshes.Set).GatewayAPI)
+	return h.newGenerator(c, options, kind, (*scope.Set).GatewayAPI)
 }
 
-func (h *host) newGenerator(c *hosted, options engine.Options, kind controller.Kind, view func(*meshes.Set) mesh.Found) error {
+func (h *host) newGenerator(c *hosted, options engine.Options, kind controller.Kind, view func(*scope.Set) scope.Found) error {
 	config := controller.Config{Options: options, Kind: kind, MemberRoll: h.Scope.MemberRoll}
 	if h.Scope.FindsMeshes {
 		config.ReadMeshes = h.meshes.read
@@ -158,7 +157,7 @@ func (h *host) newGenerator(c *hosted, options engine.Options, kind controller.K
 		return err
 	}
 	c.runner, c.needsMeshes = generator, true
-	h.meshes.followers = append(h.meshes.followers, func(s *meshes.Set) { generator.SetMeshes(view(s)) })
+	h.meshes.followers = append(h.meshes.followers, func(s *scope.Set) { generator.SetMeshes(view(s)) })
 	return generator.SetSelectors(h.Scope.NamespaceSelectors)
 }
 

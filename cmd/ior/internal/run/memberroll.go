@@ -12,14 +12,14 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // followMemberRoll calls set with the mesh's namespaces once the roll has been
 // read, and whenever it changes. Without the roll, the mesh is its namespace.
 func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types.NamespacedName, log logr.Logger, set func([]string)) {
-	rolls := dynamicinformer.NewFilteredDynamicInformer(client, mesh.MemberRolls, name.Namespace, 0, nil, func(o *metav1.ListOptions) {
-		o.FieldSelector = mesh.OnlyRoll(name)
+	rolls := dynamicinformer.NewFilteredDynamicInformer(client, scope.MemberRolls, name.Namespace, 0, nil, func(o *metav1.ListOptions) {
+		o.FieldSelector = scope.OnlyRoll(name)
 	}).Informer()
 	changed := make(chan struct{}, 1)
 	notify := func(any) {
@@ -40,7 +40,7 @@ func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types
 		members := []string{name.Namespace}
 		roll, exists, _ := rolls.GetStore().GetByKey(name.String())
 		if exists {
-			members = mesh.ConfiguredMembers(roll.(*unstructured.Unstructured))
+			members = scope.ConfiguredMembers(roll.(*unstructured.Unstructured))
 		}
 		if !reflect.DeepEqual(members, last) {
 			log.Info("Following the member roll", "roll", name.String(), "exists", exists, "namespaces", len(members))

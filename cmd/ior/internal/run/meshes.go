@@ -14,23 +14,22 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/controller"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // meshWatch passes the meshes to the controllers of Gateways, and reports on them.
 type meshWatch struct {
-	cluster meshes.Cluster
-	finder  meshes.Finder
+	cluster scope.Cluster
+	finder  scope.Finder
 	log     logr.Logger
 	// followers are told of each Set.
-	followers []func(*meshes.Set)
+	followers []func(*scope.Set)
 
 	mu sync.Mutex
 	// current is nil until the meshes have been read.
-	current *meshes.Set
+	current *scope.Set
 	// recorder is set while this replica leads, and raised is what it has been given since.
 	recorder       record.EventRecorder
 	raised, logged sets.Set[warning]
@@ -44,17 +43,17 @@ type warning struct {
 }
 
 func newMeshWatch(o Options, metrics prometheus.Registerer) (*meshWatch, error) {
-	cluster, err := meshes.NewCluster(o.Config)
+	cluster, err := scope.NewCluster(o.Config)
 	w := &meshWatch{
 		cluster: cluster, log: o.Log,
 		// The IOR in istiod is no rival of a process that leaves Istio's Gateways alone.
-		finder: meshes.Finder{Scope: o.Scope, Policy: o.Policy, StandBy: o.Scope.Gateways},
+		finder: scope.Finder{Scope: o.Scope, Policy: o.Policy, StandBy: o.Scope.Gateways},
 	}
 	return w, errors.Join(err, metrics.Register(w))
 }
 
 func (w *meshWatch) run(ctx context.Context) {
-	w.cluster.Watch(ctx, w.finder, func(s *meshes.Set, err error) {
+	w.cluster.Watch(ctx, w.finder, func(s *scope.Set, err error) {
 		if err != nil {
 			if w.isNew(err.Error()) {
 				w.log.Error(err, "Cannot read the control planes")
@@ -81,7 +80,7 @@ func (w *meshWatch) isNew(line string) bool {
 }
 
 // read finds the meshes from the API server, and not from a cache.
-func (w *meshWatch) read(ctx context.Context) (mesh.Found, error) {
+func (w *meshWatch) read(ctx context.Context) (scope.Found, error) {
 	in, err := w.cluster.Read(ctx)
 	if err != nil {
 		return nil, err
@@ -91,7 +90,7 @@ func (w *meshWatch) read(ctx context.Context) (mesh.Found, error) {
 }
 
 // found returns nil until the meshes have been read.
-func (w *meshWatch) found() *meshes.Set {
+func (w *meshWatch) found() *scope.Set {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.current

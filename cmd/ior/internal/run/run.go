@@ -14,16 +14,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // Options are the settings of `ior run`.
 type Options struct {
 	Config *rest.Config
-	Scope  meshes.Scope
+	Scope  scope.Scope
 	// Policy is that of the flag or the variables.
-	Policy  meshes.PolicyFile
+	Policy  scope.PolicyFile
 	Workers int
 	Log     logr.Logger
 
@@ -105,7 +105,7 @@ func (h *host) checkPolicyMaps(ctx context.Context) (refusal error) {
 			h.Log.Error(err, "Cannot list ConfigMaps, and will try again", "namespace", h.LeaseNamespace)
 			return false, nil
 		}
-		refusal = meshes.CheckPolicyMaps(configMaps)
+		refusal = scope.CheckPolicyMaps(configMaps)
 		return true, nil
 	})
 	return refusal

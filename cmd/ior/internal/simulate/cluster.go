@@ -5,10 +5,10 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // cluster is the planner.Cluster of a Run, for one kind of Gateway.
@@ -47,7 +47,7 @@ func (c *cluster) whySkipped(gw *gateway.Source) string {
 	switch settings := c.MeshOf(gw.Namespace); {
 	case !c.run.inMesh(gw.Namespace) || c.Sight(gw.Namespace) == planner.Outside:
 		return fmt.Sprintf("namespace %s is outside the mesh", gw.Namespace)
-	case c.kind.meshes.State(gw.Namespace) == mesh.Frozen:
+	case c.kind.meshes.State(gw.Namespace) == scope.Frozen:
 		return fmt.Sprintf("namespace %s is not among its member roll's configured members just now", gw.Namespace)
 	case c.Sight(gw.Namespace) == planner.Unseen:
 		why := fmt.Sprintf("namespace %s may not be listed", gw.Namespace)
@@ -83,9 +83,9 @@ func (c *cluster) Sight(namespace string) planner.Sight {
 	switch r, state := c.run, c.kind.meshes.State(namespace); {
 	case !r.Live && !r.Scope.Contains(namespace) && c.MeshOf(namespace).Trusted.Has(namespace):
 		return planner.Seen // files are judged with their backend, even if --namespaces leaves it out
-	case !r.inMesh(namespace) || state == mesh.Outside:
+	case !r.inMesh(namespace) || state == scope.Outside:
 		return planner.Outside
-	case state == mesh.Frozen:
+	case state == scope.Frozen:
 	case r.Diagnosis || r.WasRead(namespace, c.kind.needs...):
 		return planner.Seen
 	}

@@ -4,19 +4,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/meshes"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // gatewayKind is what differs between Istio's Gateways and Gateway API's.
 type gatewayKind struct {
 	generator, group string
-	meshes           mesh.Found
+	meshes           scope.Found
 	gateways         map[key]*gateway.Source
 	// needs lists what the controller must be able to list in a namespace.
 	needs    []input.Resource
@@ -45,7 +44,7 @@ func (r *Run) planGateways(kind gatewayKind) {
 	}
 	var inNoMesh []string
 	for _, name := range Sorted(kind.gateways) {
-		if kind.meshes.State(name.Namespace) != mesh.Member {
+		if kind.meshes.State(name.Namespace) != scope.Member {
 			inNoMesh = append(inNoMesh, name.String())
 		}
 		p := newPlan(name)
@@ -109,7 +108,7 @@ func (r *Run) isSelected(namespace string) bool {
 	if r.Live && r.WasRead("", input.Namespaces) {
 		return false
 	}
-	possible, certain := meshes.MatchByName(r.Scope.NamespaceSelectors, namespace)
+	possible, certain := scope.MatchByName(r.Scope.NamespaceSelectors, namespace)
 	if possible && !certain {
 		r.Note("a Namespace that was not read is assumed to match --namespace-selector")
 	}

@@ -1,10 +1,10 @@
-// Package meshes says what part of a cluster the ior command works on, and by which settings. Scope flags say so, or
+// Package scope says what part of a cluster the ior command works on, and by which settings. Scope flags say so, or
 // else the control planes do. From files, a list or a watch alike:
 //
 //  1. each control plane, member roll, revision, lock and Namespace is parsed into an Inventory (inventory.go);
 //  2. a Finder works out each mesh's settings (find.go) and namespaces (members.go);
 //  3. the resulting Set answers for any namespace (set.go), and has the warnings (describe.go).
-package meshes
+package scope
 
 import (
 	"errors"
@@ -56,8 +56,8 @@ type Scope struct {
 	Routers bool
 }
 
-// ParseScope checks the flags.
-func ParseScope(f Flags) (Scope, error) {
+// Parse checks the flags.
+func Parse(f Flags) (Scope, error) {
 	s := Scope{
 		Namespaces: []string{metav1.NamespaceAll}, Revision: f.Revision, Routers: f.Routers,
 		DefaultControllers: f.DefaultControllers,

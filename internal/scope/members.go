@@ -1,4 +1,4 @@
-package meshes
+package scope
 
 import "k8s.io/apimachinery/pkg/util/sets"
 

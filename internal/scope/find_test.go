@@ -1,4 +1,4 @@
-package meshes
+package scope
 
 import (
 	"fmt"
@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/policy"
 )
 
@@ -98,7 +97,7 @@ func inventory(t *testing.T, live bool, text string) *Inventory {
 func finder(t *testing.T, flags Flags) *Finder {
 	t.Helper()
 	flags.Controllers = []string{"gateway"}
-	scope, err := ParseScope(flags)
+	scope, err := Parse(flags)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,12 +105,12 @@ func finder(t *testing.T, flags Flags) *Finder {
 }
 
 // summary gives a namespace's excluded labels and trusted namespaces, as "e east", or else why it gets no writes.
-func summary(found mesh.Found, namespace string) string {
+func summary(found Found, namespace string) string {
 	settings := found.Settings(namespace)
 	switch {
-	case found.State(namespace) == mesh.Outside:
+	case found.State(namespace) == Outside:
 		return "outside"
-	case found.State(namespace) == mesh.Frozen:
+	case found.State(namespace) == Frozen:
 		return "frozen"
 	case settings.Paused != "":
 		return "paused"
@@ -121,7 +120,7 @@ func summary(found mesh.Found, namespace string) string {
 
 type summaries = map[string]string
 
-func expect(t *testing.T, found mesh.Found, want summaries) {
+func expect(t *testing.T, found Found, want summaries) {
 	t.Helper()
 	got := summaries{}
 	for namespace := range want {

@@ -1,4 +1,4 @@
-package meshes
+package scope
 
 import "github.com/maistra/ior-labelsync/internal/kube"
 

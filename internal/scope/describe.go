@@ -1,12 +1,10 @@
-package meshes
+package scope
 
 import (
 	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 )
 
 // The reasons for a Warning.
@@ -91,7 +89,7 @@ func (s *Set) Note() string {
 		return ""
 	case !s.finds:
 		return fmt.Sprintf("the cluster has no API of control planes, so all namespaces count as one mesh (%s; trusting %s)",
-			describePolicy(s.policy.From), output.Some(sets.List(s.scope.Trusted)))
+			describePolicy(s.policy.From), strings.Join(sets.List(s.scope.Trusted), ", "))
 	case len(s.Meshes) == 0:
 		return "found no control plane, so no Istio Gateway is served; --all-namespaces serves them without one"
 	}

@@ -1,4 +1,4 @@
-package meshes
+package scope
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package meshes
+package scope
 
 import (
 	"time"
@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
 )
@@ -56,18 +55,18 @@ func (s *Set) HasOnePolicy() bool {
 	return true
 }
 
-// State implements mesh.Found.
-func (s *Set) State(namespace string) mesh.State {
+// State implements Found.
+func (s *Set) State(namespace string) State {
 	switch {
 	case !s.finds || len(s.meshesOf(namespace)) > 0:
-		return mesh.Member
+		return Member
 	case s.byNamespace[s.memberOf(namespace)] != nil:
-		return mesh.Frozen // the operator takes a member off the configured ones at any error
+		return Frozen // the operator takes a member off the configured ones at any error
 	}
-	return mesh.Outside
+	return Outside
 }
 
-// Settings implements mesh.Found.
+// Settings implements Found.
 func (s *Set) Settings(namespace string) planner.Mesh {
 	if !s.finds {
 		return planner.Mesh{
@@ -126,7 +125,7 @@ func (s *Set) pausedInScope(namespace string) string {
 	return ""
 }
 
-// Roll implements mesh.Found.
+// Roll implements Found.
 func (s *Set) Roll(namespace string) *types.NamespacedName {
 	m := s.members[namespace]
 	if !s.finds || m == nil {
@@ -135,7 +134,7 @@ func (s *Set) Roll(namespace string) *types.NamespacedName {
 	return &types.NamespacedName{Namespace: m.Namespace, Name: rollName}
 }
 
-// Keeps implements mesh.Found.
+// Keeps implements Found.
 func (s *Set) Keeps(namespace string, roll types.NamespacedName) bool {
 	m := s.byNamespace[roll.Namespace]
 	if m == nil || m.deleting || s.paused(m) != "" {
@@ -145,12 +144,12 @@ func (s *Set) Keeps(namespace string, roll types.NamespacedName) bool {
 }
 
 // GatewayAPI returns the meshes as the controller of Gateway API sees them.
-func (s *Set) GatewayAPI() mesh.Found { return everywhere{s} }
+func (s *Set) GatewayAPI() Found { return everywhere{s} }
 
 // everywhere serves the namespaces outside every mesh too. Their Routes are in their own namespace.
 type everywhere struct{ *Set }
 
-func (everywhere) State(string) mesh.State { return mesh.Member }
+func (everywhere) State(string) State { return Member }
 
 func (everywhere) Roll(string) *types.NamespacedName { return nil }
 

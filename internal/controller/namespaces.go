@@ -1,5 +1,4 @@
-// Package mesh knows which namespaces a controller serves.
-package mesh
+package controller
 
 import (
 	"sync"
@@ -7,48 +6,31 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
-// State is how a namespace stands to the mesh.
-//
-//	Outside -> Joining -> Member -> Frozen -> Outside
-//
-// A namespace that is listed again goes from any state back to Joining.
-type State int
-
-// The states.
-const (
-	// Outside namespaces are not the controller's.
-	Outside State = iota
-	// Joining ones are listed, but their objects may still be missing from a cache.
-	Joining
-	// Member namespaces are served.
-	Member
-	// Frozen ones were dropped from the list, which proves nothing. Their Routes stay as they are.
-	Frozen
-)
-
-// Mesh is limited by any of a list of namespaces, selectors, and what was Found.
+// namespaceStates is limited by any of a list of namespaces, selectors, and what was Found.
 // It is safe for concurrent use, and takes no other lock under its own.
-type Mesh struct {
+type namespaceStates struct {
 	mu sync.Mutex
 	// states has metav1.NamespaceAll, in place of a list, to stand for all.
-	states map[string]State
+	states map[string]scope.State
 	// A namespace must match one of selectors, unless there are none.
 	selectors []labels.Selector
 	labels    map[string]labels.Set
 	// found is nil if no control plane is read.
-	found Found
+	found scope.Found
 	// generation counts the changes that may have given some namespace another state.
 	generation int
 }
 
-// New returns a mesh. One that is to be limited is empty until it is told how,
+// newNamespaceStates returns a mesh. One that is to be limited is empty until it is told how,
 // so that no namespace can seem to leave.
-func New(byList, bySelectors bool) *Mesh {
-	m := &Mesh{states: map[string]State{}, labels: map[string]labels.Set{}}
+func newNamespaceStates(byList, bySelectors bool) *namespaceStates {
+	m := &namespaceStates{states: map[string]scope.State{}, labels: map[string]labels.Set{}}
 	if !byList {
-		m.states[metav1.NamespaceAll] = Member
+		m.states[metav1.NamespaceAll] = scope.Member
 	}
 	if bySelectors {
 		m.selectors = []labels.Selector{labels.Nothing()}
@@ -57,31 +39,31 @@ func New(byList, bySelectors bool) *Mesh {
 }
 
 // State returns the state of a namespace.
-func (m *Mesh) State(namespace string) State {
+func (m *namespaceStates) State(namespace string) scope.State {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	state := m.states[namespace]
-	if all := m.states[metav1.NamespaceAll]; all.listed() {
+	if all := m.states[metav1.NamespaceAll]; isListed(all) {
 		state = all
 	}
-	if state.listed() && !m.selects(namespace) {
-		return Outside
+	if isListed(state) && !m.selects(namespace) {
+		return scope.Outside
 	}
-	if state == Member && m.found != nil {
+	if state == scope.Member && m.found != nil {
 		return m.found.State(namespace)
 	}
 	return state
 }
 
 // Found returns what was last given to SetFound.
-func (m *Mesh) Found() Found {
+func (m *namespaceStates) Found() scope.Found {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.found
 }
 
 // SetFound returns what it replaces.
-func (m *Mesh) SetFound(found Found) (before Found) {
+func (m *namespaceStates) SetFound(found scope.Found) (before scope.Found) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before, m.found = m.found, found
@@ -92,15 +74,15 @@ func (m *Mesh) SetFound(found Found) (before Found) {
 // Generation changes whenever the state of any namespace does. A namespace's
 // objects are in the caches for as long as it is a Member, so what was read
 // from them between two equal generations is complete.
-func (m *Mesh) Generation() int {
+func (m *namespaceStates) Generation() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.generation
 }
 
-func (s State) listed() bool { return s == Joining || s == Member }
+func isListed(s scope.State) bool { return s == scope.Joining || s == scope.Member }
 
-func (m *Mesh) selects(namespace string) bool {
+func (m *namespaceStates) selects(namespace string) bool {
 	set, known := m.labels[namespace]
 	for _, selector := range m.selectors {
 		if known && selector.Matches(set) {
@@ -111,7 +93,7 @@ func (m *Mesh) selects(namespace string) bool {
 }
 
 // In returns, in order, the entries of the list that are in a state.
-func (m *Mesh) In(state State) []string {
+func (m *namespaceStates) In(state scope.State) []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	namespaces := sets.New[string]()
@@ -125,14 +107,14 @@ func (m *Mesh) In(state State) []string {
 
 // SetList sets the list. It returns the namespaces that are now Joining and were
 // not, and those that are now Frozen and were not.
-func (m *Mesh) SetList(namespaces []string) (joined, dropped sets.Set[string]) {
+func (m *namespaceStates) SetList(namespaces []string) (joined, dropped sets.Set[string]) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	listed := sets.New(namespaces...)
 	joined, dropped = sets.New[string](), sets.New[string]()
 	for namespace := range listed {
-		if !m.states[namespace].listed() {
-			m.states[namespace] = Joining
+		if !isListed(m.states[namespace]) {
+			m.states[namespace] = scope.Joining
 			joined.Insert(namespace)
 		}
 	}
@@ -142,8 +124,8 @@ func (m *Mesh) SetList(namespaces []string) (joined, dropped sets.Set[string]) {
 		case namespace == metav1.NamespaceAll || listed.Has(metav1.NamespaceAll):
 			delete(m.states, namespace)
 			m.generation++
-		case state.listed():
-			m.states[namespace] = Frozen
+		case isListed(state):
+			m.states[namespace] = scope.Frozen
 			dropped.Insert(namespace)
 		}
 	}
@@ -152,14 +134,14 @@ func (m *Mesh) SetList(namespaces []string) (joined, dropped sets.Set[string]) {
 }
 
 // Move changes the state of an entry of the list, if it is still from, and reports whether it was.
-func (m *Mesh) Move(namespace string, from, to State) bool {
+func (m *namespaceStates) Move(namespace string, from, to scope.State) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.states[namespace] != from {
 		return false
 	}
 	m.states[namespace] = to
-	if to == Outside {
+	if to == scope.Outside {
 		delete(m.states, namespace)
 	}
 	m.generation++
@@ -167,7 +149,7 @@ func (m *Mesh) Move(namespace string, from, to State) bool {
 }
 
 // SetSelectors sets the selectors, and returns the namespaces that they no longer match.
-func (m *Mesh) SetSelectors(selectors []labels.Selector) (dropped []string) {
+func (m *namespaceStates) SetSelectors(selectors []labels.Selector) (dropped []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := sets.New[string]()
@@ -188,7 +170,7 @@ func (m *Mesh) SetSelectors(selectors []labels.Selector) (dropped []string) {
 
 // SetLabels records a namespace's labels, which are nil once it is deleted. It
 // returns whether the selectors matched it before, and whether they do now.
-func (m *Mesh) SetLabels(namespace string, set labels.Set) (before, now bool) {
+func (m *namespaceStates) SetLabels(namespace string, set labels.Set) (before, now bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before = m.selects(namespace)

@@ -1,4 +1,4 @@
-package meshes
+package scope
 
 import (
 	"encoding/json"
@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/mesh"
 	"github.com/maistra/ior-labelsync/internal/planner"
 )
 
@@ -38,7 +37,7 @@ var (
 	}
 	Istios     = &Kind{Name: "Istio", Resource: sail.WithResource("istios")}
 	revisions  = &Kind{Name: "IstioRevision", Resource: sail.WithResource("istiorevisions")}
-	rolls      = &Kind{Name: "ServiceMeshMemberRoll", Resource: mesh.MemberRolls, namespaced: true, only: rollName}
+	rolls      = &Kind{Name: "ServiceMeshMemberRoll", Resource: MemberRolls, namespaced: true, only: rollName}
 	locks      = &Kind{Name: "ConfigMap", Resource: kube.ConfigMaps, namespaced: true, only: "ior-leader"}
 	namespaces = &Kind{Name: "Namespace", Resource: kube.Namespaces}
 )
