@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
@@ -88,7 +87,7 @@ func TestCases(t *testing.T) {
 
 func TestThePredictionIsWhatRealRoutersSaid(t *testing.T) {
 	const path = "testdata/router-admission/cluster.json"
-	var want map[string]map[string]admission.Outcome
+	var want map[string]map[string]simulate.Outcome
 	if err := json.Unmarshal([]byte(readFile(t, "testdata/router-admission/admitted.json")), &want); err != nil {
 		t.Fatal(err)
 	}
@@ -100,9 +99,9 @@ func TestThePredictionIsWhatRealRoutersSaid(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, verdicts := map[string]map[string]admission.Outcome{}, 0
+	got, verdicts := map[string]map[string]simulate.Outcome{}, 0
 	for name, answers := range run.Before.Verdicts() {
-		got[name.String()] = map[string]admission.Outcome{}
+		got[name.String()] = map[string]simulate.Outcome{}
 		for _, v := range answers {
 			got[name.String()][v.Router] = v.Outcome()
 			verdicts++

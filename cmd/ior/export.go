@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/export"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 type exportFlags struct {
@@ -56,19 +56,19 @@ func (f *exportFlags) export(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	manifests := export.Manifests(run)
+	manifests := report.Manifests(run)
 	printNotes(cmd, run.AllNotes())
 
 	if f.dir != "" {
-		if err := export.WriteFolder(f.dir, manifests); err != nil {
+		if err := report.WriteFolder(f.dir, manifests); err != nil {
 			return fmt.Errorf("--output-dir: %w", err)
 		}
-		cmd.PrintErrf("Routes written to %s: %d\n", output.Printable(f.dir), len(manifests))
+		cmd.PrintErrf("Routes written to %s: %d\n", route.Printable(f.dir), len(manifests))
 		return nil
 	}
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	for _, manifest := range manifests {
-		if err := output.WriteManifest(out, manifest); err != nil {
+		if err := report.WriteManifest(out, manifest); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/export"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -43,7 +43,7 @@ func TestExportWritesNothingOutsideItsFolder(t *testing.T) {
 
 	// That namespace is not trusted, so the plan has no Route there. The writer must not count on that.
 	outside := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: "../x", Name: "web"}}
-	if err := export.WriteFolder(dir, []*route.Route{outside}); err == nil {
+	if err := report.WriteFolder(dir, []*route.Route{outside}); err == nil {
 		t.Error("a Route in the namespace ../x was written")
 	}
 	equal(t, []string{"routes"}, filesIn(t, parent))

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -126,7 +126,7 @@ func TestPlanWithRouters(t *testing.T) {
 	equal(t, []string{"!RouterMove shop/web", "NewHost shop/web"}, findingTypes(planOf(t, input, "--policy", policy, "--routers=false")))
 	held := planOf(t, input, "--policy", policy)
 	equal(t, []string{"!ExposureHeld shop/web"}, findingTypes(held))
-	equal(t, report.Held, held.Routes[0].Labels[0].State)
+	equal(t, simulate.Held, held.Routes[0].Labels[0].State)
 
 	stale := input + "status: {ingress: [{routerName: default}, {routerName: private}, {routerName: unknown}]}\n"
 	equal(t, route.Unchanged, planOf(t, stale, "--routers=false").Routes[0].Action)

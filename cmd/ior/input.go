@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
@@ -136,6 +136,6 @@ func collectLessOften() {
 
 func printNotes(cmd *cobra.Command, notes []string) {
 	for _, note := range notes {
-		cmd.PrintErrln("note:", output.Printable(note))
+		cmd.PrintErrln("note:", route.Printable(note))
 	}
 }

@@ -31,7 +31,7 @@ func TestList(t *testing.T) {
 	r.expect(t, 0)
 	equal(t, []string{
 		"HOST SOURCE ROUTERS TLS ALLOWLIST STATE",
-		`"*.\x1b[2J.com" Route other/all none none none RouteNotAdmitted`,
+		`*.\x1b[2J.com Route other/all none none none RouteNotAdmitted`,
 		"a.example.com/api Route other/forged default edge none (invalid) Admitted",
 		"blog.example.com Ingress blog/web default none none Planned",
 		"git.example.com Gateway git/web (released) default none none Admitted",

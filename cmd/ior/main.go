@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // version is set by `make dist`.
@@ -75,7 +75,7 @@ mesh on the cluster. Only run changes anything there.`,
 	if err == nil || errors.As(err, &code) {
 		return int(code)
 	}
-	_, _ = fmt.Fprintln(stderr, "error:", output.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+	_, _ = fmt.Fprintln(stderr, "error:", route.Printable(strings.Join(strings.Fields(err.Error()), " ")))
 	if errors.As(err, &failure{}) {
 		return 1
 	}

@@ -7,9 +7,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 type planFlags struct {
@@ -61,7 +62,7 @@ Gateway that cannot be read.`,
 	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil,
 		"a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false,
-		"print private keys in -o yaml and -o json, in place of "+output.Redacted)
+		"print private keys in -o yaml and -o json, in place of "+input.Redacted)
 	complete(cmd, "output", sets.List(sets.KeySet(report.Formats))...)
 	complete(cmd, "fail-on", report.FindingTypes()...)
 	return cmd
@@ -92,7 +93,7 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 		return failure{fmt.Errorf("findings that fail --check: %d", result.Summary.Failures)}
 	}
 	if names := result.Unreadable(); len(names) > 0 {
-		return fmt.Errorf("the plan is incomplete, because %s cannot be read", output.Some(names))
+		return fmt.Errorf("the plan is incomplete, because %s cannot be read", route.Some(names))
 	}
 	return nil
 }
@@ -109,7 +110,7 @@ func (f *planFlags) options(cmd *cobra.Command) (o report.Options, err error) {
 		return o, emptyFlag("tracking-label")
 	}
 	o.ShowSecrets = f.showSecrets
-	if o.Trackers, err = report.KnownTrackers().With(f.trackingLabels); err != nil {
+	if o.Trackers, err = simulate.KnownTrackers().With(f.trackingLabels); err != nil {
 		return o, fmt.Errorf("--tracking-label: %w", err)
 	}
 	o.Gate, err = report.ParseGate(f.failOn, f.allow)

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -34,4 +35,13 @@ func Printable(text string) string {
 		}
 	}
 	return escaped.String()
+}
+
+// Some lists the first few of names, and counts the rest.
+func Some(names []string) string {
+	const most = 3
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

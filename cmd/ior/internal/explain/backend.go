@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -208,9 +207,9 @@ func (e *explainer) describePods(d destination) string {
 			return "the Service has no selector, and its endpoints are not judged"
 		}
 		if p := e.podsOf(d.service); len(p.all) > 0 && e.Live {
-			return fmt.Sprintf("%s (%d of %d ready)", output.Some(p.all), len(p.ready), len(p.all))
+			return fmt.Sprintf("%s (%d of %d ready)", route.Some(p.all), len(p.ready), len(p.all))
 		} else if len(p.all) > 0 {
-			return output.Some(p.all)
+			return route.Some(p.all)
 		}
 	}
 	if e.Knows(d.name.Namespace, kube.Pods) {

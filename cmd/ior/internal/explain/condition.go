@@ -5,7 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -67,9 +66,9 @@ func (e *explainer) withCondition(plan *simulate.Plan, missing, withRoute []*tra
 		switch {
 		case found && !line.NoRoute:
 			t.reported, t.restricted = true, line.Allowlist
-			t.Exposure = admission.Exposure{Address: admission.Address{Host: line.Host}, TLS: line.TLS, Insecure: line.HTTP}
+			t.Exposure = simulate.Exposure{Address: simulate.Address{Host: line.Host}, TLS: line.TLS, Insecure: line.HTTP}
 			for _, router := range line.Routers {
-				t.answers = append(t.answers, simulate.Answer{Router: router, Reason: string(admission.Admitted)})
+				t.answers = append(t.answers, simulate.Answer{Router: router, Reason: string(simulate.Admitted)})
 			}
 		case !found && (len(lines[t.Host]) == 0 || readiness.Omitted > 0):
 			t.fault = hiddenRoute(plan, hidden, whyNot)
@@ -82,7 +81,7 @@ func (e *explainer) withCondition(plan *simulate.Plan, missing, withRoute []*tra
 // lineFor returns the line of t's server. A host with two servers may have a Route for each.
 func lineFor(t *trace, lines []gateway.HostReadiness) (gateway.HostReadiness, bool) {
 	for _, line := range lines {
-		offer := admission.Exposure{TLS: line.TLS}
+		offer := simulate.Exposure{TLS: line.TLS}
 		if t.server == nil || offer.EncryptsToBackend() == t.server.Protocol.NeedsTLS() && !line.NoRoute {
 			return line, true
 		}

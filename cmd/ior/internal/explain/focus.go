@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -106,7 +105,7 @@ func hostsOfRoutes(set *routers.Set, routes map[key]*route.Route) map[key][]stri
 	names := simulate.Sorted(routes)
 	found := make([][]string, len(names))
 	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(names), func(i int) {
-		found[i] = admission.HostsOf(set, routes[names[i]])
+		found[i] = simulate.HostsOf(set, routes[names[i]])
 	}, workqueue.WithChunkSize(256))
 	hosts := make(map[key][]string, len(names))
 	for i, name := range names {

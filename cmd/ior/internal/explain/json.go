@@ -6,7 +6,6 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -70,7 +69,7 @@ func (x *Explanation) WriteJSON(w io.Writer) error {
 			answer.Hosts = append(answer.Hosts, hostOf(t))
 		}
 	}
-	text, err := output.JSON(answer, "")
+	text, err := JSON(answer, "")
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%s\n", text)
 	}

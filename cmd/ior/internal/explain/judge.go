@@ -5,7 +5,6 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -169,7 +168,7 @@ func (e *explainer) staleFault(t *trace) *fault {
 			remedy: "give a Gateway the host again",
 		}
 	case change.After == nil || t.server == nil || e.planIsBlind():
-	case admission.ExposureOf(change.After, t.Host).EncryptsToBackend() != t.EncryptsToBackend():
+	case simulate.ExposureOf(change.After, t.Host).EncryptsToBackend() != t.EncryptsToBackend():
 		return &fault{
 			reason: reasonOutOfDate,
 			cause:  fmt.Sprintf("the TLS of Route %s does not suit the Gateway's server", t.route.Key()),

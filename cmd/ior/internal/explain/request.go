@@ -5,8 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -35,9 +34,9 @@ func better(a, b outcome) outcome {
 
 // follow sends a request through each router that has admitted one of traces. It may end at someone else's Route
 // there, such as one with a longer path.
-func (e *explainer) follow(host string, traces []*trace, request admission.Request) (best outcome) {
+func (e *explainer) follow(host string, traces []*trace, request simulate.Request) (best outcome) {
 	var others []*trace
-	for _, name := range sets.List(sets.New(host, admission.WildcardOver(host))) {
+	for _, name := range sets.List(sets.New(host, simulate.WildcardOver(host))) {
 		others = append(others, e.otherRoutes(traces, name)...)
 	}
 	e.judge(others)
@@ -65,14 +64,14 @@ func (e *explainer) follow(host string, traces []*trace, request admission.Reque
 	return choose(faulty, request)
 }
 
-func choose(traces []*trace, request admission.Request) outcome {
-	exposures := make([]admission.Exposure, len(traces))
+func choose(traces []*trace, request simulate.Request) outcome {
+	exposures := make([]simulate.Exposure, len(traces))
 	for i, t := range traces {
 		exposures[i] = t.Exposure
 	}
-	i, redirected := admission.Choose(exposures, request)
+	i, redirected := simulate.Choose(exposures, request)
 	if redirected {
-		i, _ = admission.Choose(exposures, admission.Request{Secure: true, Path: request.Path})
+		i, _ = simulate.Choose(exposures, simulate.Request{Secure: true, Path: request.Path})
 	}
 	if i < 0 {
 		return outcome{}
@@ -86,8 +85,8 @@ func (x *Explanation) judgeRequest() {
 	if s.Path == "" || first.plan == nil && first.route == nil {
 		return
 	}
-	x.plain = x.follow(s.Host, x.traces, admission.Request{Path: s.Path})
-	x.secure = x.follow(s.Host, x.traces, admission.Request{Secure: true, Path: s.Path})
+	x.plain = x.follow(s.Host, x.traces, simulate.Request{Path: s.Path})
+	x.secure = x.follow(s.Host, x.traces, simulate.Request{Secure: true, Path: s.Path})
 	decisive := map[string]outcome{"http": x.plain, "https": x.secure, "": better(x.secure, x.plain)}[s.Scheme].trace
 	if decisive == nil && first.fault.verdict() == Unknown {
 		return
@@ -120,8 +119,8 @@ func (x *Explanation) judgeSchemes() {
 			sameHost = append(sameHost, t)
 		}
 	}
-	x.plain = x.follow(first.Host, sameHost, admission.Request{Path: first.Path})
-	x.secure = x.follow(first.Host, sameHost, admission.Request{Secure: true, Path: first.Path})
+	x.plain = x.follow(first.Host, sameHost, simulate.Request{Path: first.Path})
+	x.secure = x.follow(first.Host, sameHost, simulate.Request{Secure: true, Path: first.Path})
 }
 
 // whyNotTaken says why none of the host's Routes is for the subject's request.
@@ -136,7 +135,7 @@ func (x *Explanation) whyNotTaken() *fault {
 	return &fault{
 		reason: reasonPathNotServed,
 		remedy: "add the path to the source or the Route, or correct the URL",
-		cause:  fmt.Sprintf("the host is served under %s alone", output.Some(sets.List(paths))),
+		cause:  fmt.Sprintf("the host is served under %s alone", route.Some(sets.List(paths))),
 	}
 }
 

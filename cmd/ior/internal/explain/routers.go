@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -67,7 +66,7 @@ func (x *Explanation) describeRivals(t *trace) (rows [][2]string) {
 	var others [][2]string
 	for _, name := range simulate.Sorted(rivals) {
 		r := rivals[name]
-		text := "claims " + admission.AddressOf(e.state.Routers, r).String()
+		text := "claims " + simulate.AddressOf(e.state.Routers, r).String()
 		answers := e.Answers(e.state, r, e.Live)
 		for _, a := range answers {
 			text += fmt.Sprintf(", %s on %s", a.Reason, a.Router)

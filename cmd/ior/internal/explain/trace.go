@@ -6,8 +6,6 @@ import (
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -16,7 +14,7 @@ import (
 // trace follows one host of one source, through one Route.
 type trace struct {
 	// Exposure is the Route's or, if there is none, what the source asks for.
-	admission.Exposure
+	simulate.Exposure
 	// plan is nil for a Route without a source, and server for all but a Gateway's host.
 	plan   *simulate.Plan
 	server *gateway.Host
@@ -37,7 +35,7 @@ type trace struct {
 }
 
 func (e *explainer) traceOf(r *route.Route, host string) *trace {
-	return &trace{Exposure: admission.ExposureOf(r, host), route: r}
+	return &trace{Exposure: simulate.ExposureOf(r, host), route: r}
 }
 
 // traceObject traces a Gateway, an Ingress or a Route.
@@ -67,7 +65,7 @@ func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
 	}
 	if namespaces.Len() > 1 {
 		return nil, fmt.Errorf("there is a %s in several namespaces (%s); choose one with -n", s,
-			output.Some(sets.List(namespaces)))
+			route.Some(sets.List(namespaces)))
 	}
 	if len(traces) == 0 {
 		return []*trace{{fault: e.noObject(s)}}, nil
@@ -101,7 +99,7 @@ func (e *explainer) traceHost(host string) []*trace {
 		all = append(all, e.tracesOf(plan)...)
 	}
 	// The wildcard sorts first, and counts only if no source asks for the host itself.
-	for _, wanted := range sets.List(sets.New(host, admission.WildcardOver(host))) {
+	for _, wanted := range sets.List(sets.New(host, simulate.WildcardOver(host))) {
 		var ours []*trace
 		for _, t := range all {
 			if t.Host == wanted {
@@ -200,7 +198,7 @@ func (e *explainer) matchServers(plan *simulate.Plan, withRoute []*trace) (missi
 				t.TLS = routev1.TLSTerminationPassthrough
 			}
 			for _, r := range planned[h.Name] {
-				if offer := admission.ExposureOf(r, t.Host); h.AlsoTLS == nil || offer.EncryptsToBackend() == (server != h) {
+				if offer := simulate.ExposureOf(r, t.Host); h.AlsoTLS == nil || offer.EncryptsToBackend() == (server != h) {
 					t.Exposure, t.planned = offer, r
 				}
 			}
@@ -214,7 +212,7 @@ func (e *explainer) matchServers(plan *simulate.Plan, withRoute []*trace) (missi
 	for _, warning := range plan.Gateway.Warnings {
 		if host := gateway.Hostname(warning.Host); !named.Has(host) {
 			named.Insert(host)
-			missing = append(missing, &trace{plan: plan, Exposure: onBothSchemes(admission.Address{Host: host})})
+			missing = append(missing, &trace{plan: plan, Exposure: onBothSchemes(simulate.Address{Host: host})})
 		}
 	}
 	return e.withCondition(plan, missing, withRoute)
@@ -240,7 +238,7 @@ func unserved(h *gateway.Host, traces []*trace) (servers []*gateway.Host) {
 }
 
 func (e *explainer) missingPaths(plan *simulate.Plan, withRoute []*trace) (missing []*trace) {
-	covered := sets.New[admission.Address]()
+	covered := sets.New[simulate.Address]()
 	for _, t := range withRoute {
 		covered.Insert(t.Address)
 	}
@@ -254,7 +252,7 @@ func (e *explainer) missingPaths(plan *simulate.Plan, withRoute []*trace) (missi
 }
 
 // onBothSchemes stands for a Route that is missing whichever scheme is asked about.
-func onBothSchemes(address admission.Address) admission.Exposure {
-	return admission.Exposure{Address: address, TLS: routev1.TLSTerminationEdge,
+func onBothSchemes(address simulate.Address) simulate.Exposure {
+	return simulate.Exposure{Address: address, TLS: routev1.TLSTerminationEdge,
 		Insecure: routev1.InsecureEdgeTerminationPolicyAllow}
 }

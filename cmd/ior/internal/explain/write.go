@@ -8,9 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -20,7 +18,7 @@ const maxKeys, maxRows = 20, 6
 
 // Write prints the explanation, which ends with the cause and the remedy.
 func (x *Explanation) Write(w io.Writer) error {
-	out, t := screen{output.NewTable(w)}, x.traces[0]
+	out, t := screen{NewTable(w)}, x.traces[0]
 	if t.Host != "" {
 		out.Row("Host", t.Host)
 	}
@@ -129,9 +127,9 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 	}
 	switch {
 	case t.Allowlist.Ignored:
-		out.Row("Allowed", "every address, despite an allowlist: "+admission.WhyIgnored)
+		out.Row("Allowed", "every address, despite an allowlist: "+simulate.WhyIgnored)
 	case len(t.Allowlist.Ranges) > 0:
-		out.Row("Allowed", output.Some(t.Allowlist.Strings()))
+		out.Row("Allowed", route.Some(t.Allowlist.Strings()))
 	case t.restricted:
 		out.Row("Allowed", "the addresses of an allowlist")
 	}
@@ -214,17 +212,17 @@ func (x *Explanation) describeKeys(t *trace) (rows [][2]string) {
 		}
 		rows = append(rows, [2]string{strings.TrimSpace(what), why})
 	}
-	trackers := report.KnownTrackers()
-	for _, label := range report.Labels(change, offered.Labels, plan.Withheld, trackers) {
+	trackers := simulate.KnownTrackers()
+	for _, label := range simulate.Labels(change, offered.Labels, plan.Withheld, trackers) {
 		add(label.Cells())
 	}
-	for _, annotation := range report.Annotations(change, offered.Annotations, plan.WithheldAnnotations, trackers) {
+	for _, annotation := range simulate.Annotations(change, offered.Annotations, plan.WithheldAnnotations, trackers) {
 		add(annotation.Cells())
 	}
 	return rows
 }
 
-type screen struct{ output.Table }
+type screen struct{ Table }
 
 // list prints the first rows under a title, and counts the rest.
 func (s screen) list(title string, rows [][2]string, most int) {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
@@ -253,7 +252,7 @@ func (r reader) noteRefused() {
 	}
 	text := "you may not list " + strings.Join(sets.List(kinds), ", ") + " everywhere"
 	if read.Len() > 0 {
-		text += ", so this uses what you may read in " + output.Some(sets.List(read))
+		text += ", so this uses what you may read in " + route.Some(sets.List(read))
 	}
 	r.note("%s", text)
 }

@@ -7,12 +7,14 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // MaxKustomizeMiB limits the files of one kustomization. It is below MaxMiB, since kustomize holds them all as trees.
 const MaxKustomizeMiB = 8
+
+// Redacted stands in the output for a private key, or for text that may hold one.
+const Redacted = "REDACTED"
 
 // keyMaterial matches a PEM block, and base64 that is long enough to be part of one.
 var keyMaterial = regexp.MustCompile(`(?s)-----BEGIN.*?(-----END[A-Z ]*-----|$)|[A-Za-z0-9+/=]{60,}`)
@@ -27,7 +29,7 @@ func render(dir string) ([]byte, error) {
 	}
 	if err != nil {
 		// Kustomize quotes whole patches and objects in its errors.
-		return nil, fmt.Errorf("%.2000s", keyMaterial.ReplaceAllString(err.Error(), output.Redacted))
+		return nil, fmt.Errorf("%.2000s", keyMaterial.ReplaceAllString(err.Error(), Redacted))
 	}
 	return text, nil
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -115,6 +114,6 @@ func (o *Objects) skipUnrendered(note, file string) {
 
 func (o *Objects) noteSkipped() {
 	if o.skipped.Len() > 0 {
-		o.note("Gateway API Gateways were skipped (%s); add gateway-api to --controllers to include them", output.Some(sets.List(o.skipped)))
+		o.note("Gateway API Gateways were skipped (%s); add gateway-api to --controllers to include them", route.Some(sets.List(o.skipped)))
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -17,7 +16,7 @@ type key = types.NamespacedName
 
 // Options are the flags that bear on a Report but not on the plans.
 type Options struct {
-	Trackers Trackers
+	Trackers simulate.Trackers
 	Gate     Gate
 	// ShowSecrets leaves private keys in the resulting Routes.
 	ShowSecrets bool
@@ -133,7 +132,7 @@ func (b *builder) finishResults() {
 
 func (b *builder) shown(r *route.Route) *route.Route {
 	if !b.ShowSecrets {
-		r = output.Redact(r)
+		r = redact(r)
 	}
 	shown := *r
 	shown.ManagedFields = nil

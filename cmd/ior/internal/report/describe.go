@@ -20,7 +20,7 @@ func (b *builder) describe(plan *simulate.Plan, i int) Route {
 	change := plan.Changes[i]
 	r := Route{
 		Action: change.Action, Cause: change.Cause, Namespace: change.Route().Namespace, Name: change.Route().Name,
-		Source: plan.Ref, Host: change.Host, Reason: change.Reason, Labels: []Label{}, Result: change.After,
+		Source: plan.Ref, Host: change.Host, Reason: change.Reason, Labels: []simulate.Label{}, Result: change.After,
 	}
 	if r.Host == "" {
 		r.Host = route.SpecOf(change.Route()).Host
@@ -35,8 +35,8 @@ func (b *builder) describe(plan *simulate.Plan, i int) Route {
 			b.Note("%s has so many keys and hosts that its withheld keys are listed for its first Route only", plan.Ref)
 		}
 	}
-	r.Labels = Labels(change, offered.Labels, plan.Withheld, b.Trackers)
-	r.Annotations = Annotations(change, offered.Annotations, plan.WithheldAnnotations, b.Trackers)
+	r.Labels = simulate.Labels(change, offered.Labels, plan.Withheld, b.Trackers)
+	r.Annotations = simulate.Annotations(change, offered.Annotations, plan.WithheldAnnotations, b.Trackers)
 	if change.Action == route.Update {
 		r.OtherChanges = otherChanges(change.Before, change.After)
 	}

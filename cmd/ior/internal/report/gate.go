@@ -18,14 +18,14 @@ var (
 	failing = sets.New(
 		RouterMove, ProtectionLost, Unjudged, TrackingKey, NotAdmitted, NoRouter, HostTakeover, HostRemoved,
 		route.ReasonRefused, route.ReasonInvalidGateway, route.ReasonExposureHeld, route.ReasonKeyConflict,
-		route.ReasonBackendAmbiguous,
+		route.ReasonBackendAmbiguous, route.ReasonRuleBroken, route.ReasonHostOwned, route.ReasonSideDoor, route.ReasonInvalidAllowlist,
 	)
 	advisory = sets.New(
 		NewHost, PrunableToday, StaleLabels, UnusedPattern, LostOnUpgrade,
 		route.ReasonNoBackend, route.ReasonNameTaken, route.ReasonServerShadowed, route.ReasonInvalidAnnotation,
 		route.ReasonMoveBlocked, route.ReasonSpecConflict, route.ReasonPortMismatch, route.ReasonRouteIgnored,
 		route.ReasonNotAdmitted, route.ReasonCertificateLost, route.ReasonInternalGateway, route.ReasonReencryptUnserved,
-		route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown, scope.ReasonInvalidPolicy,
+		route.ReasonStoreFailed, route.ReasonNoHosts, route.ReasonHostNotAccepted, route.ReasonHostsUnknown, scope.ReasonInvalidPolicy,
 		scope.ReasonPolicyConflict,
 	)
 )

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 )
@@ -32,7 +31,7 @@ func changedHosts(was, is admitted) (changed []changedHost) {
 	}
 	wildcards := map[string]byRouter{}
 	for _, name := range sets.List(names) {
-		over := admission.WildcardOver(name)
+		over := simulate.WildcardOver(name)
 		if wildcards[over] == nil {
 			wildcards[over] = groupByRouter(is[over])
 		}
@@ -48,7 +47,7 @@ func admittedByHost(state *simulate.State) admitted {
 	for _, name := range simulate.Sorted(verdicts) {
 		answers := verdicts[name]
 		for i := range answers {
-			if v := &answers[i]; v.Outcome() == admission.Admitted {
+			if v := &answers[i]; v.Outcome() == simulate.Admitted {
 				hosts[v.Address.Host] = append(hosts[v.Address.Host], v)
 			}
 		}
@@ -56,7 +55,7 @@ func admittedByHost(state *simulate.State) admitted {
 	return hosts
 }
 
-func sameRoutes(a, b []*admission.Verdict) bool {
+func sameRoutes(a, b []*simulate.Verdict) bool {
 	same := len(a) == len(b)
 	for i := 0; same && i < len(a); i++ {
 		same = a[i].Router == b[i].Router && a[i].Route.Key() == b[i].Route.Key()
@@ -64,7 +63,7 @@ func sameRoutes(a, b []*admission.Verdict) bool {
 	return same
 }
 
-func groupByRouter(verdicts []*admission.Verdict) byRouter {
+func groupByRouter(verdicts []*simulate.Verdict) byRouter {
 	routes := byRouter{}
 	for _, v := range verdicts {
 		routes[v.Router] = append(routes[v.Router], v.Route.Key())

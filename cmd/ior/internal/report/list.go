@@ -13,9 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -108,12 +107,12 @@ func noteUnexposed(run *simulate.Run) {
 		}
 	}
 	if len(names) > 0 {
-		run.Note("%s would get no Route; `ior explain` says why", output.Some(names))
+		run.Note("%s would get no Route; `ior explain` says why", route.Some(names))
 	}
 }
 
 func listed(run *simulate.Run, state *simulate.State, r *route.Route, only string) Listed {
-	e := admission.ExposureOf(r, admission.HostsOf(state.Routers, r)[0])
+	e := simulate.ExposureOf(r, simulate.HostsOf(state.Routers, r)[0])
 	row := Listed{
 		Host: e.Host, Path: e.Path, Namespace: r.Namespace, Name: r.Name, Service: route.ServiceOf(r).Name,
 		Source: sourceOf(run, r), Routers: []string{}, Admission: map[string]string{},
@@ -146,7 +145,7 @@ func listed(run *simulate.Run, state *simulate.State, r *route.Route, only strin
 	}
 	// The state that is nearest to being served wins.
 	row.State = NoRouter
-	for _, candidate := range append([]string{string(admission.Admitted), planned, simulate.Pending}, sets.List(states)...) {
+	for _, candidate := range append([]string{string(simulate.Admitted), planned, simulate.Pending}, sets.List(states)...) {
 		if states.Has(candidate) {
 			row.State = candidate
 			break
@@ -174,7 +173,7 @@ var ListFormats = map[string]func(io.Writer, Listing) error{
 	"table": func(w io.Writer, l Listing) error { return writeListing(w, l, false) },
 	"wide":  func(w io.Writer, l Listing) error { return writeListing(w, l, true) },
 	"json": func(w io.Writer, l Listing) error {
-		text, err := output.JSON(l, "")
+		text, err := explain.JSON(l, "")
 		if err == nil {
 			_, err = fmt.Fprintf(w, "%s\n", text)
 		}
@@ -183,7 +182,7 @@ var ListFormats = map[string]func(io.Writer, Listing) error{
 }
 
 func writeListing(w io.Writer, listing Listing, wide bool) error {
-	t, columns := output.NewTable(w), 6
+	t, columns := explain.NewTable(w), 6
 	if wide {
 		columns = 8
 	}

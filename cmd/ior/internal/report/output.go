@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/integer"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -27,7 +27,7 @@ func writeJSON(w io.Writer, report Report) error {
 	const routesKey, indent, batch = "\n  \"routes\": [", "    ", 64
 	routes := report.Routes
 	report.Routes = []Route{}
-	frame, err := output.JSON(report, "")
+	frame, err := explain.JSON(report, "")
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func writeJSON(w io.Writer, report Report) error {
 		if i%batch == 0 {
 			next := routes[i:]
 			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), integer.IntMin(len(next), batch), func(j int) {
-				texts[j], errs[j] = output.JSON(next[j], indent)
+				texts[j], errs[j] = explain.JSON(next[j], indent)
 			})
 		}
 		if err := errs[i%batch]; err != nil {
@@ -71,7 +71,7 @@ func writeRoutes(w io.Writer, report Report) error {
 		if r.Result == nil || r.Result != last[r.key()] {
 			continue
 		}
-		if err := output.WriteManifest(w, r.Result); err != nil {
+		if err := WriteManifest(w, r.Result); err != nil {
 			return err
 		}
 	}

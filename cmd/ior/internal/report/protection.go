@@ -9,30 +9,29 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // admitted holds the verdicts that admit a Route, by host.
-type admitted map[string][]*admission.Verdict
+type admitted map[string][]*simulate.Verdict
 
 // site is what one router serves for one host.
 type site struct {
 	routes    []*route.Route
-	exposures []admission.Exposure
+	exposures []simulate.Exposure
 }
 
 // sitesOf returns each router's Routes for host, with those of the wildcard over it.
 func (a admitted) sitesOf(host string) map[string]*site {
 	sites := map[string]*site{}
-	for _, name := range sets.List(sets.New(host, admission.WildcardOver(host))) {
+	for _, name := range sets.List(sets.New(host, simulate.WildcardOver(host))) {
 		for _, v := range a[name] {
 			if sites[v.Router] == nil {
 				sites[v.Router] = &site{}
 			}
 			s := sites[v.Router]
-			s.routes, s.exposures = append(s.routes, v.Route), append(s.exposures, admission.ExposureOf(v.Route, name))
+			s.routes, s.exposures = append(s.routes, v.Route), append(s.exposures, simulate.ExposureOf(v.Route, name))
 		}
 	}
 	return sites
@@ -75,7 +74,7 @@ func lossesOnRouters(was, is map[string]*site) (all []loss) {
 }
 
 // sameProtection spares most hosts the decoding of their Routes.
-func sameProtection(before, after []*admission.Verdict) bool {
+func sameProtection(before, after []*simulate.Verdict) bool {
 	same := len(before) == len(after)
 	for i := 0; same && i < len(before); i++ {
 		was, is := before[i].Route, after[i].Route
@@ -95,7 +94,7 @@ type loss struct {
 // target is the Route that a request reaches.
 type target struct {
 	*route.Route
-	admission.Exposure
+	simulate.Exposure
 }
 
 // entrance is what becomes of the requests for one path. A scheme that reaches no Route has nil.
@@ -105,10 +104,10 @@ type entrance struct {
 }
 
 func (s *site) entrance(path string) (e entrance) {
-	if i, _ := admission.Choose(s.exposures, admission.Request{Secure: true, Path: path}); i >= 0 {
+	if i, _ := simulate.Choose(s.exposures, simulate.Request{Secure: true, Path: path}); i >= 0 {
 		e.secure = &target{s.routes[i], s.exposures[i]}
 	}
-	i, redirected := admission.Choose(s.exposures, admission.Request{Path: path})
+	i, redirected := simulate.Choose(s.exposures, simulate.Request{Path: path})
 	if e.redirected = redirected; i >= 0 && !redirected {
 		e.plain = &target{s.routes[i], s.exposures[i]}
 	}
@@ -175,13 +174,13 @@ func allowlistLosses(was, is entrance) (all []loss) {
 		}
 		text := " would lose its allowlist"
 		if to.Allowlist.Ignored {
-			text += ", as " + admission.WhyIgnored
+			text += ", as " + simulate.WhyIgnored
 		} else if len(to.Allowlist.Ranges) > 0 {
 			beyond := to.Allowlist.Beyond(from.Allowlist).Strings()
 			if len(beyond) == 0 {
 				continue
 			}
-			text = fmt.Sprintf(" would take addresses in %s that its allowlist refuses now", output.Some(beyond))
+			text = fmt.Sprintf(" would take addresses in %s that its allowlist refuses now", route.Some(beyond))
 		}
 		all = append(all, loss{from.Route, to.Route, text})
 	}

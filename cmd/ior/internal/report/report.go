@@ -2,7 +2,6 @@
 package report
 
 import (
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -32,10 +31,10 @@ type Route struct {
 	Name      string       `json:"name"`
 	Source    simulate.Ref `json:"source"`
 	// Host is the Gateway's host as written, or else the Route's.
-	Host        string       `json:"host,omitempty"`
-	Reason      string       `json:"reason,omitempty"`
-	Labels      []Label      `json:"labels"`
-	Annotations []Annotation `json:"annotations,omitempty"`
+	Host        string                `json:"host,omitempty"`
+	Reason      string                `json:"reason,omitempty"`
+	Labels      []simulate.Label      `json:"labels"`
+	Annotations []simulate.Annotation `json:"annotations,omitempty"`
 	// OtherChanges names the annotations, spec fields, owners and status that an update changes.
 	OtherChanges []string `json:"otherChanges,omitempty"`
 	// Routers is set if any IngressController is known.
@@ -51,7 +50,7 @@ type Routers struct {
 	Before []string `json:"before"`
 	After  []string `json:"after"`
 	// Admission holds the answer of each router in After.
-	Admission map[string]admission.Outcome `json:"admission"`
+	Admission map[string]simulate.Outcome `json:"admission"`
 }
 
 // Finding is something that the reader should know before going ahead.

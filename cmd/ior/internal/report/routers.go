@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -48,7 +47,7 @@ func (b *builder) setRouters(r *Route, change route.Change) {
 	}
 	r.Routers = &Routers{
 		Before: sets.List(b.Before.Routers.Selecting(b.predecessor(change))), After: sets.List(b.After.Routers.Selecting(change.After)),
-		Admission: map[string]admission.Outcome{},
+		Admission: map[string]simulate.Outcome{},
 	}
 	if change.After != nil {
 		for _, verdict := range b.After.Verdicts()[change.After.Key()] {
@@ -74,7 +73,7 @@ func (b *builder) checkRouters(plan *simulate.Plan, change route.Change) {
 	}
 	var rejections []string
 	for _, v := range verdicts {
-		if v.Outcome() != admission.Admitted {
+		if v.Outcome() != simulate.Admitted {
 			rejections = append(rejections, fmt.Sprintf("router %s would reject %s (%s): %s", v.Router, v.Address, v.Outcome(), v.Why()))
 		}
 	}

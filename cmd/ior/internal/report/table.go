@@ -6,7 +6,8 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
@@ -18,17 +19,17 @@ const maxRoutes, maxFindings = 10, 5
 
 const seeWide = "-o wide shows all"
 
-type table struct{ output.Table }
+type table struct{ explain.Table }
 
 // WriteFindings prints the findings as the short table does.
 func WriteFindings(w io.Writer, report Report) {
-	t := table{output.NewTable(w)}
+	t := table{explain.NewTable(w)}
 	t.findings(report.Findings, false)
 	_ = t.Flush()
 }
 
 func writeTable(w io.Writer, report Report, wide bool) error {
-	t := table{output.NewTable(w)}
+	t := table{explain.NewTable(w)}
 	t.routes(report.Routes, wide)
 	t.findings(report.Findings, wide)
 
@@ -87,23 +88,23 @@ func (t table) routes(all []Route, wide bool) {
 }
 
 // notable reports whether a key earns a row when there are many Routes.
-func notable(r Route, f Fate) bool {
-	return f.State == Withheld || f.State == Held || f.Change != "" && r.Action != route.Create
+func notable(r Route, f simulate.KeyOutcome) bool {
+	return f.State == simulate.Withheld || f.State == simulate.Held || f.Change != "" && r.Action != route.Create
 }
 
 // signature is the same for Routes that change in the same way, whatever their labels' values.
 func signature(r Route) string {
 	parts := append([]string{string(r.Action), r.Source.Kind, r.Reason, fmt.Sprint(r.Routers)}, r.OtherChanges...)
-	add := func(f Fate) {
+	add := func(f simulate.KeyOutcome) {
 		if notable(r, f) {
 			parts = append(parts, f.Key, string(f.Change), string(f.Rule))
 		}
 	}
 	for _, l := range r.Labels {
-		add(l.Fate)
+		add(l.KeyOutcome)
 	}
 	for _, a := range r.Annotations {
-		add(a.Fate)
+		add(a.KeyOutcome)
 	}
 	return strings.Join(parts, "\n")
 }
@@ -121,27 +122,27 @@ func (t table) route(r Route, everyKey bool) {
 	explained := len(r.OtherChanges) > 0
 	for _, l := range r.Labels {
 		explained = explained || l.Change != ""
-		if everyKey || notable(r, l.Fate) {
+		if everyKey || notable(r, l.KeyOutcome) {
 			t.detail(l.Cells())
 		}
 	}
 	shown := map[string]bool{}
 	for _, a := range r.Annotations {
-		if everyKey || notable(r, a.Fate) {
+		if everyKey || notable(r, a.KeyOutcome) {
 			t.detail(a.Cells())
 			shown[annotationChange(a.Key)] = a.Change != ""
 		}
 	}
 	for _, other := range r.OtherChanges {
 		if !shown[other] {
-			t.detail(Mark(labelsync.Updated)+other, "changed")
+			t.detail(simulate.Mark(labelsync.Updated)+other, "changed")
 		}
 	}
 	if r.Action == route.Update && !explained {
-		t.detail(Mark(labelsync.Updated)+"ownership record", "changed")
+		t.detail(simulate.Mark(labelsync.Updated)+"ownership record", "changed")
 	}
 	if r.Action == route.Create && r.Routers != nil {
-		t.detail(Mark("")+"routers", orNone(strings.Join(r.Routers.After, ", ")))
+		t.detail(simulate.Mark("")+"routers", orNone(strings.Join(r.Routers.After, ", ")))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 // claim is a tool's hold on a Route.
 type claim struct {
-	Tracker
+	simulate.Tracker
 	keys sets.Set[string]
 	// harmless is set if the keys are only annotations, by which the tool deletes nothing.
 	harmless bool

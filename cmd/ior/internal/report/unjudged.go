@@ -45,7 +45,7 @@ func (b *builder) checkMove(source *simulate.Ref, before, after *route.Route) {
 func (b *builder) changedGuards(before, after *route.Route) sets.Set[string] {
 	changed := differing(before.Labels, after.Labels)
 	for key := range changed {
-		if route.IsOwnLabel(key) || b.Trackers.ofLabel(key) != "" {
+		if route.IsOwnLabel(key) || b.Trackers.OfLabel(key) != "" {
 			changed.Delete(key)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -28,10 +27,10 @@ type Answer struct {
 }
 
 // Admits reports whether the router serves the Route.
-func (a Answer) Admits() bool { return a.Reason == string(admission.Admitted) }
+func (a Answer) Admits() bool { return a.Reason == string(Admitted) }
 
 // predictable holds the reasons that follow from the Routes and the routers' settings alone.
-var predictable = sets.New(admission.Admitted, admission.HostAlreadyClaimed, admission.RouteNotAdmitted)
+var predictable = sets.New(Admitted, HostAlreadyClaimed, RouteNotAdmitted)
 
 // Answers returns the routers' verdicts on one of state's Routes, in the order of their names. What a router has said
 // in the status wins over a prediction. Unless the Route is as it was stored, that goes only for a rejection which
@@ -40,7 +39,7 @@ func (r *Run) Answers(state *State, of *route.Route, stored bool) []Answer {
 	answers := map[string]Answer{}
 	for _, entry := range route.StatusOf(of).Ingress {
 		a, answered := answerIn(entry, of)
-		if answered && !state.Routers.HasLeft(of, a.Router) && (stored || !predictable.Has(admission.Outcome(a.Reason))) {
+		if answered && !state.Routers.HasLeft(of, a.Router) && (stored || !predictable.Has(Outcome(a.Reason))) {
 			answers[a.Router] = a
 		}
 	}
@@ -102,14 +101,14 @@ func (r *Run) explained(said, predicted Answer) Answer {
 
 // answerIn returns false for a status entry without a verdict, or with one on an earlier host.
 func answerIn(entry routev1.RouteIngress, r *route.Route) (Answer, bool) {
-	a := Answer{Router: entry.RouterName, Reason: string(admission.Admitted)}
+	a := Answer{Router: entry.RouterName, Reason: string(Admitted)}
 	if host := route.SpecOf(r).Host; entry.Host != "" && host != "" && entry.Host != host {
 		return a, false
 	}
 	if rejection := route.Rejection(entry); rejection != nil {
 		a.Reason, a.Cause = fmt.Sprintf("%.64s", rejection.Reason), fmt.Sprintf("%.300s", rejection.Message)
 		if a.Reason == "" || a.Admits() || a.Reason == Pending {
-			a.Reason = string(admission.RouteNotAdmitted)
+			a.Reason = string(RouteNotAdmitted)
 		}
 		a.Remedy = "correct what the router names"
 		return a, true

@@ -3,7 +3,6 @@ package simulate
 import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -23,7 +22,7 @@ func (r *Run) gatewayAPI() gatewayKind {
 	}
 	if len(unmanaged) > 0 {
 		r.Note(`a Gateway API Gateway gets Routes only with the annotation %s: "true", which is not on %s`,
-			gateway.ManageRouteAnnotation, output.Some(unmanaged))
+			gateway.ManageRouteAnnotation, route.Some(unmanaged))
 	}
 	return gatewayKind{
 		generator: route.ByGatewayAPI, meshes: r.Meshes.GatewayAPI(), group: gatewayapi.Group,

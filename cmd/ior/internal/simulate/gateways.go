@@ -4,7 +4,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
@@ -54,7 +53,7 @@ func (r *Run) planGateways(kind gatewayKind) {
 		plans = append(plans, p)
 	}
 	if len(inNoMesh) > 0 && !r.Live {
-		r.Note("Gateways that are in none of the meshes among the files are left out (%s); --all-namespaces includes them", output.Some(inNoMesh))
+		r.Note("Gateways that are in none of the meshes among the files are left out (%s); --all-namespaces includes them", route.Some(inNoMesh))
 	}
 
 	pending := batch{run: r, heirs: heirsAmong(plans)}

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
@@ -29,7 +28,7 @@ const (
 
 // IngressPath is one path of a rule of an Ingress.
 type IngressPath struct {
-	admission.Address
+	Address
 	// Refusal says why OpenShift makes no Route for it. If it is nil, spec is that Route's.
 	Refusal *route.Warning
 	spec    routev1.RouteSpec
@@ -48,13 +47,13 @@ func (r *Run) PathsOf(in *networkingv1.Ingress) (paths []IngressPath) {
 		}
 		if rule.HTTP == nil || len(rule.HTTP.Paths) == 0 {
 			paths = append(paths, IngressPath{
-				Address: admission.Address{Host: rule.Host},
+				Address: Address{Host: rule.Host},
 				Refusal: refusal("give the rule a path, since OpenShift does not use defaultBackend", "its rule has no path"),
 			})
 			continue
 		}
 		for _, path := range rule.HTTP.Paths {
-			p := IngressPath{Address: admission.Address{Host: rule.Host, Path: path.Path}, Refusal: otherClass}
+			p := IngressPath{Address: Address{Host: rule.Host, Path: path.Path}, Refusal: otherClass}
 			if otherClass == nil {
 				p.spec, p.Refusal = r.specFor(in, rule.Host, path)
 			}
@@ -215,9 +214,9 @@ func (r *Run) convertIngresses(assume bool) {
 // convert replaces existing with the Routes for in's paths. One that stays keeps its labels, which OpenShift copies once.
 func (r *Run) convert(in *networkingv1.Ingress, existing []*route.Route) {
 	owners := []metav1.OwnerReference{*metav1.NewControllerRef(in, networkingv1.SchemeGroupVersion.WithKind("Ingress"))}
-	byAddress := map[admission.Address]*route.Route{}
+	byAddress := map[Address]*route.Route{}
 	for _, old := range existing {
-		byAddress[admission.AddressOf(r.After.Routers, old)], owners = old, old.OwnerReferences
+		byAddress[AddressOf(r.After.Routers, old)], owners = old, old.OwnerReferences
 		delete(r.After.Routes, old.Key())
 	}
 	for _, path := range r.PathsOf(in) {

@@ -5,7 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/admission"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -22,7 +21,7 @@ type State struct {
 	created []key
 
 	predicted sync.Once
-	verdicts  admission.Verdicts
+	verdicts  Verdicts
 }
 
 func newState(o *input.Objects) *State {
@@ -63,12 +62,12 @@ func (s *State) RoutersAssumed() bool { return len(s.Routers.Routers) == 0 }
 
 // Verdicts returns what the routers make of each Route. Do not modify the result.
 // It is safe for concurrent use.
-func (s *State) Verdicts() admission.Verdicts {
+func (s *State) Verdicts() Verdicts {
 	s.predicted.Do(func() { s.verdicts = s.predict() })
 	return s.verdicts
 }
 
-func (s *State) predict() admission.Verdicts {
+func (s *State) predict() Verdicts {
 	position := make(map[key]int, len(s.created))
 	for i, name := range s.created {
 		position[name] = i
@@ -88,7 +87,7 @@ func (s *State) predict() admission.Verdicts {
 	if s.RoutersAssumed() {
 		set = &routers.Set{Routers: map[string]routers.Router{"default": routers.Default()}}
 	}
-	return admission.Predict(set, existing, created)
+	return Predict(set, existing, created)
 }
 
 // NoteRouters notes what the verdicts on routes had to assume.

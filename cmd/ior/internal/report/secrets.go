@@ -1,4 +1,4 @@
-package output
+package report
 
 import (
 	"bytes"
@@ -8,24 +8,22 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// Redacted stands for a private key, or for an annotation that may hold one.
-const Redacted = "REDACTED"
-
-// Redact returns r without its private key. It does not modify r.
-func Redact(r *route.Route) *route.Route {
+// redact returns r without its private key. It does not modify r.
+func redact(r *route.Route) *route.Route {
 	redacted := *r
 	if hasKey(r) {
 		spec := route.EditSpec(r.Spec)
-		spec.SetString(Redacted, "tls", "key")
+		spec.SetString(input.Redacted, "tls", "key")
 		redacted.Spec = spec.JSON()
 	}
-	if secret := SecretAnnotations(r); len(secret) > 0 {
+	if secret := secretAnnotations(r); len(secret) > 0 {
 		redacted.Annotations = labels.Merge(r.Annotations, nil)
 		for _, name := range secret {
-			redacted.Annotations[name] = Redacted
+			redacted.Annotations[name] = input.Redacted
 		}
 	}
 	return &redacted
@@ -46,8 +44,8 @@ var appliedKey = regexp.MustCompile(`(?s)"tls"\s*:.*"key"\s*:`)
 // compressedManifest is where Fleet keeps the manifest, in a form that cannot be searched.
 const compressedManifest = "objectset.rio.cattle.io/applied"
 
-// SecretAnnotations returns, in no order, the annotations of r that may hold a private key.
-func SecretAnnotations(r *route.Route) (names []string) {
+// secretAnnotations returns, in no order, the annotations of r that may hold a private key.
+func secretAnnotations(r *route.Route) (names []string) {
 	key := keyOf(r)
 	for name, value := range r.Annotations {
 		if route.IsOwnAnnotation(name) {

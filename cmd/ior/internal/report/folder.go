@@ -1,4 +1,4 @@
-package export
+package report
 
 import (
 	"bytes"
@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -51,7 +50,7 @@ func WriteFolder(dir string, manifests []*route.Route) error {
 	}
 	for i, manifest := range manifests {
 		var text bytes.Buffer
-		if err := output.WriteManifest(&text, manifest); err != nil {
+		if err := WriteManifest(&text, manifest); err != nil {
 			return err
 		}
 		if err := replaceFile(dir, names[i], text.Bytes()); err != nil {

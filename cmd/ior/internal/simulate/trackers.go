@@ -1,4 +1,4 @@
-package report
+package simulate
 
 import (
 	"fmt"
@@ -43,7 +43,7 @@ func (t Trackers) With(labels []string) (Trackers, error) {
 		if key = strings.TrimSpace(key); len(validation.IsQualifiedName(key)) > 0 {
 			return nil, fmt.Errorf("%.100q is not a label key", key)
 		}
-		if t.ofLabel(key) == "" {
+		if t.OfLabel(key) == "" {
 			keys = append(keys, key)
 		}
 	}
@@ -58,7 +58,8 @@ func (t Tracker) HasLabel(key string) bool { return !t.labels.Decide(key).Copy }
 // HasAnnotation reports whether key is one of the tool's annotations.
 func (t Tracker) HasAnnotation(key string) bool { return !t.annotations.Decide(key).Copy }
 
-func (t Trackers) ofLabel(key string) string {
+// OfLabel names the tool that tracks by a label, or returns "".
+func (t Trackers) OfLabel(key string) string {
 	for _, tracker := range t {
 		if tracker.HasLabel(key) && tracker.Custom {
 			return "custom"

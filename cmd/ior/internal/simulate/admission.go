@@ -1,9 +1,4 @@
-// Package admission predicts which Routes OpenShift's routers admit.
-//
-// A router takes the Routes that it selects, oldest first, and gives each host
-// and path to the first that asks. This is the state that a router reaches when
-// it starts. Certificates, which a router also checks, are not looked at.
-package admission
+package simulate
 
 import (
 	"context"
@@ -20,6 +15,12 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
+
+// This file predicts which Routes OpenShift's routers admit.
+//
+// A router takes the Routes that it selects, oldest first, and gives each host
+// and path to the first that asks. This is the state that a router reaches when
+// it starts. Certificates, which a router also checks, are not looked at.
 
 // Outcome is a router's answer, in the words of a Route's status.
 type Outcome string

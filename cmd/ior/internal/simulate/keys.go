@@ -1,4 +1,4 @@
-package report
+package simulate
 
 import (
 	"fmt"
@@ -10,10 +10,10 @@ import (
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
-// Fate is what becomes of one key of the source or the Route.
-type Fate struct {
-	Key   string `json:"key"`
-	State State  `json:"state"`
+// KeyOutcome is what becomes of one key of the source or the Route.
+type KeyOutcome struct {
+	Key   string   `json:"key"`
+	State KeyState `json:"state"`
 	// Change is set if the write adds, updates or removes the key.
 	Change labelsync.Op `json:"change,omitempty"`
 	// Rule and Pattern are set if the policy or the Gateway keeps the key off the Route.
@@ -24,44 +24,44 @@ type Fate struct {
 }
 
 // Annotation has no value, since one can be large or hold a private key.
-type Annotation struct{ Fate }
+type Annotation struct{ KeyOutcome }
 
-// Label is a Fate with its value.
+// Label is a KeyOutcome with its value.
 type Label struct {
-	Fate
+	KeyOutcome
 	Value string `json:"value"`
 	// Previous is the value that an update replaces.
 	Previous *string `json:"previous,omitempty"`
 }
 
-// State says why a key is or is not on the Route afterwards.
-type State string
+// KeyState says why a key is or is not on the Route afterwards.
+type KeyState string
 
 // The states.
 const (
-	Copied   State = "copied"
-	Withheld State = "withheld"
-	Removed  State = "removed"
+	Copied   KeyState = "copied"
+	Withheld KeyState = "withheld"
+	Removed  KeyState = "removed"
 	// Held labels are withheld, but stay so that the Route enters no other router.
-	Held State = "held"
+	Held KeyState = "held"
 	// Foreign keys are someone else's, and are kept.
-	Foreign State = "foreign"
+	Foreign KeyState = "foreign"
 	// Kept keys are on a Route that the controller leaves alone.
-	Kept State = "kept"
+	Kept KeyState = "kept"
 )
 
 // Labels returns the fates of a change's labels, in order. offered are the
 // source's labels, and withheld is from its plan.
 func Labels(change route.Change, offered map[string]string, withheld map[string]labelsync.Decision, trackers Trackers) []Label {
-	m := merge{after: change.After.Labels, copied: change.Copied, withheld: withheld, isOwn: route.IsOwnLabel, leftAlone: isLeftAlone(change)}
+	m := keyChange{after: change.After.Labels, copied: change.Copied, withheld: withheld, isOwn: route.IsOwnLabel, leftAlone: isLeftAlone(change)}
 	if change.Before != nil {
 		m.before = change.Before.Labels
 	}
 	keys := m.fates(offered)
 	labels := make([]Label, len(keys))
 	for i, k := range keys {
-		k.Tool = trackers.ofLabel(k.Key)
-		labels[i] = Label{Fate: k, Value: m.after[k.Key]}
+		k.Tool = trackers.OfLabel(k.Key)
+		labels[i] = Label{KeyOutcome: k, Value: m.after[k.Key]}
 		switch old := m.before[k.Key]; {
 		case k.State == Withheld:
 			labels[i].Value = offered[k.Key]
@@ -79,7 +79,7 @@ func Annotations(change route.Change, offered map[string]string, withheld map[st
 	if route.Generator(change.After) == "" {
 		return nil
 	}
-	m := merge{after: change.After.Annotations, copied: change.CopiedAnnotations, withheld: withheld, isOwn: route.IsOwnAnnotation, leftAlone: isLeftAlone(change)}
+	m := keyChange{after: change.After.Annotations, copied: change.CopiedAnnotations, withheld: withheld, isOwn: route.IsOwnAnnotation, leftAlone: isLeftAlone(change)}
 	if change.Before != nil {
 		m.before = change.Before.Annotations
 	}
@@ -94,8 +94,8 @@ func isLeftAlone(change route.Change) bool {
 	return change.Cause == route.CauseOptedOut || change.Cause == route.CauseReleased || change.Cause == route.CauseTerminating
 }
 
-// merge is what a change does to a Route's labels, or to its annotations.
-type merge struct {
+// keyChange is what a change does to a Route's labels, or to its annotations.
+type keyChange struct {
 	before, after map[string]string
 	copied        labelsync.Record
 	withheld      map[string]labelsync.Decision
@@ -103,7 +103,7 @@ type merge struct {
 	leftAlone     bool
 }
 
-func (m merge) fates(offered map[string]string) (fates []Fate) {
+func (m keyChange) fates(offered map[string]string) (fates []KeyOutcome) {
 	keys := sets.KeySet(m.after)
 	for _, more := range []map[string]string{m.before, offered} {
 		for key := range more {
@@ -119,11 +119,11 @@ func (m merge) fates(offered map[string]string) (fates []Fate) {
 }
 
 // fate has no State for a key that needs no explaining.
-func (m merge) fate(key string) Fate {
+func (m keyChange) fate(key string) KeyOutcome {
 	old, had := m.before[key]
 	value, has := m.after[key]
 	decision, withheld := m.withheld[key]
-	k := Fate{Key: key, Rule: decision.Rule, Pattern: decision.Pattern}
+	k := KeyOutcome{Key: key, Rule: decision.Rule, Pattern: decision.Pattern}
 	switch copied := has && m.copied.Has(key); {
 	case withheld && m.isOwn(key):
 		k.State = Withheld
@@ -168,7 +168,7 @@ func (a Annotation) Cells() (what, why string) {
 	return Mark(a.Change) + "annotation " + a.Key, a.describe("copyAnnotations", gateway.ExcludeAnnotationsAnnotation)
 }
 
-func (k Fate) describe(block, gatewayList string) string {
+func (k KeyOutcome) describe(block, gatewayList string) string {
 	switch k.State {
 	case Foreign:
 		return "foreign, kept"

@@ -1,6 +1,4 @@
-// Package export turns generated Routes into manifests for Git. Applying one
-// releases the Route: it keeps its UID, and the controller leaves it alone.
-package export
+package report
 
 import (
 	"bytes"
@@ -10,14 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/output"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
 // Manifests returns a manifest for each Route that a Gateway has once run's
-// plans are carried out. It notes on run what it leaves out.
+// plans are carried out. It notes on run what it leaves out. Applying a manifest
+// releases the Route: it keeps its UID, and the controller leaves it alone.
 func Manifests(run *simulate.Run) []*route.Route {
 	var manifests []*route.Route
 	var unpinned, altered []string
@@ -41,7 +39,7 @@ func Manifests(run *simulate.Run) []*route.Route {
 			manifests = append(manifests, manifest)
 			if keys := dropUnfitAnnotations(manifest); len(keys) > 0 {
 				run.Note("the manifest of Route %s leaves out the annotations that kustomize would refuse or change (%s); "+
-					"applying it keeps them, but a Route that is made anew from it lacks them", r.Key(), output.Some(keys))
+					"applying it keeps them, but a Route that is made anew from it lacks them", r.Key(), route.Some(keys))
 			}
 			if len(removed) > 0 {
 				run.Note("the manifest of Route %s leaves out its key and certificates (%s); applying it keeps them, but a Route that is made anew from it lacks them",
@@ -56,11 +54,11 @@ func Manifests(run *simulate.Run) []*route.Route {
 		}
 	}
 	if len(unpinned) > 0 {
-		run.Note("OpenShift has not yet generated a host for Route %s, so none is pinned; export from the cluster to get it", output.Some(unpinned))
+		run.Note("OpenShift has not yet generated a host for Route %s, so none is pinned; export from the cluster to get it", route.Some(unpinned))
 	}
 	if len(altered) > 0 {
 		run.Note("Route %s is exported as the controller would make it, which is not as it is now; "+
-			"check that the policy and flags are the controller's, and see `ior plan`", output.Some(altered))
+			"check that the policy and flags are the controller's, and see `ior plan`", route.Some(altered))
 	}
 	if len(manifests) == 0 {
 		run.Note("no Gateway has a Route to export")
@@ -102,7 +100,7 @@ func release(r *route.Route) (manifest *route.Route, removed []string) {
 		}
 	}
 	manifest.Spec = spec.JSON()
-	for _, key := range sets.List(sets.New(output.SecretAnnotations(r)...)) {
+	for _, key := range sets.List(sets.New(secretAnnotations(r)...)) {
 		if _, kept := manifest.Annotations[key]; kept {
 			delete(manifest.Annotations, key)
 			removed = append(removed, "annotation "+key)

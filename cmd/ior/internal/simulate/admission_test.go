@@ -1,4 +1,4 @@
-package admission
+package simulate
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package admission
+package simulate
 
 import (
 	"github.com/maistra/ior-labelsync/internal/route"
