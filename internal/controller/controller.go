@@ -74,8 +74,6 @@ type Config struct {
 	ReadMeshes func(context.Context) (scope.Found, error)
 	// Namespaces, if set, limits the mesh to the namespaces that match SetSelectors.
 	Namespaces kube.Informer
-	// StoreNamespace is where the additions to Routes are stored. Without it, they last as long as the process.
-	StoreNamespace string
 	// Routers may be nil.
 	Routers routers.Reader
 }
@@ -88,6 +86,7 @@ type Controller struct {
 	mesh       *namespaceStates
 	departures *departures
 	store      *store.Store
+	rules      *ruleWatch
 	graces     graces
 	// deletedGateways has the Gateways that left the cache within restoreGrace.
 	deletedGateways *utilcache.Expiring
@@ -114,8 +113,8 @@ func New(config Config) (*Controller, error) {
 	}
 	c.deletedGateways = utilcache.NewExpiringWithClock(c.engine.Clock)
 	c.store = store.New(store.Config{
-		Client: config.Client, Namespace: config.StoreNamespace, Generator: config.Kind.Generator(), Clock: c.engine.Clock, Log: c.engine.Log,
-		Exists: func(name key) bool { return c.engine.Routes.Get(name) != nil }, Gateways: config.Kind.Gateways,
+		Client: config.ConfigMaps, Generator: config.Kind.Generator(), Clock: c.engine.Clock, Log: c.engine.Log,
+		Route: c.engine.Routes.Get, Gateways: config.Kind.Gateways, Changed: c.engine.EnqueueBacklog,
 	})
 	if err := config.Kind.Watch(c.engine.Caches, c.seen); err != nil {
 		return nil, err
@@ -152,7 +151,11 @@ func (c *Controller) Run(ctx context.Context) {
 }
 
 // HasSynced reports whether the informers have synced, whether or not Run is running.
-func (c *Controller) HasSynced() bool { return len(c.engine.Caches.Unsynced()) == 0 }
+func (c *Controller) HasSynced() bool {
+	return len(c.engine.Caches.Unsynced()) == 0 && c.rulesAnswered()
+}
 
 // WaitForSync returns true once they have, or false if ctx ends first.
-func (c *Controller) WaitForSync(ctx context.Context) bool { return c.engine.Caches.WaitForSync(ctx) }
+func (c *Controller) WaitForSync(ctx context.Context) bool {
+	return c.engine.Caches.WaitForSync(ctx) && kube.WaitUntil(ctx.Done(), c.rulesAnswered)
+}

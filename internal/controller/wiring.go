@@ -23,7 +23,7 @@ type WiringConfig struct {
 	Log     logr.Logger
 	Metrics prometheus.Registerer
 	Workers int
-	// StoreNamespace is the process's own namespace, for Config.StoreNamespace.
+	// StoreNamespace is the process's own namespace, which holds the store and the host rules.
 	StoreNamespace string
 	// Routers has IngressControllers read. RoutersOff is how a user of this process turns that off.
 	Routers    bool
@@ -43,6 +43,8 @@ type Wiring struct {
 	routers        *routerWatch
 	routersChanged []func(namespace string)
 	controllers    []*Controller
+	// rules is nil if there is no controller of Gateways.
+	rules *ruleWatch
 }
 
 // NewWiring makes no request.
@@ -77,6 +79,7 @@ func (w *Wiring) Options(fence *kube.Fence) (engine.Options, error) {
 	events, eventsErr := typedcorev1.NewForConfig(config)
 	return engine.Options{
 		Client: client, Events: events, Routes: w.routes, Log: w.config.Log, Metrics: w.config.Metrics, Workers: w.config.Workers,
+		ConfigMaps: events.ConfigMaps(w.config.StoreNamespace),
 	}, errors.Join(clientErr, eventsErr)
 }
 
@@ -115,17 +118,20 @@ func (w *Wiring) Istio(client dynamic.Interface) (Kind, *kube.NamespacedInformer
 	return Istio(client, gateways, services, pods), gateways, errors.Join(gatewaysErr, servicesErr, podsErr)
 }
 
-// New is the package's New, for a controller that follows SetNamespaces. It fills in the routers and the store.
+// New is the package's New, for a controller that follows SetNamespaces. It fills in the routers and the rules.
 func (w *Wiring) New(config Config) (*Controller, error) {
 	var c *Controller
 	config.Routers = w.Routers(func(namespace string) { c.routersChanged(namespace) })
-	config.StoreNamespace = w.config.StoreNamespace
 	// The informers are shared, so SetNamespaces points them once every controller has heard.
 	config.WatchNamespaces = func([]string) {}
 	c, err := New(config)
+	if err == nil && w.rules == nil {
+		w.rules, err = newRuleWatch(w.config)
+	}
 	if err != nil {
 		return nil, err
 	}
+	c.rules = w.rules
 	w.controllers = append(w.controllers, c)
 	return c, nil
 }
@@ -147,6 +153,9 @@ func (w *Wiring) Run(ctx context.Context) {
 	running.StartWithChannel(ctx.Done(), w.unscoped.Run)
 	if w.routers != nil {
 		running.StartWithContext(ctx, w.routers.Run)
+	}
+	if w.rules != nil {
+		w.rules.run(ctx, w.controllers)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/internal/controller"
@@ -53,7 +54,8 @@ func TestMaistrasSharedInformersFit(t *testing.T) {
 		client, err := kube.Connect(f.REST())
 		must(t, err)
 		c, err := controller.New(controller.Config{
-			Options: engine.Options{Client: client, Routes: shared(f, set, route.Resource, route.FromUnstructured), Log: f.Log},
+			Options: engine.Options{Client: client, Routes: shared(f, set, route.Resource, route.FromUnstructured), Log: f.Log,
+				ConfigMaps: typedcorev1.NewForConfigOrDie(f.REST()).ConfigMaps("ior-system")},
 			Kind: controller.Istio(client, shared(f, set, gateway.IstioResource, typedGateway),
 				shared(f, set, kube.Services, gateway.ServiceFromUnstructured), shared(f, set, kube.Pods, kube.DocumentFromUnstructured)),
 			Trusted: planner.Trusted(nil, ""), WatchNamespaces: set.SetNamespaces,

@@ -16,6 +16,8 @@ type Options struct {
 	Routes kube.Informer
 	// Events receives Warning Events. Without it, warnings are only logged.
 	Events corev1.EventsGetter
+	// ConfigMaps has those of the process's own namespace, for the store. The controller of Ingresses needs none.
+	ConfigMaps corev1.ConfigMapInterface
 	// Log defaults to klog.
 	Log logr.Logger
 	// Metrics, if set, receives the controller's metrics.

@@ -47,6 +47,7 @@ func (s *storage) version() int { return firstVersion + len(s.history) }
 func (s *storage) stamp(k key, u *unstructured.Unstructured) *unstructured.Unstructured {
 	u = u.DeepCopy()
 	u.SetAPIVersion(k.resource.GroupVersion().String())
+	u.SetNamespace(k.namespace)
 	old := s.objects[k]
 	if old == nil {
 		if u.GetUID() == "" {

@@ -4,132 +4,117 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"sort"
+	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// Every later release must read this format. testdata/released/store.yaml has a sample of it.
+// Format 1 has one ConfigMap for each pair of namespaces. Format 2 spreads the same document over as many as 256, by
+// the first byte of the SHA-256 of each host. Every later release must read both: testdata/released has the samples.
 const (
-	// Label marks the store's ConfigMaps. Its value is the version of their format.
-	Label         = "maistra.io/ior-store"
-	formatVersion = "1"
+	// NamePrefix starts the name of each of the store's ConfigMaps.
+	NamePrefix = "ior-hosts-"
+	// label marks them for people and their tools. Its value is the format.
+	label = "maistra.io/ior-store"
 	// dataKey holds a document, as JSON.
 	dataKey = "hosts.json"
 )
 
-// MaxBytes limits the entries of one ConfigMap.
-const MaxBytes = 900 << 10
+// The limits of one ConfigMap.
+const (
+	maxBytes = 900 << 10
+	// maxGoneBytes is the share of the Routes that have gone, so they and the others cannot push each other out.
+	maxGoneBytes = maxBytes / 2
+	// maxKeyBytes limits the key pairs of those Routes, which only the process has.
+	maxKeyBytes = 128 << 10
+)
 
-// maxKeyBytes limits the key pairs that the process keeps for one ConfigMap's deleted Routes.
-const maxKeyBytes = 4 << 20
+// pair is a namespace of Routes and a namespace of Gateways.
+type pair struct {
+	Routes   string `json:"routeNamespace"`
+	Gateways string `json:"gatewayNamespace"`
+}
 
-type document struct {
-	RouteNamespace   string   `json:"routeNamespace"`
-	GatewayNamespace string   `json:"gatewayNamespace"`
-	Entries          []stored `json:"entries"`
+// format1Name is readable, and its hash keeps a-b with c apart from a with b-c.
+func (p pair) format1Name() string {
+	sum := sha256.Sum256([]byte(p.Routes + "/" + p.Gateways))
+	return fmt.Sprintf("%s%s-%s-%x", NamePrefix, p.Routes, p.Gateways, sum[:8])
+}
+
+// nameFor returns the name of the ConfigMap that holds a host's entries.
+func (p pair) nameFor(host string) string {
+	return fmt.Sprintf("%s-%02x", p.format1Name(), sha256.Sum256([]byte(host))[0])
+}
+
+// formatOf returns the format that goes with the name of one of the pair's ConfigMaps.
+func (p pair) formatOf(name string) string {
+	if name == p.format1Name() {
+		return "1"
+	}
+	return "2"
+}
+
+type document[Entry any] struct {
+	pair
+	Entries []Entry `json:"entries"`
 }
 
 type stored struct {
-	Host      string `json:"host"`
-	Route     string `json:"route"`
-	Gateway   string `json:"gateway"`
-	Generator string `json:"generator"`
-	// Gone is when the Route was found to have gone.
-	Gone *time.Time `json:"gone,omitempty"`
+	Host      string     `json:"host"`
+	Route     string     `json:"route"`
+	Gateway   string     `json:"gateway"`
+	Generator string     `json:"generator"`
+	Gone      *time.Time `json:"gone,omitempty"`
 	route.Additions
 	route.Kept
 }
 
-func storedOf(e *entry) stored {
+func (e *entry) encode() json.RawMessage {
 	s := stored{Host: e.Host, Route: e.Route.Name, Gateway: e.Gateway.Name, Generator: e.generator, Additions: e.Additions, Kept: e.Kept}
-	s.KeyPair = nil
-	if !e.gone.IsZero() {
-		s.Gone = &e.gone
+	if e.isGone() {
+		s.Gone = &e.Gone
 	}
-	return s
+	text, _ := json.Marshal(s) // it holds only strings, a time, and JSON from the API server
+	return text
 }
 
-// name is readable, and its hash keeps a-b with c apart from a with b-c.
-func (id shardID) name() string {
-	sum := sha256.Sum256([]byte(id.routes + "/" + id.gateways))
-	return fmt.Sprintf("ior-hosts-%s-%s-%x", id.routes, id.gateways, sum[:8])
+func encode(name string, doc document[json.RawMessage]) *corev1.ConfigMap {
+	text, _ := json.Marshal(doc) // as above
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{label: doc.formatOf(name)}},
+		Data:       map[string]string{dataKey: string(text)},
+	}
 }
 
-func encode(id shardID, entries map[entryID]*entry) *unstructured.Unstructured {
-	doc := document{RouteNamespace: id.routes, GatewayNamespace: id.gateways}
-	for _, e := range entries {
-		doc.Entries = append(doc.Entries, storedOf(e))
+// decode does without the label, so that its loss opens no host.
+func decode(configMap *corev1.ConfigMap) (entries []*entry, _ error) {
+	var doc document[stored]
+	if err := json.Unmarshal([]byte(configMap.Data[dataKey]), &doc); err != nil {
+		return nil, fmt.Errorf("its %s is not the store's JSON", dataKey) // the decoder's words can quote a guard
 	}
-	sort.Slice(doc.Entries, func(i, j int) bool {
-		a, b := doc.Entries[i], doc.Entries[j]
-		return a.Host < b.Host || a.Host == b.Host && a.Route < b.Route
-	})
-	text, _ := json.Marshal(doc) // it holds only strings and times
-	u := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{dataKey: string(text)}}}
-	u.SetName(id.name())
-	u.SetLabels(map[string]string{Label: formatVersion})
-	return u
-}
-
-func decode(u *unstructured.Unstructured) (id shardID, entries []*entry, err error) {
-	if version := u.GetLabels()[Label]; version != formatVersion {
-		return id, nil, fmt.Errorf("its label %s is %q, and this release reads format %s", Label, version, formatVersion)
+	format := doc.formatOf(configMap.Name)
+	if marked := configMap.Labels[label]; marked != "" && marked != format {
+		return nil, fmt.Errorf("its label %s is %q, and not %q", label, marked, format)
 	}
-	text, _, _ := unstructured.NestedString(u.Object, "data", dataKey)
-	var doc document
-	if err := json.Unmarshal([]byte(text), &doc); err != nil {
-		return id, nil, fmt.Errorf("%s is damaged: %w", dataKey, err)
+	if doc.Entries == nil || !strings.HasPrefix(configMap.Name, doc.format1Name()) {
+		return nil, fmt.Errorf("its %s has no list of entries, or is for other namespaces", dataKey)
 	}
-	if id = (shardID{routes: doc.RouteNamespace, gateways: doc.GatewayNamespace}); id.name() != u.GetName() {
-		return id, nil, fmt.Errorf("%s belongs in a ConfigMap of another name", dataKey)
-	}
-	for _, s := range doc.Entries {
+	for i, s := range doc.Entries {
+		if s.Route == "" || s.Gateway == "" || s.Generator == "" || format == "2" && doc.nameFor(s.Host) != configMap.Name {
+			return nil, fmt.Errorf("entry %d of its %s is incomplete, or is for a ConfigMap of another name", i+1, dataKey)
+		}
 		e := &entry{generator: s.Generator, Memory: route.Memory{
-			Route: key{Namespace: id.routes, Name: s.Route}, Gateway: key{Namespace: id.gateways, Name: s.Gateway},
+			Route: key{Namespace: doc.Routes, Name: s.Route}, Gateway: key{Namespace: doc.Gateways, Name: s.Gateway},
 			Host: s.Host, Additions: s.Additions, Kept: s.Kept,
 		}}
 		if s.Gone != nil {
-			e.gone = *s.Gone
+			e.Gone = *s.Gone
 		}
 		entries = append(entries, e)
 	}
-	return id, entries, nil
-}
-
-// trim brings a shard within its limits. The memories of the Routes that went
-// longest ago go first. Of the Routes that exist, the largest memories are not kept.
-func (s *Store) trim(id shardID) {
-	var entries []*entry
-	sizes, total := map[*entry]int{}, 0
-	for _, e := range s.shard(id).entries {
-		text, _ := json.Marshal(storedOf(e)) // as in encode
-		entries, sizes[e] = append(entries, e), len(text)+len(",")
-		total += sizes[e]
-	}
-	latestFirst(entries)
-	sort.SliceStable(entries, func(i, j int) bool {
-		return entries[i].gone.IsZero() && entries[j].gone.IsZero() && sizes[entries[i]] < sizes[entries[j]]
-	})
-	for ; total > MaxBytes; entries = entries[:len(entries)-1] {
-		last := entries[len(entries)-1]
-		total -= sizes[last]
-		s.change(id, last.id(), nil)
-		s.config.Log.Error(nil, "The store is full, so a Route's additions are forgotten", "route", last.Route.String(), "configMap", id.name())
-	}
-
-	keyBytes := 0
-	for _, e := range entries {
-		if pair := e.KeyPair; pair != nil && !e.gone.IsZero() {
-			keyBytes += len(pair.Certificate) + len(pair.Key) + len(pair.CACertificate)
-		}
-		if e.KeyPair != nil && keyBytes > maxKeyBytes {
-			next := *e
-			next.KeyPair = nil
-			s.put(id, e.id(), &next)
-		}
-	}
+	return entries, nil
 }

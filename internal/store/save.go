@@ -2,19 +2,17 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"strconv"
+	"fmt"
+	"sort"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -25,203 +23,95 @@ const (
 	sweepInterval = time.Hour
 	// lastSaveTimeout is how long the end of a term waits for the changes that are not yet saved.
 	lastSaveTimeout = 2 * time.Second
+	// quietRetries is how often a save is tried again, in about 3 seconds, before Failure reports it.
+	quietRetries = 5
 )
 
-// Run reads the ConfigMaps, and then calls lead while it saves changes. It returns when lead has, or if ctx ends first.
+// errWaiting is for a ConfigMap of format 1 whose entries are not yet saved in format 2.
+var errWaiting = errors.New("it waits for other ConfigMaps")
+
+// Run reads the ConfigMaps, since a Route that is made before that could lack its guards. It then calls lead, and saves
+// changes until that returns. Only the lack of a right lets it go on without reading them.
 func (s *Store) Run(ctx context.Context, lead func()) {
-	if !s.start(ctx) {
-		return
-	}
-	queue := workqueue.NewRateLimitingQueue(workqueue.NewItemExponentialFailureRateLimiter(100*time.Millisecond, time.Minute))
 	saving, stopSaving := context.WithCancel(context.Background())
 	var saver, loops wait.Group
-	s.setQueue(queue)
+	defer loops.Wait()
+	defer stopSaving()
+	read, haveRead := context.WithCancel(ctx)
+	defer haveRead()
+	loops.StartWithContext(saving, s.watch(haveRead).Run)
+	if <-read.Done(); ctx.Err() != nil {
+		return
+	}
+
+	queue := workqueue.NewRateLimitingQueue(workqueue.NewItemExponentialFailureRateLimiter(100*time.Millisecond, 30*time.Second))
+	s.locked(func() {
+		s.queue = queue
+		s.queueUnsaved()
+	})
 	saver.Start(func() {
 		for s.saveNext(saving, queue) {
 		}
 	})
 	loops.StartWithContext(saving, s.sweepRegularly)
-	if s.config.Namespace != "" && !s.isForbidden() {
-		loops.StartWithContext(saving, s.follow)
-	}
-
 	lead()
-	s.setQueue(nil)
-	deadline := time.AfterFunc(lastSaveTimeout, stopSaving)
+
+	s.locked(func() {
+		s.queueUnsaved() // those that wait for a retry get one more
+		s.queue = nil
+	})
+	defer time.AfterFunc(lastSaveTimeout, stopSaving).Stop()
 	queue.ShutDown()
 	saver.Wait()
-	deadline.Stop()
-	stopSaving()
-	loops.Wait()
 }
 
-// Load reads the ConfigMaps once. A program that changes nothing needs no more.
-func (s *Store) Load(ctx context.Context) error {
-	items, err := kube.List(ctx, s.config.Client, kube.ConfigMaps, s.config.Namespace, metav1.ListOptions{LabelSelector: Label})
-	if err != nil {
-		return err
-	}
-	listed := sets.New[types.UID]("")
-	for i := range items {
-		s.observe(&items[i])
-		listed.Insert(items[i].GetUID())
-	}
+func (s *Store) locked(do func()) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.deleted.Clear()
-	for id, sh := range s.shards {
-		if !listed.Has(sh.uid) {
-			s.replace(id, nil) // another leader has deleted it since our last term
-			sh.uid, sh.version, sh.unreadable = "", "", false
-		}
-	}
-	return nil
+	defer s.unlock()
+	do()
 }
 
-// start reads the ConfigMaps, since a Route that is made before that could lack
-// its guards. It gives up only on the lack of a right, and returns false if ctx ends first.
-func (s *Store) start(ctx context.Context) bool {
-	if s.config.Namespace == "" {
-		return true
-	}
-	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		err := s.Load(ctx)
-		if s.setForbidden(err); err != nil && !apierrors.IsForbidden(err) {
-			s.config.Log.Error(err, "No Route is written until the store of additions has been read")
-			return false, nil
-		}
-		return true, nil
-	}) == nil
-}
-
-func (s *Store) setQueue(queue workqueue.RateLimitingInterface) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.queue = queue
-	for id, sh := range s.shards {
-		if queue != nil && len(sh.unsaved) > 0 {
-			queue.Add(id)
-		}
-	}
-}
-
-func (s *Store) isForbidden() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.forbidden
-}
-
-// setForbidden notes how a request went, and says so when the right to store is found missing.
-func (s *Store) setForbidden(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	forbidden := apierrors.IsForbidden(err)
-	if forbidden && !s.forbidden {
-		s.config.Log.Error(err, "The additions to Routes cannot be stored, so they last only as long as this process; "+
-			"grant it get, list, watch, create, update and delete on configmaps", "namespace", s.config.Namespace)
-	}
-	if forbidden || err == nil {
-		s.forbidden = forbidden
-	}
-}
-
-func (s *Store) configMaps() dynamic.ResourceInterface {
-	return s.config.Client.Resource(kube.ConfigMaps).Namespace(s.config.Namespace)
-}
-
-// labelled lists and watches the store's ConfigMaps alone.
-type labelled struct{ dynamic.ResourceInterface }
-
-func (c labelled) List(ctx context.Context, opts metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	opts.LabelSelector = Label
-	return c.ResourceInterface.List(ctx, opts)
-}
-
-func (c labelled) Watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-	opts.LabelSelector = Label
-	return c.ResourceInterface.Watch(ctx, opts)
-}
-
-// follow takes in what others write. The controller of another kind of Gateway may lead in another replica.
-func (s *Store) follow(ctx context.Context) {
-	whole := func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) { return u, nil }
-	informer := kube.NewInformer[*unstructured.UnstructuredList](labelled{s.configMaps()}, "configmaps", &unstructured.Unstructured{}, whole)
-	// This fails only on an informer that has stopped.
-	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(obj any) { s.observe(obj.(*unstructured.Unstructured)) },
-		UpdateFunc: func(_, obj any) { s.observe(obj.(*unstructured.Unstructured)) },
-		DeleteFunc: func(obj any) {
-			if unknown, ok := obj.(cache.DeletedFinalStateUnknown); ok {
-				obj = unknown.Obj
-			}
-			s.observeDeletion(obj.(*unstructured.Unstructured))
+// watch takes in what others write, such as a restore, or the controller of another kind of Gateway.
+func (s *Store) watch(haveRead func()) kube.ConfigMapWatch {
+	return kube.ConfigMapWatch{
+		Client: s.config.Client,
+		Listed: func(all []*corev1.ConfigMap, version string) {
+			s.locked(func() {
+				s.observeAll(all, version)
+				s.queueUnsaved()
+			})
+			haveRead()
 		},
-	})
-	informer.Run(ctx.Done())
-}
-
-// observe takes in a version of a ConfigMap. Changes that are not yet saved stay on top of it.
-func (s *Store) observe(u *unstructured.Unstructured) {
-	id, entries, err := decode(u)
-	if err != nil {
-		s.config.Log.Error(err, "A ConfigMap of the store cannot be read, and is left as it is; delete it to start afresh", "configMap", u.GetName())
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.deleted.Has(u.GetUID()) {
-		return
-	}
-	if sh := s.shard(id); sh.uid != u.GetUID() || isLater(u.GetResourceVersion(), sh.version) {
-		s.replace(id, entries)
-		sh.uid, sh.version, sh.unreadable = u.GetUID(), u.GetResourceVersion(), false
-	}
-}
-
-// isLater tells a new version from the echo of one of our earlier writes.
-func isLater(version, than string) bool {
-	a, errA := strconv.ParseUint(version, 10, 64)
-	b, errB := strconv.ParseUint(than, 10, 64)
-	return a > b || (errA != nil || errB != nil) && version != than
-}
-
-func (s *Store) observeDeletion(u *unstructured.Unstructured) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.deleted.Delete(u.GetUID())
-	for id, sh := range s.shards {
-		if sh.uid == u.GetUID() {
-			s.forgetConfigMap(id)
-		}
+		Set: func(configMap *corev1.ConfigMap) {
+			s.locked(func() {
+				s.observe(configMap)
+				s.migrate(s.shards[configMap.Name])
+			})
+		},
+		Deleted: func(configMap *corev1.ConfigMap) {
+			s.locked(func() { s.observeDeletion(s.shards[configMap.Name], configMap.ResourceVersion) })
+		},
+		Failed: func(err error) {
+			if !apierrors.IsForbidden(err) {
+				s.config.Log.Error(err, "The store cannot be read, and a new leader writes no Route until it can")
+				return
+			}
+			s.locked(func() {
+				if s.refused == nil {
+					s.config.Log.Error(err, "The additions to Routes cannot be stored, so they last only as long as this process; "+
+						"grant it get, list, watch, create, update and delete on configmaps")
+				}
+				s.refused = err
+			})
+			haveRead()
+		},
 	}
 }
 
-// forgetConfigMap follows the deletion of a shard's ConfigMap. The Routes that exist are saved again.
-func (s *Store) forgetConfigMap(id shardID) {
-	sh := s.shards[id]
-	for _, e := range sh.entries {
-		if e.generator == s.config.Generator && e.gone.IsZero() {
-			s.change(id, e.id(), e)
-		}
-	}
-	s.replace(id, nil)
-	sh.uid, sh.version, sh.unreadable = "", "", false
-}
-
-func (s *Store) replace(id shardID, entries []*entry) {
-	sh, next := s.shards[id], map[entryID]*entry{}
-	for entryID := range sh.entries {
-		next[entryID] = nil
-	}
-	for _, e := range entries {
-		if old := sh.entries[e.id()]; old != nil && e.HasKey {
-			e.KeyPair = old.KeyPair
-		}
-		next[e.id()] = e
-	}
-	for entryID, e := range next {
-		if sh.unsaved[entryID] == 0 {
-			s.put(id, entryID, e)
+func (s *Store) queueUnsaved() {
+	for name, sh := range s.shards {
+		if s.queue != nil && len(sh.unsaved) > 0 {
+			s.queue.Add(name)
 		}
 	}
 }
@@ -232,110 +122,148 @@ func (s *Store) saveNext(ctx context.Context, queue workqueue.RateLimitingInterf
 		return false
 	}
 	defer queue.Done(item)
-	id := item.(shardID)
-	err := s.save(ctx, id)
+	name := item.(string)
+	err := s.save(ctx, name)
 	if err == nil {
-		queue.Forget(id)
-		return true
+		queue.Forget(name)
+	} else {
+		queue.AddRateLimited(name)
 	}
-	expected := apierrors.IsForbidden(err) || errors.Is(err, kube.ErrStale) || errors.Is(err, kube.ErrFenced) || ctx.Err() != nil
-	if !expected {
-		s.config.Log.Error(err, "Saving the additions to Routes failed and will be retried", "configMap", id.name())
+	expected := errors.Is(err, errWaiting) || errors.Is(err, kube.ErrFenced) || ctx.Err() != nil
+	if err == nil || !expected && queue.NumRequeues(name) > quietRetries {
+		s.locked(func() { s.setFailure(s.shard(name), err) })
 	}
-	queue.AddRateLimited(id)
 	return true
 }
 
+// setFailure notes how a save went, for Failure.
+func (s *Store) setFailure(sh *shard, err error) {
+	cause, failed := "", sets.New[key]()
+	if err != nil {
+		cause = err.Error()
+		for id, c := range sh.unsaved {
+			if sh.name == id.shardName() { // what is left in format 1 has been saved elsewhere
+				failed.Insert(c.gateway)
+			}
+		}
+	}
+	if err != nil && cause != sh.failure {
+		s.config.Log.Error(err, "Saving the additions to Routes fails, and will be retried", "configMap", sh.name)
+	}
+	for gateway := range failed.Union(sh.failed) {
+		if s.failing.Delete(gateway, sh); failed.Has(gateway) {
+			s.failing.Insert(gateway, sh)
+		}
+		if cause != sh.failure || failed.Has(gateway) != sh.failed.Has(gateway) {
+			s.changed.Insert(gateway)
+		}
+	}
+	sh.failure, sh.failed = cause, failed
+}
+
 // save writes one shard, if it has changed.
-func (s *Store) save(ctx context.Context, id shardID) error {
-	body, upTo := s.prepare(id)
+func (s *Store) save(ctx context.Context, name string) error {
+	body, upTo, err := s.prepare(name)
 	if body == nil {
-		return nil
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
-	written, err := s.write(ctx, body)
-	s.setForbidden(err)
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && body.GetUID() != "" {
-		return s.reread(ctx, id)
-	} else if err != nil {
+	// A conflict needs no read: the watch brings the other writer's version before one of the retries.
+	written := &corev1.ConfigMap{}
+	switch {
+	case body.Data == nil && body.UID == "":
+	case body.Data == nil:
+		err = s.config.Client.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &body.UID, ResourceVersion: &body.ResourceVersion}})
+	case body.UID == "":
+		written, err = s.config.Client.Create(ctx, body, metav1.CreateOptions{FieldManager: route.FieldManager})
+	default:
+		written, err = s.config.Client.Update(ctx, body, metav1.UpdateOptions{FieldManager: route.FieldManager})
+	}
+	if err != nil {
 		return err
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	sh := s.shard(id)
-	for entryID, change := range sh.unsaved {
-		if change <= upTo {
-			delete(sh.unsaved, entryID)
-		}
+	sh := s.shard(name)
+	switch {
+	case body.Data == nil && sh.uid == body.UID:
+		sh.uid = ""
+	case body.Data == nil:
+	case sh.isBehind(written.ResourceVersion):
+		sh.uid, sh.version = written.UID, written.ResourceVersion
+	case sh.version != written.ResourceVersion:
+		return nil // the watch has shown a later write already, and has queued the shard again
 	}
-	if written == nil {
-		s.deleted.Insert(body.GetUID())
-		sh.uid, sh.version = "", ""
-	} else if sh.uid != written.GetUID() || isLater(written.GetResourceVersion(), sh.version) {
-		sh.uid, sh.version = written.GetUID(), written.GetResourceVersion()
+	for id, c := range sh.unsaved {
+		if c.number <= upTo {
+			delete(sh.unsaved, id)
+		}
 	}
 	return nil
 }
 
 // prepare returns a shard's ConfigMap, which has no data if it is to be deleted, and the number of its last change.
-// It returns nil if there is nothing to write.
-func (s *Store) prepare(id shardID) (*unstructured.Unstructured, int) {
+// It returns nil if nothing needs to be written, or nothing can be.
+func (s *Store) prepare(name string) (body *corev1.ConfigMap, upTo int, _ error) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.trim(id)
-	sh := s.shards[id]
-	for entryID := range sh.unsaved {
-		// An entry that was never stored needs no removing.
-		if sh.entries[entryID] == nil && sh.uid == "" {
-			delete(sh.unsaved, entryID)
+	defer s.unlock()
+	sh := s.shard(name)
+	var doc document[json.RawMessage]
+	for id := range sh.unsaved {
+		if doc.pair = id.pair; name == id.format1Name() && s.shard(id.shardName()).isUnsaved(id) {
+			return nil, 0, errWaiting
 		}
 	}
-	if len(sh.entries) == 0 && sh.uid == "" {
-		delete(s.shards, id)
+	if len(sh.unsaved) == 0 {
+		return nil, 0, nil
 	}
-	if len(sh.unsaved) == 0 || sh.unreadable || s.config.Namespace == "" {
-		return nil, 0
+	doc.Entries = s.trim(sh, doc.formatOf(name) == "2")
+	switch body = encode(name, doc); {
+	case sh.isDamaged():
+		return nil, 0, sh.damage
+	case len(doc.Entries) == 0:
+		body.Data = nil
+	case s.refused != nil:
+		return nil, 0, s.refused
+	case len(body.Data[dataKey]) > maxBytes && doc.formatOf(name) == "2":
+		return nil, 0, fmt.Errorf("ConfigMap %s would pass its limit of %d KiB; remove the largest additions, or declare them in host rules", name, maxBytes>>10)
 	}
-	body := encode(id, sh.entries)
-	body.SetUID(sh.uid)
-	body.SetResourceVersion(sh.version)
-	if len(sh.entries) == 0 {
-		delete(body.Object, "data")
+	if sh.uid != "" {
+		body.UID, body.ResourceVersion = sh.uid, sh.version
 	}
-	return body, sh.changes
+	return body, sh.changes, nil
 }
 
-// write returns the ConfigMap as stored, or nil if it was deleted.
-func (s *Store) write(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	uid, version := body.GetUID(), body.GetResourceVersion()
-	switch {
-	case body.Object["data"] == nil:
-		return nil, s.configMaps().Delete(ctx, body.GetName(), metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid, ResourceVersion: &version}})
-	case uid == "":
-		return s.configMaps().Create(ctx, body, metav1.CreateOptions{FieldManager: route.FieldManager})
+// trim returns a shard's entries as text. If limited is set, it first forgets the Routes that went longest ago until
+// the rest are within their limits. Those with no additions go first, since a tenant can make any number of them.
+func (s *Store) trim(sh *shard, limited bool) (texts []json.RawMessage) {
+	var entries []*entry
+	for _, e := range sh.entries {
+		entries = append(entries, e)
 	}
-	return s.configMaps().Update(ctx, body, metav1.UpdateOptions{FieldManager: route.FieldManager})
-}
-
-// reread takes in a ConfigMap that someone else has changed, and asks for another try.
-func (s *Store) reread(ctx context.Context, id shardID) error {
-	u, err := kube.Get(ctx, s.config.Client, kube.ConfigMaps, key{Namespace: s.config.Namespace, Name: id.name()})
-	if err != nil {
-		return err
+	sort.SliceStable(latestFirst(entries), func(i, j int) bool { return !entries[i].Additions.IsZero() && entries[j].Additions.IsZero() })
+	goneBytes, keyBytes := 0, 0
+	for _, e := range entries {
+		text := e.encode()
+		if limited && e.isGone() && goneBytes+len(text) > maxGoneBytes {
+			s.forget(e)
+			s.config.Log.Error(nil, "A ConfigMap of the store is full, so a deleted Route is forgotten", "route", e.Route.String(), "configMap", sh.name)
+			continue
+		}
+		if texts = append(texts, text); !e.isGone() {
+			continue
+		}
+		if goneBytes += len(text); e.KeyPair != nil {
+			if keyBytes += len(e.KeyPair.Certificate) + len(e.KeyPair.Key) + len(e.KeyPair.CACertificate); keyBytes > maxKeyBytes {
+				next := *e
+				next.KeyPair = nil
+				s.put(sh, next)
+			}
+		}
 	}
-	if u != nil {
-		s.observe(u)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if sh := s.shard(id); u == nil {
-		s.forgetConfigMap(id)
-	} else if _, _, err := decode(u); err != nil {
-		sh.uid, sh.unreadable = u.GetUID(), true
-	}
-	return kube.ErrStale
+	return texts
 }
 
 func (s *Store) sweepRegularly(ctx context.Context) {
@@ -355,14 +283,18 @@ func (s *Store) sweepRegularly(ctx context.Context) {
 func (s *Store) sweep() {
 	present := sets.New(s.config.Gateways()...) // Update keeps the entries of these
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for id, sh := range s.shards {
+	defer s.unlock()
+	for name, sh := range s.shards {
 		for _, e := range sh.entries {
 			if s.expired(e) {
-				s.change(id, e.id(), nil)
+				s.forget(e)
+				s.allChanged = true // it may have held any Gateway's Route
 			} else if !present.Has(e.Gateway) {
-				s.checkExists(e)
+				s.noteIfGone(e)
 			}
+		}
+		if sh.uid == "" && len(sh.entries)+len(sh.unsaved)+len(sh.failed) == 0 {
+			delete(s.shards, name)
 		}
 	}
 }

@@ -1,13 +1,20 @@
 // Package store remembers what others have added to Routes, so that a host keeps
 // it when its Route is made again, even after a restart.
 //
-// Memories are kept in ConfigMaps in the controller's own namespace, where no tenant
-// writes. There is one for each pair of a namespace of Routes and a namespace of
-// Gateways, so that one tenant's churn evicts no other's. Reads and changes go to a copy
-// in the process, and Run saves that in the background. A private key stays in that copy.
+// Reads and changes go to a copy in the process (store.go). The leader saves that copy in the background (save.go), and
+// takes in what others write (observe.go). It is saved in ConfigMaps in the controller's own namespace, where no tenant
+// writes (format.go). A private key is never saved.
+//
+// Invariants:
+//
+//  1. No two namespaces of Gateways share a ConfigMap, so one tenant cannot crowd out another.
+//  2. The entry of a Route that exists is never dropped. If it cannot be saved, Failure says why.
+//  3. A ConfigMap that cannot be read is never written.
+//  4. An entry leaves a ConfigMap of format 1 only once it has been saved in format 2.
 package store
 
 import (
+	"bytes"
 	"reflect"
 	"sort"
 	"sync"
@@ -16,7 +23,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/dynamic"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 
@@ -31,266 +38,350 @@ const Retention = 30 * 24 * time.Hour
 
 // Config sets up a Store.
 type Config struct {
-	Client dynamic.Interface
-	// Namespace holds the ConfigMaps. Without it, nothing is saved.
-	Namespace string
+	// Client has the ConfigMaps of the controller's namespace.
+	Client typedcorev1.ConfigMapInterface
 	// Generator marks the Routes of the controller that uses the Store. It reads the other controllers' memories too.
 	Generator string
-	// Exists reports whether a Route is in the controller's cache.
-	Exists func(name key) bool
-	// Gateways lists those in the controller's cache.
+	// Route returns a Route from the controller's cache, or nil. Gateways lists the Gateways there.
+	Route    func(name key) *route.Route
 	Gateways func() []key
-	Clock    clock.WithTicker
-	Log      logr.Logger
+	// Changed is told of the Gateways for which the Store has other answers now, unless Update was the cause.
+	Changed func(gateways ...key)
+	Clock   clock.WithTicker
+	Log     logr.Logger
 }
 
-// Store holds the memories. It is safe for concurrent use, and calls only Config.Exists under its lock.
+// Store holds the memories. It is safe for concurrent use, and calls only Config.Route under its lock.
 type Store struct {
 	config Config
 
-	mu        sync.Mutex
-	shards    map[shardID]*shard
+	mu sync.Mutex
+	// shards has the name of each ConfigMap as its key.
+	shards    map[string]*shard
 	byHost    kube.MultiMap[string, *entry]
 	byGateway kube.MultiMap[key, *entry]
-	// queue holds the shards to save. It is nil between terms.
+	// failing has, for each Gateway, the shards in which a change of its own cannot be saved.
+	failing kube.MultiMap[key, *shard]
+	// queue holds the names of the shards to save. It is nil between terms.
 	queue workqueue.RateLimitingInterface
-	// forbidden is set while the controller lacks the right to save.
-	forbidden bool
-	// deleted holds the ConfigMaps that we have deleted, until the watch has shown that.
-	deleted sets.Set[types.UID]
+	// refused is the API server's answer for as long as the controller may not list ConfigMaps.
+	refused error
+	// changed and allChanged say what unlock has to tell Config.Changed.
+	changed    sets.Set[key]
+	allChanged bool
 }
 
 // New returns an empty Store.
 func New(config Config) *Store {
-	return &Store{config: config, shards: map[shardID]*shard{}, deleted: sets.New[types.UID]()}
+	return &Store{config: config, shards: map[string]*shard{}, changed: sets.New[key]()}
 }
 
-// shardID names the namespaces whose memories share a ConfigMap.
-type shardID struct{ routes, gateways string }
+// shard is what one ConfigMap holds, or will once it is saved.
+type shard struct {
+	name    string
+	entries map[entryID]*entry
+	// unsaved has the last change to each entry that differs from the ConfigMap's. changes counts them all.
+	unsaved map[entryID]change
+	changes int
+	// uid is the ConfigMap's, if it exists. version is the last that was seen, and outlasts a deletion.
+	uid     types.UID
+	version string
+	// damage says why the ConfigMap cannot be read, and failure why the changes of the Gateways in failed are not saved.
+	damage  error
+	failure string
+	failed  sets.Set[key]
+}
 
-// entryID tells a shard's entries apart. A Route that is made again has the name that it had.
-type entryID struct{ name, host string }
+type change struct {
+	number  int
+	gateway key
+}
 
+// entryID tells entries apart. A Route that is made again has the name that it had.
+type entryID struct {
+	pair
+	route, host string
+}
+
+// entry is not modified once it is in a shard.
 type entry struct {
 	route.Memory
 	generator string
-	// gone is when the Route was found to have gone. It is zero while it exists.
-	gone time.Time
+	in        *shard
 }
 
-func (e *entry) id() entryID { return entryID{name: e.Route.Name, host: e.Host} }
-
-func (e *entry) shard() shardID {
-	return shardID{routes: e.Route.Namespace, gateways: e.Gateway.Namespace}
+func (e *entry) id() entryID {
+	return entryID{pair: pair{Routes: e.Route.Namespace, Gateways: e.Gateway.Namespace}, route: e.Route.Name, host: e.Host}
 }
 
-type shard struct {
-	entries map[entryID]*entry
-	// unsaved numbers, by the last change to each, the entries that differ from the ConfigMap's.
-	unsaved map[entryID]int
-	changes int
-	// uid and version are the ConfigMap's, if there is one.
-	uid     types.UID
-	version string
-	// unreadable is set if the ConfigMap is damaged or of a later format. It is then left as it is.
-	unreadable bool
+func idOf(r *route.Route) entryID {
+	return entryID{pair: pair{Routes: r.Namespace, Gateways: r.Labels[route.GatewayNamespaceLabel]}, route: r.Name, host: route.HostOf(r)}
+}
+
+func (id entryID) shardName() string { return id.nameFor(id.host) }
+
+func (e *entry) isGone() bool { return !e.Gone.IsZero() }
+
+// savesAs reports whether a ConfigMap would have the same text for both entries.
+func (e *entry) savesAs(other *entry) bool {
+	return other != nil && (reflect.DeepEqual(e.Memory, other.Memory) || bytes.Equal(e.encode(), other.encode()))
 }
 
 // Memories returns what is remembered of the Routes for a host, latest first.
 func (s *Store) Memories(host string) []route.Memory {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var memories []route.Memory
-	for _, e := range latestFirst(s.byHost.Get(host).UnsortedList()) {
-		if !s.expired(e) {
-			memories = append(memories, e.Memory)
-		}
-	}
-	return memories
+	return s.memories(s.byHost.Get(host).UnsortedList(), "")
 }
 
-// Current returns the memories that Update was last given for a Gateway of one generator, as far as they hold anything.
-func (s *Store) Current(generator string, gateway key) []route.Memory {
+// OfGateway returns what is remembered of a Gateway's Routes, whether or not they have gone, latest first.
+func (s *Store) OfGateway(generator string, gateway key) []route.Memory {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var memories []route.Memory
-	for _, e := range latestFirst(s.byGateway.Get(gateway).UnsortedList()) {
-		if e.gone.IsZero() && e.generator == generator {
+	return s.memories(s.byGateway.Get(gateway).UnsortedList(), generator)
+}
+
+// Current is OfGateway less the Routes that have gone.
+func (s *Store) Current(generator string, gateway key) (memories []route.Memory) {
+	for _, m := range s.OfGateway(generator, gateway) {
+		if m.Gone.IsZero() {
+			memories = append(memories, m)
+		}
+	}
+	return memories
+}
+
+// All returns every memory, latest first.
+func (s *Store) All() []route.Memory {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var entries []*entry
+	for _, host := range s.byHost.Keys() {
+		entries = append(entries, s.byHost.Get(host).UnsortedList()...)
+	}
+	return s.memories(entries, "")
+}
+
+// memories leaves out what has expired, and what other generators made if one is given.
+func (s *Store) memories(entries []*entry, generator string) (memories []route.Memory) {
+	for _, e := range latestFirst(entries) {
+		if !s.expired(e) && (generator == "" || e.generator == generator) {
 			memories = append(memories, e.Memory)
 		}
 	}
 	return memories
 }
 
+// latestFirst puts the Routes that exist ahead of those that have gone.
 func latestFirst(entries []*entry) []*entry {
 	sort.Slice(entries, func(i, j int) bool {
 		a, b := entries[i], entries[j]
-		if !a.gone.Equal(b.gone) {
-			return a.gone.IsZero() || !b.gone.IsZero() && a.gone.After(b.gone)
+		if !a.Gone.Equal(b.Gone) {
+			return !a.isGone() || b.isGone() && a.Gone.After(b.Gone)
 		}
-		return a.Route.String()+a.Host < b.Route.String()+b.Host
+		return a.Route.String()+a.Host+a.Gateway.Namespace < b.Route.String()+b.Host+b.Gateway.Namespace
 	})
 	return entries
 }
 
-func (s *Store) expired(e *entry) bool {
-	return !e.gone.IsZero() && s.config.Clock.Since(e.gone) > Retention
+func (s *Store) expired(e *entry) bool { return e.isGone() && s.config.Clock.Since(e.Gone) > Retention }
+
+// Damaged reports whether a ConfigMap that could hold a memory of the host cannot be read.
+func (s *Store) Damaged(routeNamespace, gatewayNamespace, host string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := pair{Routes: routeNamespace, Gateways: gatewayNamespace}
+	return s.shards[p.nameFor(host)].isDamaged() || s.shards[p.format1Name()].isDamaged()
 }
+
+func (sh *shard) isDamaged() bool { return sh != nil && sh.damage != nil }
+
+// Failure says why the additions to a Gateway's Routes cannot be saved. It returns "" if they can, or if there are none.
+func (s *Store) Failure(gateway key) (cause string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for sh := range s.failing.Get(gateway) {
+		if cause == "" || sh.failure < cause {
+			cause = sh.failure
+		}
+	}
+	return cause
+}
+
+// IsSaved reports whether the memory of r would outlive the process, or cannot be made to by waiting.
+func (s *Store) IsSaved(r *route.Route) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := idOf(r)
+	sh := s.shards[id.shardName()]
+	return sh == nil || sh.isDamaged() || s.refused != nil || !sh.isUnsaved(id)
+}
+
+func (sh *shard) isUnsaved(id entryID) bool { return sh.unsaved[id].number != 0 }
 
 // Update takes in the memories of the Routes that a Gateway has or is about to get, and of those that it has just lost.
 func (s *Store) Update(gateway key, current, lost []route.Memory) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range lost {
-		now := &entry{Memory: m, generator: s.config.Generator}
-		if old := s.shards[now.shard()].get(now.id()); old == nil || old.gone.IsZero() {
-			s.update(now)
+		if old, now := s.entriesFor(m); old == nil || !old.isGone() {
+			s.update(old, now)
 		}
 	}
-	wanted := sets.New[key]()
+	wanted := sets.New[entryID]()
 	for _, m := range current {
-		s.update(&entry{Memory: m, generator: s.config.Generator})
-		wanted.Insert(m.Route)
+		old, now := s.entriesFor(m)
+		s.update(old, now)
+		wanted.Insert(now.id())
 	}
 	for _, e := range s.byGateway.Get(gateway).UnsortedList() {
-		if !wanted.Has(e.Route) {
-			s.checkExists(e)
+		if !wanted.Has(e.id()) {
+			s.noteIfGone(e)
 		}
 	}
 }
 
-func (s *Store) update(now *entry) {
-	old := s.shards[now.shard()].get(now.id())
-	switch {
-	case old == nil && now.IsZero():
-		return
-	case old != nil && old.gone.IsZero() && reflect.DeepEqual(old.Memory, now.Memory):
-		return
-	case old != nil && old.gone.IsZero():
+// entriesFor returns the entry that there is for m, if any, and a new one that has m.
+func (s *Store) entriesFor(m route.Memory) (old, now *entry) {
+	m.Gone = time.Time{}
+	now = &entry{Memory: m, generator: s.config.Generator}
+	for e := range s.byHost.Get(m.Host) {
+		if e.id() == now.id() {
+			return e, now
+		}
+	}
+	return nil, now
+}
+
+func (s *Store) update(old, now *entry) {
+	if old != nil && !old.isGone() && !reflect.DeepEqual(old.Memory, now.Memory) {
 		s.followEdit(old, now)
 	}
 	switch {
+	case now.IsZero() && old != nil:
+		s.forget(old)
 	case now.IsZero():
-		s.change(now.shard(), now.id(), nil)
-	case old != nil && old.gone.IsZero() && reflect.DeepEqual(storedOf(old), storedOf(now)):
-		s.put(now.shard(), now.id(), now) // only the key pair differs
+	case now.savesAs(old):
+		s.put(old.in, *now) // its key pair may differ
 	default:
-		s.change(now.shard(), now.id(), now)
+		s.change(s.shard(now.id().shardName()), *now)
 	}
 }
 
-// followEdit makes the host's earlier Routes forget what someone has changed or
-// dropped on the live one. It would otherwise return with the next.
+// followEdit makes the host's earlier Routes forget what someone has changed or dropped on the live one. It would
+// otherwise return with the host's next Route.
 func (s *Store) followEdit(old, now *entry) {
-	edited := editedKeys(old.Additions, now.Additions)
-	lostCertificate := old.HasCertificate() && !now.HasCertificate()
 	for _, e := range s.byHost.Get(old.Host).UnsortedList() {
-		// An edit reaches from a shared namespace into the tenant's own, from where the Route may have moved, but never back.
-		reached := e.Route.Namespace == old.Route.Namespace || e.Route.Namespace == old.Gateway.Namespace && e.Gateway.Namespace == e.Route.Namespace
-		if !reached || e.id() == old.id() && e.shard() == old.shard() || s.config.Exists(e.Route) {
+		if e == old || e.id().pair != old.id().pair || s.exists(e) {
 			continue
 		}
 		next := *e
-		if e.Gateway.Namespace != old.Gateway.Namespace {
-			next.Additions = e.Without(sets.List(edited.Clone().Delete(old.TenantKeys...)))
-		} else {
-			next.Additions = e.Without(sets.List(edited))
-			next.Kept = stillKept(e.Kept, old.Kept, now.Kept)
-			if lostCertificate {
-				next.HasKey, next.KeyPair, next.ExternalCertificate = false, nil, ""
-			}
+		next.Labels, next.Annotations = unedited(e.Labels, old.Labels, now.Labels), unedited(e.Annotations, old.Annotations, now.Annotations)
+		next.KeptLabels = unedited(e.KeptLabels, old.KeptLabels, now.KeptLabels)
+		next.KeptAnnotations = unedited(e.KeptAnnotations, old.KeptAnnotations, now.KeptAnnotations)
+		next.Frozen = e.Frozen && (now.Frozen || !old.Frozen)
+		if old.Path != "" && old.Path != now.Path {
+			next.Path = ""
+		}
+		if len(old.HTTPHeaders) > 0 && len(now.HTTPHeaders) == 0 {
+			next.HTTPHeaders = nil
+		}
+		lostTermination := old.Termination != "" && old.Termination != now.Termination
+		if lostTermination {
+			next.Termination, next.Insecure, next.DestinationCA = "", "", ""
+		}
+		if lostTermination || old.HasCertificate() && !now.HasCertificate() {
+			next.HasKey, next.KeyPair, next.ExternalCertificate = false, nil, ""
 		}
 		if next.IsZero() {
-			s.change(e.shard(), e.id(), nil)
-		} else if !reflect.DeepEqual(next.Memory, e.Memory) {
-			s.change(e.shard(), e.id(), &next)
+			s.forget(e)
+		} else if !next.savesAs(e) {
+			s.change(e.in, next)
 		}
 	}
 }
 
-// editedKeys returns the keys that old has, and now lacks or has with another value.
-func editedKeys(old, now route.Additions) sets.Set[string] {
-	edited := sets.New[string]()
-	for _, values := range [][2]map[string]string{{old.Labels, now.Labels}, {old.Annotations, now.Annotations}} {
-		for key, value := range values[0] {
-			if current, present := values[1][key]; !present || current != value {
-				edited.Insert(key)
-			}
+// unedited returns values less the keys that old has, and that now lacks or has with another value.
+func unedited(values, old, now map[string]string) map[string]string {
+	var edited []string
+	for name, was := range old {
+		if value, present := now[name]; present && value == was {
+			continue
+		}
+		if edited = append(edited, name); route.IsAllowlist(name) {
+			edited = append(edited, route.AllowlistAnnotation, route.WhitelistAnnotation)
 		}
 	}
-	if old.Termination != "" && old.Termination != now.Termination {
-		edited.Insert(route.TLSKey)
-	}
-	return edited
+	return route.Foreign(values, edited, func(string) bool { return true })
 }
 
-// stillKept returns kept less the copies that the live Route has stopped keeping.
-func stillKept(kept, old, now route.Kept) route.Kept {
-	asAdditions := func(k route.Kept) route.Additions {
-		return route.Additions{Labels: k.KeptLabels, Annotations: k.KeptAnnotations}
-	}
-	left := asAdditions(kept).Without(sets.List(editedKeys(asAdditions(old), asAdditions(now))))
-	kept.KeptLabels, kept.KeptAnnotations = left.Labels, left.Annotations
-	kept.Frozen = kept.Frozen && (now.Frozen || !old.Frozen)
-	return kept
+// exists reports whether an entry's Route is there, and still serves that host for a Gateway in that namespace.
+func (s *Store) exists(e *entry) bool {
+	r := s.config.Route(e.Route)
+	return r != nil && idOf(r) == e.id()
 }
 
-// checkExists starts the retention of an entry whose Route has gone.
-func (s *Store) checkExists(e *entry) {
-	if e.gone.IsZero() && e.generator == s.config.Generator && !s.config.Exists(e.Route) {
+// noteIfGone starts the retention of an entry whose Route has gone.
+func (s *Store) noteIfGone(e *entry) {
+	if !e.isGone() && e.generator == s.config.Generator && !s.exists(e) {
 		next := *e
-		next.gone = s.config.Clock.Now().UTC().Truncate(time.Second)
-		s.change(e.shard(), e.id(), &next)
+		next.Gone = s.config.Clock.Now().UTC().Truncate(time.Second)
+		s.change(e.in, next)
 	}
 }
 
-// IsSaved reports whether the memory of r would outlive the process, or never can.
-func (s *Store) IsSaved(r *route.Route) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	sh := s.shards[shardID{routes: r.Namespace, gateways: r.Labels[route.GatewayNamespaceLabel]}]
-	if sh == nil || sh.unreadable || s.forbidden || s.config.Namespace == "" {
-		return true
+// shard returns the shard with a name, which it makes if there is none.
+func (s *Store) shard(name string) *shard {
+	if s.shards[name] == nil {
+		s.shards[name] = &shard{name: name, entries: map[entryID]*entry{}, unsaved: map[entryID]change{}}
 	}
-	return sh.unsaved[entryID{name: r.Name, host: route.HostOf(r)}] == 0
+	return s.shards[name]
 }
 
-func (sh *shard) get(id entryID) *entry {
-	if sh == nil {
-		return nil
+// put and remove change the process's copy alone.
+func (s *Store) put(sh *shard, e entry) {
+	if old := sh.entries[e.id()]; old != nil {
+		s.remove(old)
 	}
-	return sh.entries[id]
+	e.in, sh.entries[e.id()] = sh, &e
+	s.byHost.Insert(e.Host, &e)
+	s.byGateway.Insert(e.Gateway, &e)
 }
 
-func (s *Store) shard(id shardID) *shard {
-	if s.shards[id] == nil {
-		s.shards[id] = &shard{entries: map[entryID]*entry{}, unsaved: map[entryID]int{}}
-	}
-	return s.shards[id]
+func (s *Store) remove(e *entry) {
+	delete(e.in.entries, e.id())
+	s.byHost.Delete(e.Host, e)
+	s.byGateway.Delete(e.Gateway, e)
 }
 
-// put replaces an entry, or removes it if now is nil. Nothing modifies an entry once it is in.
-func (s *Store) put(in shardID, id entryID, now *entry) {
-	sh := s.shard(in)
-	if old := sh.entries[id]; old != nil {
-		s.byHost.Delete(old.Host, old)
-		s.byGateway.Delete(old.Gateway, old)
-		delete(sh.entries, id)
-	}
-	if now != nil {
-		sh.entries[id] = now
-		s.byHost.Insert(now.Host, now)
-		s.byGateway.Insert(now.Gateway, now)
-	}
+// change and forget are put and remove for what is to be saved.
+func (s *Store) change(sh *shard, e entry) {
+	s.put(sh, e)
+	s.saveLater(sh, &e)
 }
 
-// change is put for a change that is to be saved.
-func (s *Store) change(in shardID, id entryID, now *entry) {
-	s.put(in, id, now)
-	sh := s.shards[in]
+func (s *Store) forget(e *entry) {
+	s.remove(e)
+	s.saveLater(e.in, e)
+}
+
+func (s *Store) saveLater(sh *shard, e *entry) {
 	sh.changes++
-	sh.unsaved[id] = sh.changes
+	sh.unsaved[e.id()] = change{number: sh.changes, gateway: e.Gateway}
 	if s.queue != nil {
-		s.queue.Add(in)
+		s.queue.Add(sh.name)
+	}
+}
+
+// unlock releases the lock, and then tells Config.Changed what was noted under it.
+func (s *Store) unlock() {
+	gateways, all := s.changed.UnsortedList(), s.allChanged
+	s.changed, s.allChanged = sets.New[key](), false
+	s.mu.Unlock()
+	if all {
+		gateways = append(gateways, s.config.Gateways()...)
+	}
+	if len(gateways) > 0 {
+		s.config.Changed(gateways...)
 	}
 }

@@ -3,10 +3,12 @@ package input
 import (
 	"context"
 
-	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/clock"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	routestore "github.com/maistra/ior-labelsync/internal/store"
 )
 
@@ -15,15 +17,21 @@ func (r reader) readStore(ctx context.Context) error {
 	if len(r.Gateways)+len(r.APIGateways) == 0 {
 		return nil
 	}
-	// The controller passes over a damaged ConfigMap too, so that does not change the plan.
-	s := routestore.New(routestore.Config{Client: r.Dynamic, Namespace: r.StoreNamespace, Clock: clock.RealClock{},
-		Log: logr.Discard()})
 	r.turn.Unlock()
-	err := s.Load(ctx)
+	items, err := kube.List(ctx, r.Dynamic, kube.ConfigMaps, r.StoreNamespace, metav1.ListOptions{})
 	r.turn.Lock()
+	configMaps := make([]*corev1.ConfigMap, len(items))
+	for i := 0; i < len(items) && err == nil; i++ {
+		configMaps[i] = &corev1.ConfigMap{}
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(items[i].Object, configMaps[i])
+	}
 	switch {
 	case err == nil:
-		r.Store = s
+		var damaged []error
+		r.Store, damaged = routestore.Read(configMaps)
+		for _, damage := range damaged {
+			r.note("%v", damage)
+		}
 	case !apierrors.IsForbidden(err):
 		return err
 	case !r.Diagnosis:

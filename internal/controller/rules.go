@@ -1,0 +1,185 @@
+package controller
+
+import (
+	"context"
+	"reflect"
+	"strings"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes/scheme"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// ruleWatch follows the host rules for all the controllers of a process. It runs whether or not they lead, so that a
+// replica that takes over has the last valid rules too.
+type ruleWatch struct {
+	config WiringConfig
+	client typedcorev1.CoreV1Interface
+	valid  prometheus.Gauge
+	// current is nil until the process has seen valid rules, or knows that there are none.
+	current atomic.Pointer[policy.HostRules]
+	// answered is set once the API server has listed the ConfigMap, or has forbidden that.
+	answered atomic.Bool
+}
+
+func newRuleWatch(config WiringConfig) (*ruleWatch, error) {
+	client, err := typedcorev1.NewForConfig(config.REST)
+	w := &ruleWatch{config: config, client: client, valid: prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "ior_host_rules_valid", Help: "0 while the host rules are invalid, or were read once and no longer may be, else 1.",
+	})}
+	if w.valid.Set(1); err == nil && config.Metrics != nil {
+		err = config.Metrics.Register(w.valid)
+	}
+	return w, err
+}
+
+// run tells controllers of each change until ctx ends.
+func (w *ruleWatch) run(ctx context.Context, controllers []*Controller) {
+	broadcaster := record.NewBroadcaster()
+	defer broadcaster.Shutdown()
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: w.client.Events("")})
+	recorder := broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: route.FieldManager})
+	name := key{Namespace: w.config.StoreNamespace, Name: policy.HostRulesConfigMap}
+	log := w.config.Log.WithValues("configMap", name.String())
+
+	exists, forbidden := false, false
+	// observe takes nil if there is no ConfigMap.
+	observe := func(configMap *corev1.ConfigMap) {
+		defer w.answered.Store(true)
+		rules, err := &policy.HostRules{}, error(nil)
+		if exists, forbidden = configMap != nil, false; exists {
+			rules, err = policy.ParseHostRules(configMap.Data)
+		}
+		if err != nil {
+			text := route.Printable(err.Error()) + "; until it is fixed the last valid rules stay, and a replica that has seen none writes no Route"
+			log.Error(nil, "The host rules are invalid", "reason", "InvalidPolicy", "message", text)
+			recorder.Event(configMap, corev1.EventTypeWarning, "InvalidPolicy", text)
+			w.valid.Set(0)
+			return
+		}
+		before := w.current.Swap(rules)
+		if len(before.List())+len(rules.List()) > 0 {
+			log.Info("Read the host rules", "rules", len(rules.List()))
+		}
+		for _, c := range controllers {
+			c.rulesChanged(before, rules)
+		}
+		w.valid.Set(1)
+	}
+	kube.ConfigMapWatch{
+		Client: w.client.ConfigMaps(name.Namespace), FieldSelector: "metadata.name=" + name.Name,
+		Listed:  func(all []*corev1.ConfigMap, _ string) { observe(append(all, nil)[0]) },
+		Set:     observe,
+		Deleted: func(*corev1.ConfigMap) { observe(nil) },
+		Failed: func(err error) {
+			switch {
+			case !apierrors.IsForbidden(err):
+				log.Error(err, "The host rules cannot be read, and no Route is written until they have been read once")
+				return
+			case forbidden:
+			case exists:
+				log.Error(err, "The host rules may no longer be read, so those that were last read stay; grant list and watch on configmaps")
+				w.valid.Set(0)
+			default:
+				log.Error(err, "The host rules may not be read, so there are none; grant list and watch on configmaps")
+				observe(nil)
+			}
+			forbidden = true
+		},
+	}.Run(ctx)
+}
+
+// hostRules returns the last valid rules. While known is false, no Route of a Gateway may be written.
+func (c *Controller) hostRules() (rules *policy.HostRules, known bool) {
+	if c.rules == nil {
+		return nil, true
+	}
+	rules = c.rules.current.Load()
+	return rules, rules != nil
+}
+
+// rulesAnswered reports whether the controller has nothing more to learn of the rules before it starts.
+func (c *Controller) rulesAnswered() bool { return c.rules == nil || c.rules.answered.Load() }
+
+// rulesChanged queues the Gateways that have a host whose settings differ, whichever namespace they differ for. A
+// wildcard Route is a way to each host in its domain, so a change to either bears on the other too.
+func (c *Controller) rulesChanged(before, now *policy.HostRules) {
+	if before == nil {
+		c.engine.EnqueueAll()
+		return
+	}
+	if !c.leading.Load() || reflect.DeepEqual(before.List(), now.List()) {
+		return
+	}
+	differs := func(host, namespace string) bool {
+		return !reflect.DeepEqual(before.For(host, namespace), now.For(host, namespace))
+	}
+	hostsOf, changed, affected := c.hostsByGateway(), sets.New[string](), sets.New[key]()
+	for name, hosts := range hostsOf {
+		for _, host := range hosts {
+			if differs(host, name.Namespace) {
+				changed.Insert(host)
+				affected.Insert(name)
+			}
+		}
+	}
+	// A rule can guard a host that no Gateway has. Each domain is looked at once, however many Gateways share it.
+	domains := map[string]bool{}
+	for host := range changed {
+		domains[route.DomainOf(host)] = true
+	}
+	domainChanged := func(domain string) bool {
+		if _, seen := domains[domain]; !seen {
+			domains[domain] = !reflect.DeepEqual(rulesNaming(before, domain), rulesNaming(now, domain))
+		}
+		return domains[domain]
+	}
+	for name, hosts := range hostsOf {
+		for _, host := range hosts {
+			domain := route.DomainOf(host)
+			// Each generated host is a different one.
+			if host != gateway.AnyHost && (changed.HasAny(host, "*."+domain) || strings.HasPrefix(host, "*.") && domainChanged(domain)) {
+				affected.Insert(name)
+			}
+		}
+	}
+	c.engine.EnqueueBacklog(affected.UnsortedList()...)
+}
+
+// rulesNaming returns what the rules say of each host that they name directly under a domain.
+func rulesNaming(rules *policy.HostRules, domain string) map[string]policy.HostSettings {
+	settings := map[string]policy.HostSettings{}
+	for _, host := range rules.NamedIn(domain) {
+		settings[host] = rules.For(host, "")
+	}
+	return settings
+}
+
+// hostsByGateway returns the hostnames that each Gateway asks for, and those of the Routes that it has.
+func (c *Controller) hostsByGateway() map[key][]string {
+	hosts, namespaces := map[key][]string{}, sets.New[string]()
+	for _, name := range c.config.Kind.Gateways() {
+		namespaces.Insert(name.Namespace)
+		if source, _ := c.config.Kind.Describe(name); source != nil {
+			for _, host := range source.Hosts {
+				hosts[name] = append(hosts[name], gateway.Hostname(host.Name))
+			}
+		}
+	}
+	for name, routes := range c.engine.Routes.OwnedFrom(namespaces) {
+		for _, r := range routes {
+			hosts[name] = append(hosts[name], gateway.Hostname(r.Annotations[route.OriginalHostAnnotation]))
+		}
+	}
+	return hosts
+}
