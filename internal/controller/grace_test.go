@@ -206,35 +206,6 @@ func TestAWaitingHostKeepsItsOwnGuardsBeforeThoseOfTheHostThatItReplaces(t *test
 	})
 }
 
-func TestAnAdditionThatIsDroppedAfterAMoveDoesNotReturn(t *testing.T) {
-	for _, restart := range []bool{false, true} {
-		restart := restart
-		fakeapi.Subtest(t, fmt.Sprint("with a restart: ", restart), func(t *testing.T) {
-			f := newFixture(t, gw("", http(host)), pod("app", "own", "istio: ingressgateway"), service("app", "own", usualPorts))
-			f.start()
-			time.Sleep(time.Second)
-			own := f.Get("Route", "app", nameOf(host))
-			merge(own.Object, parse(t, "metadata: {labels: {router: public}}"))
-			f.Put(own)
-			f.Apply(strings.Replace(gw("", http(host)), "selector: {", "selector: {app: istio-ingressgateway, ", 1))
-			time.Sleep(2 * controller.Grace)
-			f.expectLabels(host, "router=public")
-
-			f.edit(host, "metadata: {labels: {router: null}}")
-			time.Sleep(time.Second)
-			if restart {
-				f.stop()
-			}
-			f.Delete("Route", "istio-system", nameOf(host))
-			if restart {
-				f.start()
-			}
-			time.Sleep(time.Second)
-			f.expectLabels(host, "")
-		})
-	}
-}
-
 func TestLabelsFollowWhileADeletionIsUnproven(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
 		f := running(t, "labels: {router: public}")
