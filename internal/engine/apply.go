@@ -60,7 +60,8 @@ func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) 
 
 	p := &pass{term: t, history: h, owner: owner, result: result, stored: map[Key]*route.Route{}, skipped: sets.New[Key]()}
 	for _, group := range p.groups(changes) {
-		if spent := t.Clock.Since(began); spent > longPass || spent > shortPass && t.queue.hasChanges() {
+		othersWaiting, _ := t.queue.depth()
+		if spent := t.Clock.Since(began); spent > longPass || spent > shortPass && othersWaiting > 0 {
 			t.queue.add(owner, true)
 			break
 		}
@@ -69,7 +70,7 @@ func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) 
 		}
 	}
 	if p.retryIn > 0 {
-		t.queue.addAfter(owner, p.retryIn)
+		t.retryAfter(owner, p.retryIn)
 	}
 	return len(p.stored) > 0, nil
 }
@@ -107,7 +108,7 @@ func (p *pass) applyGroup(ctx context.Context, group []route.Change) error {
 			return nil
 		}
 		if delay := p.delay(group[i:]); delay > 0 {
-			p.retryAfter(delay)
+			p.retryWithin(delay)
 			p.skipped.Insert(name)
 			return nil
 		}
@@ -144,7 +145,7 @@ func (p *pass) delay(rest []route.Change) time.Duration {
 	return p.conflicts.delay(to.name, now)
 }
 
-func (p *pass) retryAfter(delay time.Duration) {
+func (p *pass) retryWithin(delay time.Duration) {
 	if p.retryIn == 0 || delay < p.retryIn {
 		p.retryIn = delay
 	}

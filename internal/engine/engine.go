@@ -18,7 +18,8 @@
 //  3. A write that falls short holds up the later writes for its host, and no others.
 //  4. A write that repeats one that fell short waits, longer each time. A different write goes at once.
 //  5. Labels follow even if the rest of an update is refused.
-//  6. Someone's edit goes ahead of the backlog that a start or a new policy leaves.
+//  6. Someone's edit waits neither for the backlog that a start or a new policy leaves, nor for another namespace's
+//     writes (queue.go).
 //  7. A warning gets one Event and one log line for as long as it stands, with no control character and no private key.
 package engine
 
@@ -171,19 +172,11 @@ func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 	e.Log.Info("Controller started", "controller", e.config.Name)
 
 	var workers wait.Group
-	for i := 0; i < e.config.Workers; i++ {
-		workers.Start(func() {
-			for t.work(ctx) {
-			}
-		})
-	}
-	workers.Start(func() {
-		for t.writeStatus(ctx) {
-		}
-	})
+	t.queue.serve(ctx, &workers, e.config.Workers, e.config.Workers/3, t.work)
+	t.statuses.queue.serve(ctx, &workers, 2, 1, t.writeStatus)
 	t.watchOverdue(ctx)
-	t.queue.shutDown()
-	t.statuses.queue.shutDown()
+	t.queue.delays.ShutDown()
+	t.statuses.queue.delays.ShutDown()
 	workers.Wait()
 	e.setTerm(nil)
 	e.Log.Info("Controller stopped", "controller", e.config.Name)
@@ -192,7 +185,7 @@ func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 func (e *Engine) newTerm(reconciler Reconciler, recorder record.EventRecorder) *term {
 	return &term{
 		Engine: e, reconciler: reconciler, recorder: recorder, histories: map[Key]*history{},
-		queue: newQueue(e.Clock, e.metrics.latency.Observe, e.metrics.retries.Add), statuses: newStatusWriter(e),
+		queue: newQueue(e.Clock), statuses: newStatusWriter(e),
 	}
 }
 
@@ -216,33 +209,30 @@ func (t *term) watchOverdue(ctx context.Context) {
 	}
 }
 
-func (t *term) work(ctx context.Context) bool {
-	item, ok := t.queue.get()
-	if !ok {
-		return false
-	}
-	owner := item.owner
-	defer t.queue.done(owner)
-	if ctx.Err() != nil {
-		return false
-	}
+func (t *term) work(ctx context.Context, item *entry) {
+	owner, began := item.owner, t.Clock.Now()
+	t.metrics.latency.Observe(began.Sub(item.added).Seconds())
 	request, pending := t.Routes.request(owner)
 	if pending > 0 {
-		return true // the event for our write brings the owner back, or else watchOverdue does
+		return // the event for our write brings the owner back, or else watchOverdue does
 	}
 
-	began := t.Clock.Now()
 	err := t.reconcile(ctx, request, item.backlog)
 	t.metrics.work.Observe(t.Clock.Since(began).Seconds())
 	if err == nil {
-		t.queue.forget(owner)
-		return true
+		t.queue.delays.Forget(owner)
+		return
 	}
 	if !errors.Is(err, kube.ErrStale) && !errors.Is(err, kube.ErrFenced) && ctx.Err() == nil {
 		t.Log.Error(printable(err), "Reconcile failed and will be retried", t.config.Name, owner.String())
 	}
-	t.queue.retry(owner)
-	return true
+	t.metrics.retries.Inc()
+	t.queue.delays.AddRateLimited(owner)
+}
+
+func (t *term) retryAfter(owner Key, delay time.Duration) {
+	t.metrics.retries.Inc()
+	t.queue.delays.AddAfter(owner, delay)
 }
 
 func (t *term) reconcile(ctx context.Context, request Request, backlog bool) error {
@@ -253,7 +243,7 @@ func (t *term) reconcile(ctx context.Context, request Request, backlog bool) err
 
 	result, err := t.reconciler.Reconcile(ctx, request)
 	if result.RequeueAfter > 0 {
-		t.queue.addAfter(owner, result.RequeueAfter)
+		t.retryAfter(owner, result.RequeueAfter)
 	}
 	var standing []route.Warning
 	if err != nil {
@@ -312,7 +302,8 @@ func (e *Engine) EnqueueRoutesIn(namespace string) {
 
 func (e *Engine) depth() float64 {
 	if t := e.term.Load(); t != nil {
-		return float64(t.queue.Len())
+		_, all := t.queue.depth()
+		return float64(all)
 	}
 	return 0
 }

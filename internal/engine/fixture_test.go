@@ -57,8 +57,8 @@ func newFixture(t *testing.T, cached *route.Route) *fixture {
 	}
 	f.term = e.newTerm(nil, f.events)
 	e.setTerm(f.term)
-	t.Cleanup(f.queue.shutDown)
-	t.Cleanup(f.statuses.queue.shutDown)
+	t.Cleanup(f.queue.delays.ShutDown)
+	t.Cleanup(f.statuses.queue.delays.ShutDown)
 	e.Routes.set(cached, true)
 	return f
 }

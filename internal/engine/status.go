@@ -34,11 +34,11 @@ const (
 	// An update that fails, or that someone undoes, is made again after firstStatusRetry, and then after twice as long
 	// each time up to lastStatusRetry. That is also how long a namespace is left alone once it has refused one.
 	firstStatusRetry, lastStatusRetry = time.Second, 5 * time.Minute
-	// statusShare is how many owners the workers take for each status that is written, while they have more to take.
+	// statusShare is how many owners the workers take before a status is written, if its namespace has more in line.
 	statusShare = 64
 )
 
-// statusWriter writes the status of owners, one at a time and apart from the workers, so that no Route waits for it.
+// statusWriter writes the status of owners apart from the workers, so that no Route waits for it.
 type statusWriter struct {
 	queue *queue
 	seed  maphash.Seed
@@ -65,9 +65,8 @@ type triedStatus struct {
 }
 
 func newStatusWriter(e *Engine) *statusWriter {
-	unmeasured := func(float64) {}
 	return &statusWriter{
-		queue: newQueue(e.Clock, unmeasured, unmeasured), seed: maphash.MakeSeed(),
+		queue: newQueue(e.Clock), seed: maphash.MakeSeed(),
 		wanted: map[Key]wantedStatus{}, tried: map[Key]triedStatus{}, refused: map[string]time.Time{},
 	}
 }
@@ -163,25 +162,19 @@ func (t *term) followStatus(owner Key, result Result, standing []route.Warning, 
 	t.statuses.want(owner, update, backlog, t.Clock.Now())
 }
 
-// writeStatus deals with one owner, and returns false once the term is over.
-func (t *term) writeStatus(ctx context.Context) bool {
-	w := t.statuses
-	item, ok := w.queue.get()
-	if !ok {
-		return false
-	}
-	owner := item.owner
-	defer w.queue.done(owner)
+// writeStatus writes an owner's status if it is due, after the Routes that its namespace is waiting for.
+func (t *term) writeStatus(ctx context.Context, item *entry) {
+	w, owner := t.statuses, item.owner
 	update, wait := w.due(owner, t.Clock.Now())
 	if update != nil {
-		t.queue.waitForLull(statusShare)
+		t.queue.waitForLull(owner.Namespace, statusShare)
 		update, wait = w.due(owner, t.Clock.Now())
 	}
 	if wait > 0 {
-		w.queue.addAfter(owner, wait)
+		w.queue.delays.AddAfter(owner, wait)
 	}
 	if update == nil || ctx.Err() != nil {
-		return ctx.Err() == nil
+		return
 	}
 
 	err := update.Send(ctx, t.config.Client)
@@ -194,5 +187,4 @@ func (t *term) writeStatus(ctx context.Context) bool {
 	default:
 		t.Log.Error(printable(err), "A status could not be written and will be retried", t.config.Name, owner.String())
 	}
-	return true
 }

@@ -39,8 +39,10 @@ func (f *fixture) wantStatus(update *StatusUpdate) {
 // writesStatus gives the writer a turn with an owner, and reports whether it made a request.
 func (f *fixture) writesStatus(owner Key) bool {
 	f.statuses.queue.add(owner, false)
-	for f.statuses.queue.Len() > 0 {
-		f.writeStatus(context.Background())
+	for f.statuses.queue.len() > 0 {
+		item := f.statuses.queue.get(regular)
+		f.writeStatus(context.Background(), item)
+		f.statuses.queue.done(item)
 	}
 	return len(f.takeSent()) > 0
 }
@@ -131,22 +133,26 @@ func TestAStatusWaitsForTheOwnersRoutes(t *testing.T) {
 	}
 }
 
-func TestAStatusGivesWayToOtherOwnersRoutes(t *testing.T) {
+func TestAStatusGivesWayToItsNamespacesRoutes(t *testing.T) {
 	for waiting, want := range map[int]int{3: 3, 200 * statusShare: statusShare} {
 		f := answering(t, 0)
 		f.wantStatus(statusUpdate(1, "a", 0))
 		for i := 0; i < waiting; i++ {
-			f.queue.add(Key{Name: fmt.Sprint(i)}, true)
+			f.queue.add(Key{Namespace: owner.Namespace, Name: fmt.Sprint(i)}, true)
 		}
 		written := make(chan bool)
-		go func() { written <- f.writeStatus(context.Background()) }()
+		go func() {
+			f.writeStatus(context.Background(), &entry{owner: owner})
+			close(written)
+		}()
 		taken := 0
 		for done := false; !done; {
 			select {
-			case done = <-written:
+			case <-written:
+				done = true
 			case <-time.After(time.Millisecond):
-				if f.queue.Len() > 0 {
-					f.queue.get()
+				if f.queue.len() > 0 {
+					f.queue.get(regular)
 					taken++
 				}
 			}
@@ -154,5 +160,14 @@ func TestAStatusGivesWayToOtherOwnersRoutes(t *testing.T) {
 		if taken < want || waiting > want && taken == waiting {
 			t.Errorf("of %d waiting owners, %d went first, want %d", waiting, taken, want)
 		}
+	}
+}
+
+func TestAStatusDoesNotWaitForAnotherNamespacesRoutes(t *testing.T) {
+	f := answering(t, 0)
+	f.wantStatus(statusUpdate(1, "a", 0))
+	f.queue.add(Key{Namespace: "noisy", Name: "web"}, false)
+	if !f.writesStatus(owner) {
+		t.Error("it was not written")
 	}
 }

@@ -40,7 +40,7 @@ func (p *pass) write(ctx context.Context, change route.Change) (bool, error) {
 		a.left = p.base(change)
 		a.labelsDue = err != nil && outcomeOf(change.Action, err) != refused
 	}
-	p.retryAfter(p.backoff.record(to, a, p.Clock.Now()))
+	p.retryWithin(p.backoff.record(to, a, p.Clock.Now()))
 	return false, nil
 }
 

@@ -144,7 +144,7 @@ func TestAnOwnerComesBackIfTheEventOfItsWriteIsLost(t *testing.T) {
 	go f.watchOverdue(ctx)
 	err := wait.PollUntilContextTimeout(ctx, time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		f.clock.Step(time.Second)
-		return f.queue.Len() > 0, nil
+		return f.queue.len() > 0, nil
 	})
 	if err != nil {
 		t.Error(err)
