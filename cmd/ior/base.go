@@ -49,7 +49,7 @@ func (f *inputFlags) checkBase(cmd *cobra.Command) error {
 
 func (f *inputFlags) readBase(s scope.Scope, policy scope.PolicyFile) (_ *simulate.Input, err error) {
 	files, base := f.files, &simulate.Input{}
-	files.Paths, files.Kustomization, files.EmptyFolders = f.base, f.baseKustomization, true
+	files.Paths, files.Kustomization, files.IsBase = f.base, f.baseKustomization, true
 	if base.Objects, err = input.FromFiles(files, s); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,16 +22,14 @@ var inputHelp = fmt.Sprintf(`With -f or -k, read manifests (at most %d MiB) and 
 read the cluster. With no scope flag, find the meshes there as `+"`ior run`"+` does, each
 with the policy in its control plane, unless --policy gives one for all.`, input.MaxMiB)
 
-// deployNamespace is where deploy/ runs the controller.
-const deployNamespace = "ior-system"
-
 // inputFlags are those by which the read-only commands find their objects and policy.
 type inputFlags struct {
 	commonFlags
 	files input.Files
 	baseFlags
 	// reader says how to read a cluster. If its Home is "", that is the context's namespace.
-	reader input.Cluster
+	reader     input.Cluster
+	appsDomain string
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -41,7 +40,8 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.BoolVarP(&f.files.Recursive, "recursive", "R", false, "read the folders within -f folders")
 	flags.StringVarP(&f.files.Namespace, "namespace", "n", "default", "namespace of the manifests that name none")
 	flags.StringVar(&f.reader.StoreNamespace, "leader-elect-namespace", "",
-		"the controller's namespace, where it remembers earlier Routes (default "+deployNamespace+"; as in ior run if that is out of scope)")
+		"the controller's namespace, which has its host rules and its store (default "+input.DeployNamespace+"; as in ior run if that is out of scope)")
+	flags.StringVar(&f.appsDomain, "apps-domain", "", "the `DOMAIN` of generated hosts (default that of the default IngressController)")
 	cobra.CheckErr(cmd.MarkFlagDirname("kustomize"))
 }
 
@@ -64,9 +64,12 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	if err == nil {
 		err = f.checkBase(cmd)
 	}
+	domain := strings.ToLower(strings.Trim(f.appsDomain, " ."))
 	switch {
 	case err != nil:
 		return in, err
+	case cmd.Flags().Changed("apps-domain") && len(validation.IsDNS1123Subdomain(domain)) > 0:
+		return in, fmt.Errorf("--apps-domain: %.100q is not a domain such as apps.example.com", f.appsDomain)
 	case cmd.Flags().Changed("kustomize") && f.files.Kustomization == "":
 		return in, emptyFlag("kustomize")
 	case cmd.Flags().Changed("leader-elect-namespace") && len(validation.IsDNS1123Label(f.reader.StoreNamespace)) > 0:
@@ -76,7 +79,7 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	case fromFiles(cmd) && s.MemberRoll != nil:
 		return in, errors.New("--member-roll needs the cluster, which is not contacted with -f; use --namespaces")
 	case fromFiles(cmd):
-		f.files.Stdin = cmd.InOrStdin()
+		f.files.Stdin, f.files.StoreNamespace = cmd.InOrStdin(), f.reader.StoreNamespace
 		if in.Objects, err = input.FromFiles(f.files, s); err != nil {
 			return in, err
 		}
@@ -98,6 +101,7 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	if err != nil {
 		return in, err
 	}
+	in.AppsDomain = domain
 	if len(f.base) > 0 || f.baseKustomization != "" {
 		if in.Base, err = f.readBase(s, policy); err != nil {
 			return in, fmt.Errorf("--base: %w", err)
@@ -118,8 +122,8 @@ func (f *inputFlags) readCluster(cmd *cobra.Command, s scope.Scope) (*input.Obje
 		cluster.Home = namespace
 	}
 	// The store is never searched for, since a tenant could plant one.
-	if cluster.StoreNamespace == "" && s.Contains(deployNamespace) {
-		cluster.StoreNamespace = deployNamespace
+	if cluster.StoreNamespace == "" && s.Contains(input.DeployNamespace) {
+		cluster.StoreNamespace = input.DeployNamespace
 	} else if cluster.StoreNamespace == "" {
 		cluster.StoreNamespace = controllerNamespace(s, namespace)
 	}

@@ -41,7 +41,7 @@ func TestList(t *testing.T) {
 	}, rows(r))
 	equal(t, []string{
 		"HOST SOURCE ROUTERS TLS ALLOWLIST STATE ROUTE SERVICE",
-		"shop.example.com Gateway shop/web private passthrough/Redirect 10.0.0.0/8,192.0.2.7/32 Admitted istio-system/shop-web-951623a26f8b3388 istio-ingressgateway",
+		"shop.example.com Gateway shop/web private passthrough/Redirect 10.0.0.0/8,192.0.2.7 Admitted istio-system/shop-web-951623a26f8b3388 istio-ingressgateway",
 		"shop.example.com Route other/rival none none none HostAlreadyClaimed other/rival web",
 	}, rows(ior(input, "list", "-f", "-", "--router", "private", "-o", "wide")))
 	equal(t, 4, len(rows(ior(input, "list", "-f", "-", "--namespaces", "other"))))

@@ -19,6 +19,8 @@ type Set struct {
 	Incomplete bool
 	// Unreadable says why, as a clause for a warning.
 	Unreadable string
+	// AppsDomain is the domain of generated hosts, if that is not the default router's.
+	AppsDomain string
 }
 
 // Selecting returns the routers whose spec selects r, which may be nil. A

@@ -126,9 +126,9 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 		out.Row("Schemes", "HTTP "+describeOutcome(x.plain)+", HTTPS "+describeOutcome(x.secure))
 	}
 	switch {
-	case t.Allowlist.Ignored:
-		out.Row("Allowed", "every address, despite an allowlist: "+simulate.WhyIgnored)
-	case len(t.Allowlist.Ranges) > 0:
+	case t.AllowlistIgnored:
+		out.Row("Allowed", "every address, despite an allowlist: "+route.WhyIgnored)
+	case len(t.Allowlist) > 0:
 		out.Row("Allowed", route.Some(t.Allowlist.Strings()))
 	case t.restricted:
 		out.Row("Allowed", "the addresses of an allowlist")

@@ -35,7 +35,7 @@ type Cluster struct {
 	Diagnosis bool
 	// Home is the caller's namespace. A diagnosis reads it, and its mesh's gateways', if it may not read all.
 	Home string
-	// StoreNamespace is where the controllers keep what they remember of earlier Routes.
+	// StoreNamespace is where the controllers have the host rules and the store.
 	StoreNamespace string
 	// RoutesOnly leaves out the sources and their backends.
 	RoutesOnly bool
@@ -52,7 +52,7 @@ func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
 		return nil, err
 	}
 	r.Live = true
-	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readNamespaces, r.readBackends} {
+	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readRules, r.readNamespaces, r.readBackends} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
@@ -21,10 +22,13 @@ import (
 
 // decoder sorts documents into Objects.
 type decoder struct {
-	objects         *Objects
-	namespace, file string
-	documents       int
-	metadata        metadataChecker
+	Files
+	objects   *Objects
+	file      string
+	rules     []configMap
+	store     []*corev1.ConfigMap
+	documents int
+	metadata  metadataChecker
 }
 
 func keyOf(meta metav1.Object) key { return key{Namespace: meta.GetNamespace(), Name: meta.GetName()} }
@@ -67,7 +71,7 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 		}
 	}
 	if object.Namespace == "" {
-		object.Namespace = d.namespace
+		object.Namespace = d.Namespace
 	}
 	if head == (metav1.TypeMeta{}) {
 		head = implied
@@ -90,7 +94,7 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 		if decodeErr != nil {
 			return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, nameNonString(doc, decodeErr))
 		}
-		d.objects.inventory.AddManifest(ofMesh, p.object, d.file, d.namespace)
+		d.objects.inventory.AddManifest(ofMesh, p.object, d.file, d.Namespace)
 		return nil
 	}
 	if note := unrendered[kind.String()]; note != "" {
@@ -99,6 +103,9 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 	if kind == (schema.GroupKind{Kind: "Secret"}) {
 		addSecret(d.objects, keyOf(&object), doc)
 		return nil
+	}
+	if kind == (schema.GroupKind{Kind: "ConfigMap"}) {
+		return d.addConfigMap(object.Name, doc)
 	}
 	store := kinds[kind.String()]
 	if store == nil {

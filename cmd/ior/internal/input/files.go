@@ -32,13 +32,15 @@ type Files struct {
 	Stdin         io.Reader
 	// Namespace is for the objects that name none.
 	Namespace string
-	// EmptyFolders allows the input to hold no object, if it is only folders with no manifest.
-	EmptyFolders bool
+	// StoreNamespace, if set, is the only namespace whose host rules and store count.
+	StoreNamespace string
+	// IsBase is set for the manifests before a change. They may be empty folders, and the change may mend their rules.
+	IsBase bool
 }
 
 // FromFiles reads manifests. Of two with the same name the later wins, as it would in kubectl apply.
 func FromFiles(files Files, s scope.Scope) (*Objects, error) {
-	d := &decoder{objects: newObjects(s), namespace: files.Namespace, metadata: newMetadataChecker()}
+	d := &decoder{objects: newObjects(s), Files: files, metadata: newMetadataChecker()}
 	reader := kube.NewYAMLReader(MaxMiB)
 	read := func(name string, in io.Reader) error {
 		d.file = name
@@ -78,10 +80,16 @@ func FromFiles(files Files, s scope.Scope) (*Objects, error) {
 			return nil, err
 		}
 	}
-	if d.documents == 0 && (!files.EmptyFolders || d.file != "" || len(d.objects.Notes) > 0) {
+	if d.documents == 0 && (!files.IsBase || d.file != "" || len(d.objects.Notes) > 0) {
 		// A gate must not pass because the command before it in the pipe failed.
 		return nil, errors.New(strings.Join(append([]string{"there is no object in the input"}, d.objects.Notes...), "; "))
 	}
+	if err := d.chooseRules(); err != nil && files.IsBase {
+		d.objects.UnknownRules = err.Error()
+	} else if err != nil {
+		return nil, err
+	}
+	d.chooseStore()
 	d.objects.noteSkipped()
 	return d.objects, nil
 }

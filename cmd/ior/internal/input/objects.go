@@ -13,6 +13,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/internal/scope"
@@ -46,8 +47,19 @@ type Objects struct {
 	// Meshes has the settings of each namespace.
 	Meshes *scope.Set
 
+	// AppsDomain is the domain of generated hosts, if a flag gives it.
+	AppsDomain string
+
+	// Rules is nil if there are no host rules, or if they are not known. UnknownRules then says why not.
+	Rules        *policy.HostRules
+	UnknownRules string
+	// ControllerNamespace is where the host rules and the store are, or would be.
+	ControllerNamespace string
 	// Store, if set, holds what the controllers remember of earlier Routes.
 	Store *routestore.Store
+	// UnknownStore says why a cluster's store was not read, and DamagedStore what is wrong with parts of it.
+	UnknownStore string
+	DamagedStore []error
 
 	// Live is set if the objects are all that a cluster has. Files leave much out.
 	Live bool

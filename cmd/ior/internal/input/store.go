@@ -2,6 +2,7 @@ package input
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,9 +15,6 @@ import (
 
 // readStore reads what the controllers remember of earlier Routes, which new ones start with.
 func (r reader) readStore(ctx context.Context) error {
-	if len(r.Gateways)+len(r.APIGateways) == 0 {
-		return nil
-	}
 	r.turn.Unlock()
 	items, err := kube.List(ctx, r.Dynamic, kube.ConfigMaps, r.StoreNamespace, metav1.ListOptions{})
 	r.turn.Lock()
@@ -27,18 +25,38 @@ func (r reader) readStore(ctx context.Context) error {
 	}
 	switch {
 	case err == nil:
-		var damaged []error
-		r.Store, damaged = routestore.Read(configMaps)
-		for _, damage := range damaged {
-			r.note("%v", damage)
-		}
+		r.setStore(configMaps)
 	case !apierrors.IsForbidden(err):
 		return err
-	case !r.Diagnosis:
+	default:
+		r.UnknownStore = fmt.Sprintf("you may not list the ConfigMaps in %s; %s", r.StoreNamespace, nameTheNamespace)
 		// A diagnosis is about the Routes that exist.
-		r.note("the ConfigMaps in %s may not be listed, so a new Route may get more than is shown: "+
-			"the labels, allowlist and TLS that others gave its host before; "+
-			"--leader-elect-namespace names the controller's namespace", r.StoreNamespace)
+		if !r.Diagnosis && len(r.Gateways)+len(r.APIGateways) > 0 {
+			r.note("a new Route may get more than is shown, such as the labels, allowlist and TLS that others gave its host before: %s", r.UnknownStore)
+		}
 	}
 	return nil
+}
+
+func (o *Objects) setStore(configMaps []*corev1.ConfigMap) {
+	o.Store, o.DamagedStore = routestore.Read(configMaps)
+	for _, damage := range o.DamagedStore {
+		o.note("%v", damage)
+	}
+}
+
+// chooseStore takes the store's ConfigMaps among the files. It leaves out any that a tenant could have planted.
+func (d *decoder) chooseStore() {
+	var chosen []*corev1.ConfigMap
+	for _, found := range d.store {
+		if found.Namespace == d.objects.ControllerNamespace {
+			chosen = append(chosen, found)
+		}
+	}
+	if len(chosen) < len(d.store) {
+		d.objects.note("the store's ConfigMaps count only in namespace %s, and the others are skipped; %s", d.objects.ControllerNamespace, nameTheNamespace)
+	}
+	if len(chosen) > 0 {
+		d.objects.setStore(chosen)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -24,6 +25,9 @@ func (b *builder) describe(plan *simulate.Plan, i int) Route {
 	}
 	if r.Host == "" {
 		r.Host = route.SpecOf(change.Route()).Host
+	}
+	if r.Host == gateway.AnyHost {
+		r.GeneratedHost = simulate.AddressOf(b.After.Routers, change.Route()).Host
 	}
 	if change.After == nil {
 		return r

@@ -116,7 +116,7 @@ func listed(run *simulate.Run, state *simulate.State, r *route.Route, only strin
 	row := Listed{
 		Host: e.Host, Path: e.Path, Namespace: r.Namespace, Name: r.Name, Service: route.ServiceOf(r).Name,
 		Source: sourceOf(run, r), Routers: []string{}, Admission: map[string]string{},
-		TLS: "none", Allowlist: e.Allowlist.Strings(), AllowlistIgnored: e.Allowlist.Ignored,
+		TLS: "none", Allowlist: e.Allowlist.Strings(), AllowlistIgnored: e.AllowlistIgnored,
 	}
 	row.Released = row.Source != nil && route.IsReleased(r)
 	if e.TLS != "" {

@@ -169,13 +169,13 @@ func allowlistLosses(was, is entrance) (all []loss) {
 	}
 	for _, pair := range [][2]*target{{was.plain, is.plain}, {was.secure, is.secure}} {
 		from, to := pair[0], pair[1]
-		if from == nil || to == nil || len(from.Allowlist.Ranges) == 0 {
+		if from == nil || to == nil || len(from.Allowlist) == 0 {
 			continue
 		}
 		text := " would lose its allowlist"
-		if to.Allowlist.Ignored {
-			text += ", as " + simulate.WhyIgnored
-		} else if len(to.Allowlist.Ranges) > 0 {
+		if to.AllowlistIgnored {
+			text += ", as " + route.WhyIgnored
+		} else if len(to.Allowlist) > 0 {
 			beyond := to.Allowlist.Beyond(from.Allowlist).Strings()
 			if len(beyond) == 0 {
 				continue

@@ -31,10 +31,12 @@ type Route struct {
 	Name      string       `json:"name"`
 	Source    simulate.Ref `json:"source"`
 	// Host is the Gateway's host as written, or else the Route's.
-	Host        string                `json:"host,omitempty"`
-	Reason      string                `json:"reason,omitempty"`
-	Labels      []simulate.Label      `json:"labels"`
-	Annotations []simulate.Annotation `json:"annotations,omitempty"`
+	Host string `json:"host,omitempty"`
+	// GeneratedHost is the name that OpenShift gives to the host *.
+	GeneratedHost string                `json:"generatedHost,omitempty"`
+	Reason        string                `json:"reason,omitempty"`
+	Labels        []simulate.Label      `json:"labels"`
+	Annotations   []simulate.Annotation `json:"annotations,omitempty"`
 	// OtherChanges names the annotations, spec fields, owners and status that an update changes.
 	OtherChanges []string `json:"otherChanges,omitempty"`
 	// Routers is set if any IngressController is known.

@@ -114,6 +114,9 @@ func (t table) route(r Route, everyKey bool) {
 	if r.Host != "" {
 		why += ", host " + r.Host
 	}
+	if r.GeneratedHost != "" && !strings.HasSuffix(r.GeneratedHost, simulate.UnknownDomain) {
+		why += " (" + r.GeneratedHost + ")"
+	}
 	if r.Reason != "" {
 		why += ": " + r.Reason
 	}

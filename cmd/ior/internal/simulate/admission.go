@@ -115,7 +115,7 @@ func answersOf(set *routers.Set, name string, claims []*claim) []Verdict {
 	router, answers := newRouter(set.Routers[name], len(selected)), make([]Verdict, len(selected))
 	for i, c := range selected {
 		if c.subdomain != "" {
-			c = newClaim(c.route, route.SpecOf(c.route), c.subdomain+"."+domainOf(router.Router))
+			c = newClaim(c.route, route.SpecOf(c.route), c.subdomain+"."+domainOf(set, name))
 		}
 		rule, holder := router.admit(c)
 		answers[i] = Verdict{Router: name, Route: c.route, Address: c.address(), Rule: rule, Holder: holder}
@@ -157,9 +157,9 @@ func HostsOf(set *routers.Set, r *route.Route) []string {
 		return []string{host}
 	}
 	others := sets.New[string]()
-	for name, router := range set.Routers {
+	for name := range set.Routers {
 		if set.Selects(name, r) {
-			others.Insert(spec.Subdomain + "." + domainOf(router))
+			others.Insert(spec.Subdomain + "." + domainOf(set, name))
 		}
 	}
 	for _, entry := range route.StatusOf(r).Ingress {
@@ -189,24 +189,28 @@ func older(a, b *route.Route) bool {
 	return a.Name < b.Name
 }
 
-// hostOf fills in the host that the API server generates for a Route that has
-// none. The cluster's domain is taken to be that of its default router.
+// hostOf fills in the host that the API server generates for a Route that has none.
 func hostOf(set *routers.Set, r *route.Route, spec routev1.RouteSpec) string {
-	switch domain := domainOf(set.Routers["default"]); {
+	domain := domainOf(set, "default")
+	switch {
 	case spec.Host != "":
 		return spec.Host
 	case spec.Subdomain != "":
 		return spec.Subdomain + "." + domain
-	default:
-		return strings.ReplaceAll(r.Name, ".", "-") + "-" + r.Namespace + "." + domain
+	case set.AppsDomain != "":
+		domain = set.AppsDomain
 	}
+	return strings.ReplaceAll(r.Name, ".", "-") + "-" + r.Namespace + "." + domain
 }
 
-func domainOf(r routers.Router) string {
-	if r.Domain == "" {
-		return UnknownDomain
+func domainOf(set *routers.Set, router string) string {
+	switch domain := set.Routers[router].Domain; {
+	case domain != "":
+		return domain
+	case router == "default" && set.AppsDomain != "":
+		return set.AppsDomain
 	}
-	return r.Domain
+	return UnknownDomain
 }
 
 // claim is the part of a Route that admission looks at.

@@ -17,6 +17,13 @@ func shareSurroundings(head *input.Objects, base Input) (*input.Objects, *Input)
 		share(&after.Services, &before.Services)
 		share(&after.Pods, &before.Pods)
 	}
+	before.AppsDomain = after.AppsDomain
+	if after.Store == nil {
+		after.Store = before.Store
+	}
+	if before.UnknownRules != "" {
+		before.Rules = after.Rules
+	}
 	base.Objects = &before
 	return &after, &base
 }

@@ -16,13 +16,16 @@ type Exposure struct {
 	Insecure routev1.InsecureEdgeTerminationPolicyType
 	// Certificate is set if visitors see a certificate other than the router's default.
 	Certificate bool
-	Allowlist   Allowlist
+	// Allowlist is empty if every address may connect. AllowlistIgnored is set if that is so despite an annotation.
+	Allowlist        route.Allowlist
+	AllowlistIgnored bool
 }
 
 // ExposureOf returns what r offers under host.
 func ExposureOf(r *route.Route, host string) Exposure {
 	spec := route.SpecOf(r)
-	e := Exposure{Address: Address{Host: host, Path: spec.Path}, Allowlist: AllowlistOf(r)}
+	e := Exposure{Address: Address{Host: host, Path: spec.Path}}
+	e.Allowlist, e.AllowlistIgnored = route.AllowlistOf(r.Annotations)
 	if tls := spec.TLS; tls != nil {
 		e.TLS, e.Insecure = tls.Termination, tls.InsecureEdgeTerminationPolicy
 		e.Certificate = e.TLS == routev1.TLSTerminationPassthrough || tls.Certificate != "" ||

@@ -34,6 +34,7 @@ func RoutersOf(o *input.Objects) *routers.Set {
 		Routers:    o.Routers,
 		Incomplete: o.UnreadableRouters != "",
 		Unreadable: o.UnreadableRouters,
+		AppsDomain: o.AppsDomain,
 		NamespaceLabels: func(name string) (labels.Set, bool) {
 			set, known := o.Namespaces[name]
 			return set, known
@@ -85,7 +86,7 @@ func (s *State) predict() Verdicts {
 	}
 	set := s.Routers
 	if s.RoutersAssumed() {
-		set = &routers.Set{Routers: map[string]routers.Router{"default": routers.Default()}}
+		set = &routers.Set{Routers: map[string]routers.Router{"default": routers.Default()}, AppsDomain: set.AppsDomain}
 	}
 	return Predict(set, existing, created)
 }

@@ -1,4 +1,4 @@
-package simulate
+package route
 
 import (
 	"math/rand"
@@ -6,19 +6,19 @@ import (
 	"testing"
 )
 
-// TestBeyond compares the arithmetic on ranges with a look at each of 32 addresses.
-func TestBeyond(t *testing.T) {
+// TestBeyondAgreesWithEachAddress compares the arithmetic on ranges with a look at each of 32 addresses.
+func TestBeyondAgreesWithEachAddress(t *testing.T) {
 	random := rand.New(rand.NewSource(1))
 	address := func(i int) netip.Addr { return netip.AddrFrom4([4]byte{192, 0, 2, byte(i)}) }
 	some := func(count, shortest int) (a Allowlist) {
 		for ; count > 0; count-- {
-			a.Ranges = append(a.Ranges, netip.PrefixFrom(address(random.Intn(32)), shortest+random.Intn(33-shortest)).Masked())
+			a = append(a, allowed{prefix: netip.PrefixFrom(address(random.Intn(32)), shortest+random.Intn(33-shortest)).Masked()})
 		}
 		return a
 	}
 	takes := func(a Allowlist, i int) bool {
-		for _, prefix := range a.Ranges {
-			if prefix.Contains(address(i)) {
+		for _, entry := range a {
+			if entry.prefix.Contains(address(i)) {
 				return true
 			}
 		}
@@ -30,8 +30,8 @@ func TestBeyond(t *testing.T) {
 		for i := 0; i < 32; i++ {
 			wider = wider || takes(now, i) && !takes(old, i)
 		}
-		if got := now.Beyond(old).Ranges; (len(got) > 0) != wider {
-			t.Fatalf("%v beyond %v is %v", now.Ranges, old.Ranges, got)
+		if got := now.Beyond(old); (len(got) > 0) != wider {
+			t.Fatalf("%v beyond %v is %v", now, old, got)
 		}
 	}
 }
