@@ -31,28 +31,46 @@ func (b *bench) stopController() {
 	}
 }
 
-// waitUntilIdle returns once the controller has used next to no processor time for a second.
-func (b *bench) waitUntilIdle() error {
+// startAndRest starts the controller unless it is running, and returns once it is idle.
+func (b *bench) startAndRest() error {
+	if b.controller == nil {
+		if err := b.start(); err != nil {
+			return err
+		}
+	}
+	return errors.Join(b.controller.WaitForLog(b.ctx, "Controller started", 1), b.waitUntilIdle())
+}
+
+func (b *bench) waitUntilIdle() error { return b.waitForPause(500 * time.Millisecond) }
+
+// waitForPause returns once the controller has used next to no processor time for as long as pause.
+func (b *bench) waitForPause(pause time.Duration) error {
 	last := -1.0
-	return cluster.Eventually(b.ctx, 10*time.Minute, func() error {
+	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline) && b.ctx.Err() == nil; time.Sleep(pause) {
 		now, err := b.controllerCPU()
-		if err != nil || now-last < 0.015 {
+		if err != nil || now-last < 0.02*pause.Seconds() {
 			return err
 		}
 		last = now
-		time.Sleep(time.Second)
-		return errors.New("the controller does not come to rest")
-	})
+	}
+	return errors.New("the controller does not come to rest")
 }
 
-// controllerCPU returns the seconds of processor time that the controller has used.
-func (b *bench) controllerCPU() (float64, error) {
-	process, err := procfs.NewProc(b.controller.PID())
+// controllerCPU returns the seconds of processor time that the controller has used. The scheduler counts them for
+// each thread in nanoseconds, while the figure for the process moves in steps of 10 ms.
+func (b *bench) controllerCPU() (seconds float64, _ error) {
+	threads, err := procfs.AllThreads(b.controller.PID())
 	if err != nil {
 		return 0, fmt.Errorf("the controller has exited: %w\n%s", err, b.controller.Log())
 	}
-	stat, err := process.Stat()
-	return stat.CPUTime(), err
+	for _, thread := range threads {
+		stat, err := thread.Schedstat()
+		if err != nil {
+			return 0, err
+		}
+		seconds += float64(stat.RunningNanoseconds) / 1e9
+	}
+	return seconds, nil
 }
 
 // peakMemory returns the most that the controller has had resident, in MiB.

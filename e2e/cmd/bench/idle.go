@@ -14,9 +14,9 @@ import (
 // heldBack is longer than the controller holds back a condition.
 const heldBack = 6 * time.Second
 
-// idleWrites counts the writes of any kind that follow events which call for none. The Routes must be there.
+// idleWrites counts the writes of any kind that follow events which call for none.
 func (b *bench) idleWrites() error {
-	if err := b.start(); err != nil {
+	if _, err := b.time(2*b.size, added, b.start); err != nil {
 		return err
 	}
 	if err := b.settle(); err != nil {
@@ -67,8 +67,8 @@ func (b *bench) resync() error {
 	for _, resource := range []string{"routes", "gateways"} {
 		err := cluster.Eventually(b.ctx, 2*patience, func() error {
 			time.Sleep(time.Second)
-			lists, err := b.requests(`code="200",[^}]*resource="` + resource + `",scope="cluster",[^}]*verb="LIST"`)
-			if err == nil && lists == 0 {
+			u, err := b.usage()
+			if err == nil && u.requests(`code="200",[^}]*resource="`+resource+`",scope="cluster",[^}]*verb="LIST"`) == 0 {
 				err = fmt.Errorf("the controller did not list %s again", resource)
 			}
 			return err
@@ -96,6 +96,6 @@ func (b *bench) podReconciles() error {
 
 func (b *bench) labelAll(kind schema.GroupVersionKind, labels string) error {
 	return inParallel(b.size, func(i int) error {
-		return b.Patch(b.ctx, cluster.Ref(kind, namespaceOf(i), nameOf(i)), "metadata: {labels: {"+labels+"}}")
+		return b.Patch(b.ctx, cluster.Ref(kind, b.namespaceOf(i), nameOf(i)), "metadata: {labels: {"+labels+"}}")
 	})
 }

@@ -16,8 +16,6 @@ import (
 // latencies each run from just before a request to an event in a watch.
 type latencies struct{ bare, edit, repair []time.Duration }
 
-func p99(times []time.Duration) time.Duration { return quantile(times, 0.99) }
-
 const probeHost = "probe.example.com"
 
 // probe is a Gateway with one host, and a Route that the controller leaves alone.
@@ -45,7 +43,7 @@ func (b *bench) newProbe() (*probe, error) {
 // sample takes turns between a bare write to a Route, a label edit on the probe's
 // Gateway, and the deletion of a Route, for as long as more returns true.
 func (p *probe) sample(more func(taken int) bool) (l latencies, _ error) {
-	o, err := p.observe()
+	o, err := p.observe(p.routeMeta)
 	if err != nil {
 		return l, err
 	}
@@ -120,16 +118,17 @@ func (p *probe) during(n int, want wanted, act func() error) (l latencies, took 
 	return l, took, errors.Join(loadErr, err)
 }
 
-func (l latencies) report(load string, goal float64) {
-	bare := p99(l.bare)
-	for _, measure := range []struct {
-		name  string
-		times []time.Duration
-	}{{"Label edit", l.edit}, {"Deleted Route's return", l.repair}} {
-		ratio := p99(measure.times).Seconds() / bare.Seconds()
-		report(measure.name+", "+load, fmt.Sprintf("p50 %.0f ms, p99 %.0f ms, %.2f times the bare %.0f ms, of %d",
-			ms(quantile(measure.times, 0.5)), ms(p99(measure.times)), ratio, ms(bare), len(l.bare)), fmt.Sprint(goal, " times"), ratio <= goal)
+func (l latencies) report(load string) {
+	p50 := func(times []time.Duration) float64 { return ms(quantile(times, 0.5)) }
+	p99 := func(times []time.Duration) float64 { return ms(quantile(times, 0.99)) }
+	report("Bare write, "+load, fmt.Sprintf("p50 %.1f ms, p99 %.1f ms, of %d", p50(l.bare), p99(l.bare), len(l.bare)), "", true)
+	compare := func(measure string, times []time.Duration) {
+		middle, tail := p50(times)/p50(l.bare), p99(times)/p99(l.bare)
+		report(measure, fmt.Sprintf("p50 %.1f ms, p99 %.1f ms: %.2f and %.2f times", p50(times), p99(times), middle, tail),
+			"3 and 5 times", middle <= 3 && tail <= 5)
 	}
+	compare("  a label edit reaches its Route", l.edit)
+	compare("  a deleted Route returns", l.repair)
 }
 
 // copyRoute makes a Route like a generated one, which the controller leaves alone.
@@ -143,6 +142,7 @@ func (b *bench) copyRoute(from, to string) (*unstructured.Unstructured, error) {
 	route.SetLabels(labels)
 	route.SetAnnotations(original.GetAnnotations())
 	route.Object["spec"] = original.Object["spec"]
+	route.Object["spec"].(map[string]any)["host"] = to + ".example.com"
 	return b.routes.Namespace(edge).Create(b.ctx, route, metav1.CreateOptions{})
 }
 

@@ -18,20 +18,30 @@ import (
 )
 
 var (
-	gateways = flag.Int("gateways", 1000, "Gateways for bulk and large, each with two hosts and a Pod")
+	gateways = flag.Int("gateways", 1000, "Gateways for bulk, each with two hosts and a Pod; the other groups' sizes follow it")
 	scale    = flag.Int("scale", 10, "how many times as many Gateways the group scale has")
-	meshes   = flag.Int("meshes", 40, "meshes in the group scale; the others have one")
-	runs     = flag.Int("runs", 3, "runs of each measure that has a range, of which the median is shown")
-	samples  = flag.Int("samples", 200, "samples of each latency when idle")
-	only     = flag.String("only", "bulk,scale,plan", "the groups of measures to take, of bulk, scale, plan and large")
+	meshes   = flag.Int("meshes", 40, "meshes in the group scale")
+	runs     = flag.Int("runs", 5, "pairs of runs in the group bulk; commands are run at most three times")
+	samples  = flag.Int("samples", 200, "samples of each latency, where the load does not end by itself")
+	only     = flag.String("only", "noisy,httproutes,guards,meshes,bulk,scale,plan,idle", "the groups of measures to take")
 )
 
 // groups each start what they need.
 var groups = map[string]func(context.Context) error{
-	"bulk":  func(ctx context.Context) error { return on(ctx, 1, *gateways, (*bench).bulk) },
-	"scale": func(ctx context.Context) error { return on(ctx, *meshes, *scale**gateways, (*bench).atScale) },
-	"large": func(ctx context.Context) error { return on(ctx, 1, *gateways, (*bench).largeGateway) },
-	"plan":  measurePlan,
+	"bulk": func(ctx context.Context) error { return on(ctx, world{1, 120, *gateways, false}, (*bench).bulk) },
+	"scale": func(ctx context.Context) error {
+		return on(ctx, world{*meshes, 120, *scale * *gateways, false}, (*bench).atScale)
+	},
+	"noisy": func(ctx context.Context) error {
+		return on(ctx, world{1, 20, 1 + *gateways/5, false}, (*bench).noisyTenant)
+	},
+	"idle": func(ctx context.Context) error {
+		return on(ctx, world{1, 20, 1 + *gateways/5, false}, (*bench).idleWrites)
+	},
+	"httproutes": func(ctx context.Context) error { return on(ctx, world{1, 120, 0, true}, (*bench).oneMoreHTTPRoute) },
+	"guards":     func(ctx context.Context) error { return on(ctx, world{1, 1, 0, false}, (*bench).oneMoreGuard) },
+	"meshes":     func(ctx context.Context) error { return on(ctx, world{}, (*bench).oneMoreControlPlane) },
+	"plan":       measurePlan,
 }
 
 func main() {
@@ -63,14 +73,20 @@ func run() error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
+	var failed error
 	for _, name := range names {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		fmt.Println(name)
 		began := time.Now()
 		if err := groups[name](ctx); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			fmt.Println("  FAILED:", err)
+			failed = errors.New("not every measure could be taken")
 		}
 		fmt.Printf("  (%s took %s)\n", name, time.Since(began).Round(time.Second))
 	}
-	return nil
+	return failed
 }
 
 // report prints a figure beside its goal. A miss is no error: speed depends on the machine.
@@ -82,7 +98,7 @@ func report(measure, figure, goal string, met bool) {
 	default:
 		goal = "goal: " + goal + ", MISSED"
 	}
-	fmt.Printf("  %-44s %-62s %s\n", measure, figure, goal)
+	fmt.Printf("  %-56s %-66s %s\n", measure, figure, goal)
 }
 
 // spread words the median and the range of values.
@@ -90,7 +106,10 @@ func spread(format string, values []float64) string {
 	return fmt.Sprintf(format+" ("+format+" to "+format+")", median(values), slices.Min(values), slices.Max(values))
 }
 
-func median(values []float64) float64 { return quantile(values, 0.5) }
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
 
 func quantile[T cmp.Ordered](values []T, q float64) T {
 	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)-1)+0.5)]

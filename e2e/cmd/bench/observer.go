@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
@@ -15,15 +17,15 @@ import (
 // patience is how long to wait for the next Route.
 const patience = time.Minute
 
-// observer follows the Routes' metadata through a watch.
+// observer follows the metadata of one kind through a watch.
 type observer struct{ watch.Interface }
 
-func (b *bench) observe() (observer, error) {
-	now, err := b.routeMeta.List(b.ctx, metav1.ListOptions{Limit: 1})
+func (b *bench) observe(kind metadata.Getter) (observer, error) {
+	now, err := kind.List(b.ctx, metav1.ListOptions{Limit: 1})
 	if err != nil {
 		return observer{}, err
 	}
-	w, err := watchtools.NewRetryWatcherWithContext(b.ctx, now.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: b.routeMeta.Watch})
+	w, err := watchtools.NewRetryWatcherWithContext(b.ctx, now.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: kind.Watch})
 	return observer{w}, err
 }
 
@@ -35,6 +37,8 @@ func added(event watch.EventType, _ metav1.Object) bool { return event == watch.
 func lostZone(event watch.EventType, route metav1.Object) bool {
 	return event != watch.Deleted && route.GetLabels()[zone] == ""
 }
+
+func gainedZone(_ watch.EventType, route metav1.Object) bool { return route.GetLabels()[zone] != "" }
 
 // time calls act, and returns how long it is until n different Routes have had a wanted event.
 func (o observer) time(n int, want wanted, act func() error) (time.Duration, error) {
@@ -63,9 +67,9 @@ func (o observer) time(n int, want wanted, act func() error) (time.Duration, err
 	return took, nil
 }
 
-// time is observer.time on a watch of its own.
+// time is observer.time on a new watch of Routes.
 func (b *bench) time(n int, want wanted, act func() error) (time.Duration, error) {
-	o, err := b.observe()
+	o, err := b.observe(b.routeMeta)
 	if err != nil {
 		return 0, err
 	}
@@ -73,32 +77,34 @@ func (b *bench) time(n int, want wanted, act func() error) (time.Duration, error
 	return o.time(n, want, act)
 }
 
-// serverMetric adds up the series of the API server's own metrics that match a regular expression.
-func (b *bench) serverMetric(series string) (float64, error) {
+// usage is what has been used so far.
+type usage struct {
+	// controller and server are seconds of processor time. The first is 0 if no controller is running.
+	controller, server float64
+	// writes and conditions count the requests that write a Route and a Gateway's status, failed ones too.
+	writes, conditions int
+	metrics            string
+}
+
+func (b *bench) usage() (u usage, err error) {
+	if b.controller != nil {
+		if u.controller, err = b.controllerCPU(); err != nil {
+			return u, err
+		}
+	}
 	page, err := b.core.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(b.ctx)
-	return cluster.Sum(string(page), series), err
+	for line := range strings.Lines(string(page)) {
+		if strings.HasPrefix(line, "apiserver_request_total") || strings.HasPrefix(line, "process_cpu") {
+			u.metrics += line
+		}
+	}
+	u.server = cluster.Sum(u.metrics, "process_cpu_seconds_total")
+	u.writes = u.requests(`resource="routes",[^}]*subresource="",[^}]*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"`)
+	u.conditions = u.requests(`resource="gateways",[^}]*subresource="status",[^}]*verb="PATCH"`)
+	return u, err
 }
 
-// requests is the API server's count of the requests whose labels match.
-func (b *bench) requests(labels string) (int, error) {
-	n, err := b.serverMetric(`apiserver_request_total\{[^}]*` + labels)
-	return int(n), err
-}
-
-const (
-	routeWrites     = `resource="routes",[^}]*subresource="",[^}]*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"`
-	conditionWrites = `resource="gateways",[^}]*subresource="status",[^}]*verb="PATCH"`
-)
-
-// countWrites returns the requests that write a Route, failed ones too, during act.
-func (b *bench) countWrites(act func() error) (int, error) {
-	before, err := b.requests(routeWrites)
-	if err != nil {
-		return 0, err
-	}
-	if err := act(); err != nil {
-		return 0, err
-	}
-	after, err := b.requests(routeWrites)
-	return after - before, err
+// requests is the API server's count of the requests whose labels match a regular expression.
+func (u usage) requests(labels string) int {
+	return int(cluster.Sum(u.metrics, `apiserver_request_total\{[^}]*`+labels))
 }

@@ -18,7 +18,6 @@ import (
 // measurePlan runs `ior plan` on large inputs, and reports its processor time and
 // peak memory. It needs no cluster.
 func measurePlan(ctx context.Context) error {
-	fmt.Println("ior plan, from files")
 	for _, c := range []struct{ measure, input, output string }{
 		{"3,000 labels on 3,000 hosts", planGateway("web", "labels: {"+repeated("k%d: v", 3000)+"}", 3000), "table"},
 		{"700 labels on 700 hosts, as JSON", planGateway("web", "labels: {"+repeated("k%d: v", 700)+"}", 700), "json"},
@@ -61,7 +60,7 @@ func jsonList(documents string) (string, error) {
 // measureRouters times the plan of large, and compares its processor time with that of small.
 func measureRouters(ctx context.Context, format, small, large string) error {
 	var elapsed, growth []float64
-	for range *runs {
+	for range min(*runs, 3) {
 		few, fewErr := runPlan(ctx, small, "json")
 		many, manyErr := runPlan(ctx, large, "json")
 		if err := errors.Join(fewErr, manyErr); err != nil {

@@ -28,12 +28,10 @@ func (b *bench) addRouters() error {
 	return errors.Join(errs...)
 }
 
-// guard gives every tenth Route what an administrator would.
-func (b *bench) guard() error {
-	return inParallel(2*b.size/10, func(n int) error {
-		return b.Patch(b.ctx, b.routeOf(10*n), "metadata: {labels: {private: 'true'}, "+
-			"annotations: {haproxy.router.openshift.io/ip_allowlist: 10.0.0.0/8 192.168.0.0/16}}")
-	})
+// guardRoute gives a Route what an administrator would.
+func (b *bench) guardRoute(n int) error {
+	return b.Patch(b.ctx, b.routeOf(n), "metadata: {labels: {private: 'true'}, "+
+		"annotations: {haproxy.router.openshift.io/ip_allowlist: 10.0.0.0/8 192.168.0.0/16}}")
 }
 
 // admit gives each Route that has no status the one that its two routers would write.
@@ -78,7 +76,7 @@ func (b *bench) settle() error {
 	if err := b.admit(); err != nil {
 		return err
 	}
-	return cluster.Eventually(b.ctx, 5*time.Minute, func() error {
+	return cluster.Eventually(b.ctx, 3*time.Minute, func() error {
 		if err := b.waitUntilIdle(); err != nil {
 			return err
 		}

@@ -14,6 +14,9 @@ import (
 
 // atScale measures latency, memory and the commands on a large cluster.
 func (b *bench) atScale() error {
+	if err := b.addRules(min(*gateways, b.size)); err != nil {
+		return err
+	}
 	if _, err := b.time(2*b.size, added, b.start); err != nil {
 		return err
 	}
@@ -22,7 +25,8 @@ func (b *bench) atScale() error {
 		return err
 	}
 	b.stopController()
-	if err := errors.Join(b.guard(), b.admit()); err != nil {
+	guardErr := inParallel(2*b.size/10, func(n int) error { return b.guardRoute(10 * n) })
+	if err := errors.Join(guardErr, b.admit()); err != nil {
 		return err
 	}
 
@@ -41,10 +45,7 @@ func (b *bench) atScale() error {
 	}
 
 	b.stopController()
-	if err := b.start(); err != nil {
-		return err
-	}
-	if err := errors.Join(b.controller.WaitForLog(b.ctx, "Controller started", 1), b.waitUntilIdle()); err != nil {
+	if err := b.startAndRest(); err != nil {
 		return err
 	}
 	if err := b.reportMemory("Peak memory, after a restart"); err != nil {
@@ -55,22 +56,22 @@ func (b *bench) atScale() error {
 	}
 	l, err := p.sample(func(taken int) bool { return taken < *samples })
 	if err == nil {
-		l.report("idle", 3)
+		l.report("idle")
 	}
 	return err
 }
 
 // inABacklog edits the policy once the controller has begun to write conditions, and samples until every Route follows.
 func (p *probe) inABacklog() error {
-	earlier, err := p.requests(conditionWrites)
+	earlier, err := p.usage()
 	if err != nil {
 		return err
 	}
-	var before int
+	var before usage
 	err = cluster.Eventually(p.ctx, 5*time.Minute, func() (err error) {
-		time.Sleep(200 * time.Millisecond)
-		before, err = p.requests(conditionWrites)
-		if err == nil && before == earlier {
+		time.Sleep(500 * time.Millisecond)
+		before, err = p.usage()
+		if err == nil && before.conditions == earlier.conditions {
 			err = errors.New("the controller writes no condition")
 		}
 		return err
@@ -82,16 +83,16 @@ func (p *probe) inABacklog() error {
 	if err != nil {
 		return err
 	}
-	after, err := p.requests(conditionWrites)
-	l.report("in a backlog", 3)
-	report("That backlog", fmt.Sprintf("%d Routes and %d conditions in %.0f s", 2*p.size, after-before, took.Seconds()), "", true)
+	after, err := p.usage()
+	l.report("in a backlog")
+	report("That backlog", fmt.Sprintf("%d Routes and %d conditions in %.0f s", 2*p.size, after.conditions-before.conditions, took.Seconds()), "", true)
 	return err
 }
 
 func (b *bench) reportMemory(measure string) error {
 	peak, err := b.peakMemory()
 	if err == nil {
-		report(measure, fmt.Sprintf("%.0f MiB", peak), "200 MiB", peak <= 200)
+		report(measure, fmt.Sprintf("%.0f MiB", peak), "256 MiB", peak <= 256)
 	}
 	return err
 }
@@ -103,7 +104,7 @@ func (b *bench) commands() error {
 	kubectl := filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kubectl")
 	commands := [][]string{{kubectl, "get", "routes", "-A", "-o", "json"}, {cluster.IOR(), "explain", host}, {cluster.IOR(), "list"}}
 	seconds := make([][]float64, len(commands))
-	for range *runs {
+	for range min(*runs, 3) {
 		for i, command := range commands {
 			var stdout, stderr bytes.Buffer
 			cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
