@@ -70,7 +70,8 @@ Bad flags or a bad --policy exit 2 before anything is written.`,
 		"namespace of the Leases and the store (default the Pod's or the context's; the first of --namespaces or the roll's if that is outside them)")
 	flags.DurationVar(&f.options.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a leader that has died keeps the Lease")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics, /healthz and /readyz; port 0 picks a free one")
-	flags.IntVar(&f.options.Workers, "workers", engine.DefaultWorkers, "objects that each controller reconciles at once")
+	flags.IntVar(&f.options.Workers, "workers", engine.DefaultWorkers,
+		"objects that each controller reconciles at once; half as many more workers stand by for quiet namespaces")
 	flags.Float32Var(&f.qps, "kube-api-qps", 0, "limit on requests a second (default none, leaving it to API Priority and Fairness)")
 	klogFlags := flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(klogFlags)

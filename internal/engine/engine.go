@@ -172,8 +172,8 @@ func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 	e.Log.Info("Controller started", "controller", e.config.Name)
 
 	var workers wait.Group
-	t.queue.serve(ctx, &workers, e.config.Workers, e.config.Workers/3, t.work)
-	t.statuses.queue.serve(ctx, &workers, 2, 1, t.writeStatus)
+	t.queue.serve(ctx, &workers, e.config.Workers, e.config.Workers/2, t.work)
+	t.statuses.queue.serve(ctx, &workers, 1, 1, t.writeStatus)
 	t.watchOverdue(ctx)
 	t.queue.delays.ShutDown()
 	t.statuses.queue.delays.ShutDown()

@@ -26,6 +26,6 @@ type Options struct {
 	Workers int
 }
 
-// DefaultWorkers is how many Gateways or Ingresses are reconciled at once. A third of the workers are spare: each takes
-// only a change from a namespace that has no other in progress.
-const DefaultWorkers = 12
+// DefaultWorkers is how many Gateways or Ingresses are reconciled at once. Half as many spare workers stand by, each for
+// a change from a namespace that has no other in progress.
+const DefaultWorkers = 8

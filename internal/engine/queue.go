@@ -94,9 +94,9 @@ func (q *queue) offerToSpare(namespace string) {
 	}
 }
 
-// serve starts n workers in group, of which some are spare. They call work until ctx ends or the queue is shut down.
-func (q *queue) serve(ctx context.Context, group *wait.Group, n, spares int, work func(context.Context, *entry)) {
-	for i := 0; i < n; i++ {
+// serve starts workers in group. They call work until ctx ends or the queue is shut down.
+func (q *queue) serve(ctx context.Context, group *wait.Group, regulars, spares int, work func(context.Context, *entry)) {
+	for i := 0; i < regulars+spares; i++ {
 		spare := i < spares
 		group.Start(func() {
 			for e := q.get(spare); e != nil && ctx.Err() == nil; e = q.get(spare) {

@@ -153,7 +153,6 @@ func (began stalling) Reconcile(ctx context.Context, request Request) (Result, e
 }
 
 func TestATeamDoesNotWaitWhileAnotherHasEveryRegularWorker(t *testing.T) {
-	const regulars = DefaultWorkers * 2 / 3
 	f, began := answering(t, 0), make(stalling, 100)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running wait.Group
@@ -165,14 +164,14 @@ func TestATeamDoesNotWaitWhileAnotherHasEveryRegularWorker(t *testing.T) {
 	for i := 0; i < 50; i++ {
 		f.Enqueue(Key{Namespace: "noisy", Name: fmt.Sprint(i)})
 	}
-	for i := 0; i < regulars; i++ {
+	for i := 0; i < DefaultWorkers; i++ {
 		<-began
 	}
 	f.Enqueue(Key{Namespace: "quiet", Name: "web"})
 	for owner := <-began; owner.Namespace != "quiet"; {
 		owner = <-began
 	}
-	if waiting := f.Engine.term.Load().queue.len(); waiting < 50-regulars-1 {
+	if waiting := f.Engine.term.Load().queue.len(); waiting < 50-DefaultWorkers-1 {
 		t.Errorf("one namespace has %d workers", 50-waiting)
 	}
 }
