@@ -18,6 +18,7 @@ require (
 	k8s.io/apimachinery v0.27.0
 	k8s.io/client-go v0.27.0
 	k8s.io/klog/v2 v2.90.1
+	sigs.k8s.io/gateway-api v0.6.2
 	sigs.k8s.io/json v0.0.0-20221116044647-bc3834ca7abd
 	sigs.k8s.io/kustomize/api v0.13.2
 	sigs.k8s.io/kustomize/kyaml v0.14.1

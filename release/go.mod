@@ -95,3 +95,5 @@ require (
 	github.com/monochromegane/go-gitignore v0.0.0-20200626010858-205db1a8cc00 // indirect
 	github.com/xlab/treeprint v1.2.0 // indirect
 )
+
+require sigs.k8s.io/gateway-api v0.6.2 // indirect

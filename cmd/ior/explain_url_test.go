@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -91,14 +92,16 @@ func TestExplainAHostWithTwoServers(t *testing.T) {
 }
 
 func TestAnotherServerAnswersWhereARouteLeads(t *testing.T) {
-	server := func(host, rest string) string { return "{hosts: ['" + host + "'], port: {" + rest + "}" }
+	server := func(host, rest string) string {
+		return fmt.Sprintf("{hosts: ['%s'], port: {name: p%d, %s}", host, len(host), rest)
+	}
 	hidden, redirect := server(shopHost, "number: 81, protocol: HTTP}"), server(shopHost, "number: 80, protocol: HTTP}, tls: {httpsRedirect: true}")
 	for servers, want := range map[string]string{
 		hidden + ", " + server("*", "number: 80, protocol: HTTP}"):                          "",
 		hidden + ", " + server("*.example.org", "number: 80, protocol: HTTP}"):              "PortMismatch",
 		hidden + ", " + server("*", "number: 82, protocol: HTTP}"):                          "PortMismatch",
 		hidden + ", " + server("*", "number: 80, protocol: TCP}"):                           "PortMismatch",
-		redirect + ", " + server("*", "number: 443, protocol: HTTPS}, tls: {mode: SIMPLE}"): "",
+		redirect + ", " + server("*", "number: 443, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: site}"): "",
 		redirect + ", " + server("*", "number: 80, protocol: HTTP}"):                        "PortMismatch",
 	} {
 		gateway := object("networking.istio.io/v1", "Gateway", "shop/web", "", "spec: {selector: {istio: ingressgateway}, servers: ["+servers+"]}")

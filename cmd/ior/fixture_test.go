@@ -23,7 +23,7 @@ func object(apiVersion, kind, name, metadata, fields string) string {
 func gatewayYAML(name, metadata string, hosts ...string) string {
 	quoted, _ := json.Marshal(hosts)
 	return object("networking.istio.io/v1", "Gateway", name, metadata,
-		fmt.Sprintf("spec: {selector: {istio: ingressgateway}, servers: [{port: {number: 80, protocol: HTTP}, hosts: %s}]}", quoted))
+		fmt.Sprintf("spec: {selector: {istio: ingressgateway}, servers: [{port: {name: http, number: 80, protocol: HTTP}, hosts: %s}]}", quoted))
 }
 
 func apiGatewayYAML(name, hostname string) string {
@@ -39,9 +39,9 @@ func ingressYAML(name, metadata, host string) string {
 func serversYAML(name, metadata string, kinds ...string) string {
 	for i, kind := range kinds {
 		kinds[i] = "{hosts: [" + shopHost + "], " + map[string]string{
-			"http":     "port: {number: 80, protocol: HTTP}",
-			"https":    "port: {number: 443, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: site}",
-			"redirect": "port: {number: 80, protocol: HTTP}, tls: {httpsRedirect: true}",
+			"http":     "port: {name: http, number: 80, protocol: HTTP}",
+			"https":    "port: {name: https, number: 443, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: site}",
+			"redirect": "port: {name: redirect, number: 80, protocol: HTTP}, tls: {httpsRedirect: true}",
 		}[kind] + "}"
 	}
 	return object("networking.istio.io/v1", "Gateway", name, metadata,

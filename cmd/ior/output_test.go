@@ -56,7 +56,11 @@ func TestHiddenCharactersAreEscapedAndComeBack(t *testing.T) {
 		input := strings.Replace(gatewayYAML("shop/web", `annotations: {note: "é`+escaped+`z"}`, "X/"+shopHost), "X/", "a"+escaped+"/", 1)
 		for _, args := range everyOutput {
 			r := ior(input, append(strings.Fields(args), "-f", "-")...)
-			r.expect(t, 0, shopHost)
+			code := 0
+			if strings.HasPrefix(args, "explain") {
+				code = 1 // Istio refuses such a host
+			}
+			r.expect(t, code, shopHost)
 			r.lacks(t, hidden)
 		}
 		ior("", "plan", "-f", "missing"+hidden).lacks(t, hidden)

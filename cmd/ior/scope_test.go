@@ -42,7 +42,7 @@ func TestAGatewayOutsideTheMeshKeepsItsRoutes(t *testing.T) {
 
 func TestGatewayAPIInEveryCommand(t *testing.T) {
 	httpRoute := func(name, accepted string) string {
-		return object("gateway.networking.k8s.io/v1", "HTTPRoute", "shop/"+name, "", "spec: {hostnames: ["+name+".example.com], parentRefs: [{name: web}]}, "+
+		return object("gateway.networking.k8s.io/v1", "HTTPRoute", "shop/"+name, "", "spec: {hostnames: ["+name+".example.com], parentRefs: [{name: web}], rules: [{backendRefs: [{name: web, port: 80}]}]}, "+
 			"status: {parents: [{parentRef: {name: web}, conditions: [{type: Accepted, status: '"+accepted+"'}]}]}")
 	}
 	input := apiGatewayYAML("shop/web", "*.example.com") + httpRoute("shop", "True") + httpRoute("refused", "False")

@@ -7,14 +7,36 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
+// planIsBlind reports whether the plans lack Routes, backends or settings that the controller sees.
+func (e *explainer) planIsBlind() bool {
+	return e.asIs && (len(e.Unread[route.Resource]) > 0 || e.Refused.HasAny(kube.Services, kube.Pods, scope.ControlPlanes.Resource))
+}
+
+// withReported adds the condition's warnings that a plan cannot give, or may lack the right to.
+func (e *explainer) withReported(t *trace, warnings []route.Warning) []route.Warning {
+	if !e.asIs || t.plan.Gateway == nil {
+		return warnings
+	}
+	reasons := sets.New(route.ReasonStoreFailed, route.ReasonRefused, route.ReasonContested, route.ReasonExposureHeld,
+		route.ReasonRuleBroken, route.ReasonHostOwned, route.ReasonSideDoor)
+	for _, w := range reportedWarnings(t.plan.Gateway, t.Host) {
+		if reasons.Has(w.Reason) && faultAmong(warnings, w.Reason) == nil {
+			w.NoRoute, warnings = t.route == nil, warnings[:len(warnings):len(warnings)]
+			warnings = append(warnings, w)
+		}
+	}
+	return warnings
+}
+
 // hiddenFrom names what could not be read, if that leaves it open which Routes a Gateway has. Otherwise it returns "".
 func (e *explainer) hiddenFrom(plan *simulate.Plan) string {
 	switch {
-	case !e.Live || plan.Ref.Group != "" && e.Knows(plan.Ref.Namespace, route.Resource):
+	case !e.asIs || plan.Skipped != "" || plan.Ref.Group != "" && e.Knows(plan.Ref.Namespace, route.Resource):
 		// The Routes of a Gateway API Gateway are in its own namespace.
 	case len(e.Unread[route.Resource]) > 0:
 		return "the Routes of " + plan.Ref.String()
@@ -112,7 +134,7 @@ func hiddenRoute(plan *simulate.Plan, hidden, whyNot string) *fault {
 		reason:  reasonForbidden,
 		unknown: true,
 		cause:   fmt.Sprintf("you may not list %s, and %s", hidden, whyNot),
-		remedy:  "if the Gateway has just changed, ask again in a moment; otherwise ask someone who may read the whole cluster",
+		remedy:  "if the Gateway has just changed, ask again in a moment; otherwise check that its namespace is in a mesh, or ask someone who may read the whole cluster",
 	}
 }
 

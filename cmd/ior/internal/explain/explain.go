@@ -1,22 +1,24 @@
-// Package explain follows a host from its source to its Route, Service, Pods and
-// routers, and says why it is not served.
+// Package explain follows a request from the router to the application, and says where it stops.
 //
 // It takes these steps:
 //
 //  1. Find the traces that the subject is about: one for each Route, and one for each Route that is missing (trace.go).
-//  2. Find the first fault on each (judge.go). Where the caller may not read a Gateway's Routes, its condition stands
-//     in for them (condition.go).
+//  2. Walk each trace's hops until one fails (hops.go), or say why it has no Route (missing.go). Where the caller may not
+//     read a Gateway's Routes, its condition stands in for them (condition.go).
 //  3. Choose the trace that decides. For a URL, that is the one which a router would choose (request.go).
 //
-// On a cluster, a verdict rests only on what was read. If that is not enough, it is Unknown.
+// A verdict rests only on what was read. A hop that cannot be judged is "not checked", and leaves the verdict alone.
 package explain
 
 import (
 	"sort"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -40,20 +42,61 @@ type Explanation struct {
 	traces []*trace
 	// plain and secure are what becomes of a request on each scheme, for the deciding trace's host and path.
 	plain, secure outcome
+	// replies is set by Probe.
+	replies []Reply
 }
 
 type explainer struct {
 	*simulate.Run
-	// state is what is judged. hosts holds the hosts that each of its Routes asks for, and claimants the reverse.
-	state     *simulate.State
+	// state is what is judged. asIs is set if that is a cluster as it is, and not as the controllers would leave it.
+	state *simulate.State
+	asIs  bool
+	// path is the one that is asked about, or "" if any will do.
+	path string
+	// hosts holds the hosts that each Route asks for, and claimants the reverse.
 	hosts     map[key][]string
 	claimants map[string][]key
-	pods      podCache
+	// apiGateways holds, by Service, the Gateway API Gateways that it leads to. apiServices are those that Istio would make.
+	apiGateways map[key][]*simulate.Plan
+	apiServices map[key]*corev1.Service
+	// serviceNames holds the names of the Services among the files.
+	serviceNames sets.Set[string]
+
+	// The rest remember what many hosts share.
+	planned         map[*simulate.Plan]map[string][]route.Warning
+	services        map[string]map[string]*corev1.Service
+	backends        map[string]*backend
+	gateways        map[[2]string][]istioGateway
+	virtualServices virtualServiceIndex
+	// The type of these values depends on the kind.
+	listings map[listingKey]any
+	specs    map[*kube.Document]any
+}
+
+func newExplainer(run *simulate.Run, asIs bool) *explainer {
+	e := &explainer{
+		Run: run, state: run.After, asIs: asIs, claimants: map[string][]key{}, serviceNames: sets.New[string](),
+		planned: map[*simulate.Plan]map[string][]route.Warning{}, services: map[string]map[string]*corev1.Service{},
+		backends: map[string]*backend{}, listings: map[listingKey]any{}, specs: map[*kube.Document]any{},
+	}
+	if asIs {
+		e.state = run.Before
+	}
+	e.hosts = hostsOfRoutes(e.state.Routers, e.state.Routes)
+	for name, hosts := range e.hosts {
+		for _, host := range hosts {
+			e.claimants[host] = append(e.claimants[host], name)
+		}
+	}
+	e.indexServices()
+	return e
 }
 
 // fault is why a host is not served, and what to do about it.
 type fault struct {
 	reason, cause, remedy string
+	// rule is the host rule that would end a hold.
+	rule string
 	// unknown is set if it is rather why that cannot be told.
 	unknown bool
 }
@@ -70,6 +113,22 @@ const (
 	reasonSchemeNotServed = "SchemeNotServed"
 	reasonPathNotServed   = "PathNotServed"
 	reasonForbidden       = "Forbidden"
+
+	reasonRouteInvalid       = "RouteInvalid"
+	reasonServiceMissing     = "ServiceMissing"
+	reasonBlocked            = "BlockedByNetworkPolicy"
+	reasonMutualTLS          = "MutualTLSRequired"
+	reasonNoServer           = "NoServer"
+	reasonServerConflict     = "ServerConflict"
+	reasonRedirectLoop       = "RedirectLoop"
+	reasonCertificateMissing = "CertificateMissing"
+	reasonRefNotPermitted    = "RefNotPermitted"
+	reasonNoVirtualService   = "NoVirtualService"
+
+	reasonSharedCertificate   = "SharedCertificate"
+	reasonClientAddressHidden = "ClientAddressHidden"
+	reasonRouterOverlap       = "RouterOverlap"
+	reasonWrongDomain         = "WrongDomain"
 )
 
 func (f *fault) verdict() Verdict {
@@ -86,17 +145,8 @@ func (f *fault) String() string { return f.reason + ": " + f.cause }
 
 // New explains subject. It fails only if that names objects in several namespaces.
 func New(run *simulate.Run, subject Subject) (*Explanation, error) {
-	e := &explainer{Run: run, state: run.After, pods: podCache{}}
-	if run.Live {
-		e.state = run.Before
-	}
-	e.hosts = hostsOfRoutes(e.state.Routers, e.state.Routes)
-	e.claimants = make(map[string][]key, len(e.hosts))
-	for name, hosts := range e.hosts {
-		for _, host := range hosts {
-			e.claimants[host] = append(e.claimants[host], name)
-		}
-	}
+	e := newExplainer(run, run.Live)
+	e.path = subject.Path
 	x := &Explanation{explainer: e, subject: subject}
 	if subject.Port != "" {
 		run.Note("port %s is not judged: a router usually listens on 80 and 443, whatever the Gateway's ports are",

@@ -18,6 +18,8 @@ type Answer struct {
 	// Hosts has an entry for each Route that bears on the subject, or is missing. The one that decides is first.
 	Hosts []Host   `json:"hosts"`
 	Notes []string `json:"notes"`
+	// Probes has each router's reply, with --probe.
+	Probes []Reply `json:"probes,omitempty"`
 }
 
 // Judgement is a verdict and, unless that is Served, its grounds.
@@ -26,6 +28,8 @@ type Judgement struct {
 	Reason  string  `json:"reason,omitempty"`
 	Cause   string  `json:"cause,omitempty"`
 	Remedy  string  `json:"remedy,omitempty"`
+	// Rule is the host rule, as YAML, that would end an ExposureHeld.
+	Rule string `json:"rule,omitempty"`
 }
 
 // Host is the way of one host through one Route.
@@ -44,26 +48,66 @@ type Host struct {
 	Allowlist []string                                  `json:"allowlist,omitempty"`
 	Routers   []simulate.Answer                         `json:"routers"`
 	Warnings  []Warning                                 `json:"warnings,omitempty"`
+
+	// Hops ends with the one that fails, if one does.
+	Hops []Hop `json:"hops,omitempty"`
+	// Server answers for the host, and Takers have its rules for it. Each is absent if it is not known.
+	Server *Server `json:"server,omitempty"`
+	Takers []Taker `json:"takers,omitempty"`
 }
 
-// Warning is one of the controller's.
+// Hop is one step of a request's way.
+type Hop struct {
+	Name   string `json:"name"`
+	Result Result `json:"result"`
+	Detail string `json:"detail"`
+}
+
+// Result is what the check of a Hop has found.
+type Result string
+
+// The results.
+const (
+	Passed     Result = "Passed"
+	Failed     Result = "Failed"
+	NotChecked Result = "NotChecked"
+)
+
+// Server is a server of an Istio Gateway, or a listener of a Gateway API Gateway.
+type Server struct {
+	Gateway simulate.Ref `json:"gateway"`
+	Port    uint32       `json:"port"`
+	// TLSMode is in Istio's words, and is empty for plain text.
+	TLSMode                   string `json:"tlsMode,omitempty"`
+	RequiresClientCertificate bool   `json:"requiresClientCertificate,omitempty"`
+}
+
+// Taker is a VirtualService, or a route of Gateway API, that takes some of a host's requests.
+type Taker struct {
+	simulate.Ref
+	// Paths has "/login" for a path, "/api*" for a prefix, "~" before a regular expression, and "*" for every path.
+	Paths []string `json:"paths"`
+}
+
+// Warning is something wrong that does not decide the verdict.
 type Warning struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
+	Rule    string `json:"rule,omitempty"`
 }
 
 func judgementOf(f *fault) Judgement {
 	if f == nil {
 		return Judgement{Verdict: Served}
 	}
-	return Judgement{Verdict: f.verdict(), Reason: f.reason, Cause: f.cause, Remedy: f.remedy}
+	return Judgement{Verdict: f.verdict(), Reason: f.reason, Cause: f.cause, Remedy: f.remedy, Rule: f.rule}
 }
 
 // WriteJSON prints the explanation as an Answer.
 func (x *Explanation) WriteJSON(w io.Writer) error {
 	answer := Answer{Subject: x.subject.String(), Judgement: judgementOf(x.traces[0].fault), Hosts: []Host{},
-		Notes: x.AllNotes()}
+		Notes: x.AllNotes(), Probes: x.replies}
 	for _, t := range x.traces {
 		if t.Host != "" && (t.plan != nil || t.route != nil) {
 			answer.Hosts = append(answer.Hosts, hostOf(t))
@@ -79,7 +123,10 @@ func (x *Explanation) WriteJSON(w io.Writer) error {
 func hostOf(t *trace) Host {
 	h := Host{
 		Host: t.Host, Path: t.Path, Judgement: judgementOf(t.fault), FromCondition: t.reported,
-		Routers: append([]simulate.Answer{}, t.answers...),
+		Routers: append([]simulate.Answer{}, t.answers...), Hops: t.hops, Takers: takersOf(t.routing.rules),
+	}
+	if s := t.answering; s != nil {
+		h.Server = &Server{Gateway: s.gateway, Port: s.Port.Number, TLSMode: s.mode(), RequiresClientCertificate: s.isMutual()}
 	}
 	if t.plan != nil {
 		h.Source = &t.plan.Ref
@@ -91,7 +138,7 @@ func hostOf(t *trace) Host {
 		h.TLS, h.Insecure, h.Allowlist = t.TLS, t.Insecure, t.Allowlist.Strings()
 	}
 	for _, w := range t.warnings {
-		h.Warnings = append(h.Warnings, Warning{Reason: w.Reason, Message: w.Message, Remedy: w.Remedy})
+		h.Warnings = append(h.Warnings, Warning{Reason: w.Reason, Message: w.Message, Remedy: w.Remedy, Rule: w.Rule})
 	}
 	return h
 }

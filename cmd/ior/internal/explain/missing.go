@@ -13,22 +13,28 @@ import (
 
 // This file says why a host has no Route, or no source.
 
-// noRouteReasons are the warnings that can leave a host without a Route, the likeliest first.
-var noRouteReasons = []string{
-	route.ReasonInvalidGateway, route.ReasonInternalGateway, route.ReasonHostNotAccepted, route.ReasonRefused,
-	route.ReasonNameTaken,
-	route.ReasonExposureHeld, route.ReasonNoBackend, route.ReasonBackendAmbiguous, route.ReasonServerShadowed,
-	route.ReasonHostsUnknown, route.ReasonNoHosts, route.ReasonInvalidAnnotation,
-}
+const checkController = "check that `ior run`, or IOR in istiod, is running for this namespace, " +
+	"and read its log and the Gateway's Events"
 
 func (e *explainer) whyNoRoute(t *trace) *fault {
 	plan := t.plan
+	for _, w := range t.warnings {
+		if w.NoRoute && isManaged(plan) {
+			return faultOf(w)
+		}
+	}
 	switch {
+	case plan.Skipped != "" && !e.InAMesh(plan.Ref.Namespace):
+		return &fault{
+			reason: reasonOutOfScope,
+			cause:  fmt.Sprintf("%s is in namespace %s, which is in no mesh", plan.Ref, plan.Ref.Namespace),
+			remedy: e.Meshes.HowToJoin(plan.Ref.Namespace),
+		}
 	case plan.Skipped != "":
 		return &fault{
 			reason: reasonOutOfScope,
 			cause:  fmt.Sprintf("the controller does not serve %s, because %s", plan.Ref, plan.Skipped),
-			remedy: "move it into a mesh, or check the mesh's control plane and the flags that limit the scope",
+			remedy: "check the mesh's control plane and the flags that limit the scope",
 		}
 	case plan.Ingress != nil:
 		return e.whyNoIngressRoute(t)
@@ -45,11 +51,9 @@ func (e *explainer) whyNoRoute(t *trace) *fault {
 			cause:  fmt.Sprintf("the controller has not made Route %s", t.planned.Key()),
 			remedy: checkController,
 		}
-	}
-	if f := faultAmong(t.warnings, noRouteReasons...); f != nil {
-		return f
-	}
-	switch {
+	case len(t.warnings) > 0:
+		// A condition does not mark the warning that is the cause, but gives it first.
+		return faultOf(t.warnings[0])
 	case t.server == nil && plan.Ref.Group != "" && e.mayHide("", "Gateway"):
 		return forbidden(fmt.Sprintf("you may not list all the routes that could give %s a host", plan.Ref))
 	case t.server == nil:

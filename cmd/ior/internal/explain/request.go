@@ -13,7 +13,7 @@ import (
 type outcome struct {
 	// trace is the one that takes it, or would if it had no fault. It is nil if none asks for the request.
 	trace *trace
-	// redirected is set if a router sends it on to HTTPS, where trace takes it.
+	// redirected is set if a router or the gateway sends it on to HTTPS, where trace takes it.
 	redirected bool
 }
 
@@ -70,7 +70,7 @@ func choose(traces []*trace, request simulate.Request) outcome {
 		exposures[i] = t.Exposure
 	}
 	i, redirected := simulate.Choose(exposures, request)
-	if redirected {
+	if redirected = redirected || i >= 0 && traces[i].redirected && traces[i].fault == nil; redirected {
 		i, _ = simulate.Choose(exposures, simulate.Request{Secure: true, Path: request.Path})
 	}
 	if i < 0 {

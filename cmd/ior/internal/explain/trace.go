@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	routev1 "github.com/openshift/api/route/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
@@ -30,6 +31,17 @@ type trace struct {
 
 	warnings []route.Warning
 	answers  []simulate.Answer
+	hops     []Hop
+	// The hops find these in turn: the Service and its ports, the gateway's port, its server for the host, that
+	// server's rules, and those that take the request. Each is empty if it is not known.
+	backend   *backend
+	ports     []corev1.ServicePort
+	listener  *listener
+	answering *server
+	routing   routing
+	taking    []rule
+	// redirected is set if the Route has no TLS, and the gateway sends the request on to HTTPS.
+	redirected bool
 	// fault is nil if the host is served.
 	fault *fault
 }
@@ -78,7 +90,7 @@ func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
 func (e *explainer) traceSource(plan *simulate.Plan) (traces []*trace) {
 	for _, t := range e.tracesOf(plan) {
 		var others []*trace
-		if t.route == nil && !anyManaged([]*trace{t}) {
+		if t.route == nil && !isManaged(plan) {
 			others = e.otherRoutes(nil, t.Host)
 			e.judge(others)
 			sortBy(others, Served, Unknown, NotServed)
@@ -101,12 +113,13 @@ func (e *explainer) traceHost(host string) []*trace {
 	// The wildcard sorts first, and counts only if no source asks for the host itself.
 	for _, wanted := range sets.List(sets.New(host, simulate.WildcardOver(host))) {
 		var ours []*trace
+		managed := false
 		for _, t := range all {
 			if t.Host == wanted {
-				ours = append(ours, t)
+				ours, managed = append(ours, t), managed || isManaged(t.plan)
 			}
 		}
-		if anyManaged(ours) {
+		if managed {
 			found = ours
 		} else {
 			found = append(append(ours, e.otherRoutes(ours, wanted)...), found...)
@@ -138,13 +151,9 @@ func (e *explainer) otherRoutes(traces []*trace, host string) (others []*trace) 
 	return others
 }
 
-func anyManaged(traces []*trace) bool {
-	for _, t := range traces {
-		if t.plan.Skipped == "" && t.plan.Meta().Name != "" && (t.plan.Gateway == nil || t.plan.Gateway.OptedOut == "") {
-			return true
-		}
-	}
-	return false
+// isManaged reports whether a controller is to give a plan's source its Routes.
+func isManaged(plan *simulate.Plan) bool {
+	return plan.Skipped == "" && plan.Meta().Name != "" && (plan.Gateway == nil || plan.Gateway.OptedOut == "")
 }
 
 // tracesOf returns a trace for each Route of a plan, and for each that its source asks for in vain.
@@ -154,7 +163,7 @@ func (e *explainer) tracesOf(plan *simulate.Plan) (traces []*trace) {
 		change := &plan.Changes[i]
 		name := change.Route().Key()
 		// Of a Route that is deleted and made again under its name, the state holds one.
-		other := e.Live && change.Action == route.Create || !e.Live && change.Action == route.Delete
+		other := e.asIs && change.Action == route.Create || !e.asIs && change.Action == route.Delete
 		if r := e.state.Routes[name]; r != nil && !other && !seen.Has(name) {
 			seen.Insert(name)
 			t := e.traceOf(r, e.hosts[name][0])

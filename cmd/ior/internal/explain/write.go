@@ -30,11 +30,33 @@ func (x *Explanation) Write(w io.Writer) error {
 	if t.Host != "" || t.plan != nil {
 		out.Row()
 	}
+	for _, hop := range t.hops {
+		out.Row(hop.Name, hop.Detail)
+	}
+	if len(t.hops) > 0 {
+		out.Row()
+	}
+	if out.list("Probe", x.describeReplies(), len(x.replies)); len(x.replies) > 0 {
+		out.Row()
+	}
 	out.Row(x.conclusion())
 	if t.fault != nil {
 		out.Row("Cause:", t.fault.String())
 		if t.fault.remedy != "" {
 			out.Row("Remedy:", t.fault.remedy)
+		}
+	}
+	if x.ProbeFailed() {
+		out.Row("The probe found a router that does not do what it should.")
+	}
+	for _, w := range t.warnings {
+		if w.Rule != "" {
+			out.Row()
+			out.Row("An administrator can end the hold with this rule, in the ConfigMap ior-host-rules:")
+			for _, line := range strings.Split(strings.TrimRight(w.Rule, "\n"), "\n") {
+				out.Row(line)
+			}
+			break
 		}
 	}
 	return out.Flush()
@@ -110,13 +132,8 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 	switch {
 	case t.route != nil:
 		out.Row("Route", x.describeRoute(t))
-		d := x.backendOf(t)
-		out.Row("Service", x.describeService(d))
-		out.Row("Port", describePort(d))
-		out.Row("Pods", x.describePods(d))
 	case t.reported:
 		out.Row("Route", "may not be read; by the condition "+gateway.RoutesReady+", its TLS is "+t.DescribeTLS())
-		out.Row("Pods", "none was read, so their readiness is not judged")
 	case t.fault.unknown:
 		out.Row("Route", "none that may be read")
 	default:

@@ -1,6 +1,6 @@
 // Package gatewayapi describes a Gateway API Gateway, with the ListenerSets and routes that attach to it, as a
-// Source. It declares the few fields that it reads, because Gateway API's own module needs newer Kubernetes
-// libraries than istiod has.
+// Source. It declares the few fields that it reads, because the release of Gateway API's own module
+// that istiod has predates many of them.
 //
 // The specs decide which hostnames a listener could serve, by the rules that Istio applies. A status can only hold a
 // hostname back, so a forged one adds nothing.

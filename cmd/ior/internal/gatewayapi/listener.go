@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/gateway-api/apis/v1beta1"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -22,6 +23,8 @@ type listener struct {
 	TLS      *struct {
 		Mode    string            `json:"mode"`
 		Options map[string]string `json:"options"`
+		// CertificateRefs bear on no host.
+		CertificateRefs []v1beta1.SecretObjectReference `json:"certificateRefs"`
 	} `json:"tls"`
 	AllowedRoutes struct {
 		Namespaces namespaceRule `json:"namespaces"`

@@ -31,7 +31,7 @@ type Cluster struct {
 	Config *rest.Config
 	// Policy is that of the flag or the variables.
 	Policy scope.PolicyFile
-	// Diagnosis goes on without any right, and reads whether Pods are ready.
+	// Diagnosis goes on without any right.
 	Diagnosis bool
 	// Home is the caller's namespace. A diagnosis reads it, and its mesh's gateways', if it may not read all.
 	Home string
@@ -52,7 +52,7 @@ func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
 		return nil, err
 	}
 	r.Live = true
-	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readRules, r.readNamespaces, r.readBackends} {
+	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readRules, r.readNamespaces, r.readBackends, r.readTrafficLater} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

@@ -100,6 +100,7 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 	if note := unrendered[kind.String()]; note != "" {
 		d.objects.skipUnrendered(note, d.file)
 	}
+	d.objects.traffic.keepManifest(kind, object)
 	if kind == (schema.GroupKind{Kind: "Secret"}) {
 		addSecret(d.objects, keyOf(&object), doc)
 		return nil

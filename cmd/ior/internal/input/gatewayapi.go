@@ -35,6 +35,7 @@ func addAttachment(api *kube.API) store {
 	return func(o *Objects, d *kube.Document) error {
 		a, err := gatewayapi.DecodeAttachment(api, d)
 		o.attachments.Set(a)
+		o.traffic.keep(api, *d)
 		return err
 	}
 }

@@ -63,6 +63,7 @@ func specOf[T any](d *kube.Document) (spec T, err error) {
 func addGateway(o *Objects, d *kube.Document) (err error) {
 	o.Gateways[keyOf(d)], err = gateway.DecodeIstio(&d.ObjectMeta, d.Spec)
 	o.Gateways[keyOf(d)].Status = d.Status
+	o.traffic.keep(IstioGateways, *d)
 	return inSpec(err)
 }
 
@@ -99,21 +100,11 @@ func addRoute(o *Objects, d *kube.Document) error {
 func addService(o *Objects, d *kube.Document) error {
 	spec, err := specOf[corev1.ServiceSpec](d)
 	o.Services[keyOf(d)] = gateway.SlimService(&corev1.Service{ObjectMeta: d.ObjectMeta, Spec: spec})
-	o.Services[keyOf(d)].Spec.PublishNotReadyAddresses = spec.PublishNotReadyAddresses
 	return err
 }
 
 func addPod(o *Objects, d *kube.Document) error {
 	o.Pods[keyOf(d)] = d.Labels
-	if len(d.Status) == 0 || d.DeletionTimestamp != nil {
-		return nil
-	}
-	status, _ := kube.Decode[corev1.PodStatus](d.Status) // a Pod whose status does not decode is not ready
-	for _, condition := range status.Conditions {
-		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
-			o.ReadyPods.Insert(keyOf(d))
-		}
-	}
 	return nil
 }
 

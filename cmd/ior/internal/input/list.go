@@ -130,10 +130,15 @@ func (r reader) list(ctx context.Context, resource Resource, namespace string, a
 
 func (r reader) listMatching(ctx context.Context, resource Resource, namespace, selector string, add store) error {
 	fetch := r.fetch
-	// Only a diagnosis looks at the readiness of Pods, and it reads few.
-	if resource == Namespaces || resource == kube.Pods && (!r.Diagnosis || selector != "") {
+	if resource == Namespaces || resource == kube.Pods {
 		fetch = r.fetchMetadata
 	}
+	return r.listPages(ctx, fetch, resource, namespace, selector, add)
+}
+
+type fetcher func(context.Context, Resource, string, metav1.ListOptions) (page, error)
+
+func (r reader) listPages(ctx context.Context, fetch fetcher, resource Resource, namespace, selector string, add store) error {
 	for options := (metav1.ListOptions{Limit: pageSize, LabelSelector: selector}); ; {
 		r.turn.Unlock()
 		page, err := fetch(ctx, resource, namespace, options)

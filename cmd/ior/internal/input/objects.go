@@ -39,9 +39,7 @@ type Objects struct {
 	Routers    map[string]routers.Router
 	// UnreadableRouters says why a cluster may have routers that are not among Routers.
 	UnreadableRouters string
-	// ReadyPods are those of Pods that are known to take traffic.
-	ReadyPods      sets.Set[key]
-	IngressClasses map[string]*networkingv1.IngressClass
+	IngressClasses    map[string]*networkingv1.IngressClass
 	// TLSSecrets says of each Secret among the files whether it holds a certificate and a key. Its data is not kept.
 	TLSSecrets map[key]bool
 	// Meshes has the settings of each namespace.
@@ -74,6 +72,8 @@ type Objects struct {
 	// Notes say what was skipped or could not be read.
 	Notes []string
 
+	// traffic holds what Documents and Lookup return.
+	traffic *traffic
 	// attachments holds the routes and ListenerSets of Gateway API.
 	attachments gatewayapi.Index
 	// inventory has the control planes among the files.
@@ -109,7 +109,7 @@ func newObjects(s scope.Scope) *Objects {
 		Gateways: map[key]*gateway.Source{}, APIGateways: map[key]*gatewayapi.Gateway{},
 		Ingresses: map[key]*networkingv1.Ingress{}, Routes: map[key]*route.Route{}, Services: map[key]*corev1.Service{},
 		Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{}, Routers: map[string]routers.Router{},
-		ReadyPods: sets.New[key](), IngressClasses: map[string]*networkingv1.IngressClass{}, TLSSecrets: map[key]bool{},
+		traffic: newTraffic(), IngressClasses: map[string]*networkingv1.IngressClass{}, TLSSecrets: map[key]bool{},
 		Refused: sets.New[Resource](),
 		Gone:    sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
 	}

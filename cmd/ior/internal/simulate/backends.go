@@ -1,6 +1,8 @@
 package simulate
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -12,6 +14,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // Knows reports whether the objects hold all that namespace has of a resource.
@@ -43,6 +46,8 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 		index.SetService(service)
 	}
 
+	ownGateways := r.namespacesWithGateways()
+
 	return func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
 		used := servicesOf(routes)
 		index.SetGateway(gw.Key(), gw.Selector)
@@ -51,7 +56,7 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 		if len(found.Candidates) > 0 || len(gw.Selector) == 0 {
 			return found
 		}
-		if len(used) == 0 && (gw.OptedIn || !gateway.IsInternal(gw.Selector)) {
+		if len(used) == 0 && (gw.OptedIn || !gateway.IsInternal(gw.Selector)) && (isShared(gw.Selector) || !ownGateways.Has(gw.Namespace)) {
 			used = []key{usualBackend(gw, r.Meshes.Settings(gw.Namespace).Trusted)}
 		}
 		for _, name := range used {
@@ -64,9 +69,80 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 	}
 }
 
+// sharedLabels are those of the ingress gateway that a mesh's chart makes, and sharedName is its Service's.
+var sharedLabels = labels.Set{"istio": "ingressgateway", "app": sharedName}
+
+const sharedName = "istio-ingressgateway"
+
+func isShared(selector labels.Set) bool { return selector["istio"] == sharedLabels["istio"] }
+
+// IsIngressGateway reports whether a Pod, of which only the labels may be known, shows itself to be one of Istio's gateways.
+func IsIngressGateway(pod *corev1.Pod) bool {
+	set, containers := labels.Set(pod.Labels), pod.Spec.Containers
+	return set.Has("istio") && !sets.New("pilot", "istiod", "sidecar-injector").Has(set["istio"]) ||
+		strings.Contains(set["app"], "ingressgateway") ||
+		strings.Contains(pod.Annotations["inject.istio.io/templates"], "gateway") ||
+		len(containers) == 1 && containers[0].Name == "istio-proxy"
+}
+
+// namespacesWithGateways returns those that have an ingress gateway among the files. A Gateway there that selects no Pod
+// is more likely to have a mistake in its selector than to be meant for the shared gateway.
+func (r *Run) namespacesWithGateways() sets.Set[string] {
+	namespaces := sets.New[string]()
+	if r.Live {
+		return namespaces
+	}
+	add := func(pod *corev1.Pod) {
+		if IsIngressGateway(pod) && !gateway.IsInternal(pod.Labels) {
+			namespaces.Insert(pod.Namespace)
+		}
+	}
+	pods, _ := r.Documents(input.Pods, metav1.NamespaceAll)
+	for _, d := range pods {
+		spec, _ := kube.Decode[corev1.PodSpec](d.Spec) // without it, the metadata decides
+		add(&corev1.Pod{ObjectMeta: d.ObjectMeta, Spec: spec})
+	}
+	for name, service := range r.Services {
+		add(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Labels: service.Spec.Selector}})
+	}
+	return namespaces
+}
+
+// AssumedBackend returns the Service that files are taken to leave out, with the labels of its Pods, or nil. That is
+// the one which plan has assumed, or for any Route, the shared gateway's. plan may be nil.
+func (r *Run) AssumedBackend(plan *Plan, name key) (*corev1.Service, labels.Set) {
+	if plan != nil && plan.Gateway != nil && plan.Candidate(name) != nil {
+		if isShared(plan.Gateway.Selector) {
+			return plan.Candidate(name), labels.Merge(sharedLabels, plan.Gateway.Selector)
+		}
+		return plan.Candidate(name), plan.Gateway.Selector
+	}
+	if name.Name == sharedName && r.Meshes.Settings(name.Namespace).Trusted.Has(name.Namespace) {
+		return assumedService(name, istioPorts(&gateway.Source{})), sharedLabels
+	}
+	return nil, nil
+}
+
+// InAMesh reports whether some istiod is taken to see a namespace.
+func (r *Run) InAMesh(namespace string) bool { return r.Meshes.State(namespace) != scope.Outside }
+
+// RootNamespace returns the namespace whose policies apply to the whole of another's mesh.
+func (r *Run) RootNamespace(namespace string) string {
+	if root := r.Meshes.ControlPlaneNamespace(namespace); root != "" {
+		return root
+	}
+	return planner.DefaultControlPlane
+}
+
+// MayConfigure reports whether an Istio Gateway in one namespace applies to the Pods that it selects in another.
+func (r *Run) MayConfigure(gatewayNamespace, podNamespace string) bool {
+	a, b := r.Meshes.ControlPlaneNamespace(gatewayNamespace), r.Meshes.ControlPlaneNamespace(podNamespace)
+	return a == b || a == "" || b == ""
+}
+
 // usualBackend returns the Service of the ingress gateway that a mesh's chart makes.
 func usualBackend(gw *gateway.Source, trusted sets.Set[string]) key {
-	usual := key{Namespace: gw.Namespace, Name: "istio-ingressgateway"}
+	usual := key{Namespace: gw.Namespace, Name: sharedName}
 	if trusted.Has(planner.DefaultControlPlane) {
 		usual.Namespace = planner.DefaultControlPlane
 	} else if trusted.Len() > 0 {

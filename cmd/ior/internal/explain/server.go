@@ -1,0 +1,304 @@
+package explain
+
+import (
+	"fmt"
+	"sort"
+	"strings"
+
+	routev1 "github.com/openshift/api/route/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/gateway-api/apis/v1beta1"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// checkServer passes if the ingress gateway has a server that takes the Route's connections for its host. If it has none,
+// the planner's warning says best why the Route of a Gateway does not lead to it.
+func (e *explainer) checkServer(t *trace) finding {
+	certain := []string{route.ReasonNoBackend}
+	if t.server == nil || t.server.Unconfirmed {
+		certain = append(certain, route.ReasonHostNotAccepted)
+	}
+	if f := e.staleFault(t); f != nil {
+		return failedBy(f)
+	} else if f := faultAmong(t.warnings, certain...); f != nil {
+		return failedBy(f)
+	}
+	found := e.findServer(t)
+	if found.result == Passed && !t.reported && (t.answering == nil || t.answering.protocol() != "TCP") ||
+		found.result == Failed && found.fault.reason != reasonNoServer && found.fault.reason != reasonMutualTLS {
+		return found
+	}
+	likely := []string{route.ReasonPortMismatch}
+	if t.server != nil && t.server.Protocol.NeedsTLS() != t.EncryptsToBackend() {
+		likely = append(likely, route.ReasonHostNotAccepted, route.ReasonSpecConflict)
+	}
+	if t.TLS == routev1.TLSTerminationReencrypt {
+		likely = append(likely, route.ReasonReencryptUnserved)
+	}
+	if f := faultAmong(t.warnings, likely...); f != nil {
+		return failedBy(f)
+	}
+	return found
+}
+
+func (e *explainer) findServer(t *trace) finding {
+	if t.reported && t.server != nil && t.plan.Ref.Group == "" {
+		// Only the Gateway's own server can be followed, on Pods whose namespace is not known.
+		t.backend = &backend{Service: &corev1.Service{}, ofGateway: true}
+		t.backend.pod.Labels, t.ports = t.plan.Gateway.Selector, []corev1.ServicePort{{Port: int32(t.server.Port)}}
+	}
+	b := t.backend
+	switch {
+	case b == nil:
+		return notChecked("the Service is not known")
+	case e.proxyOf(b) == nil:
+		return finding{result: Passed, detail: "none is needed: the Service is not known to be an ingress gateway", last: true}
+	case len(t.ports) == 0:
+		return notChecked("the port is not known")
+	}
+	if t.plan != nil && t.plan.Meta().UID == "" && t.plan.Ref.Group == "" && b.proxy.invalid[t.plan.Ref] != nil {
+		return failedBy(b.proxy.invalid[t.plan.Ref])
+	}
+	port := b.podPort(t.ports[0])
+	t.listener = b.proxy.ports[port]
+	servers := t.listener.serversFor(t)
+	if len(servers) == 0 {
+		return e.whyNoServer(t, port)
+	}
+	t.answering, t.routing = e.choose(t, servers)
+	s := t.answering
+	for _, other := range servers {
+		if other != s && s.hasTLS() && !s.passesThrough() && !other.passesThrough() && closest(other, t.Host) == closest(s, t.Host) {
+			return failed(reasonServerConflict, "keep the host in one server",
+				"the servers for %s and for %s both have the host, so Envoy rejects the whole port", s, other)
+		}
+	}
+	switch {
+	case s.isMutual() && t.TLS == routev1.TLSTerminationReencrypt:
+		return failed(reasonMutualTLS, "use a passthrough Route", "the server for %s %s", s, gateway.NeedsClientCertificate)
+	case t.routing.redirects && s.isPlainHTTP():
+		return e.checkRedirect(t, "the server for "+s.String())
+	}
+	return passed("%s", s)
+}
+
+// serversFor returns the servers that can take t's connections and cover its host, in Istio's order. l may be nil.
+func (l *listener) serversFor(t *trace) (servers []*server) {
+	switch {
+	case l == nil || l.first == nil:
+		return nil
+	case !l.first.isPlainHTTP() && !l.first.hasTLS():
+		return []*server{l.first} // a TCP server takes every connection
+	case l.first.hasTLS() != t.EncryptsToBackend():
+		return nil
+	}
+	host := t.Host
+	if t.TLS == routev1.TLSTerminationReencrypt {
+		host = gateway.AnyHost // the router sends no SNI
+	}
+	for _, s := range l.covering(host) {
+		if s.leftOut == nil {
+			servers = append(servers, s)
+		}
+	}
+	return servers
+}
+
+// covering returns the servers that have host or a wildcard over it, even if they are left out. l may be nil.
+func (l *listener) covering(host string) []*server {
+	found := sets.New[*server]()
+	for _, name := range gateway.Covering(host) {
+		if l != nil {
+			found.Insert(l.byHost[name]...)
+		}
+	}
+	servers := found.UnsortedList()
+	sort.Slice(servers, func(i, j int) bool { return servers[i].order < servers[j].order })
+	return servers
+}
+
+// leftOutFor says why a server that covers host is left out, if one is.
+func (l *listener) leftOutFor(host string) *fault {
+	for _, s := range l.covering(host) {
+		if s.leftOut != nil {
+			return s.leftOut
+		}
+	}
+	return nil
+}
+
+// closest returns the most specific of a server's hosts that covers host.
+func closest(s *server, host string) (name string) {
+	for _, written := range s.Hosts {
+		if next := gateway.Hostname(written); gateway.Covers(next, host) && isCloser(next, name) {
+			name = next
+		}
+	}
+	return name
+}
+
+// isCloser compares two names that cover one host. Any is closer than "".
+func isCloser(a, b string) bool {
+	return len(strings.TrimPrefix(a, "*")) > len(strings.TrimPrefix(b, "*")) || a != "" && b == ""
+}
+
+func (e *explainer) whyNoServer(t *trace, port intstr.IntOrString) finding {
+	p, remedy := t.backend.proxy, "add the host to a server of a Gateway that selects those Pods"
+	if f := t.listener.leftOutFor(t.Host); f != nil {
+		return failedBy(f)
+	}
+	var elsewhere []string
+	for _, l := range p.ports {
+		for _, s := range l.covering(t.Host) {
+			if s.leftOut != nil && s.leftOut.reason == route.ReasonInvalidGateway {
+				return failedBy(s.leftOut)
+			}
+			elsewhere = append(elsewhere, s.String())
+		}
+	}
+	switch {
+	case p.unknown != "":
+		return notChecked("%s", p.unknown)
+	case port.Type == intstr.String && t.listener == nil:
+		return notChecked("the number of the Pods' port %s is not known", port.StrVal)
+	case t.TLS == routev1.TLSTerminationReencrypt:
+		remedy = `use a passthrough Route: with reencrypt the router sends no SNI, so only a TLS server for "*" takes its connections`
+	case len(elsewhere) > 0:
+		sort.Strings(elsewhere)
+		remedy = "give the Route the port and the TLS termination that suit the server for " + elsewhere[0]
+	}
+	protocol := "plain HTTP"
+	if t.EncryptsToBackend() {
+		protocol = "TLS"
+	}
+	return failed(reasonNoServer, remedy, "the Route sends %s to port %s of the ingress gateway %s/%s, where no server takes that for the host",
+		protocol, port.String(), t.backend.Namespace, t.backend.Name)
+}
+
+// checkRedirect judges a gateway that gets plain HTTP, and redirects it to HTTPS.
+func (e *explainer) checkRedirect(t *trace, by string) finding {
+	if t.TLS != "" && strings.Contains(t.backend.pod.Annotations["proxy.istio.io/config"], "numTrustedProxies") {
+		t.routing.redirects = false
+		return notChecked("%s redirects, unless it trusts the router's X-Forwarded-Proto", by)
+	} else if t.TLS != "" {
+		return failed(reasonRedirectLoop, "remove that redirect and let the Route's insecureEdgeTerminationPolicy: Redirect do it, or use a passthrough Route",
+			"the router ends TLS and sends plain HTTP, which %s redirects to HTTPS again", by)
+	}
+	t.redirected = true
+	secure := e.Refused.Has(route.Resource)
+	for _, name := range append(e.claimants[simulate.WildcardOver(t.Host)], e.claimants[t.Host]...) {
+		secure = secure || route.SpecOf(e.state.Routes[name]).TLS != nil
+	}
+	if !secure {
+		return failed(reasonSchemeNotServed, "give the host a Route with TLS", "%s redirects to HTTPS, and the host has no Route with TLS", by)
+	}
+	return finding{result: Passed, detail: by + " redirects to HTTPS", last: true}
+}
+
+// staleFault finds a Route on a cluster that no longer fits its Gateway, as during the grace or with no controller.
+func (e *explainer) staleFault(t *trace) *fault {
+	switch change := t.change; {
+	case !e.asIs || change == nil || t.plan.Ingress != nil:
+	case change.Cause == route.CauseSourceGone || change.Cause == route.CauseHostGone:
+		return &fault{reason: reasonSourceGone, remedy: "give a Gateway the host again",
+			cause: fmt.Sprintf("Route %s is about to be deleted: %s", t.route.Key(), change.Reason)}
+	case change.After == nil || t.server == nil || e.planIsBlind():
+	case simulate.ExposureOf(change.After, t.Host).EncryptsToBackend() != t.EncryptsToBackend():
+		return &fault{reason: reasonOutOfDate, remedy: checkController,
+			cause: fmt.Sprintf("the TLS of Route %s does not suit the Gateway's server", t.route.Key())}
+	}
+	return nil
+}
+
+// checkCertificate passes if the Secret that the server names exists where Istio reads it.
+func (e *explainer) checkCertificate(t *trace) finding {
+	s := t.answering
+	switch {
+	case s == nil:
+		return notChecked("the server is not known")
+	case !s.hasTLS() || s.passesThrough() || s.mode() == "ISTIO_MUTUAL":
+		return passed("none is needed")
+	case s.api != nil:
+		return e.checkCertificateRefs(s.api)
+	case s.Tls.CredentialName == "" || strings.Contains(s.Tls.CredentialName, "://"):
+		return notChecked("the server does not name a Secret in tls.credentialName")
+	case t.reported:
+		return notChecked("the namespace of the gateway's Pods is not known")
+	}
+	name := key{Namespace: t.backend.Namespace, Name: strings.TrimPrefix(s.Tls.CredentialName, t.backend.Namespace+"/")}
+	remedy := fmt.Sprintf("create the Secret in %s: Istio reads it from the namespace of the gateway's Pods, not from the Gateway's", name.Namespace)
+	if strings.Contains(name.Name, "/") {
+		return failed(reasonCertificateMissing, remedy, "Istio refuses the credentialName %.300q, which is in another namespace", name.Name)
+	}
+	if t.backend.assumed && t.backend.pod.Labels["istio"] != "ingressgateway" {
+		return notChecked("the namespace of the gateway's Pods is only assumed")
+	}
+	return e.checkSecret(name, remedy)
+}
+
+func (e *explainer) checkSecret(name key, remedy string) finding {
+	switch secret, unknown := e.Lookup(input.Secrets, name); {
+	case secret != nil:
+		return passed("Secret %s", name)
+	case unknown != "":
+		return notChecked("%s", unknown)
+	}
+	return failed(reasonCertificateMissing, remedy, "there is no Secret %s%s, so the gateway resets each connection", name, e.where())
+}
+
+func (e *explainer) checkCertificateRefs(l *gatewayapi.Listener) (found finding) {
+	found = failed(reasonCertificateMissing, "name a Secret in tls.certificateRefs", "the listener for %s names no certificate", l.Hostname)
+	for i := len(l.Certificates) - 1; i >= 0; i-- {
+		ref := l.Certificates[i]
+		if valueOr(ref.Kind, "Secret") != "Secret" || valueOr(ref.Group, "") != "" {
+			return failed(reasonCertificateMissing, "name a Secret", "Istio takes a listener's certificate only from a Secret")
+		}
+		if found = e.checkGrant(l.Owner, "Secret", secretOf(l, ref)); found.result == Passed {
+			found = e.checkSecret(secretOf(l, ref), "create the Secret, or correct tls.certificateRefs")
+		}
+		if found.result == Failed {
+			break
+		}
+	}
+	return found
+}
+
+func secretOf(l *gatewayapi.Listener, ref v1beta1.SecretObjectReference) key {
+	return key{Namespace: valueOr(ref.Namespace, l.Owner.Name.Namespace), Name: string(ref.Name)}
+}
+
+// checkGrant passes if an object of Gateway API may refer to one of the core group.
+func (e *explainer) checkGrant(from gatewayapi.Object, kind string, to key) finding {
+	if from.Name.Namespace == to.Namespace {
+		return passed("")
+	}
+	grants, unknown := read[v1beta1.ReferenceGrantSpec](e, input.ReferenceGrants, to.Namespace)
+	wanted := v1beta1.ReferenceGrantFrom{Group: v1beta1.Group(from.API.Group), Kind: v1beta1.Kind(from.API.Kind), Namespace: v1beta1.Namespace(from.Name.Namespace)}
+	for _, grant := range grants {
+		for _, target := range grant.spec.To {
+			if target.Group == "" && string(target.Kind) == kind && valueOr(target.Name, to.Name) == to.Name && sets.New(grant.spec.From...).Has(wanted) {
+				return passed("")
+			}
+		}
+	}
+	if unknown != "" && e.Live {
+		return notChecked("%s", unknown)
+	}
+	return failed(reasonRefNotPermitted, fmt.Sprintf("add a ReferenceGrant in %s, from the kind %s in %s to the kind %s", to.Namespace, from.API.Kind, from.Name.Namespace, kind),
+		"no ReferenceGrant lets %s %s use %s %s", from.API.Kind, from.Name, kind, to)
+}
+
+// valueOr applies the default of one of Gateway API's optional fields.
+func valueOr[T ~string](field *T, otherwise string) string {
+	if field == nil {
+		return otherwise
+	}
+	return string(*field)
+}
