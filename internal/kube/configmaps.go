@@ -43,6 +43,7 @@ func (w ConfigMapWatch) Run(ctx context.Context) {
 			return w.Client.Watch(ctx, opts)
 		},
 	}}, &corev1.ConfigMap{}, configMapSink{watch: w}, 0)
+	reflector.WatchListPageSize = 100 // without it, only the first list comes in pages
 	backoff := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: math.MaxInt, Cap: 15 * time.Second}
 	// Until ends only with ctx. Without the right to watch, the lists alone keep the caller up to date.
 	_ = backoff.DelayWithReset(clock.RealClock{}, 2*time.Minute).Until(ctx, true, true, func(context.Context) (bool, error) {
