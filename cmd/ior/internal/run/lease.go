@@ -18,7 +18,7 @@ import (
 
 // elected returns a function that calls lead for each term in which this
 // process holds the named Lease, until its context ends.
-func elected(o Options, lease string, fence *kube.Fence, lead func(context.Context)) (func(context.Context), error) {
+func elected(o Options, lease string, fence *kube.Fence, refusals *leaseRefusals, lead func(context.Context)) (func(context.Context), error) {
 	// The Lease has a client of its own, so that --kube-api-qps cannot delay a
 	// renewal. A term outlasts its last renewal by at most one request, the retry
 	// period and the renew deadline, which together are shorter than the Lease.
@@ -41,7 +41,7 @@ func elected(o Options, lease string, fence *kube.Fence, lead func(context.Conte
 	var shutdown <-chan struct{}
 	var leading sync.Mutex
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: lock, LeaseDuration: o.LeaseDuration, RenewDeadline: o.LeaseDuration * 2 / 3, RetryPeriod: o.LeaseDuration * 2 / 15,
+		Lock: &watchedLock{Interface: lock, refusals: refusals}, LeaseDuration: o.LeaseDuration, RenewDeadline: o.LeaseDuration * 2 / 3, RetryPeriod: o.LeaseDuration * 2 / 15,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(term context.Context) {
 				leading.Lock()

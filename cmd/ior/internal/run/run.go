@@ -43,12 +43,13 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	var refusals leaseRefusals
 	var leading []func(context.Context)
 	for _, c := range h.controllers {
 		c, lead := c, c.lead
 		metrics.MustRegister(c.unusedGauge())
 		if o.LeaderElect {
-			if lead, err = elected(o, "ior-"+c.name, c.fence, c.lead); err != nil {
+			if lead, err = elected(o, "ior-"+c.name, c.fence, &refusals, c.lead); err != nil {
 				return fmt.Errorf("leader election: %w", err)
 			}
 		}
@@ -59,7 +60,7 @@ func Run(ctx context.Context, o Options) error {
 			}
 		})
 	}
-	stopServing, err := serve(o.MetricsAddress, metrics, h.ready, o.Log)
+	stopServing, err := serve(o.MetricsAddress, metrics, h.ready, refusals.first, o.Log)
 	if err != nil {
 		return fmt.Errorf("--metrics-address: %w", err)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // serve answers /metrics, /healthz and /readyz until stop is called.
-func serve(address string, metrics prometheus.Gatherer, synced func() bool, log logr.Logger) (stop func(), err error) {
+func serve(address string, metrics prometheus.Gatherer, synced func() bool, leaseRefusal func() error, log logr.Logger) (stop func(), err error) {
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
@@ -25,6 +25,10 @@ func serve(address string, metrics prometheus.Gatherer, synced func() bool, log 
 			return
 		}
 		ready.Store(true)
+		if err := leaseRefusal(); err != nil {
+			http.Error(w, "this replica cannot lead, so it repairs no Route: "+err.Error(), http.StatusServiceUnavailable)
+			return
+		}
 		http.Error(w, "ok", http.StatusOK)
 	})
 
