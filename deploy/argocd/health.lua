@@ -5,6 +5,10 @@ local status = obj.status or {}
 local severity = {Healthy = 0, Progressing = 1, Degraded = 2}
 local health = {status = "Healthy", message = ""}
 
+-- Argo CD starts a sync wave only once all of the one before is Healthy, and fails the sync on Degraded. So a Gateway
+-- whose HTTPRoutes or Pods may come in a later wave has to be Healthy. An internal gateway is meant to have no Route.
+local harmless = {NoHosts = true, NoBackend = true, BackendAmbiguous = true, InternalGateway = true}
+
 -- Keeps the first of the worst findings.
 local function report(result, message)
   if severity[result] > severity[health.status] then
@@ -18,14 +22,13 @@ end
 
 for _, condition in ipairs(status.conditions or {}) do
   if condition.type == "maistra.io/RoutesReady" then
-    -- When istiod rewrites the status, it turns this number into a string, or drops it.
+    -- When istiod rewrites the status, it turns this number into a string, or drops it. So does Istio 1.24's CRD.
     local observed = tonumber(condition.observedGeneration or 0)
     if observed ~= 0 and observed ~= obj.metadata.generation then
       report("Progressing", "Waiting for the Routes to follow the latest edit")
     elseif condition.status == "True" then
       health.message = condition.message or ""
-    elseif condition.reason == "InternalGateway" then
-      -- An egress or cluster-local gateway is meant to have no Route.
+    elseif harmless[condition.reason or ""] then
       health.message = describe(condition)
     elseif condition.status == "False" and condition.reason ~= "Pending" then
       report("Degraded", describe(condition))

@@ -50,7 +50,7 @@ func TestArgoCDHealth(t *testing.T) {
 
 		ours       = "{type: maistra.io/RoutesReady, "
 		ready      = ours + "status: 'True', reason: Admitted, message: hosts, observedGeneration: 2}"
-		noBackend  = ours + "status: 'False', reason: NoBackend, message: why, observedGeneration: 2}"
+		nameTaken  = ours + "status: 'False', reason: NameTaken, message: why, observedGeneration: 2}"
 		programmed = "{type: Programmed, status: 'True'}"
 		waiting    = "{type: Programmed, status: 'False', reason: Pending}"
 		outOfDate  = "Progressing Waiting for the Routes to follow the latest edit"
@@ -70,7 +70,7 @@ func TestArgoCDHealth(t *testing.T) {
 		gatewayAPI + status("{type: Accepted, status: 'False', message: why}"): "Degraded Accepted: why",
 
 		gatewayAPI + status(ready+", "+waiting):     "Progressing Pending: ",
-		gatewayAPI + status(waiting+", "+noBackend): "Degraded NoBackend: why",
+		gatewayAPI + status(waiting+", "+nameTaken): "Degraded NameTaken: why",
 
 		gatewayAPI + listener(waiting): "Progressing Listener b: Pending: ",
 
@@ -78,13 +78,13 @@ func TestArgoCDHealth(t *testing.T) {
 	}
 	for condition, want := range map[string]string{
 		ready:     "Healthy hosts",
-		noBackend: "Degraded NoBackend: why",
+		nameTaken: "Degraded NameTaken: why",
 
 		ours + "status: 'False', reason: Pending, message: why}":            "Progressing Pending: why",
 		ours + "status: 'False', reason: InternalGateway, message: why}":    "Healthy InternalGateway: why",
 		ours + "status: 'True', observedGeneration: '2'}":                   "Healthy ",
 		ours + "status: 'True', observedGeneration: '1'}":                   outOfDate,
-		ours + "status: 'False', reason: NoBackend, observedGeneration: 1}": outOfDate,
+		ours + "status: 'False', reason: NameTaken, observedGeneration: 1}": outOfDate,
 	} {
 		cases[istio+status(condition)] = want
 		cases[gatewayAPI+status(programmed+", "+condition)] = want
