@@ -25,7 +25,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ior-leader}
 subjects:
 - {kind: ServiceAccount, name: ior}
 ---
-# The ConfigMaps named ior-hosts-* remember what others have put on each host's Route.
+# The ConfigMaps named ior-hosts-* remember what others have put on each host's Route, and ior-host-rules has the rules.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -34,6 +34,10 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get, list, watch, create, update, delete]
+# To report invalid rules.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -28,6 +28,14 @@ extraArgs: []
 # Include the namespace of the ingress gateway.
 namespaces: []
 
+# How each host is exposed. These go into the ConfigMap ior-host-rules, and an edit needs no restart.
+# With none, the chart makes no such ConfigMap, and you can keep your own. For example:
+#   - hosts: [admin.example.com, "*.internal.example.com"]
+#     routers: [private]
+#     labels: {router: private}
+#     allowlist: [10.0.0.0/8]
+hostRules: []
+
 monitoring:
   # Adds a ServiceMonitor and alert rules. They need the Prometheus Operator or,
   # on OpenShift, monitoring for user-defined projects.

@@ -34,6 +34,15 @@ spec:
         description: >-
           The mesh {{ $labels.mesh }} keeps its last valid policy, and gets no writes after a restart.
           Run "oc get events -A --field-selector reason=InvalidPolicy", or read istiod's log, for the mistake.
+    - alert: IORHostRulesInvalid
+      expr: min by (namespace) (ior_host_rules_valid) == 0
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: The host rules are invalid, or may no longer be read.
+        description: >-
+          The last valid rules stay, but a replica that restarts will not have them.
+          Run "oc -n {{ $labels.namespace }} describe configmap ior-host-rules", or read the log, for the cause.
     # A refused write is retried at least every 5 minutes. Here and in the next
     # rule, "for" is longer than the range, so that one burst raises no alert.
     - alert: IORRouteWritesFailing
@@ -72,8 +81,19 @@ spec:
           Routers reject {{ $value }} Routes of the {{ $labels.controller }} controller.
           Run "oc get events -A --field-selector reason=RouteNotAdmitted", and "ior explain" for the host.
     # Only a leader has ior_warnings.
+    - alert: IORStoreFailed
+      expr: max by (namespace, controller) (ior_warnings{reason="StoreFailed"}) > 0
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: Guards that were put on Routes cannot be saved, so a restart could lose them.
+        description: >-
+          The {{ $labels.controller }} controller has {{ $value }} warnings of the reason StoreFailed.
+          Run "oc get events -A --field-selector reason=StoreFailed", or read the log, for the cause.
     - alert: IORProtectionInDoubt
-      expr: max by (namespace, controller, reason) (ior_warnings{reason=~"ExposureHeld|KeyConflict|CertificateLost"}) > 0
+      expr: >-
+        max by (namespace, controller, reason)
+        (ior_warnings{reason=~"ExposureHeld|KeyConflict|CertificateLost|RuleBroken|HostOwned|SideDoor|InvalidAllowlist"}) > 0
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -86,7 +106,8 @@ spec:
     - alert: IORWarningsStanding
       expr: >-
         max by (namespace, controller, reason) (ior_warnings{reason!~"InternalGateway|BuiltInIORActive",
-        reason!~"ExposureHeld|KeyConflict|CertificateLost|InvalidPolicy|RouteNotAdmitted|RouteContested"}) > 0
+        reason!~"ExposureHeld|KeyConflict|CertificateLost|RuleBroken|HostOwned|SideDoor|InvalidAllowlist",
+        reason!~"StoreFailed|InvalidPolicy|RouteNotAdmitted|RouteContested"}) > 0
       for: 1h
       labels: {severity: info}
       annotations:

@@ -1,11 +1,12 @@
 {{- define "ior.grant" -}}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .role }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ toJson .role }}}
 subjects:
 - kind: ServiceAccount
   name: ior
   namespace: {{ toJson .namespace }}
 {{- end }}
 
+{{- $suffix := include "ior.suffix" . }}
 {{- $roles := list "ior-gateway" "ior-gateway-api" "ior-ingress" "ior-meshes" }}
 {{- range $namespace := .Values.namespaces }}
 {{- range $roles }}
@@ -13,9 +14,9 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ . }}
+  name: {{ . }}{{ $suffix }}
   namespace: {{ toJson $namespace }}
-{{ include "ior.grant" (dict "role" . "namespace" $.Release.Namespace) }}
+{{ include "ior.grant" (dict "role" (print . $suffix) "namespace" $.Release.Namespace) }}
 {{- end }}
 {{- end }}
 
@@ -25,7 +26,7 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ . }}
-{{ include "ior.grant" (dict "role" . "namespace" $.Release.Namespace) }}
+  name: {{ . }}{{ $suffix }}
+{{ include "ior.grant" (dict "role" (print . $suffix) "namespace" $.Release.Namespace) }}
 {{- end }}
 {{- end }}

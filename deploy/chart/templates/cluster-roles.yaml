@@ -2,7 +2,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: ior-gateway
+  name: ior-gateway{{ include "ior.suffix" . }}
 rules:
 - apiGroups: [networking.istio.io]
   resources: [gateways]
@@ -32,7 +32,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: ior-gateway-api
+  name: ior-gateway-api{{ include "ior.suffix" . }}
 rules:
 - apiGroups: [gateway.networking.k8s.io]
   resources: [gateways]
@@ -65,7 +65,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: ior-ingress
+  name: ior-ingress{{ include "ior.suffix" . }}
 rules:
 - apiGroups: [networking.k8s.io]
   resources: [ingresses]
@@ -85,7 +85,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: ior-meshes
+  name: ior-meshes{{ include "ior.suffix" . }}
 rules:
 - apiGroups: [maistra.io]
   resources: [servicemeshcontrolplanes, servicemeshmemberrolls]
@@ -110,7 +110,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: ior-routers
+  name: ior-routers{{ include "ior.suffix" . }}
 rules:
 - apiGroups: [operator.openshift.io]
   resources: [ingresscontrollers]

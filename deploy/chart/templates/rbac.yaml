@@ -30,7 +30,7 @@ subjects:
   name: ior
   namespace: {{ toJson .Release.Namespace }}
 ---
-# The ConfigMaps named ior-hosts-* remember what others have put on each host's Route.
+# The ConfigMaps named ior-hosts-* remember what others have put on each host's Route, and ior-host-rules has the rules.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -40,6 +40,10 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get, list, watch, create, update, delete]
+# To report invalid rules.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -22,6 +22,8 @@ const (
 	CurrentIstio IstioCRDs = iota
 	// ForkIstio is the release that Maistra 2.5 has. Its schema accepts what Go cannot decode, such as port -1.
 	ForkIstio
+	// Istio124 is the release that Service Mesh 3.0 has. Its schema drops a condition's observedGeneration.
+	Istio124
 )
 
 // crdSource is a Go module that is read for its CRDs and never compiled. It is
@@ -38,6 +40,11 @@ var (
 		CurrentIstio: {
 			module: "istio.io/api@v1.32.0",
 			sum:    "h1:37mJvg9I0biYZAEQF+MATs4FNeCpXEIVO3LFpVb6iNM=",
+			files:  []string{"kubernetes/customresourcedefinitions.gen.yaml"},
+		},
+		Istio124: {
+			module: "istio.io/api@v1.24.2",
+			sum:    "h1:jYjcN6Iq0RPtQj/3KMFsybxmfqmjGN/dxhL7FGJEdIM=",
 			files:  []string{"kubernetes/customresourcedefinitions.gen.yaml"},
 		},
 		ForkIstio: {
