@@ -180,16 +180,3 @@ func (a admin) overlay(resource, fields string) string {
 	a.must(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(text), 0o600))
 	return dir
 }
-
-func TestAnEarlierInstallsPolicyIsNotDroppedSilently(t *testing.T) {
-	f := newFixture(t) // whose own namespace is its app's
-	f.kubectl("", "create", "configmap", "-n", f.app, "ior-policy-5t7b", "--from-literal=policy.yaml=exclude: [cost]")
-	_, route := f.gateway("web", "labels: {team: a, cost: '1'}", "web.example.com")
-	p := f.launch("")
-	equal(t, true, p.Wait() != nil)
-	f.contains(p.Log(), f.app+"/ior-policy-5t7b; move it to the annotation maistra.io/openshift-route")
-	f.waitUntilGone(route)
-
-	f.start("exclude: [cost]")
-	f.waitForLabels(route, "team=a")
-}

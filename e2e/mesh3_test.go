@@ -237,7 +237,7 @@ func TestNamespaceSelectorsLimitTheMesh(t *testing.T) {
 
 	// Outside the mesh, the Route stays as it is, after a restart too.
 	f.label(namespace, "mesh: null")
-	f.must(f.ior.WaitForLog(t.Context(), "no longer match", 1))
+	f.must(f.ior.WaitForLog(t.Context(), "no longer in a mesh", 1))
 	f.label(gateway, "team: b")
 	f.expectNoWrite()
 	f.start("", flags...)

@@ -20,6 +20,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // Config is what istiod knows of its mesh. REST and Namespace are required.
@@ -51,6 +52,7 @@ type Controller struct {
 	// invalid is what is wrong with the variables. If it is set, the fields below are not.
 	invalid error
 
+	scope      *scope.Set
 	wiring     *controller.Wiring
 	gateways   *controller.Controller
 	lockClient kubernetes.Interface
@@ -77,13 +79,26 @@ func New(config Config) (*Controller, error) {
 	return c, controller.SetPolicyValid(config.Metrics, invalid == nil)
 }
 
+// scope says of istiod what the flags of `ior run` would. The mesh is empty until it is told its members or selectors.
+func (c Config) scope(s settings) scope.Scope {
+	own := scope.Scope{Trusted: planner.Trusted(s.gatewayNamespaces, c.Namespace), Revision: &c.Revision, OwnPodsOnly: s.ownPodsOnly}
+	if c.MemberRoll != "" {
+		own.MemberRoll = &types.NamespacedName{Namespace: c.Namespace, Name: c.MemberRoll}
+	}
+	if c.DiscoverySelectors != nil {
+		own.NamespaceSelectors = []labels.Selector{labels.Nothing()}
+	}
+	return own
+}
+
 func (c *Controller) connect(s settings) (err error) {
 	// The number of workers bounds the load, and Routes use none of istiod's own request budget.
 	unlimited := rest.CopyConfig(c.config.REST)
 	unlimited.QPS, unlimited.RateLimiter = -1, nil
+	c.scope = scope.New(scope.Config{Scope: c.config.scope(s), Policy: scope.PolicyFile{Policy: s.policy}, REST: unlimited})
 	c.wiring, err = controller.NewWiring(controller.WiringConfig{
 		REST: unlimited, Log: c.config.Log, Metrics: c.config.Metrics, StoreNamespace: c.config.Namespace,
-		Routers: s.routers, RoutersOff: routersEnvVar + "=false",
+		Routers: s.routers, RoutersOff: routersEnvVar + "=false", WithoutNamespaces: c.config.MemberRoll != "",
 	})
 	if err != nil {
 		return err
@@ -99,24 +114,14 @@ func (c *Controller) connect(s settings) (err error) {
 		return err
 	}
 
-	config := controller.Config{
-		Policy: s.policy, Trusted: planner.Trusted(s.gatewayNamespaces, c.config.Namespace), Revision: &c.config.Revision,
-	}
+	config := controller.Config{Scope: c.scope}
 	if config.Options, err = c.wiring.Options(fence); err != nil {
 		return err
 	}
 	if config.Kind, _, err = c.wiring.Istio(config.Client); err != nil {
 		return err
 	}
-	if c.config.MemberRoll != "" {
-		config.MemberRoll = &types.NamespacedName{Namespace: c.config.Namespace, Name: c.config.MemberRoll}
-	}
-	if c.config.DiscoverySelectors != nil {
-		if config.Namespaces, err = c.wiring.Namespaces(); err != nil {
-			return err
-		}
-	}
-	if c.gateways, err = c.wiring.New(config); err == nil && config.MemberRoll == nil {
+	if c.gateways, err = c.wiring.New(config); err == nil && c.config.MemberRoll == "" {
 		c.wiring.SetNamespaces([]string{metav1.NamespaceAll})
 	}
 	return err
@@ -141,6 +146,13 @@ func (c *Controller) Run(stop <-chan struct{}, elect func(lockClient kubernetes.
 	var running wait.Group
 	defer running.Wait()
 	running.StartWithContext(ctx, c.wiring.Run)
+	running.Start(func() {
+		c.scope.Watch(ctx, func(err error) {
+			if err != nil {
+				c.config.Log.Error(err, "Cannot read the Namespaces, so no Route is written")
+			}
+		})
+	})
 	elect(c.lockClient, func(termEnded <-chan struct{}) {
 		if term := wait.ContextForChannel(termEnded); c.wiring.WaitForRouters(term) {
 			c.gateways.Run(term)
@@ -165,12 +177,11 @@ func (c *Controller) MeshConfigChanged() {
 	c.selecting.Lock()
 	defer c.selecting.Unlock()
 	selectors, err := compile(c.config.DiscoverySelectors())
-	if err == nil {
-		err = c.gateways.SetSelectors(selectors)
-	}
 	if err != nil {
 		c.config.Log.Error(err, "The namespaces that get Routes stay as they were")
+		return
 	}
+	c.scope.SetSelectors(selectors)
 }
 
 func compile(selectors []*metav1.LabelSelector) ([]labels.Selector, error) {

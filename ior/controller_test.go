@@ -31,7 +31,7 @@ type istiod struct {
 }
 
 // start wins the election at once, and never renews the lock.
-func start(t *testing.T, config ior.Config) istiod {
+func start(t *testing.T, config ior.Config, prepare ...func(*fakeapi.API)) istiod {
 	api := fakeapi.New(t, map[string]schema.GroupVersionResource{
 		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods,
 		"Namespace": kube.Namespaces, "ConfigMap": kube.ConfigMaps, "IngressController": routers.Resource,
@@ -48,6 +48,9 @@ func start(t *testing.T, config ior.Config) istiod {
 		api.Apply(fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {mesh: east}}}", name))
 	}
 
+	for _, step := range prepare {
+		step(api)
+	}
 	observer := api.Observe()
 	config.REST, config.Namespace, config.Log, config.Metrics = api.REST(), "istio-system", observer.Log, observer.Metrics
 	c, err := ior.New(config)
@@ -119,6 +122,29 @@ func TestAnInvalidPolicyIsReportedAndNothingIsWritten(t *testing.T) {
 		f.ExpectMetric(0, "ior_policy_valid")
 		if f.Logged("IOR_COPY_LABELS: copyLabels: include has no value") != 1 {
 			t.Error("the cause was not logged")
+		}
+	})
+}
+
+func TestIstiodsOwnVariableKeepsAGatewayFromTheSharedPods(t *testing.T) {
+	t.Setenv("PILOT_SCOPE_GATEWAY_TO_NAMESPACE", "true")
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, ior.Config{})
+		f.ExpectEvents("Warning NoBackend Gateway bookinfo/bookinfo-gateway")
+		f.Expect()
+	})
+}
+
+func TestAMultiTenantIstiodNeverAsksForNamespaces(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		var asked atomic.Bool
+		f := start(t, ior.Config{MemberRoll: "default"}, func(api *fakeapi.API) {
+			api.Delay("informer list namespaces", func() { asked.Store(true) })
+		})
+		f.SetNamespaces([]string{"istio-system", "bookinfo"})
+		f.Expect(createRoute)
+		if asked.Load() {
+			t.Error("it listed Namespaces")
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 const (
@@ -17,13 +18,14 @@ const (
 
 // settings are what istiod's variables say. An empty variable counts as unset.
 type settings struct {
-	policy            policy.Policy
-	gatewayNamespaces []string
-	routers           bool
+	policy               policy.Policy
+	gatewayNamespaces    []string
+	routers, ownPodsOnly bool
 }
 
 func settingsFromEnv() (settings, error) {
 	s := settings{routers: true}
+	s.ownPodsOnly, _ = strconv.ParseBool(os.Getenv(scope.OwnPodsOnlyEnvVar)) // istiod too takes a bad value for false
 	var err error
 	if s.policy, err = policy.FromEnv(); err != nil {
 		return settings{}, err

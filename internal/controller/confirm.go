@@ -138,6 +138,9 @@ func (c *Controller) confirmAbandoned(ctx context.Context, in planner.Input, nam
 	if len(validation.IsDNS1123Label(name.Name)) > 0 {
 		return nil // no Service has such a name
 	}
+	if in.OwnPodsOnly && name.Namespace != in.Gateway.Namespace {
+		return nil // whatever its Pods are, the Gateway cannot select them
+	}
 	u, err := kube.Get(ctx, c.config.Client, kube.Services, name)
 	if err != nil {
 		return err

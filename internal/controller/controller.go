@@ -21,13 +21,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/internal/scope"
@@ -60,20 +58,8 @@ type Kind interface {
 type Config struct {
 	engine.Options
 	Kind Kind
-	// Policy, Trusted and Revision hold for every namespace, unless SetMeshes is called.
-	Policy policy.Policy
-	// Trusted are the namespaces of the shared ingress gateways.
-	Trusted sets.Set[string]
-	// Revision, if set, leaves the Gateways of other revisions alone.
-	Revision *string
-	// WatchNamespaces, if set, limits the mesh to the namespaces given to SetNamespaces, which calls it.
-	WatchNamespaces func(namespaces []string)
-	// MemberRoll, if set, can prove that a namespace has left.
-	MemberRoll *key
-	// ReadMeshes, if set, reads from the API server what SetMeshes is told from a cache.
-	ReadMeshes func(context.Context) (scope.Found, error)
-	// Namespaces, if set, limits the mesh to the namespaces that match SetSelectors.
-	Namespaces kube.Informer
+	// Scope says which namespaces are served, and by which settings.
+	Scope *scope.Set
 	// Routers may be nil.
 	Routers routers.Reader
 }
@@ -94,19 +80,20 @@ type Controller struct {
 	// leading is set while Run is at work.
 	leading atomic.Bool
 
-	// listing is held while the mesh's list and the informers' are made to agree,
-	// and while a namespace is admitted. It comes before every other lock.
+	// listing is held while the list of watched namespaces changes, and while one of them is
+	// admitted. It comes before every other lock.
 	listing sync.Mutex
 	// joined wakes admit, and dropped wakes confirmDepartures.
 	joined, dropped chan struct{}
 }
 
-// New registers the controller with its informers. It writes nothing until Run.
-func New(config Config) (*Controller, error) {
+// newController registers the controller with its informers. It writes nothing until Run.
+func newController(config Config) (*Controller, error) {
 	c := &Controller{
-		config: config, mesh: newNamespaceStates(config.WatchNamespaces != nil, config.Namespaces != nil), departures: newDepartures(),
+		config: config, departures: &departures{byNamespace: map[string]*departure{}},
 		joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
 	}
+	c.mesh = &namespaceStates{scope: config.Scope.For(c.kind()), departures: c.departures}
 	var err error
 	if c.engine, err = engine.New(engine.Config{Options: config.Options, Name: config.Kind.Name(), OwnerOf: c.ownerOf}); err != nil {
 		return nil, err
@@ -116,10 +103,8 @@ func New(config Config) (*Controller, error) {
 		Client: config.ConfigMaps, Generator: config.Kind.Generator(), Clock: c.engine.Clock, Log: c.engine.Log,
 		Route: c.engine.Routes.Get, Gateways: config.Kind.Gateways, Changed: c.engine.EnqueueBacklog,
 	})
-	if err := config.Kind.Watch(c.engine.Caches, c.seen); err != nil {
-		return nil, err
-	}
-	return c, c.watchNamespaces()
+	c.mesh.scope.Follow(c.scopeChanged)
+	return c, config.Kind.Watch(c.engine.Caches, c.seen)
 }
 
 // seen is told of each event of a Gateway, under the lock of its Kind.
@@ -152,10 +137,12 @@ func (c *Controller) Run(ctx context.Context) {
 
 // HasSynced reports whether the informers have synced, whether or not Run is running.
 func (c *Controller) HasSynced() bool {
-	return len(c.engine.Caches.Unsynced()) == 0 && c.rulesAnswered()
+	return len(c.engine.Caches.Unsynced()) == 0 && c.hasSettings()
 }
 
 // WaitForSync returns true once they have, or false if ctx ends first.
 func (c *Controller) WaitForSync(ctx context.Context) bool {
-	return c.engine.Caches.WaitForSync(ctx) && kube.WaitUntil(ctx.Done(), c.rulesAnswered)
+	return c.engine.Caches.WaitForSync(ctx) && kube.WaitUntil(ctx.Done(), c.hasSettings)
 }
+
+func (c *Controller) hasSettings() bool { return c.config.Scope.HasSynced() && c.rulesAnswered() }

@@ -36,6 +36,7 @@ type fixture struct {
 	t          *testing.T
 	wiring     *controller.Wiring
 	controller *controller.Controller
+	scope      *scope.Set
 	// resign ends the controller's term, and stop ends its process.
 	resign, stop func()
 
@@ -46,16 +47,16 @@ type fixture struct {
 	discovery bool
 	roll      *types.NamespacedName
 	trusted   []string
-	// readMeshes is Config.ReadMeshes.
-	readMeshes func(context.Context) (scope.Found, error)
-	wrapKind   func(controller.Kind) controller.Kind
+	// findsMeshes has the control planes decide, in place of the fields above.
+	findsMeshes bool
+	wrapKind    func(controller.Kind) controller.Kind
 }
 
 func newFixture(t *testing.T, objects ...string) *fixture {
 	f := &fixture{t: t, members: []string{""}, API: fakeapi.New(t, map[string]schema.GroupVersionResource{
 		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods,
 		"Namespace": kube.Namespaces, "ConfigMap": kube.ConfigMaps, "ServiceMeshMemberRoll": scope.MemberRolls,
-		"IngressController": routers.Resource,
+		"IngressController": routers.Resource, "ServiceMeshControlPlane": scope.ControlPlanes.Resource, "Istio": scope.Istios.Resource,
 	})}
 	// The store is saved in the background, and has tests of its own.
 	f.Ignore("configmaps")
@@ -94,8 +95,15 @@ func (f *fixture) launch() {
 	})
 	must(f.t, err)
 
-	config := controller.Config{Policy: parsed, Revision: f.revision, MemberRoll: f.roll, Trusted: planner.Trusted(f.trusted, "")}
-	config.ReadMeshes = f.readMeshes
+	flags := scope.Scope{Revision: f.revision, MemberRoll: f.roll, Trusted: planner.Trusted(f.trusted, "")}
+	if f.findsMeshes {
+		flags, err = scope.Parse(scope.Flags{Controllers: []string{"gateway"}})
+		must(f.t, err)
+	} else if f.discovery {
+		flags.NamespaceSelectors = []labels.Selector{labels.Nothing()}
+	}
+	f.scope = scope.New(scope.Config{Scope: flags, Policy: scope.PolicyFile{Policy: parsed}, StandBy: true, REST: f.REST()})
+	config := controller.Config{Scope: f.scope}
 	config.Options, err = f.wiring.Options(nil)
 	must(f.t, err)
 	config.Kind, _, err = f.wiring.Istio(config.Client)
@@ -103,20 +111,18 @@ func (f *fixture) launch() {
 	if f.wrapKind != nil {
 		config.Kind = f.wrapKind(config.Kind)
 	}
-	if f.discovery {
-		config.Namespaces, err = f.wiring.Namespaces()
-		must(f.t, err)
-	}
 	f.controller, err = f.wiring.New(config)
 	must(f.t, err)
 	f.wiring.SetNamespaces(f.members)
 
 	stopWatching := f.Lead(f.wiring.Run)
+	stopScope := f.Lead(func(ctx context.Context) { f.scope.Watch(ctx, func(error) {}) })
 	f.wiring.WaitForRouters(context.Background())
 	f.resign = f.Lead(f.controller.Run)
 	f.stop = func() {
 		f.resign()
 		stopWatching()
+		stopScope()
 	}
 }
 

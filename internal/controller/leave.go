@@ -24,59 +24,50 @@ const (
 )
 
 // beginDepartures marks the Routes of each namespace's Gateways for deletion, should its roll prove that it has left.
-// Call it before the caches lose those namespaces. before gives the settings that they had.
-func (c *Controller) beginDepartures(rolls map[string]key, before func(namespace string) planner.Mesh) {
-	c.expireDepartures()
-	if len(rolls) == 0 {
-		return
+// Call it before the caches lose those namespaces.
+func (c *Controller) beginDepartures(before map[string]scope.Place) {
+	c.engine.Log.Info("Namespaces were dropped from the mesh; their Routes stay unless the member roll proves that they have left",
+		"namespaces", sets.List(sets.KeySet(before)))
+	for namespace, place := range before {
+		c.departures.begin(namespace, &departure{roll: *place.Roll, trusted: place.Settings.Trusted, began: c.engine.Clock.Now()})
 	}
-	for namespace, roll := range rolls {
-		c.departures.begin(namespace, departure{roll: roll, trusted: before(namespace).Trusted, began: c.engine.Clock.Now()})
-	}
-	for name, routes := range c.engine.Routes.OwnedFrom(sets.KeySet(rolls)) {
-		if source, _ := c.config.Kind.Describe(name); source == nil || source.InRevision(before(name.Namespace).Revision) {
+	for name, routes := range c.engine.Routes.OwnedFrom(sets.KeySet(before)) {
+		if source, _ := c.config.Kind.Describe(name); source == nil || source.InRevision(before[name.Namespace].Settings.Revision) {
 			c.departures.add(name, routes)
 		}
 	}
 	wake(c.dropped)
 }
 
-// expireDepartures bounds what is remembered. A replica that stands by never learns that the leader has finished, and
-// a leader keeps a finished departure for the Routes whose creation was in flight.
-func (c *Controller) expireDepartures() {
-	unfinished := sets.New[string]()
-	for _, name := range c.departures.gateways() {
-		unfinished.Insert(name.Namespace)
-	}
-	expired := sets.New[string]()
+// endDepartures forgets those whose namespace is back, and old ones. A replica that stands by never learns that the
+// leader has finished, and a leader keeps a finished departure for the Routes whose creation was in flight.
+func (c *Controller) endDepartures() {
 	for namespace, d := range c.departures.all() {
-		if c.engine.Clock.Since(d.began) < departureLifetime {
-			continue
-		}
-		busy := !d.proven || unfinished.Has(namespace)
-		if c.config.MemberRoll == nil {
-			// The cache then has every Route. A roll may name a deleted namespace for good.
-			busy = busy && len(c.engine.Routes.OwnedFrom(sets.New(namespace))) > 0
-		}
-		if !busy || !c.leading.Load() {
-			expired.Insert(namespace)
-			c.mesh.Move(namespace, scope.Frozen, scope.Outside)
+		if c.mesh.scope.Keeps(namespace, d.roll) || c.engine.Clock.Since(d.began) >= departureLifetime && !c.isBusyWith(namespace, d) {
+			c.departures.cancel(namespace)
 		}
 	}
-	c.departures.cancel(expired)
+}
+
+func (c *Controller) isBusyWith(namespace string, d *departure) bool {
+	// A roll may name a deleted namespace for good. Where meshes are found, the cache has every Route, and so shows that.
+	if !c.leading.Load() || c.mesh.scope.Finds() && len(c.engine.Routes.OwnedFrom(sets.New(namespace))) == 0 {
+		return false
+	}
+	return !d.proven.Load() || len(keep(c.departures.gateways(), func(name key) bool { return name.Namespace == namespace })) > 0
 }
 
 // confirmDepartures looks for the proof of each departure, until there is one or the namespace is back.
 func (c *Controller) confirmDepartures(ctx context.Context) {
 	logged := map[key]string{}
 	for {
-		unproven := map[key]map[string]departure{}
+		unproven := map[key]map[string]*departure{}
 		for namespace, d := range c.departures.all() {
-			if d.proven {
+			if d.proven.Load() {
 				continue
 			}
 			if unproven[d.roll] == nil {
-				unproven[d.roll] = map[string]departure{}
+				unproven[d.roll] = map[string]*departure{}
 			}
 			unproven[d.roll][namespace] = d
 		}
@@ -106,16 +97,16 @@ func (c *Controller) confirmDepartures(ctx context.Context) {
 }
 
 // prove removes from namespaces those that it settles. If any remains, it returns why.
-func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]departure) error {
+func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]*departure) error {
 	names, err := scope.ReadRoll(ctx, c.config.Client, roll)
 	if err != nil {
 		return err
 	}
 	omitted := keep(sets.KeySet(namespaces).UnsortedList(), names.Omits)
-	var current scope.Found
-	if len(omitted) > 0 && c.config.ReadMeshes != nil {
+	var current *scope.Set
+	if len(omitted) > 0 && c.mesh.scope.Finds() {
 		// The roll's event may have overtaken the one that puts a namespace in its next mesh.
-		if current, err = c.config.ReadMeshes(ctx); err != nil {
+		if current, err = c.mesh.scope.Read(ctx); err != nil {
 			return err
 		}
 	}
@@ -123,9 +114,7 @@ func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]
 		if current != nil && current.Keeps(namespace, roll) {
 			continue // until that event cancels the departure
 		}
-		if c.departures.setProven(namespace, namespaces[namespace], true) {
-			c.mesh.Move(namespace, scope.Frozen, scope.Outside)
-		}
+		namespaces[namespace].proven.Store(true)
 		delete(namespaces, namespace)
 	}
 	if len(omitted) > 0 {
@@ -161,14 +150,14 @@ func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, 
 	settings.Trusted = d.trusted
 	plan := planner.Plan(planner.Input{Gateway: name, Kind: c.kind(), Mesh: settings, Routes: remaining}).Plan
 	if plan.Changes = keep(plan.Changes, isDeletion); len(plan.Changes) == 0 {
-		c.departures.finish(name)
+		c.departures.finish(d, name)
 		if c.mesh.State(name.Namespace) != scope.Member {
 			c.withdrawCondition(ctx, name)
 		}
 		return nil, nil
 	}
 	if names, err := scope.ReadRoll(ctx, c.config.Client, d.roll); err != nil || !names.Omits(name.Namespace) {
-		c.departures.setProven(name.Namespace, d, false)
+		d.proven.Store(false)
 		wake(c.dropped) // which logs why
 		return nil, nil //nolint:nilerr // a roll that cannot be read is one more lack of proof
 	}

@@ -1,7 +1,6 @@
 package controller_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -217,7 +216,7 @@ func TestDiscoverySelectors(t *testing.T) {
 		f := newFixture(t, gw("", http(host)), namespace("istio-system", "one"), namespace("app", "two"))
 		f.discovery = true
 		f.start()
-		must(t, f.controller.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()}))
+		f.scope.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()})
 		f.Expect()
 
 		f.Apply(namespace("app", "one"))
@@ -227,17 +226,7 @@ func TestDiscoverySelectors(t *testing.T) {
 		f.Apply(gw("labels: {team: b}", http(host)))
 		f.Expect()
 
-		must(t, f.controller.SetSelectors(nil))
-		f.Expect(update(host))
-	})
-}
-
-func TestDiscoverySelectorsNeedAnInformerOfNamespaces(t *testing.T) {
-	fakeapi.Run(t, func(t *testing.T) {
-		f := running(t, "")
-		err := f.controller.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()})
-		equal(t, "selecting namespaces needs an informer of Namespaces", fmt.Sprint(err))
-		f.Apply(gw("labels: {team: a}", http(host)))
+		f.scope.SetSelectors(nil)
 		f.Expect(update(host))
 	})
 }

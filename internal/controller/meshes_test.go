@@ -1,64 +1,59 @@
 package controller_test
 
 import (
-	"context"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
-	"github.com/maistra/ior-labelsync/internal/planner"
-	"github.com/maistra/ior-labelsync/internal/policy"
-	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
-// found is one mesh in istio-system. Namespace app may be in its roll, in its successor, in both or in neither.
-type found struct {
-	inRoll, inSuccessor bool
-	policy              policy.Policy
-	paused              string
+// controlPlane writes a ServiceMeshControlPlane. settings is its annotation, and applied its status.appliedSpec.
+func controlPlane(namespace, settings, applied string) string {
+	return "{apiVersion: maistra.io/v2, kind: ServiceMeshControlPlane, metadata: {namespace: " + namespace + ", name: basic," +
+		" annotations: {maistra.io/openshift-route: '{" + settings + "}'}}, status: {appliedSpec: {" + applied + "}}}"
 }
 
-func (f found) State(namespace string) scope.State {
-	if namespace == "app" && !f.Keeps(namespace, types.NamespacedName{}) {
-		return scope.Outside
+const successor = "{apiVersion: sailoperator.io/v1, kind: Istio, metadata: {name: default}, spec: {namespace: istio-system}}"
+
+var rollWithApp = roll("", "members: [app]", "members: [app], configuredMembers: [app]")
+
+// inFoundMesh is running, for a controller that finds a multi-tenant mesh in istio-system with the member app.
+func inFoundMesh(t *testing.T, metadata string, prepare ...func(*fixture)) *fixture {
+	f := newFixture(t, gw(metadata, http(host)), controlPlane("istio-system", "", ""), rollWithApp,
+		"{apiVersion: v1, kind: Namespace, metadata: {name: app}}", "{apiVersion: v1, kind: Namespace, metadata: {name: istio-system}}")
+	f.findsMeshes = true
+	for _, step := range prepare {
+		step(f)
 	}
-	return scope.Member
+	f.start()
+	f.Expect(create(host))
+	return f
 }
 
-func (f found) Settings(string) planner.Mesh {
-	return planner.Mesh{Policy: f.policy, Trusted: sets.New("istio-system"), Paused: f.paused}
+// setMesh applies an object, and waits until the scope has taken it in.
+func (f *fixture) setMesh(object string) {
+	f.Apply(object)
+	time.Sleep(time.Second)
 }
-
-func (f found) Roll(string) *types.NamespacedName {
-	if !f.inRoll {
-		return nil
-	}
-	return &types.NamespacedName{Namespace: "istio-system", Name: "default"}
-}
-
-func (f found) Keeps(string, types.NamespacedName) bool { return f.inRoll || f.inSuccessor }
 
 func TestAChangeOfTheMeshesQueuesOnlyWhatItBearsOn(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
-		f := running(t, "labels: {team: a, tier: b}")
-		f.controller.SetMeshes(found{inRoll: true, paused: "standing by"})
+		f := inFoundMesh(t, "labels: {team: a, tier: b}")
+		f.setMesh(controlPlane("istio-system", "", "gateways: {openshiftRoute: {enabled: true}}"))
 		f.Apply(gw("labels: {team: b, tier: b}", http(host)))
 		f.Expect()
-		f.controller.SetMeshes(found{inRoll: true})
+		f.setMesh(controlPlane("istio-system", "", ""))
 		f.Expect(update(host))
 
-		withholding, err := policy.Parse("exclude: [tier]")
-		must(t, err)
-		f.controller.SetMeshes(found{inRoll: true, policy: withholding})
+		f.setMesh(controlPlane("istio-system", "copyLabels: {exclude: [tier]}", ""))
 		f.Expect(update(host))
 		f.expectLabels(host, "team=b")
 
 		before := f.reconciles()
-		f.controller.SetMeshes(found{inRoll: true, inSuccessor: true, policy: withholding})
+		f.setMesh(controlPlane("istio-system", "copyLabels: {exclude: [tier], enabled: true}", ""))
+		f.setMesh(controlPlane("west", "copyLabels: {enabled: false}", ""))
 		f.Expect()
 		equal(t, before, f.reconciles())
 	})
@@ -79,26 +74,22 @@ func (f *fixture) reconciles() uint64 {
 
 func TestARollsEventThatOvertakesTheNextMeshsDeletesNothing(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
-		var inSuccessor atomic.Bool
-		inSuccessor.Store(true)
-		f := newFixture(t, gw("", http(host)), rollWithoutApp)
-		f.readMeshes = func(context.Context) (scope.Found, error) { return found{inSuccessor: inSuccessor.Load()}, nil }
-		f.start()
-		f.Expect(create(host))
-		f.controller.SetMeshes(found{inRoll: true})
-		f.controller.SetMeshes(found{})
-		time.Sleep(time.Minute)
+		// Without a watch, the scope hears of an Istio only at each new list.
+		f := inFoundMesh(t, "", func(f *fixture) { f.Fail("informer watch istios", apierrors.NewServiceUnavailable("no watch")) })
+		time.Sleep(5 * time.Minute)
+		f.Apply(successor)
+		f.Apply(rollWithoutApp)
+		time.Sleep(5 * time.Minute)
+		equal(t, 1, f.Logged("they are still in a mesh"))
 		equal(t, nil, f.writes())
 
 		// Once the namespace is in the next mesh, the roll has no say in whether it leaves that.
-		f.controller.SetMeshes(found{inSuccessor: true})
-		inSuccessor.Store(false)
-		f.controller.SetMeshes(found{})
-		time.Sleep(time.Minute)
+		f.Delete("Istio", "", "default")
+		time.Sleep(5 * time.Minute)
 		equal(t, nil, f.writes())
 
-		f.controller.SetMeshes(found{inRoll: true})
-		f.controller.SetMeshes(found{})
+		f.setMesh(rollWithApp)
+		f.setMesh(rollWithoutApp)
 		f.expectOnlyTheDeletion()
 	})
 }
@@ -124,4 +115,27 @@ func TestOnlyALeaderRemembersADepartureForLong(t *testing.T) {
 			equal(t, nil, f.writes())
 		})
 	}
+}
+
+func TestAGatewayThatMaySelectOnlyItsOwnPodsLeavesTheSharedGateway(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := inFoundMesh(t, "")
+		f.setMesh(controlPlane("istio-system", "", "runtime: {components: {pilot: {container: {env: {PILOT_SCOPE_GATEWAY_TO_NAMESPACE: 'true'}}}}}"))
+		f.ExpectEvents(warning("NoBackend"))
+
+		// The Route that it has stays and follows its labels, but a new host gets none.
+		f.Apply(gw("labels: {router: private}", http(host, "b.example.com")))
+		time.Sleep(time.Minute)
+		equal(t, []string{update(host)}, f.writes())
+		f.expectLabels(host, "router=private")
+
+		f.Apply(pod("app", "own", "istio: ingressgateway"))
+		f.Apply(service("app", "own", usualPorts))
+		time.Sleep(time.Minute)
+		routes := f.List("Route")
+		equal(t, 2, len(routes))
+		for _, r := range routes {
+			equal(t, "app", r.GetNamespace())
+		}
+	})
 }

@@ -32,7 +32,7 @@ func TestANamespaceDroppedDuringAReconcileGivesALookAlikeNothing(t *testing.T) {
 			return interrupted{Kind: kind, act: func() {
 				once.Do(func() {
 					// The controller hears of it before the informers do.
-					f.controller.SetNamespaces([]string{"istio-system"})
+					f.scope.SetNamespaces([]string{"istio-system"})
 					close(dropped)
 				})
 			}}

@@ -140,7 +140,7 @@ func (w *routerWatch) Run(ctx context.Context) {
 		case apierrors.IsForbidden(failure) || apierrors.IsNotFound(failure) || w.access.Load() == nil:
 			// Any other failure is the API server's, and changes nothing of what was known.
 			lastFailure = failure
-			now.lacksAPI, now.unreadable = LacksAPI(ctx, w.client, failure), routers.Unreadable(failure, w.config.Off)
+			now.lacksAPI, now.unreadable = kube.LacksAPI(ctx, w.client, routers.Resource, failure), routers.Unreadable(failure, w.config.Off)
 		}
 		w.setAccess(now)
 	}, time.Second)
@@ -250,14 +250,4 @@ func (w *routerWatch) Live(ctx context.Context, namespaces []string) (*routers.S
 		}
 	}
 	return set, nil
-}
-
-// LacksAPI reports whether a list of IngressControllers failed because the cluster has no such API. The API server
-// refuses a request before it looks for the resource, so after a refusal this asks for the API's discovery document,
-// which is at the path without a resource, and which every user may read.
-func LacksAPI(ctx context.Context, client dynamic.Interface, failure error) bool {
-	if apierrors.IsForbidden(failure) {
-		_, failure = kube.List(ctx, client, routers.Resource.GroupVersion().WithResource(""), "", metav1.ListOptions{})
-	}
-	return apierrors.IsNotFound(failure)
 }

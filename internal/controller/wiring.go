@@ -28,6 +28,8 @@ type WiringConfig struct {
 	// Routers has IngressControllers read. RoutersOff is how a user of this process turns that off.
 	Routers    bool
 	RoutersOff string
+	// WithoutNamespaces is for a process that may never list Namespaces. A router's namespaceSelector then matches all.
+	WithoutNamespaces bool
 }
 
 // Wiring connects controllers to a cluster, in istiod and in `ior run` alike. It makes their clients, and the informers
@@ -94,7 +96,7 @@ func (w *Wiring) Services() (_ *kube.NamespacedInformer, err error) {
 // Namespaces returns the informer of all Namespaces' metadata, which exists only if someone asks for it.
 func (w *Wiring) Namespaces() (_ *kube.NamespacedInformer, err error) {
 	if w.namespaces == nil {
-		// The routers do without them, as in a multi-tenant istiod. A controller that cannot says what it waits for.
+		// The routers can do without them. A controller that cannot says what it waits for.
 		w.unscoped.Quietly(func() { w.namespaces, err = w.unscoped.Metadata(kube.Namespaces) })
 	}
 	return w.namespaces, err
@@ -118,16 +120,11 @@ func (w *Wiring) Istio(client dynamic.Interface) (Kind, *kube.NamespacedInformer
 	return Istio(client, gateways, services, pods), gateways, errors.Join(gatewaysErr, servicesErr, podsErr)
 }
 
-// New is the package's New, for a controller that follows SetNamespaces. It fills in the routers and the rules.
+// New returns a controller that follows SetNamespaces. It fills in the routers and the rules.
 func (w *Wiring) New(config Config) (*Controller, error) {
 	var c *Controller
 	config.Routers = w.Routers(func(namespace string) { c.routersChanged(namespace) })
-	// The informers are shared, so SetNamespaces points them once every controller has heard.
-	config.WatchNamespaces = func([]string) {}
-	c, err := New(config)
-	if err == nil && w.rules == nil {
-		w.rules, err = newRuleWatch(w.config)
-	}
+	c, err := newController(config)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +136,7 @@ func (w *Wiring) New(config Config) (*Controller, error) {
 // SetNamespaces points the controllers and their informers at namespaces, or at all for metav1.NamespaceAll.
 func (w *Wiring) SetNamespaces(namespaces []string) {
 	for _, c := range w.controllers {
-		c.SetNamespaces(namespaces)
+		c.setNamespaces(namespaces)
 	}
 	w.Scoped.SetNamespaces(namespaces)
 }
@@ -148,7 +145,11 @@ func (w *Wiring) SetNamespaces(namespaces []string) {
 func (w *Wiring) Run(ctx context.Context) {
 	var running wait.Group
 	defer running.Wait()
-	w.unscoped.SetNamespaces([]string{metav1.NamespaceAll})
+	if w.config.WithoutNamespaces {
+		w.unscoped.SetNamespaces(nil)
+	} else {
+		w.unscoped.SetNamespaces([]string{metav1.NamespaceAll})
+	}
 	running.StartWithChannel(ctx.Done(), w.Scoped.Run)
 	running.StartWithChannel(ctx.Done(), w.unscoped.Run)
 	if w.routers != nil {

@@ -35,6 +35,14 @@ func (f Backends) Filter(keep func(*corev1.Service) bool) Backends {
 	return f
 }
 
+// OnlyIn is for a Gateway that can select no Pod outside a namespace. It moves the Services elsewhere to Unselected.
+func (f Backends) OnlyIn(namespace string) Backends {
+	own := f.Filter(func(service *corev1.Service) bool { return service.Namespace == namespace })
+	others := f.Filter(func(service *corev1.Service) bool { return service.Namespace != namespace })
+	own.Unselected = append(append(append(own.Unselected, others.Unselected...), others.Candidates...), others.Idle...)
+	return own
+}
+
 // IsInternal reports whether a selector, or a Pod's labels, are those of a gateway for egress or cluster-local traffic.
 func IsInternal(set labels.Set) bool {
 	for _, label := range []string{"istio", "app"} {

@@ -47,3 +47,13 @@ func List(ctx context.Context, client dynamic.Interface, resource schema.GroupVe
 	}
 	return list.Items, nil
 }
+
+// LacksAPI reports whether a request for a resource failed because the cluster has no such API. The API server refuses
+// a request before it looks for the resource, so after a refusal this asks for the API's discovery document, which is
+// at the path without a resource, and which every user may read.
+func LacksAPI(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource, failure error) bool {
+	if apierrors.IsForbidden(failure) {
+		_, failure = List(ctx, client, resource.GroupVersion().WithResource(""), "", metav1.ListOptions{})
+	}
+	return apierrors.IsNotFound(failure)
+}

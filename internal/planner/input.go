@@ -124,6 +124,9 @@ func Gather(c Cluster, kind gateway.Kind, name key, routes, deleted []*route.Rou
 		in.Source, in.Services = c.Describe(name, append(inUse, givenUp...))
 	}
 	in.Services = in.Services.Filter(func(service *corev1.Service) bool { return c.Sight(service.Namespace) == Seen })
+	if in.OwnPodsOnly {
+		in.Services = in.Services.OnlyIn(name.Namespace)
+	}
 	return in
 }
 

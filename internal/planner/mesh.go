@@ -19,6 +19,9 @@ type Mesh struct {
 	// Trusted are the namespaces of the ingress gateways that tenants share. A
 	// Gateway's Routes are in these or in its own, and nowhere else.
 	Trusted sets.Set[string]
+	// OwnPodsOnly is set if istiod lets a Gateway select only the Pods in its own namespace. Routes that it has in a
+	// trusted namespace are still its own, but no Service there leads to it.
+	OwnPodsOnly bool
 	// Revision, if set, leaves the Gateways of other revisions alone.
 	Revision *string
 	// Paused, if set, says why none of the namespace's Routes is written.

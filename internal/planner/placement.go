@@ -183,6 +183,9 @@ func (p *planner) checkBackend() {
 			"no Service in its namespace is owned by the Gateway or labelled with its name, so the Gateway gets no new Route")
 	case len(p.Source.Selector) == 0:
 		p.warn(nil, route.ReasonNoBackend, "select the ingress gateway's Pods", "the Gateway has no selector, so it gets no new Route")
+	case p.OwnPodsOnly:
+		p.warn(nil, route.ReasonNoBackend, "move the Gateway to the ingress gateway's namespace, or run an ingress gateway in its own",
+			"istiod has PILOT_SCOPE_GATEWAY_TO_NAMESPACE, and no Service in the Gateway's own namespace leads to a Pod that it selects")
 	case pl.elsewhere.Len() == 0:
 		p.warn(nil, route.ReasonNoBackend, "check its selector and the ingress gateway",
 			"no Service leads to a Pod with labels %.300q, so the Gateway gets no new Route", p.Source.Selector.String())

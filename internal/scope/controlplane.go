@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,9 +10,6 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
-
-// ControlPlaneKind is that of Service Mesh 2.
-const ControlPlaneKind = "ServiceMeshControlPlane"
 
 // ControlPlane is what a ServiceMeshControlPlane or an Istio says of its mesh.
 type ControlPlane struct {
@@ -32,9 +30,21 @@ type ControlPlane struct {
 	// clusterWide is set for a ServiceMeshControlPlane that needs no member roll. It is vouchedFor if spec.mode says so,
 	// which the operator accepts from a cluster's administrator alone. Anyone can name a profile that sets the mode.
 	clusterWide, vouchedFor bool
-	// selectors limit a cluster-wide ServiceMeshControlPlane, or an Istio that has no revision yet.
-	selectors selectors
+	// own is what its own object says. A roll or a revision may say more.
+	own reach
 }
+
+// reach says which namespaces an istiod has, and which Pods their Gateways may select.
+type reach struct {
+	// selectors is nil for a mesh that has only the members of its roll.
+	selectors selectors
+	// assumed is set for a multi-tenant mesh whose roll is not among the files.
+	assumed     bool
+	ownPodsOnly bool
+}
+
+// OwnPodsOnlyEnvVar is the variable by which istiod lets a Gateway select Pods in its own namespace alone.
+const OwnPodsOnlyEnvVar = "PILOT_SCOPE_GATEWAY_TO_NAMESPACE"
 
 func newControlPlane(kind *Kind, d *kube.Document) *ControlPlane {
 	cp := &ControlPlane{
@@ -50,6 +60,16 @@ func newControlPlane(kind *Kind, d *kube.Document) *ControlPlane {
 func (cp *ControlPlane) String() string { return cp.Object.Kind + " " + cp.Name }
 
 func (cp *ControlPlane) isIstio() bool { return cp.Object.Kind == Istios.Name }
+
+func (cp *ControlPlane) olderThan(other *ControlPlane) bool {
+	if !cp.created.Equal(other.created) {
+		return cp.created.Before(other.created)
+	}
+	if cp.isIstio() != other.isIstio() {
+		return other.isIstio()
+	}
+	return cp.Name < other.Name
+}
 
 // selectors match a namespace if any of them does.
 type selectors []labels.Selector
@@ -79,19 +99,26 @@ func (s selectors) match(set labels.Set) bool {
 	return false
 }
 
-// MatchByName judges a namespace of which only the name is known. It is possible that some selector matches unless
-// the name rules that out, and certain if the selector asks for nothing else.
-func MatchByName(selectors []labels.Selector, namespace string) (possible, certain bool) {
+// mayMatch reports whether some selector could match a namespace of which only the name is known.
+func (s selectors) mayMatch(namespace string) bool {
 	name := labels.Set{corev1.LabelMetadataName: namespace}
-	for _, selector := range selectors {
+	for _, selector := range s {
 		requirements, _ := selector.Requirements()
-		fits, onlyName := true, true
+		fits := true
 		for _, requirement := range requirements {
-			isName := requirement.Key() == corev1.LabelMetadataName
-			fits = fits && (!isName || requirement.Matches(name))
-			onlyName = onlyName && isName
+			fits = fits && (requirement.Key() != corev1.LabelMetadataName || requirement.Matches(name))
 		}
-		possible, certain = possible || fits, certain || fits && onlyName
+		if fits {
+			return true
+		}
 	}
-	return possible, certain
+	return false
+}
+
+func (s selectors) String() string {
+	texts := make([]string, len(s))
+	for i, selector := range s {
+		texts[i] = selector.String()
+	}
+	return strings.Join(texts, " or ")
 }

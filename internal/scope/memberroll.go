@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,60 +18,70 @@ import (
 // MemberRolls is where the API serves ServiceMeshMemberRolls.
 var MemberRolls = schema.GroupVersionResource{Group: "maistra.io", Version: "v1", Resource: "servicemeshmemberrolls"}
 
-// ConfiguredMembers returns the namespaces of a roll's mesh. As in istiod, these are the
-// ones that the operator has configured, since only there are rights granted.
+// roll is a ServiceMeshMemberRoll.
+type roll struct {
+	// members are the ones that the operator has configured. As in istiod only those count, since only there are
+	// rights granted. In a manifest with no status, the spec's members and selectors stand in for them.
+	members   sets.Set[string]
+	selectors selectors
+	// assumed is set if the roll is not among the files, and is taken to have every namespace.
+	assumed bool
+}
+
+// rollFields is the spec or the status of a roll.
+type rollFields struct {
+	Members           []string               `json:"members"`
+	ConfiguredMembers []string               `json:"configuredMembers"`
+	MemberSelectors   []metav1.LabelSelector `json:"memberSelectors"`
+}
+
+// parseRoll takes a field that does not decode to name no member.
+func parseRoll(d *kube.Document, live bool) roll {
+	if status, _ := decode[rollFields](d.Status); live || status.ConfiguredMembers != nil {
+		return roll{members: sets.New(status.ConfiguredMembers...).Delete(metav1.NamespaceAll)}
+	}
+	spec, _ := decode[rollFields](d.Spec)
+	r := roll{members: sets.New(spec.Members...)}
+	if len(spec.MemberSelectors) > 0 || r.members.Has("*") {
+		r.selectors = compile(spec.MemberSelectors)
+	}
+	return r
+}
+
+// ConfiguredMembers returns the namespaces of a roll's mesh, its own among them.
 func ConfiguredMembers(roll *unstructured.Unstructured) []string {
 	configured, _, _ := unstructured.NestedStringSlice(roll.Object, "status", "configuredMembers")
 	return sets.List(sets.New(configured...).Insert(roll.GetNamespace()))
 }
 
-// OnlyRoll limits a list or a watch to the named roll.
-func OnlyRoll(name types.NamespacedName) string {
-	return fields.OneTermEqualSelector("metadata.name", name.Name).String()
-}
-
-// Roll holds every namespace that a roll mentions.
-type Roll sets.Set[string]
+// Mentions holds every namespace that a roll names in any field.
+type Mentions sets.Set[string]
 
 // Omits reports whether the roll proves that namespace has left the mesh.
-func (n Roll) Omits(namespace string) bool {
-	return !sets.Set[string](n).HasAny(namespace, "*")
-}
+func (m Mentions) Omits(namespace string) bool { return !sets.Set[string](m).HasAny(namespace, "*") }
 
-// ReadRoll reads a roll from the API server. It fails unless the roll can serve as
-// proof of who has left: the operator drops a member from configuredMembers on
-// any error, and empties that list when the control plane is deleted.
-func ReadRoll(ctx context.Context, client dynamic.Interface, name types.NamespacedName) (Roll, error) {
+// ReadRoll reads a roll from the API server. It fails unless the roll can serve as proof of who has left: the operator
+// drops a member from configuredMembers on any error, and empties that list when the control plane is deleted.
+func ReadRoll(ctx context.Context, client dynamic.Interface, name types.NamespacedName) (Mentions, error) {
 	// A list needs no right beyond those of a watch.
-	rolls, err := kube.List(ctx, client, MemberRolls, name.Namespace, metav1.ListOptions{FieldSelector: OnlyRoll(name)})
+	found, err := kube.List(ctx, client, MemberRolls, name.Namespace, named(name.Name, metav1.ListOptions{}))
+	if err != nil {
+		return nil, err
+	} else if len(found) == 0 {
+		return nil, fmt.Errorf("member roll %s does not exist", name)
+	} else if found[0].GetDeletionTimestamp() != nil {
+		return nil, errors.New("the member roll is being deleted")
+	} else if status, _ := found[0].Object["status"].(map[string]any); len(status) == 0 {
+		return nil, errors.New("the member roll has no status")
+	}
+	d, err := kube.DocumentFromUnstructured(&found[0])
 	if err != nil {
 		return nil, err
 	}
-	for i := range rolls {
-		if roll := &rolls[i]; roll.GetName() == name.Name {
-			return namesIn(roll)
-		}
+	spec, specErr := decode[rollFields](d.Spec)
+	status, statusErr := decode[rollFields](d.Status)
+	if err := errors.Join(specErr, statusErr); err != nil {
+		return nil, fmt.Errorf("the member roll cannot be read: %w", err)
 	}
-	return nil, fmt.Errorf("member roll %s does not exist", name)
-}
-
-func namesIn(roll *unstructured.Unstructured) (Roll, error) {
-	if roll.GetDeletionTimestamp() != nil {
-		return nil, errors.New("the member roll is being deleted")
-	}
-	if status, _ := roll.Object["status"].(map[string]any); len(status) == 0 {
-		return nil, errors.New("the member roll has no status")
-	}
-	names := sets.New(roll.GetNamespace())
-	for _, path := range [][]string{{"spec", "members"}, {"status", "members"}, {"status", "configuredMembers"}} {
-		if value, _, _ := unstructured.NestedFieldNoCopy(roll.Object, path...); value == nil {
-			continue
-		}
-		members, _, err := unstructured.NestedStringSlice(roll.Object, path...)
-		if err != nil {
-			return nil, fmt.Errorf("the member roll cannot be read: %w", err)
-		}
-		names.Insert(members...)
-	}
-	return Roll(names), nil
+	return Mentions(sets.New(name.Namespace).Insert(spec.Members...).Insert(status.Members...).Insert(status.ConfiguredMembers...)), nil
 }

@@ -2,91 +2,72 @@ package scope
 
 import "k8s.io/apimachinery/pkg/util/sets"
 
-// This file says which meshes a namespace is in. Whoever administers a namespace may be able to write anything there: a
-// control plane of either mode, a member roll, their status, and a lock. They cannot write a Namespace's labels, an
-// Istio or a creationTimestamp, so those settle every claim on another's namespace.
+// This file says which meshes a namespace is in, and which namespaces a mesh trusts. Whoever administers a namespace may
+// be able to write anything there: a control plane of either mode, a member roll, their status, and a lock. They cannot
+// write a Namespace's labels, an Istio or a creationTimestamp, so those settle every claim on another's namespace.
 
 // memberOfLabel is on each Namespace that the operator has configured. It names the control plane's namespace.
 const memberOfLabel = "maistra.io/member-of"
 
-// assignMembers gives each ServiceMeshControlPlane its own namespace and its roll's, as far as the labels agree.
-func (s *Set) assignMembers() {
-	in := s.inventory
-	// Manifests lack the label. On a cluster, it takes an operator that has yet to configure any namespace.
-	labelled := in.live && in.namespaces == nil
-	for _, set := range in.namespaces {
-		labelled = labelled || in.live && set.Has(memberOfLabel)
-	}
-	s.members, s.byNamespace = map[string]*Mesh{}, map[string]*Mesh{}
-	for _, m := range s.Meshes {
-		if m.selectors != nil {
-			s.selecting = append(s.selecting, m)
-		}
-		if m.isIstio() || s.byNamespace[m.Namespace] != nil {
-			continue
-		}
-		s.byNamespace[m.Namespace] = m
-		claims := []string{m.Namespace}
-		if !m.clusterWide {
-			claims = append(claims, in.rolls[m.Namespace].configured...)
-		}
-		for _, namespace := range claims {
-			label := s.memberOf(namespace)
-			unopposed := label == "" && (namespace == m.Namespace || !labelled && !s.inAnIstio(s.selecting, namespace))
-			if s.members[namespace] == nil && (label == m.Namespace || unopposed) {
-				s.members[namespace] = m
-			}
-		}
-	}
-}
-
-func (s *Set) memberOf(namespace string) string {
-	return s.inventory.namespaces[namespace][memberOfLabel]
-}
-
-func (s *Set) inAnIstio(among []*Mesh, namespace string) bool {
-	for _, m := range among {
-		if m.isIstio() && s.selects(m, namespace) {
-			return true
-		}
-	}
-	return false
-}
-
-// selects assumes that a Namespace which is not among the files matches, unless its name rules that out.
-func (s *Set) selects(m *Mesh, namespace string) bool {
-	if set, known := s.inventory.namespaces[namespace]; known {
-		return m.selectors.match(set)
-	}
-	if s.inventory.live && s.inventory.namespaces != nil {
-		return false // it is gone, or its event is on the way
-	}
-	possible, _ := MatchByName(m.selectors, namespace)
-	return possible
-}
+func (s *Set) memberOf(namespace string) string { return s.namespaces[namespace][memberOfLabel] }
 
 // meshesOf returns the meshes that a namespace is in, oldest first. At most one is a ServiceMeshControlPlane's.
 func (s *Set) meshesOf(namespace string) (meshes []*Mesh) {
-	var istios []*Mesh
+	istios, smcp, label := s.istiosOf(namespace), s.claimant(namespace), s.memberOf(namespace)
 	for _, m := range s.selecting {
-		if m.isIstio() && s.selects(m, namespace) {
+		if smcp == nil && !m.isIstio() && (label == "" || label == m.Namespace) &&
+			s.selects(m.reach.selectors, namespace) && m.sharesWith(istios) {
+			smcp = m
+		}
+	}
+	if smcp == nil {
+		return istios
+	}
+	for len(istios) > 0 && istios[0].rank < smcp.rank {
+		meshes, istios = append(meshes, istios[0]), istios[1:]
+	}
+	return append(append(meshes, smcp), istios...)
+}
+
+// claimant returns the ServiceMeshControlPlane that is in a namespace or whose roll lists it, if the label agrees.
+func (s *Set) claimant(namespace string) *Mesh {
+	lists := func(m *Mesh) bool { return !m.clusterWide && s.rolls[m.Namespace].members.Has(namespace) }
+	if label := s.memberOf(namespace); label != "" {
+		if m := s.smcps[label]; m != nil && (label == namespace || lists(m)) {
+			return m
+		}
+		return nil
+	}
+	if s.live && (!s.allNamespaces || s.labelled.Len() > 0) {
+		return s.smcps[namespace] // a roll alone proves nothing
+	}
+	// Manifests lack the label, and so does a cluster whose operator has yet to configure any namespace. The oldest
+	// claim then counts.
+	istios := s.istiosOf(namespace)
+	for _, m := range s.meshes {
+		if s.smcps[m.Namespace] == m && (m.Namespace == namespace || lists(m) && (len(istios) == 0 || m.rank < istios[0].rank)) {
+			return m
+		}
+	}
+	return nil
+}
+
+func (s *Set) istiosOf(namespace string) (istios []*Mesh) {
+	for _, m := range s.selecting {
+		if m.isIstio() && s.selects(m.reach.selectors, namespace) {
 			istios = append(istios, m)
 		}
 	}
-	second := s.members[namespace]
-	for _, m := range s.selecting {
-		label := s.memberOf(namespace)
-		if second == nil && !m.isIstio() && (label == "" || label == m.Namespace) && s.selects(m, namespace) && m.sharesWith(istios) {
-			second = m
-		}
+	return istios
+}
+
+// selects assumes that a Namespace which was not read matches, unless its name rules that out.
+func (s *Set) selects(by selectors, namespace string) bool {
+	if set, known := s.namespaces[namespace]; known {
+		return by.match(set)
 	}
-	if second == nil {
-		return istios
-	}
-	for len(istios) > 0 && istios[0].rank < second.rank {
-		meshes, istios = append(meshes, istios[0]), istios[1:]
-	}
-	return append(append(meshes, second), istios...)
+	// If all were read, this one is gone, or its event is on the way.
+	return !s.allNamespaces && by.mayMatch(namespace)
 }
 
 // sharesWith reports whether a cluster-wide mesh may have a namespace that istios have too, as it does while it is
@@ -100,22 +81,46 @@ func (m *Mesh) sharesWith(istios []*Mesh) bool {
 	return true
 }
 
-// assignTrust keeps each mesh's Routes out of the namespaces of other meshes, whatever its settings name.
-func (s *Set) assignTrust() {
-	s.formerlyTrusted = sets.New[string]()
-	for _, m := range s.Meshes {
-		if m.inForce == nil {
-			continue
-		}
-		m.trusted = m.inForce.gatewayNamespaces.Clone()
-		for namespace := range m.trusted {
-			if meshes := s.meshesOf(namespace); len(meshes) > 0 && !has(meshes, m) {
-				m.trusted.Delete(namespace)
-			} else if s.paused(m) == "" {
-				s.formerlyTrusted.Insert(namespace)
-			}
+// trustedBy returns a mesh's gateway namespaces, less those that it may not name and those of other meshes.
+func (s *Set) trustedBy(m *Mesh) sets.Set[string] {
+	trusted := sets.New[string]()
+	for _, namespace := range m.gatewayNamespaces() {
+		if meshes := s.meshesOf(namespace); s.mayName(m, namespace) && (len(meshes) == 0 || has(meshes, m)) {
+			trusted.Insert(namespace)
 		}
 	}
+	return trusted
+}
+
+// mayName reports whether one of a mesh's gatewayNamespaces counts. The controller can publish any Service there, so
+// a ServiceMeshControlPlane needs the operator's word that the namespace is a member.
+func (s *Set) mayName(m *Mesh, namespace string) bool {
+	label := s.memberOf(namespace)
+	if !m.inForce.unchecked || namespace == m.Namespace || label == m.Namespace {
+		return true
+	}
+	set, known := s.namespaces[namespace]
+	if s.live || known && s.labelled.Len() > 0 {
+		return false
+	}
+	// These manifests do not show the operator's labels, so the roll says which namespaces will get one.
+	r := s.rolls[m.Namespace]
+	return r.members.Has(namespace) || known && !r.assumed && r.selectors.match(set)
+}
+
+// trustedByAny returns where a Gateway outside every mesh may have Routes from before. They go once the Gateway does.
+func (s *Set) trustedByAny() sets.Set[string] {
+	if saved := s.allTrusted.Load(); saved != nil {
+		return *saved
+	}
+	all := sets.New[string]()
+	for _, m := range s.meshes {
+		if s.writesFor(m) {
+			all.Insert(s.trustedBy(m).UnsortedList()...)
+		}
+	}
+	s.allTrusted.Store(&all)
+	return all
 }
 
 func has(meshes []*Mesh, wanted *Mesh) bool {

@@ -34,7 +34,7 @@ func ReadPolicyFile(path string) (PolicyFile, error) {
 	var r fileReader
 	if err = kube.NewYAMLReader(policy.MaxMiB).Strict(in, r.document); err == nil && r.file == nil {
 		// A file that a failed command left empty must not lift the policy.
-		err = errors.New("it holds neither a copyLabels block nor a " + ControlPlaneKind + "; write {} for the default policy")
+		err = errors.New("it holds neither a copyLabels block nor a " + ControlPlanes.Name + "; write {} for the default policy")
 	}
 	if err != nil {
 		return PolicyFile{}, fmt.Errorf("%s: %w", path, err)
@@ -58,7 +58,7 @@ func (r *fileReader) document(doc []byte) error {
 
 	var file PolicyFile
 	switch {
-	case head.Kind == ControlPlaneKind:
+	case head.Kind == ControlPlanes.Name:
 		file, err = parseWholeSMCP(doc)
 	case head.Kind != "":
 		for i := 0; i < len(head.Items) && err == nil; i++ {
@@ -71,7 +71,7 @@ func (r *fileReader) document(doc []byte) error {
 		file.Policy, err = policy.Parse(string(doc))
 	}
 	if err == nil && r.file != nil && !file.repeats(*r.file) {
-		return errors.New("this is a second policy; keep one copyLabels block or one " + ControlPlaneKind)
+		return errors.New("this is a second policy; keep one copyLabels block or one " + ControlPlanes.Name)
 	}
 	r.file = &file
 	return err

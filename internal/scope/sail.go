@@ -16,25 +16,34 @@ type sailSpec struct {
 	} `json:"values"`
 }
 
+func (s sailSpec) reach() reach {
+	return reach{selectors: compile(s.Values.MeshConfig.DiscoverySelectors), ownPodsOnly: isOn(s.Values.Pilot.Env, OwnPodsOnlyEnvVar, false)}
+}
+
 func parseIstio(d *kube.Document) *ControlPlane {
 	spec, err := decode[sailSpec](d.Spec)
 	cp := newControlPlane(Istios, d)
-	cp.Namespace, cp.selectors = spec.Namespace, compile(spec.Values.MeshConfig.DiscoverySelectors)
+	cp.Namespace, cp.own = spec.Namespace, spec.reach()
 	cp.Declared = declare(spec.Values.Pilot.Env.source("spec.values.pilot.env."), annotationSource(d.Annotations))
 	cp.spoil(err)
 	return cp
 }
 
-// parseRevision returns the name of the Istio that owns an IstioRevision, or "", and the revision's selectors.
-func parseRevision(d *kube.Document) (istio string, _ selectors) {
+// revision is an IstioRevision. One that does not decode has no namespace.
+type revision struct {
+	// istio names its owner.
+	istio string
+	reach
+}
+
+func parseRevision(d *kube.Document) (r revision) {
 	for _, owner := range d.OwnerReferences {
 		if owner.Kind == Istios.Name {
-			istio = owner.Name
+			r.istio = owner.Name
 		}
 	}
-	spec, err := decode[sailSpec](d.Spec)
-	if err != nil {
-		return istio, nil
+	if spec, err := decode[sailSpec](d.Spec); err == nil {
+		r.reach = spec.reach()
 	}
-	return istio, compile(spec.Values.MeshConfig.DiscoverySelectors)
+	return r
 }

@@ -1,163 +1,241 @@
 package scope
 
 import (
+	"sync"
+	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
-	"github.com/maistra/ior-labelsync/internal/policy"
 )
 
-// Set is the meshes at one time, as the controller of Istio's Gateways sees them. It never changes.
+// State says whether a namespace is served.
+type State int
+
+// The states.
+const (
+	// Outside namespaces are not the controller's.
+	Outside State = iota
+	// Joining ones are in scope, but a controller's caches may still lack their objects. A Set never returns it.
+	Joining
+	// Member namespaces are served.
+	Member
+	// Frozen ones were dropped from a member roll, but may not have left the mesh. Their Routes stay as they are.
+	Frozen
+)
+
+// Config is what a process's flags and variables say.
+type Config struct {
+	Scope Scope
+	// Policy, if it was given, takes the place of every control plane's.
+	Policy PolicyFile
+	// StandBy pauses a mesh whose own IOR is on. The read-only commands leave it unset, to show what happens afterwards.
+	StandBy bool
+	// REST leads to the cluster, for Read and Watch.
+	REST *rest.Config
+}
+
+// Set is the meshes, as the controller of one kind of Gateway sees them. It is safe for concurrent use.
 type Set struct {
-	// Meshes has the oldest first.
-	Meshes []*Mesh
-
-	scope     Scope
-	policy    PolicyFile
-	standBy   bool
-	inventory *Inventory
-	// finds is unset if all that is in scope counts as one mesh: with a scope flag, or with no API of control planes.
-	finds bool
-	// expires, if set, is when a lock runs out.
-	expires time.Time
-
-	// members has the namespaces that a ServiceMeshControlPlane names, and byNamespace those that one is in.
-	members, byNamespace map[string]*Mesh
-	// selecting is the Meshes that have selectors.
-	selecting []*Mesh
-	// formerlyTrusted is where a Gateway outside every mesh may have Routes from before. They go once the Gateway does.
-	formerlyTrusted sets.Set[string]
+	*index
+	// dedicated is set for a kind of Gateway that shares no ingress gateway, and so needs no mesh.
+	dedicated bool
 }
 
-// Finds reports whether the meshes decide what is served. Otherwise the scope alone does.
-func (s *Set) Finds() bool { return s.finds }
+// index is what the Sets of all kinds share.
+type index struct {
+	config Config
+	synced atomic.Bool
 
-// Policy returns that of the oldest mesh that has one, for a report that has room for one alone.
-func (s *Set) Policy() policy.Policy {
-	for _, m := range s.Meshes {
-		if s.finds && m.inForce != nil {
-			return m.inForce.policy
-		}
-	}
-	return s.policy.Policy
+	// updating is held from the start of a change until every follower has heard of it. It comes before mu.
+	updating  sync.Mutex
+	version   int
+	followers []follower
+
+	mu sync.RWMutex
+	available
+	// listed and selectors start as Scope.Namespaces and Scope.NamespaceSelectors.
+	listed    sets.Set[string]
+	selectors selectors
+	// sawControlPlane stays set, so that removing an operator's CRDs cannot widen the scope to all namespaces.
+	sawControlPlane bool
+
+	// meshes has the oldest first. selecting is those of them that have selectors.
+	meshes, selecting []*Mesh
+	// smcps, rolls and locks are by namespace. A lock is the time at which it runs out.
+	smcps      map[string]*Mesh
+	rolls      map[string]roll
+	locks      map[string]time.Time
+	revisions  map[string]revision
+	namespaces map[string]labels.Set
+	// labelled has the namespaces for each value of memberOfLabel.
+	labelled kube.MultiMap[string, string]
+	// allTrusted saves the result of trustedByAny until the next change.
+	allTrusted atomic.Pointer[sets.Set[string]]
 }
 
-// HasOnePolicy reports whether Policy is that of every mesh that has one.
-func (s *Set) HasOnePolicy() bool {
-	for _, m := range s.Meshes {
-		if m.inForce != nil && !m.inForce.policy.Equal(s.Policy()) {
-			return false
-		}
-	}
-	return true
+// available says what could be read. The zero value is for files.
+type available struct {
+	// live is set if the objects are from a cluster, and installed if that has an API of control planes.
+	live, installed bool
+	allNamespaces   bool
 }
 
-// State implements Found.
-func (s *Set) State(namespace string) State {
+// New returns the Set for Istio's Gateways. It knows only the flags until it is given objects, as by Watch.
+func New(config Config) *Set {
+	s := &Set{index: &index{
+		config: config, listed: sets.New(config.Scope.Namespaces...), selectors: config.Scope.NamespaceSelectors,
+		rolls: map[string]roll{}, locks: map[string]time.Time{}, revisions: map[string]revision{}, namespaces: map[string]labels.Set{},
+	}}
+	s.synced.Store(!config.Scope.readsControlPlanes && len(s.selectors) == 0)
+	return s
+}
+
+// For returns the same meshes as another kind of Gateway sees them.
+func (s *Set) For(kind gateway.Kind) *Set { return &Set{s.index, kind.Dedicated} }
+
+// HasSynced reports whether the Set has been given the objects that it needs.
+func (s *Set) HasSynced() bool { return s.synced.Load() }
+
+// locked returns answer(namespace). It is how each exported method reads the index.
+func locked[T any](s *Set, answer func(string) T, namespace string) T {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return answer(namespace)
+}
+
+// Finds reports whether control planes decide what is served. Otherwise all that is in scope counts as one mesh.
+func (s *Set) Finds() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.finds()
+}
+
+func (s *Set) finds() bool { return s.config.Scope.FindsMeshes && (s.installed || s.sawControlPlane) }
+
+// InScope reports whether the flags include a namespace, whichever mesh it is in.
+func (s *Set) InScope(namespace string) bool { return locked(s, s.inScope, namespace) }
+
+func (s *Set) inScope(namespace string) bool {
+	return s.isListed(namespace) && (len(s.selectors) == 0 || s.selects(s.selectors, namespace))
+}
+
+func (s *Set) isListed(namespace string) bool { return s.listed.HasAny(namespace, metav1.NamespaceAll) }
+
+// State returns Member, Frozen or Outside.
+func (s *Set) State(namespace string) State { return locked(s, s.state, namespace) }
+
+func (s *Set) state(namespace string) State {
 	switch {
-	case !s.finds || len(s.meshesOf(namespace)) > 0:
+	case !s.inScope(namespace):
+		return Outside
+	case !s.finds() || s.dedicated || len(s.meshesOf(namespace)) > 0:
 		return Member
-	case s.byNamespace[s.memberOf(namespace)] != nil:
+	case s.smcps[s.memberOf(namespace)] != nil:
 		return Frozen // the operator takes a member off the configured ones at any error
 	}
 	return Outside
 }
 
-// Settings implements Found.
-func (s *Set) Settings(namespace string) planner.Mesh {
-	if !s.finds {
-		return planner.Mesh{
-			Policy: s.policy.Policy, Trusted: s.scope.Trusted, Revision: s.scope.Revision, Paused: s.pausedInScope(namespace),
-		}
-	}
-	meshes := s.meshesOf(namespace)
-	if m := s.byNamespace[s.memberOf(namespace)]; len(meshes) == 0 && m != nil {
-		meshes = []*Mesh{m}
-	}
-	if len(meshes) == 0 {
-		return planner.Mesh{Policy: s.policy.Policy, Trusted: s.formerlyTrusted}
-	}
+// Settings returns those for the Gateways in a namespace, whatever its state. Do not modify them.
+func (s *Set) Settings(namespace string) planner.Mesh { return locked(s, s.settings, namespace) }
 
-	oldest := meshes[0]
-	settings := planner.Mesh{Trusted: oldest.trusted, Paused: s.paused(oldest)}
-	settings.Policy, _ = oldest.PolicyInForce()
-	// An Istio's revisions and tags come and go, so only a ServiceMeshControlPlane has one name to go by.
-	if len(meshes) == 1 && oldest.Object.Kind == ControlPlanes.Name && !oldest.assumed {
-		settings.Revision = &oldest.Object.Name
-	}
-	for _, m := range meshes[1:] {
-		settings.Trusted = settings.Trusted.Union(m.trusted)
+func (s *Set) settings(namespace string) planner.Mesh {
+	meshes, flags := s.governing(namespace), s.config.Scope
+	settings := planner.Mesh{Policy: s.config.Policy.Policy, OwnPodsOnly: flags.OwnPodsOnly || len(meshes) > 0}
+	for _, m := range meshes {
+		settings.OwnPodsOnly = settings.OwnPodsOnly && m.reach.ownPodsOnly
 		if settings.Paused == "" {
 			settings.Paused = s.standingBy(m)
 		}
 	}
+	if !s.finds() {
+		settings.Trusted, settings.Revision = flags.Trusted, flags.Revision
+		return settings
+	}
+	if len(meshes) > 0 {
+		// A namespace is in two meshes while it moves from one to the other, and follows the older one's policy.
+		var valid bool
+		if settings.Policy, valid = meshes[0].PolicyInForce(); !valid {
+			settings.Paused = meshes[0].String() + " has no valid policy"
+		}
+	}
+	switch {
+	case s.dedicated:
+		// Such a Gateway's Routes are in its own namespace, and its class says which istiod has it.
+		return settings
+	case len(meshes) == 0:
+		settings.Trusted = s.trustedByAny()
+	case len(meshes) == 1 && meshes[0].Object.Kind == ControlPlanes.Name && !meshes[0].reach.assumed:
+		// An Istio's revisions and tags come and go, so only a ServiceMeshControlPlane has one name to go by.
+		settings.Revision = &meshes[0].Object.Name
+	}
+	for _, m := range meshes {
+		// Of two meshes, only the one that lets Gateways select other namespaces' Pods has gateways to share.
+		if settings.OwnPodsOnly || !m.reach.ownPodsOnly {
+			settings.Trusted = settings.Trusted.Union(s.trustedBy(m))
+		}
+	}
 	return settings
 }
 
-func (s *Set) paused(m *Mesh) string {
-	if m.inForce == nil {
-		return m.String() + " has no valid policy"
-	}
-	return s.standingBy(m)
-}
-
-func (s *Set) standingBy(m *Mesh) string {
-	if !s.standBy || m.Standby == "" {
-		return ""
-	}
-	return "standing by for " + m.String() + ", as " + m.Standby
-}
-
-// pausedInScope stands by for a namespace's own mesh, and for one whose namespace its Routes may go to.
-func (s *Set) pausedInScope(namespace string) string {
-	own := s.members[namespace]
-	if own != nil {
-		return s.standingBy(own)
-	}
-	for _, m := range s.Meshes {
-		if m.Standby != "" && (s.scope.trusts(m.Namespace) || m.vouchedFor && has(s.meshesOf(namespace), m)) {
-			return s.standingBy(m)
+// governing returns the meshes whose settings bear on a namespace, oldest first. With a scope flag, those are its own
+// ServiceMeshControlPlane, or else the control planes of the gateways that its Routes may lead to.
+func (s *Set) governing(namespace string) (meshes []*Mesh) {
+	if s.finds() {
+		meshes = s.meshesOf(namespace)
+		if m := s.smcps[s.memberOf(namespace)]; len(meshes) == 0 && m != nil {
+			return []*Mesh{m}
 		}
+		return meshes
+	}
+	if m := s.claimant(namespace); m != nil {
+		return []*Mesh{m}
+	}
+	for _, m := range s.meshes {
+		if s.config.Scope.trusts(m.Namespace) || m.vouchedFor && has(s.meshesOf(namespace), m) {
+			meshes = append(meshes, m)
+		}
+	}
+	return meshes
+}
+
+// ControlPlaneNamespace returns that of the istiod which serves a namespace, or "" if it is not known.
+func (s *Set) ControlPlaneNamespace(namespace string) string {
+	if meshes := locked(s, s.governing, namespace); len(meshes) > 0 {
+		return meshes[0].Namespace
 	}
 	return ""
 }
 
-// Roll implements Found.
-func (s *Set) Roll(namespace string) *types.NamespacedName {
-	m := s.members[namespace]
-	if !s.finds || m == nil {
-		return nil
+// roll returns the member roll that lists a namespace, and so could prove that it has left, or nil.
+func (s *Set) roll(namespace string) *types.NamespacedName {
+	if s.listed.Has(namespace) {
+		return s.config.Scope.MemberRoll
 	}
-	return &types.NamespacedName{Namespace: m.Namespace, Name: rollName}
+	if m := s.claimant(namespace); m != nil && s.finds() && !s.dedicated {
+		return &types.NamespacedName{Namespace: m.Namespace, Name: rollName}
+	}
+	return nil
 }
 
-// Keeps implements Found.
+// Keeps reports whether a namespace keeps its Routes even if roll omits it.
 func (s *Set) Keeps(namespace string, roll types.NamespacedName) bool {
-	m := s.byNamespace[roll.Namespace]
-	if m == nil || m.deleting || s.paused(m) != "" {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.config.Scope.MemberRoll != nil {
+		return s.isListed(namespace)
+	}
+	m := s.smcps[roll.Namespace]
+	if m == nil || m.deleting || !s.writesFor(m) {
 		return true
 	}
-	return has(s.meshesOf(namespace), m) || s.inAnIstio(s.selecting, namespace)
-}
-
-// GatewayAPI returns the meshes as the controller of Gateway API sees them.
-func (s *Set) GatewayAPI() Found { return everywhere{s} }
-
-// everywhere serves the namespaces outside every mesh too. Their Routes are in their own namespace.
-type everywhere struct{ *Set }
-
-func (everywhere) State(string) State { return Member }
-
-func (everywhere) Roll(string) *types.NamespacedName { return nil }
-
-func (e everywhere) Settings(namespace string) planner.Mesh {
-	settings := e.Set.Settings(namespace)
-	if e.finds {
-		// The class, not the namespace, says which istiod has such a Gateway.
-		settings.Trusted, settings.Revision = nil, nil
-	}
-	return settings
+	return has(s.meshesOf(namespace), m) || len(s.istiosOf(namespace)) > 0
 }

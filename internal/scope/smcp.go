@@ -40,6 +40,10 @@ type smcpSpec struct {
 		GatewayAPI       struct {
 			ControllerMode bool `json:"controllerMode"`
 		} `json:"gatewayAPI"`
+		// Pilot is a Helm value, which the operator passes to the chart as it is.
+		Pilot struct {
+			Env variables `json:"env"`
+		} `json:"pilot"`
 	} `json:"techPreview"`
 }
 
@@ -47,7 +51,9 @@ type meshConfig struct {
 	DiscoverySelectors []metav1.LabelSelector `json:"discoverySelectors"`
 }
 
-func (s *smcpSpec) env() variables { return s.Runtime.Components.Pilot.Container.Env }
+func (s *smcpSpec) env() variables {
+	return overlay(s.TechPreview.Pilot.Env, s.Runtime.Components.Pilot.Container.Env)
+}
 
 func (s *smcpSpec) isClusterWide() bool {
 	return s.Mode == "ClusterWide" || s.TechPreview.ControlPlaneMode == "ClusterScoped"
@@ -88,11 +94,11 @@ func parseSMCP(d *kube.Document, live bool) *ControlPlane {
 	cp.Namespace = d.Namespace
 	cp.clusterWide = applied.isClusterWide() || status.AppliedValues.Istio.Global.ClusterScoped
 	cp.vouchedFor = spec.isClusterWide()
-	cp.selectors = everyNamespace
+	cp.own.selectors = everyNamespace
 	if isOn(env, "ENABLE_ENHANCED_RESOURCE_SCOPING", false) ||
 		isOn(env, "PILOT_ENABLE_GATEWAY_CONTROLLER_MODE", applied.TechPreview.GatewayAPI.ControllerMode) {
 		// Otherwise istiod reads Gateways in every namespace, whatever the selectors.
-		cp.selectors = compile(applied.MeshConfig.DiscoverySelectors)
+		cp.own.selectors = compile(applied.MeshConfig.DiscoverySelectors)
 	}
 	gateways, route := applied.Gateways.Enabled, applied.Gateways.OpenShiftRoute.Enabled
 	byFields := (gateways == nil || *gateways) && route != nil && *route
@@ -107,6 +113,7 @@ func parseSMCP(d *kube.Document, live bool) *ControlPlane {
 			applied, env = &spec, spec.env()
 		}
 	}
+	cp.own.ownPodsOnly = isOn(env, OwnPodsOnlyEnvVar, false)
 	const envPath = "spec.runtime.components.pilot.container.env."
 	cp.Declared = declare(fieldSource(applied, &spec), variables(env).source(envPath), annotationSource(d.Annotations))
 	cp.spoil(err)

@@ -3,43 +3,45 @@ package scope
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
-// Watch calls found with the meshes, and again whenever they may have changed, until ctx ends. While they cannot be
-// read, it calls found with an error.
-func (c Cluster) Watch(ctx context.Context, finder Finder, found func(*Set, error)) {
-	w := &watcher{Cluster: c, stop: ctx.Done(), informers: map[kindIn]*informer{}, changed: make(chan struct{}, 1)}
+// gatherFor lets one update take in a burst of events, such as those for the members of a new mesh.
+const gatherFor = 50 * time.Millisecond
+
+// Watch keeps the Set in step with the cluster until ctx ends. It calls done after each update, or with the reason why
+// there was none. Call it once.
+func (s *Set) Watch(ctx context.Context, done func(error)) {
+	client, err := dynamic.NewForConfig(s.config.REST)
+	if err != nil {
+		done(err)
+		return
+	}
+	w := &watcher{client: client, stop: ctx.Done(), informers: map[id]*informer{}, changed: make(chan struct{}, 1), batch: map[id]*object{}}
 	for {
-		var in *Inventory
-		var err error
-		if finder.Scope.FindsMeshes {
-			in, err = gather(w.list)
-		} else {
-			in, err = gatherInScope(w.list, finder.Scope)
+		read, err := gather(s.config.Scope, w.collect)
+		if ctx.Err() != nil {
+			return
+		} else if err == nil && len(s.config.Scope.NamespaceSelectors) > 0 && !read.allNamespaces {
+			err = errors.New("namespaces cannot be selected by label without the right to list and watch them")
 		}
 		var expired <-chan time.Time
-		switch {
-		case ctx.Err() != nil:
-			return
-		case err != nil:
-			found(nil, err)
-		default:
-			s := finder.Find(in, time.Now())
-			if !s.expires.IsZero() {
-				expired = time.After(time.Until(s.expires))
+		if err == nil {
+			if next := s.put(read, w.take(), time.Now()); !next.IsZero() {
+				expired = time.After(time.Until(next))
 			}
-			found(s, nil)
 		}
+		done(err)
 		select {
 		case <-w.changed:
 			time.Sleep(gatherFor)
@@ -49,20 +51,20 @@ func (c Cluster) Watch(ctx context.Context, finder Finder, found func(*Set, erro
 	}
 }
 
-// gatherFor lets one pass take in a burst of events, such as those for the members of a new mesh.
-const gatherFor = 50 * time.Millisecond
-
-// watcher starts each informer when it is first needed.
+// watcher starts each informer when it is first needed, and collects their events.
 type watcher struct {
-	Cluster
+	client    dynamic.Interface
 	stop      <-chan struct{}
-	informers map[kindIn]*informer
+	informers map[id]*informer
 	changed   chan struct{}
+	// batch has the objects for the next update.
+	batch map[id]*object
 }
 
-type kindIn struct {
-	kind      *Kind
-	namespace string
+// id is that of an object or, without a name, of an informer.
+type id struct {
+	kind            *Kind
+	namespace, name string
 }
 
 func (w *watcher) notify() {
@@ -72,83 +74,95 @@ func (w *watcher) notify() {
 	}
 }
 
-// list is a lister. It waits until the informer has synced, or has failed to.
-func (w *watcher) list(in *Inventory, kind *Kind, namespace string) error {
-	i := w.informers[kindIn{kind, namespace}]
-	if i == nil {
-		i = w.newInformer(kindClient{w.Cluster, kind, namespace})
-		w.informers[kindIn{kind, namespace}] = i
-		go i.shared.Run(w.stop)
+func (w *watcher) take() (objects []*object) {
+	for _, o := range w.batch {
+		objects = append(objects, o)
 	}
-	for {
-		synced, err := i.shared.HasSynced(), i.failure()
-		if err != nil && (!synced || apierrors.IsNotFound(err)) {
-			return err
-		}
-		if synced {
-			break
-		}
-		select {
-		case <-w.stop:
-			return errors.New("stopped")
-		case <-time.After(kube.PollInterval):
-		}
-	}
-	for _, obj := range i.shared.GetStore().List() {
-		obj.(*parsedObject).fact(in)
-	}
-	return nil
+	w.batch = map[id]*object{}
+	return objects
 }
 
-// informer keeps each object as a fact, and knows how its last list went.
+// collect waits until a kind has been listed, or has failed to be, and adds its changed objects to the batch.
+func (w *watcher) collect(kind *Kind, namespace string) (err error) {
+	i := w.informers[id{kind, namespace, ""}]
+	if i == nil {
+		i = w.start(kindClient{w.client, kind, namespace})
+		w.informers[id{kind, namespace, ""}] = i
+	}
+	kube.WaitUntil(w.stop, func() bool {
+		synced := i.delivered.HasSynced()
+		if err = *i.listErr.Load(); synced && !apierrors.IsNotFound(err) {
+			err = nil // what was read before still counts
+		}
+		return synced || err != nil
+	})
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	for name, o := range i.pending {
+		// A list may have begun to arrive since the error, and the update must not get half of it.
+		if err == nil || o.deleted {
+			w.batch[name] = o
+			delete(i.pending, name)
+		}
+	}
+	return err
+}
+
+// informer is the client of a shared informer, and so knows how its last list went.
 type informer struct {
 	kindClient
-	shared  cache.SharedIndexInformer
-	listErr atomic.Pointer[error]
-	watcher *watcher
+	watcher   *watcher
+	shared    cache.SharedIndexInformer
+	delivered cache.ResourceEventHandlerRegistration
+	listErr   atomic.Pointer[error]
+
+	mu sync.Mutex
+	// pending has the latest version of each object that has changed since collect.
+	pending map[id]*object
 }
 
-type parsedObject struct {
-	metav1.PartialObjectMetadata
-	fact fact
-}
-
-func (p *parsedObject) DeepCopyObject() runtime.Object {
-	return &parsedObject{PartialObjectMetadata: *p.DeepCopy(), fact: p.fact}
-}
-
-func (w *watcher) newInformer(client kindClient) *informer {
-	i := &informer{kindClient: client, watcher: w}
-	name := client.kind.Resource.GroupResource().String()
-	i.shared = kube.NewInformer[*unstructured.UnstructuredList](i, name, &unstructured.Unstructured{},
-		func(u *unstructured.Unstructured) (*parsedObject, error) {
-			d, err := kube.DocumentFromUnstructured(u)
-			if err != nil {
-				return nil, err
-			}
-			p := &parsedObject{fact: parse(client.kind, d, true)}
-			p.Namespace, p.Name, p.ResourceVersion = d.Namespace, d.Name, d.ResourceVersion
-			return p, nil
-		})
+func (w *watcher) start(client kindClient) *informer {
+	i := &informer{kindClient: client, watcher: w, pending: map[id]*object{}}
+	i.listErr.Store(new(error))
+	i.shared = kube.NewInformer[*unstructured.UnstructuredList](i, client.kind.Name, &unstructured.Unstructured{}, client.parse)
 	// This fails only on an informer that has stopped.
-	_, _ = i.shared.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: func(any) { w.notify() }, UpdateFunc: func(_, _ any) { w.notify() }, DeleteFunc: func(any) { w.notify() },
+	i.delivered, _ = i.shared.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(obj any) { i.set(obj.(*object)) }, UpdateFunc: func(_, obj any) { i.set(obj.(*object)) }, DeleteFunc: i.remove,
 	})
+	go i.shared.Run(w.stop)
 	return i
 }
 
-// askAgain is how often to ask for an API or a right that is missing.
-func (i *informer) askAgain() time.Duration {
-	if i.namespace != metav1.NamespaceAll {
-		return time.Minute // there may be many such informers
+func (i *informer) set(o *object) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if !o.kind.ignores(o.Name) {
+		i.pending[id{o.kind, o.Namespace, o.Name}] = o
+		i.watcher.notify()
 	}
-	return 10 * time.Second
 }
 
-// List waits for those, so that the informer does not log what may be no fault. Whoever calls failure decides.
+func (i *informer) remove(obj any) {
+	key, _ := cache.DeletionHandlingMetaNamespaceKeyFunc(obj) // every object has metadata
+	namespace, name, _ := cache.SplitMetaNamespaceKey(key)
+	o := newObject(i.kind, namespace, name)
+	o.deleted = true
+	i.set(o)
+}
+
+// List waits for an API or a right that is missing, so that client-go does not log what may be no fault.
 func (i *informer) List(ctx context.Context, opts metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	askAgain := 10 * time.Second
+	if i.namespace != metav1.NamespaceAll {
+		askAgain = time.Minute // there may be many such informers
+	}
 	for {
 		list, err := i.kindClient.List(ctx, opts)
+		if apierrors.IsNotFound(err) {
+			for _, obj := range i.shared.GetStore().List() {
+				i.remove(obj) // the API has been removed
+			}
+		}
 		i.listErr.Store(&err)
 		i.watcher.notify()
 		if neverAllowed := apierrors.IsForbidden(err) && !i.shared.HasSynced(); !neverAllowed && !apierrors.IsNotFound(err) {
@@ -157,14 +171,7 @@ func (i *informer) List(ctx context.Context, opts metav1.ListOptions) (*unstruct
 		select {
 		case <-i.watcher.stop:
 			return nil, err
-		case <-time.After(i.askAgain()):
+		case <-time.After(askAgain):
 		}
 	}
-}
-
-func (i *informer) failure() error {
-	if err := i.listErr.Load(); err != nil {
-		return *err
-	}
-	return nil
 }

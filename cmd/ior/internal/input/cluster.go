@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -177,7 +176,7 @@ func (r reader) readBackends(ctx context.Context) error {
 func (r reader) readRouters(ctx context.Context) error {
 	err := r.list(ctx, routers.Resource, routers.Namespace, addRouter)
 	switch {
-	case controller.LacksAPI(ctx, r.Dynamic, err):
+	case kube.LacksAPI(ctx, r.Dynamic, routers.Resource, err):
 	case apierrors.IsForbidden(err):
 		r.refused(routers.Resource, metav1.NamespaceAll, err)
 		r.UnreadableRouters = routers.Unreadable(err, "--routers=false")

@@ -2,7 +2,6 @@ package input
 
 import (
 	"context"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,30 +12,24 @@ import (
 
 // readMeshes finds the meshes as `ior run` does. A caller who only asks what is served can do without the right.
 func (r reader) readMeshes(ctx context.Context) error {
-	inventory, finder := &scope.Inventory{}, scope.Finder{Scope: r.Scope, Policy: r.Policy}
-	if r.Scope.FindsMeshes {
-		cluster, err := scope.NewCluster(r.Config)
-		if err != nil {
-			return err
-		}
-		switch read, err := cluster.Read(ctx); {
-		case err == nil:
-			inventory = read
-		case apierrors.IsForbidden(err) && (r.Diagnosis || r.RoutesOnly):
-			r.refused(scope.ControlPlanes.Resource, metav1.NamespaceAll, err)
-		default:
-			return err
-		}
+	unread := scope.New(scope.Config{Scope: r.Scope, Policy: r.Policy, REST: r.Config})
+	switch found, err := unread.Read(ctx); {
+	case err == nil:
+		r.setMeshes(found)
+	case apierrors.IsForbidden(err) && (r.Diagnosis || r.RoutesOnly):
+		r.refused(scope.ControlPlanes.Resource, metav1.NamespaceAll, err)
+		r.setMeshes(unread)
+	default:
+		return err
 	}
-	r.setMeshes(finder.Find(inventory, time.Now()))
 	return nil
 }
 
-// FindMeshes completes Objects that are from files. It takes the policy as scope.FindInFiles does.
+// FindMeshes completes Objects that are from files. It takes the policy as scope.FromFiles does.
 func (o *Objects) FindMeshes(policy scope.PolicyFile, overrides bool) error {
-	o.inventory.SetNamespaces(o.Namespaces)
-	found, err := scope.FindInFiles(&o.inventory, o.Scope, policy, overrides)
+	found, err := scope.FromFiles(scope.Config{Scope: o.Scope, Policy: policy}, overrides, &o.inventory)
 	if err == nil {
+		found.AddNamespaces(o.Namespaces)
 		o.setMeshes(found)
 	}
 	return err

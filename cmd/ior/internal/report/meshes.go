@@ -19,7 +19,7 @@ func (b *builder) addMeshes() {
 	if !b.Meshes.Finds() {
 		return
 	}
-	for _, m := range b.Meshes.Meshes {
+	for _, m := range b.Meshes.Meshes() {
 		if inForce, valid := m.PolicyInForce(); valid {
 			b.report.Meshes = append(b.report.Meshes, Mesh{*refTo(m.Object), inForce.Block(), inForce.AnnotationsBlock()})
 		}

@@ -39,8 +39,7 @@ type hosted struct {
 	// source is the informer of the API that only this controller needs.
 	source *kube.NamespacedInformer
 	// optional is set if no one asked for it, so that it may well lack its rights.
-	optional    bool
-	needsMeshes bool
+	optional bool
 }
 
 // host is the controllers, and the informers that feed them.
@@ -75,7 +74,9 @@ func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
 		}
 	}
 	if o.Scope.Gateways || o.Scope.GatewayAPI {
-		if h.meshes, err = newMeshWatch(o, metrics); err != nil {
+		// The IOR in istiod is no rival of a process that leaves Istio's Gateways alone.
+		h.meshes = &meshWatch{log: o.Log, scope: scope.New(scope.Config{Scope: o.Scope, Policy: o.Policy, StandBy: o.Scope.Gateways, REST: o.Config})}
+		if err = metrics.Register(h.meshes); err != nil {
 			return nil, err
 		}
 	}
@@ -111,7 +112,7 @@ func (h *host) add(c *hosted, build func(*hosted, engine.Options) error) error {
 		return err
 	}
 	c.lead = c.Run
-	if c.needsMeshes && len(h.controllers) == 0 {
+	if h.meshes != nil && len(h.controllers) == 0 {
 		c.lead = h.meshes.raisingEvents(options.Events, c.Run) // one leader speaks for all
 	}
 	h.controllers = append(h.controllers, c)
@@ -124,7 +125,7 @@ func (h *host) newIstio(c *hosted, options engine.Options) error {
 		return err
 	}
 	c.source = gateways
-	return h.newGenerator(c, options, kind, func(s *scope.Set) scope.Found { return s })
+	return h.newGenerator(c, options, kind)
 }
 
 func (h *host) newGatewayAPI(c *hosted, options engine.Options) error {
@@ -137,28 +138,12 @@ func (h *host) newGatewayAPI(c *hosted, options engine.Options) error {
 		return err
 	}
 	c.source = kind.GatewayInformer
-	return h.newGenerator(c, options, kind, (*scope.Set).GatewayAPI)
+	return h.newGenerator(c, options, kind)
 }
 
-func (h *host) newGenerator(c *hosted, options engine.Options, kind controller.Kind, view func(*scope.Set) scope.Found) error {
-	config := controller.Config{Options: options, Kind: kind, MemberRoll: h.Scope.MemberRoll}
-	if h.Scope.FindsMeshes {
-		config.ReadMeshes = h.meshes.read
-	}
-	if len(h.Scope.NamespaceSelectors) > 0 {
-		namespaces, err := h.wiring.Namespaces()
-		if err != nil {
-			return err
-		}
-		config.Namespaces = namespaces
-	}
-	generator, err := h.wiring.New(config)
-	if err != nil {
-		return err
-	}
-	c.runner, c.needsMeshes = generator, true
-	h.meshes.followers = append(h.meshes.followers, func(s *scope.Set) { generator.SetMeshes(view(s)) })
-	return generator.SetSelectors(h.Scope.NamespaceSelectors)
+func (h *host) newGenerator(c *hosted, options engine.Options, kind controller.Kind) (err error) {
+	c.runner, err = h.wiring.New(controller.Config{Options: options, Kind: kind, Scope: h.meshes.scope})
+	return err
 }
 
 func (h *host) newIngress(c *hosted, options engine.Options) (err error) {
@@ -230,11 +215,8 @@ func (h *host) waitFor(ctx context.Context, c *hosted) bool {
 		}
 		return why == "" && (c.source.HasSynced() || c.source.Failure() != nil || time.Since(began) > 10*time.Second)
 	})
-	return c.WaitForSync(ctx) && c.wiring.WaitForRouters(ctx) &&
-		kube.WaitUntil(ctx.Done(), func() bool { return h.hasMeshes(c) })
+	return c.WaitForSync(ctx) && c.wiring.WaitForRouters(ctx)
 }
-
-func (h *host) hasMeshes(c *hosted) bool { return !c.needsMeshes || h.meshes.found() != nil }
 
 // ready reports whether some controller can lead, and every other can too or has
 // an excuse. A cluster without Istio must not keep Ingresses from being served.
@@ -242,12 +224,12 @@ func (h *host) ready() bool {
 	some := false
 	for _, c := range h.controllers {
 		able := c.HasSynced() && c.wiring.RoutersSettled()
-		if !h.hasMeshes(c) || !able && c.excuse() == "" {
+		if !able && c.excuse() == "" {
 			return false
 		}
 		some = some || able
 	}
-	return some
+	return some && (h.meshes == nil || h.meshes.scope.HasSynced())
 }
 
 // excuse says why it is no fault that the controller cannot start, or returns "".

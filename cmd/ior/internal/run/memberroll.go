@@ -6,6 +6,7 @@ import (
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
@@ -19,7 +20,7 @@ import (
 // read, and whenever it changes. Without the roll, the mesh is its namespace.
 func followMemberRoll(stop <-chan struct{}, client dynamic.Interface, name types.NamespacedName, log logr.Logger, set func([]string)) {
 	rolls := dynamicinformer.NewFilteredDynamicInformer(client, scope.MemberRolls, name.Namespace, 0, nil, func(o *metav1.ListOptions) {
-		o.FieldSelector = scope.OnlyRoll(name)
+		o.FieldSelector = fields.OneTermEqualSelector("metadata.name", name.Name).String()
 	}).Informer()
 	changed := make(chan struct{}, 1)
 	notify := func(any) {

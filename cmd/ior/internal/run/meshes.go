@@ -2,9 +2,7 @@ package run
 
 import (
 	"context"
-	"errors"
 	"sync"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,22 +17,17 @@ import (
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
-// meshWatch passes the meshes to the controllers of Gateways, and reports on them.
+// meshWatch keeps the scope current, and reports on the meshes in it.
 type meshWatch struct {
-	cluster scope.Cluster
-	finder  scope.Finder
-	log     logr.Logger
-	// followers are told of each Set.
-	followers []func(*scope.Set)
+	scope *scope.Set
+	log   logr.Logger
+	// said is the last line on the meshes as a whole.
+	said string
 
 	mu sync.Mutex
-	// current is nil until the meshes have been read.
-	current *scope.Set
 	// recorder is set while this replica leads, and raised is what it has been given since.
 	recorder       record.EventRecorder
 	raised, logged sets.Set[warning]
-	// said is the last line on the meshes as a whole.
-	said string
 }
 
 type warning struct {
@@ -42,33 +35,19 @@ type warning struct {
 	reason, message string
 }
 
-func newMeshWatch(o Options, metrics prometheus.Registerer) (*meshWatch, error) {
-	cluster, err := scope.NewCluster(o.Config)
-	w := &meshWatch{
-		cluster: cluster, log: o.Log,
-		// The IOR in istiod is no rival of a process that leaves Istio's Gateways alone.
-		finder: scope.Finder{Scope: o.Scope, Policy: o.Policy, StandBy: o.Scope.Gateways},
-	}
-	return w, errors.Join(err, metrics.Register(w))
-}
-
 func (w *meshWatch) run(ctx context.Context) {
-	w.cluster.Watch(ctx, w.finder, func(s *scope.Set, err error) {
+	w.scope.Watch(ctx, func(err error) {
 		if err != nil {
 			if w.isNew(err.Error()) {
 				w.log.Error(err, "Cannot read the control planes")
 			}
 			return
 		}
-		for _, follow := range w.followers {
-			follow(s)
-		}
-		if note := s.Note(); w.isNew(note) && note != "" {
+		if note := w.scope.Note(); w.isNew(note) && note != "" {
 			w.log.Info("Following the meshes", "meshes", note)
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.current = s
 		w.report()
 	})
 }
@@ -79,27 +58,10 @@ func (w *meshWatch) isNew(line string) bool {
 	return line != said
 }
 
-// read finds the meshes from the API server, and not from a cache.
-func (w *meshWatch) read(ctx context.Context) (scope.Found, error) {
-	in, err := w.cluster.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	finder := w.finder // Watch has a copy of its own, so this one has seen no policy
-	return finder.Find(in, time.Now()), nil
-}
-
-// found returns nil until the meshes have been read.
-func (w *meshWatch) found() *scope.Set {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.current
-}
-
 // report gives each warning one log line and, from the leader, one Event for as long as it stands. Call it under mu.
 func (w *meshWatch) report() {
 	standing := sets.New[warning]()
-	for _, found := range w.current.Warnings() {
+	for _, found := range w.scope.Warnings() {
 		one := warning{found.On.Object, found.Reason, found.Message}
 		standing.Insert(one)
 		if !w.logged.Has(one) {
@@ -150,17 +112,19 @@ func (w *meshWatch) Collect(samples chan<- prometheus.Metric) {
 		}
 		samples <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, mesh)
 	}
-	s := w.found()
-	if s == nil || !s.Finds() || len(s.Meshes) == 0 {
+	meshes, finds, standingBy := w.scope.Meshes(), w.scope.Finds(), sets.New[string]()
+	if !finds || len(meshes) == 0 {
 		gauge(policyValid, "", true) // the process's own, or it would not have started
 	}
-	if s == nil {
-		return
+	for _, found := range w.scope.Warnings() {
+		if found.Reason == scope.ReasonBuiltInIORActive {
+			standingBy.Insert(found.On.Name)
+		}
 	}
-	for _, m := range s.Meshes {
-		if s.Finds() {
+	for _, m := range meshes {
+		if finds {
 			gauge(policyValid, m.Name, m.Invalid == nil)
 		}
-		gauge(standby, m.Name, s.StandsByFor(m))
+		gauge(standby, m.Name, standingBy.Has(m.Name))
 	}
 }

@@ -9,12 +9,9 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
@@ -65,9 +62,6 @@ func Run(ctx context.Context, o Options) error {
 		return fmt.Errorf("--metrics-address: %w", err)
 	}
 	defer stopServing()
-	if err := h.checkPolicyMaps(ctx); err != nil {
-		return err
-	}
 
 	var running wait.Group
 	running.StartWithContext(ctx, tuneGC)
@@ -91,23 +85,4 @@ func (c *hosted) unusedGauge() prometheus.Collector {
 		}
 		return 0
 	})
-}
-
-// checkPolicyMaps refuses to go on without a policy that an earlier install had. In a rolling
-// update, the old Pods then keep serving. It asks until the API server gives an answer.
-func (h *host) checkPolicyMaps(ctx context.Context) (refusal error) {
-	if h.meshes == nil || h.Policy.From != "" {
-		return nil
-	}
-	// It ends with an error only if ctx does.
-	_ = wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
-		configMaps, err := kube.List(ctx, h.reader, kube.ConfigMaps, h.LeaseNamespace, metav1.ListOptions{})
-		if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
-			h.Log.Error(err, "Cannot list ConfigMaps, and will try again", "namespace", h.LeaseNamespace)
-			return false, nil
-		}
-		refusal = scope.CheckPolicyMaps(configMaps)
-		return true, nil
-	})
-	return refusal
 }

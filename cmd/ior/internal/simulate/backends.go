@@ -124,7 +124,9 @@ func (r *Run) AssumedBackend(plan *Plan, name key) (*corev1.Service, labels.Set)
 }
 
 // InAMesh reports whether some istiod is taken to see a namespace.
-func (r *Run) InAMesh(namespace string) bool { return r.Meshes.State(namespace) != scope.Outside }
+func (r *Run) InAMesh(namespace string) bool {
+	return !r.inMesh(namespace) || r.Meshes.State(namespace) != scope.Outside // flags do not limit what istiod sees
+}
 
 // RootNamespace returns the namespace whose policies apply to the whole of another's mesh.
 func (r *Run) RootNamespace(namespace string) string {

@@ -13,6 +13,10 @@ func shareSurroundings(head *input.Objects, base Input) (*input.Objects, *Input)
 	after, before := *head, *base.Objects
 	share(&after.Routers, &before.Routers)
 	share(&after.Namespaces, &before.Namespaces)
+	if !after.Live {
+		after.Meshes.AddNamespaces(after.Namespaces)
+	}
+	before.Meshes.AddNamespaces(before.Namespaces)
 	if (len(after.Services) == 0) != (len(before.Services) == 0) {
 		share(&after.Services, &before.Services)
 		share(&after.Pods, &before.Pods)

@@ -1,14 +1,11 @@
 package simulate
 
 import (
-	"fmt"
-
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
-	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // cluster is the planner.Cluster of a Run, for one kind of Gateway.
@@ -42,24 +39,6 @@ func (c *cluster) gather(name key) planner.Input {
 	return planner.Gather(c, gateway.KindOf(c.kind.generator), name, c.owned[name], nil)
 }
 
-// whySkipped says why the controller would not plan a Gateway, or returns "".
-func (c *cluster) whySkipped(gw *gateway.Source) string {
-	switch settings := c.MeshOf(gw.Namespace); {
-	case !c.run.inMesh(gw.Namespace) || c.Sight(gw.Namespace) == planner.Outside:
-		return fmt.Sprintf("namespace %s is outside the mesh", gw.Namespace)
-	case c.kind.meshes.State(gw.Namespace) == scope.Frozen:
-		return fmt.Sprintf("namespace %s is not among its member roll's configured members just now", gw.Namespace)
-	case c.Sight(gw.Namespace) == planner.Unseen:
-		why := fmt.Sprintf("namespace %s may not be listed", gw.Namespace)
-		c.run.Note("%s, so its Gateways are left out", why)
-		return why
-	case !gw.InRevision(settings.Revision):
-		return "its label istio.io/rev names another revision"
-	default:
-		return settings.Paused
-	}
-}
-
 func (c *cluster) MeshOf(namespace string) planner.Mesh { return c.kind.meshes.Settings(namespace) }
 func (c *cluster) Routers() *routers.Set                { return c.run.watchedRouters() }
 func (c *cluster) Route(name key) *route.Route          { return c.run.After.Routes[name] }
@@ -77,19 +56,6 @@ func (c *cluster) Current(kind gateway.Kind, name key) []route.Memory {
 		return nil
 	}
 	return c.run.Store.Current(kind.Generator, name)
-}
-
-func (c *cluster) Sight(namespace string) planner.Sight {
-	switch r, state := c.run, c.kind.meshes.State(namespace); {
-	case !r.Live && !r.Scope.Contains(namespace) && c.MeshOf(namespace).Trusted.Has(namespace):
-		return planner.Seen // files are judged with their backend, even if --namespaces leaves it out
-	case !r.inMesh(namespace) || state == scope.Outside:
-		return planner.Outside
-	case state == scope.Frozen:
-	case r.Diagnosis || r.WasRead(namespace, c.kind.needs...):
-		return planner.Seen
-	}
-	return planner.Unseen
 }
 
 // Gateway takes a Gateway for gone on the same proof as the controller: a live read. Files prove it for the mesh alone.

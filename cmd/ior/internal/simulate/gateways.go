@@ -14,7 +14,7 @@ import (
 // gatewayKind is what differs between Istio's Gateways and Gateway API's.
 type gatewayKind struct {
 	generator, group string
-	meshes           scope.Found
+	meshes           *scope.Set
 	gateways         map[key]*gateway.Source
 	// needs lists what the controller must be able to list in a namespace.
 	needs    []input.Resource
@@ -43,7 +43,7 @@ func (r *Run) planGateways(kind gatewayKind) {
 	}
 	var inNoMesh []string
 	for _, name := range Sorted(kind.gateways) {
-		if kind.meshes.State(name.Namespace) != scope.Member {
+		if r.inMesh(name.Namespace) && kind.meshes.State(name.Namespace) != scope.Member {
 			inNoMesh = append(inNoMesh, name.String())
 		}
 		p := newPlan(name)
@@ -87,31 +87,6 @@ func heirsAmong(plans []*Plan) map[key]key {
 		}
 	}
 	return heirs
-}
-
-// inMesh reports whether the scope flags let the Gateway controllers work in namespace.
-func (r *Run) inMesh(namespace string) bool {
-	member, asked := r.members[namespace]
-	if !asked {
-		member = r.Scope.Contains(namespace) && r.isSelected(namespace)
-		r.members[namespace] = member
-	}
-	return member
-}
-
-// isSelected assumes that a Namespace which was not read matches, unless its name rules that out.
-func (r *Run) isSelected(namespace string) bool {
-	if set, known := r.Namespaces[namespace]; known || len(r.Scope.NamespaceSelectors) == 0 {
-		return r.Scope.Selects(namespace, set)
-	}
-	if r.Live && r.WasRead("", input.Namespaces) {
-		return false
-	}
-	possible, certain := scope.MatchByName(r.Scope.NamespaceSelectors, namespace)
-	if possible && !certain {
-		r.Note("a Namespace that was not read is assumed to match --namespace-selector")
-	}
-	return possible
 }
 
 // Candidate returns the Service of that name if the plan could lead to it. It may be an assumed one.

@@ -46,8 +46,6 @@ type Run struct {
 	routes map[key]*route.Route
 	// assumed names the Routes that stand for those that OpenShift makes from Ingresses.
 	assumed sets.Set[key]
-	// members remembers the answers of inMesh.
-	members map[string]bool
 	budget  budget
 }
 
@@ -96,7 +94,7 @@ func New(in Input) (*Run, error) {
 }
 
 func start(in Input, assumeIngressRoutes bool) (*Run, error) {
-	r := &Run{Input: in, notes: sets.New(in.Notes...), assumed: sets.New[key](), members: map[string]bool{}}
+	r := &Run{Input: in, notes: sets.New(in.Notes...), assumed: sets.New[key]()}
 	r.Before, r.After = newState(in.Objects), newState(in.Objects)
 	for name, existing := range in.Routes {
 		r.Before.Routes[name], r.After.Routes[name] = existing, existing

@@ -1,9 +1,3 @@
-// Package scope says what part of a cluster the ior command works on, and by which settings. Scope flags say so, or
-// else the control planes do. From files, a list or a watch alike:
-//
-//  1. each control plane, member roll, revision, lock and Namespace is parsed into an Inventory (inventory.go);
-//  2. a Finder works out each mesh's settings (find.go) and namespaces (members.go);
-//  3. the resulting Set answers for any namespace (set.go), and has the warnings (describe.go).
 package scope
 
 import (
@@ -11,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,7 +24,7 @@ type Flags struct {
 	DefaultControllers bool
 }
 
-// Scope is the checked form of Flags.
+// Scope is the checked form of Flags, or istiod's own settings.
 type Scope struct {
 	// These say which controllers run. Gateways are Istio's.
 	Gateways, GatewayAPI, Ingresses bool
@@ -54,6 +47,11 @@ type Scope struct {
 	Trusted           sets.Set[string]
 	// Routers is set if the controllers read IngressControllers and Namespaces.
 	Routers bool
+	// OwnPodsOnly is set in an istiod that has OwnPodsOnlyEnvVar.
+	OwnPodsOnly bool
+
+	// readsControlPlanes is unset in istiod, and if no controller makes Routes.
+	readsControlPlanes bool
 }
 
 // Parse checks the flags.
@@ -97,7 +95,8 @@ func Parse(f Flags) (Scope, error) {
 	if f.AllNamespaces && limited {
 		return s, errors.New("give --all-namespaces without --namespaces, --member-roll and --namespace-selector")
 	}
-	s.FindsMeshes = !limited && !f.AllNamespaces && f.Revision == nil && (s.Gateways || s.GatewayAPI)
+	s.readsControlPlanes = s.Gateways || s.GatewayAPI
+	s.FindsMeshes = s.readsControlPlanes && !limited && !f.AllNamespaces && f.Revision == nil
 	return s, nil
 }
 
@@ -158,16 +157,4 @@ func (s Scope) ReachesIngresses(namespace string) bool {
 // trusts reports whether the flags name a namespace as that of a control plane or of shared gateways.
 func (s Scope) trusts(namespace string) bool {
 	return s.Trusted.Has(namespace) || s.MemberRoll != nil && s.MemberRoll.Namespace == namespace
-}
-
-// Selects reports whether a namespace with these labels passes NamespaceSelectors.
-func (s Scope) Selects(namespace string, set labels.Set) bool {
-	// The API server adds this label, so a manifest lacks it.
-	set = labels.Merge(set, labels.Set{corev1.LabelMetadataName: namespace})
-	for _, selector := range s.NamespaceSelectors {
-		if selector.Matches(set) {
-			return true
-		}
-	}
-	return len(s.NamespaceSelectors) == 0
 }

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 )
@@ -71,18 +73,18 @@ const (
 
 var east = smcp("east", 2020, excluding("e"), "", "") + memberRoll("east", "shop") + membersOf("east", "shop")
 
-func inventory(t *testing.T, live bool, text string) *Inventory {
+// each calls add with every object in text that bears on a mesh.
+func each(t *testing.T, text string, add func(*Kind, kube.Document)) {
 	t.Helper()
-	in := &Inventory{live: live, installed: live}
 	err := kube.NewYAMLReader(1).Manifests(strings.NewReader(text), func(doc []byte) error {
 		object, err := kube.Decode[struct {
 			kube.Document `json:",inline"`
 			Items         []kube.Document `json:"items"`
 		}](doc)
 		for _, d := range append(object.Items, object.Document) {
-			for _, kind := range []*Kind{ControlPlanes, Istios, revisions, rolls, locks, namespaces} {
-				if d := d; kind.Name == d.Kind {
-					parse(kind, &d, live)(in)
+			for _, kind := range []*Kind{ControlPlanes, Istios, revisions, rolls, members, locks, namespaces} {
+				if kind.Name == d.Kind && !kind.ignores(d.Name) {
+					add(kind, d)
 				}
 			}
 		}
@@ -91,21 +93,73 @@ func inventory(t *testing.T, live bool, text string) *Inventory {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return in
 }
 
-func finder(t *testing.T, flags Flags) *Finder {
+func configOf(t *testing.T, flags Flags) Config {
 	t.Helper()
 	flags.Controllers = []string{"gateway"}
 	scope, err := Parse(flags)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Finder{Scope: scope, StandBy: true}
+	return Config{Scope: scope, StandBy: true}
+}
+
+// cluster is a Set, and the objects that it was last given.
+type cluster struct {
+	*Set
+	t       *testing.T
+	objects map[id]*object
+	// next is when a lock runs out.
+	next time.Time
+}
+
+// find returns the meshes on a cluster that has the objects in text.
+func find(t *testing.T, flags Flags, text string) *cluster {
+	return (&cluster{Set: New(configOf(t, flags)), t: t}).become(text)
+}
+
+// become replaces all objects. With no Namespace among them, Namespaces count as unread.
+func (c *cluster) become(text string) *cluster {
+	read, objects := available{live: true, installed: text != ""}, map[id]*object{}
+	var changed []*object
+	each(c.t, text, func(kind *Kind, d kube.Document) {
+		o := parse(kind, &d, true)
+		objects[id{kind, o.Namespace, o.Name}], changed = o, append(changed, o)
+		read.allNamespaces = read.allNamespaces || kind == namespaces
+	})
+	for name := range c.objects {
+		if objects[name] == nil {
+			changed = append(changed, newObject(name.kind, name.namespace, name.name))
+			changed[len(changed)-1].deleted = true
+		}
+	}
+	c.objects, c.next = objects, c.put(read, changed, now)
+	return c
+}
+
+func inFiles(t *testing.T, text string) *Set {
+	t.Helper()
+	in, namespaceLabels := &Inventory{}, map[string]labels.Set{}
+	each(t, text, func(kind *Kind, d kube.Document) {
+		if kind == namespaces {
+			namespaceLabels[d.Name] = d.Labels
+		} else if kind != locks {
+			in.AddManifest(kind, d, "mesh.yaml", "default")
+		}
+	})
+	config := configOf(t, Flags{})
+	config.StandBy = false
+	s, err := FromFiles(config, false, in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.AddNamespaces(namespaceLabels)
+	return s
 }
 
 // summary gives a namespace's excluded labels and trusted namespaces, as "e east", or else why it gets no writes.
-func summary(found Found, namespace string) string {
+func summary(found *Set, namespace string) string {
 	settings := found.Settings(namespace)
 	switch {
 	case found.State(namespace) == Outside:
@@ -120,7 +174,7 @@ func summary(found Found, namespace string) string {
 
 type summaries = map[string]string
 
-func expect(t *testing.T, found Found, want summaries) {
+func expect(t *testing.T, found *Set, want summaries) {
 	t.Helper()
 	got := summaries{}
 	for namespace := range want {
@@ -177,7 +231,7 @@ func TestWhichMeshANamespaceIsIn(t *testing.T) {
 		"a roll before any label": {smcp("east", 2020, "", "", "") + memberRoll("east", "other") + three, summaries{"other": "east"}},
 	} {
 		c := c
-		t.Run(name, func(t *testing.T) { expect(t, finder(t, Flags{}).Find(inventory(t, true, c.objects), now), c.want) })
+		t.Run(name, func(t *testing.T) { expect(t, find(t, Flags{}, c.objects).Set, c.want) })
 	}
 }
 
@@ -201,11 +255,11 @@ func TestATenantsControlPlaneReachesNoOtherMesh(t *testing.T) {
 					objects := c.others + labelled("", "tenant") + smcp("tenant", year, settings, "", applied) + lock("tenant", 0) +
 						memberRoll("tenant", "east, shop, failing, three, app, all")
 					t.Run(fmt.Sprint(name, year), func(t *testing.T) {
-						s := finder(t, Flags{}).Find(inventory(t, true, objects), now)
+						s := find(t, Flags{}, objects).Set
 						expect(t, s, c.want)
 						for namespace := range c.want {
 							equal(t, false, s.Settings("tenant").Trusted.Has(namespace))
-							equal(t, true, s.Roll(namespace) == nil || s.Roll(namespace).Namespace != "tenant")
+							equal(t, true, s.roll(namespace) == nil || s.roll(namespace).Namespace != "tenant")
 						}
 					})
 				}
@@ -223,8 +277,8 @@ func TestRealControlPlanes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, live := range []bool{true, false} {
-			m := finder(t, Flags{}).Find(inventory(t, live, string(text)), now).Meshes[0]
+		for _, s := range []*Set{find(t, Flags{}, string(text)).Set, inFiles(t, string(text))} {
+			m := s.Meshes()[0]
 			if got := [2]bool{m.clusterWide, m.RunsIOR}; got != want || m.Invalid != nil {
 				t.Errorf("%s: cluster-wide and IOR are %v, want %v (%v)", file, got, want, m.Invalid)
 			}
@@ -234,27 +288,28 @@ func TestRealControlPlanes(t *testing.T) {
 
 func TestWhereThePolicyComesFrom(t *testing.T) {
 	const field = "gateways: {openshiftRoute: {copyLabels: {exclude: [field]}}}"
-	const variables = "runtime: {components: {pilot: {container: {env: {IOR_COPY_LABELS: '{exclude: [variable]}', IOR_GATEWAY_NAMESPACES: 'x, y'}}}}}"
+	const variables = "runtime: {components: {pilot: {container: {env: {IOR_COPY_LABELS: '{exclude: [variable]}', IOR_GATEWAY_NAMESPACES: 'p, q'}}}}}"
 	annotation := excluding("annotation") + "\ngatewayNamespaces: [z]"
 	for want, object := range map[string]string{
-		"field x,y":    smcp("a", 2020, annotation, field+", "+variables, ""),
-		"variable x,y": smcp("a", 2020, annotation, variables, ""),
+		"field p,q":    smcp("a", 2020, annotation, field+", "+variables, ""),
+		"variable p,q": smcp("a", 2020, annotation, variables, ""),
 		"annotation z": smcp("a", 2020, annotation, "", ""),
 		"field z":      smcp("a", 2020, annotation, "gateways: {openshiftRoute: {copyLabels: {include: [b]}}}", field),
 		"a":            smcp("a", 2020, "{}", "", ""),
 	} {
-		expect(t, finder(t, Flags{}).Find(inventory(t, true, object), now), summaries{"a": want})
+		expect(t, find(t, Flags{}, object+membersOf("a", "p", "q", "z")).Set, summaries{"a": want})
 	}
 
 	given, err := policy.Parse("exclude: [flag]")
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := finder(t, Flags{})
-	f.Policy = PolicyFile{Policy: given, From: "--policy"}
-	expect(t, f.Find(inventory(t, true, smcp("a", 2020, annotation, field, "")), now), summaries{"a": "flag z"})
-	f = finder(t, Flags{GatewayNamespaces: []string{"a", "east"}})
-	expect(t, f.Find(inventory(t, true, east+smcp("a", 2020, annotation, "", "")), now), summaries{"a": "annotation a", "shop": "e east"})
+	config := configOf(t, Flags{})
+	config.Policy = PolicyFile{Policy: given, From: "--policy"}
+	c := &cluster{Set: New(config), t: t}
+	expect(t, c.become(smcp("a", 2020, annotation, field, "")+membersOf("a", "z")).Set, summaries{"a": "flag z"})
+	c = find(t, Flags{GatewayNamespaces: []string{"a", "east"}}, east+smcp("a", 2020, annotation, "", ""))
+	expect(t, c.Set, summaries{"a": "annotation a", "shop": "e east"})
 }
 
 func TestAnInvalidPolicyLeavesTheLastValidOne(t *testing.T) {
@@ -270,16 +325,16 @@ func TestAnInvalidPolicyLeavesTheLastValidOne(t *testing.T) {
 		"# nothing":                                               "write {}",
 		"{}\n---\n{}":                                             "only one document",
 	} {
-		f, invalid := finder(t, Flags{}), inventory(t, true, east+smcp("a", 2020, settings, "", ""))
-		s := f.Find(invalid, now)
+		invalid := east + smcp("a", 2020, settings, "", "")
+		c := find(t, Flags{}, invalid)
+		s := c.Set
 		expect(t, s, summaries{"a": "paused", "shop": "e east"})
 		equal(t, []string{"InvalidPolicy a/basic"}, reasons(s))
 		if message := s.Warnings()[0].Message; !strings.Contains(message, cause) || !strings.Contains(message, Annotation) {
 			t.Errorf("%q is not in %q", cause, message)
 		}
-		f.Find(inventory(t, true, smcp("a", 2020, excluding("valid"), "", "")), now)
-		f.Find(invalid, now)
-		expect(t, f.Find(invalid, now), summaries{"a": "valid a"})
+		c.become(smcp("a", 2020, excluding("valid"), "", "")).become(invalid).become(invalid)
+		expect(t, s, summaries{"a": "valid a"})
 	}
 }
 
@@ -297,23 +352,25 @@ func TestStandingBy(t *testing.T) {
 		smcp("a", 2020, "", "", "") + lock("a", 30*time.Second):                            false,
 		"---\n{kind: ServiceMeshControlPlane, metadata: {namespace: a, name: unseen}}\n":   true,
 	} {
-		in := inventory(t, true, east+object+memberRoll("a", "member")+membersOf("a", "member"))
+		in := east + object + memberRoll("a", "member") + membersOf("a", "member")
 		for _, flags := range []Flags{{}, {AllNamespaces: true}, {MemberRolls: []string{"a/default"}}} {
-			s := finder(t, flags).Find(in, now)
+			s := find(t, flags, in)
 			equal(t, paused, s.Settings("member").Paused != "")
 			equal(t, paused, len(s.Warnings()) == 1)
 			equal(t, "", s.Settings("shop").Paused)
 		}
 	}
 
-	s := finder(t, Flags{}).Find(inventory(t, true, east+lock("east", 10*time.Second)), now)
-	equal(t, now.Add(20*time.Second), s.expires.UTC())
+	s := find(t, Flags{}, east+lock("east", 10*time.Second))
+	equal(t, now.Add(20*time.Second), s.next.UTC())
 	equal(t, false, s.Settings("outsider").Trusted.Has("east"))
+	s.put(s.available, nil, s.next)
+	equal(t, true, s.Settings("outsider").Trusted.Has("east"))
 
 	// With the right to read control planes and no more, a trusted namespace's counts for all, and a tenant's for its own.
-	in := inventory(t, true, smcp("a", 2020, "", "", on)+memberRoll("a", "app"))
-	expect(t, finder(t, Flags{AllNamespaces: true}).Find(in, now), summaries{"a": "paused", "app": "istio-system"})
-	expect(t, finder(t, Flags{AllNamespaces: true, GatewayNamespaces: []string{"a"}}).Find(in, now), summaries{"other": "paused"})
+	in := smcp("a", 2020, "", "", on) + memberRoll("a", "app")
+	expect(t, find(t, Flags{AllNamespaces: true}, in).Set, summaries{"a": "paused", "app": "istio-system"})
+	expect(t, find(t, Flags{AllNamespaces: true, GatewayNamespaces: []string{"a"}}, in).Set, summaries{"other": "paused"})
 }
 
 func TestPolicyConflictStandsWhileThePoliciesDiffer(t *testing.T) {
@@ -321,18 +378,17 @@ func TestPolicyConflictStandsWhileThePoliciesDiffer(t *testing.T) {
 		"": {"PolicyConflict east/basic", "PolicyConflict default"},
 		"copyLabels: {enabled: true, exclude: [e]}": nil,
 	} {
-		equal(t, want, reasons(finder(t, Flags{}).Find(inventory(t, true, east+istio("default", "east", 2025, settings)), now)))
+		equal(t, want, reasons(find(t, Flags{}, east+istio("default", "east", 2025, settings)).Set))
 	}
-	equal(t, nil, reasons(finder(t, Flags{}).Find(inventory(t, true, east+istio("default", "three", 2025, "", "mesh: a")), now)))
+	equal(t, nil, reasons(find(t, Flags{}, east+istio("default", "three", 2025, "", "mesh: a")).Set))
 }
 
 func TestAProcessThatSawAControlPlaneNeverServesAllNamespaces(t *testing.T) {
-	f := finder(t, Flags{})
-	expect(t, f.Find(&Inventory{live: true}, now), summaries{"shop": "istio-system"})
-	f.Find(inventory(t, true, east), now)
-	s := f.Find(&Inventory{live: true}, now)
-	expect(t, s, summaries{"shop": "outside"})
-	expect(t, s.GatewayAPI(), summaries{"shop": ""})
+	c := find(t, Flags{}, "")
+	expect(t, c.Set, summaries{"shop": "istio-system"})
+	c.become(east).become("")
+	expect(t, c.Set, summaries{"shop": "outside"})
+	expect(t, c.For(gateway.API), summaries{"shop": ""})
 }
 
 func TestWhatKeepsADroppedMembersRoutes(t *testing.T) {
@@ -346,7 +402,7 @@ func TestWhatKeepsADroppedMembersRoutes(t *testing.T) {
 		memberRoll("east", ""): true,
 		east:                   true,
 	} {
-		s := finder(t, Flags{}).Find(inventory(t, true, objects), now)
+		s := find(t, Flags{}, objects).Set
 		equal(t, want, s.Keeps("shop", types.NamespacedName{Namespace: "east", Name: "default"}))
 	}
 }
