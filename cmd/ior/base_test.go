@@ -28,7 +28,7 @@ func TestBaseStandsInForTheCluster(t *testing.T) {
 		"a new Gateway":               {twoRouters, twoRouters + public, []string{"NewHost shop/web"}},
 		"a removed Gateway":           {twoRouters + public, twoRouters, []string{"!HostRemoved shop/web"}},
 		"a rename that drops a label": {twoRouters + hidden, twoRouters + gatewayYAML("shop/new", "", shopHost), []string{"!RouterMove shop/new", "NewHost shop/new"}},
-		"a newcomer is the younger":   {public, gatewayYAML("a/web", "", shopHost) + public, []string{"!NotAdmitted a/web"}},
+		"a newcomer is the younger":   {public, gatewayYAML("a/web", "", shopHost) + public, []string{"!HostOwned a/web"}},
 		"so is a new Route manifest":  {public, public + byHand, nil},
 		"and an old one is the older": {byHand, public + byHand, []string{"!NotAdmitted shop/web"}},
 		"a removed Route manifest":    {twoRouters + byHand, twoRouters, []string{"!HostRemoved other/by-hand"}},
@@ -71,7 +71,7 @@ func TestTheRecipeInTheGuide(t *testing.T) {
 		"a harmless label": {gatewayYAML("shop/web", "labels: {router: private, team: a}", shopHost), "", 0, "0 to create, 1 to update"},
 		"a dropped label":  {gatewayYAML("shop/web", "", shopHost), "", 1, "leaves router private and enters router default"},
 		"an intended move": {gatewayYAML("shop/web", "", shopHost), "--allow RouterMove=shop/web", 0, "(allowed)"},
-		"a claimed host":   {hidden + gatewayYAML("a/web", private, shopHost), "", 1, "NotAdmitted: istio-system/a-web-"},
+		"a claimed host":   {hidden + gatewayYAML("a/web", private, shopHost), "", 1, "HostOwned: Gateway a/web"},
 		"a removed host":   {"", "", 1, "HostRemoved"},
 		"a broken file":    {"a: [", "", 2, "gateway.yaml"},
 	} {

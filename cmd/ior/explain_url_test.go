@@ -97,12 +97,12 @@ func TestAnotherServerAnswersWhereARouteLeads(t *testing.T) {
 	}
 	hidden, redirect := server(shopHost, "number: 81, protocol: HTTP}"), server(shopHost, "number: 80, protocol: HTTP}, tls: {httpsRedirect: true}")
 	for servers, want := range map[string]string{
-		hidden + ", " + server("*", "number: 80, protocol: HTTP}"):                          "",
-		hidden + ", " + server("*.example.org", "number: 80, protocol: HTTP}"):              "PortMismatch",
-		hidden + ", " + server("*", "number: 82, protocol: HTTP}"):                          "PortMismatch",
-		hidden + ", " + server("*", "number: 80, protocol: TCP}"):                           "PortMismatch",
+		hidden + ", " + server("*", "number: 80, protocol: HTTP}"):                                                "",
+		hidden + ", " + server("*.example.org", "number: 80, protocol: HTTP}"):                                    "PortMismatch",
+		hidden + ", " + server("*", "number: 82, protocol: HTTP}"):                                                "PortMismatch",
+		hidden + ", " + server("*", "number: 80, protocol: TCP}"):                                                 "PortMismatch",
 		redirect + ", " + server("*", "number: 443, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: site}"): "",
-		redirect + ", " + server("*", "number: 80, protocol: HTTP}"):                        "PortMismatch",
+		redirect + ", " + server("*", "number: 80, protocol: HTTP}"):                                              "PortMismatch",
 	} {
 		gateway := object("networking.istio.io/v1", "Gateway", "shop/web", "", "spec: {selector: {istio: ingressgateway}, servers: ["+servers+"]}")
 		if got := explained(t, gateway, "http://"+shopHost).Reason; got != want {

@@ -38,7 +38,7 @@ func TestFindingsAboutHosts(t *testing.T) {
 			[]string{"!HostTakeover shop/web", "NewHost other/all"}, "would serve shop.example.com from Route other/all"},
 		"a replacement is no takeover": {isPublic + public + ownBackend, nil, "1 to create, 0 to update, 1 to delete"},
 		"two new Routes for one host": {gatewayYAML("a/web", "", shopHost) + gatewayYAML("b/web", "", shopHost),
-			[]string{"!NotAdmitted b/web", "NewHost a/web"}, "the older Route istio-system/a-web-"},
+			[]string{"!HostOwned b/web", "NewHost a/web"}, "belongs to another team"},
 		"no router": {routerYAML("default", "routeSelector: {matchLabels: {a: b}}") + public, []string{"!NoRouter shop/web"}, "no router selects it"},
 		"no router by namespace": {routerYAML("default", "namespaceSelector: {matchLabels: {a: b}}") + namespaceYAML("istio-system", "") + public,
 			[]string{"!NoRouter shop/web"}, ""},
@@ -54,7 +54,8 @@ func TestFindingsAboutHosts(t *testing.T) {
 }
 
 func TestFailOnAndAllow(t *testing.T) {
-	input := twoRouters + stored(t, gatewayYAML("shop/web", "", shopHost)) + gatewayYAML("shop/web", private, shopHost) + gatewayYAML("other/web", "", shopHost)
+	const shared = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: ior-host-rules}, data: {rules.yaml: '[{hosts: [" + shopHost + "], owners: [shop, other]}]'}}\n"
+	input := twoRouters + stored(t, gatewayYAML("shop/web", "", shopHost)) + gatewayYAML("shop/web", private, shopHost) + gatewayYAML("other/web", "", shopHost) + shared
 	for args, c := range map[string]struct {
 		code int
 		text string
@@ -180,6 +181,6 @@ func TestTheFirstGatewayGetsANameThatTwoWant(t *testing.T) {
 		report := planOf(t, gatewayYAML("a-b/c", "", shopHost)+gatewayYAML("a/b-c", "", shopHost)+gatewayYAML("a/other", "", hosts...))
 		equal(t, between+1, report.Summary.Create)
 		equal(t, "Gateway a/b-c", report.Routes[0].Source.String())
-		equal(t, "NameTaken a-b/c", findingTypes(report)[0])
+		equal(t, "!HostOwned a-b/c", findingTypes(report)[0])
 	}
 }

@@ -82,7 +82,7 @@ func TestWhatWouldFillTheMemoryIsRefused(t *testing.T) {
 		return gatewayYAML(name, "labels: {"+strings.Join(numbered("k%d: v", labels), ", ")+"}", numbered("h%d.example.com", hosts)...)
 	}
 	large := func(name string, hosts int) string {
-		return gatewayYAML(name, "annotations: {large: "+strings.Repeat("x", 250_000)+"}", numbered("h%d.example.com", hosts)...)
+		return gatewayYAML(name, "annotations: {large: "+strings.Repeat("x", 250_000)+"}", numbered("h%d."+name[:1]+".example.com", hosts)...)
 	}
 	perGateway := fmt.Sprintf("limit of %d MiB", planner.MaxCopiedBytes>>20)
 	for _, input := range []string{wide("shop/web", 3000, 3000), large("shop/web", 2000)} {

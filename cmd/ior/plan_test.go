@@ -113,7 +113,7 @@ func TestTheResultingRoutesNeedNoChange(t *testing.T) {
 		"  annotations: {note: \"x\\n---\\nkind: Secret\", yes: 'no'}\n  labels:\n    version: '1.10'\n", 1)
 	routes := ior(input, "plan", "-f", "-", "-o", "yaml")
 	routes.expect(t, 0, `version: "1.10"`)
-	ior(input+routes.stdout, "plan", "-f", "-").expect(t, 0, "0 to create, 0 to update, 0 to delete, 2 unchanged\n")
+	ior(input+routes.stdout, "plan", "-f", "-").expect(t, 0, "0 to create, 0 to update, 0 to delete, 2 unchanged")
 }
 
 func TestDeletions(t *testing.T) {

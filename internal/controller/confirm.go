@@ -84,15 +84,15 @@ func (c *Controller) confirmGivenUp(ctx context.Context, routes []*route.Route) 
 	return nil
 }
 
-// maxInherited bounds the reads of confirmInherited, which are repeated at each pass over a large edit.
-const maxInherited = 100
+// maxConsulted bounds the reads of confirmConsulted, which are repeated at each pass over a large edit.
+const maxConsulted = 100
 
-// confirmInherited checks that the cache has the latest edits of the Routes that a new one starts from. Routes
+// confirmConsulted checks that the cache has the latest edits of the Routes that a new one starts from or is held by. Routes
 // have a watch of their own, so a guard may show there only after the later edit of a Gateway that calls for the new Route.
-func (c *Controller) confirmInherited(ctx context.Context, routes []*route.Route) error {
+func (c *Controller) confirmConsulted(ctx context.Context, routes []*route.Route) error {
 	confirmed := sets.New[key]()
 	for _, r := range routes {
-		if confirmed.Has(r.Key()) || confirmed.Len() == maxInherited {
+		if confirmed.Has(r.Key()) || confirmed.Len() == maxConsulted {
 			continue
 		}
 		current, err := kube.Get(ctx, c.config.Client, route.Resource, r.Key())

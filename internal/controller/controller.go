@@ -74,6 +74,9 @@ type Controller struct {
 	store      *store.Store
 	rules      *ruleWatch
 	graces     graces
+	asked      askedHosts
+	// claims may be shared with the controllers of other kinds.
+	claims *claims
 	// deletedGateways has the Gateways that left the cache within restoreGrace.
 	deletedGateways *utilcache.Expiring
 
@@ -91,7 +94,7 @@ type Controller struct {
 func newController(config Config) (*Controller, error) {
 	c := &Controller{
 		config: config, departures: &departures{byNamespace: map[string]*departure{}},
-		joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
+		claims: &claims{}, joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
 	}
 	c.mesh = &namespaceStates{scope: config.Scope.For(c.kind()), departures: c.departures}
 	var err error
@@ -111,6 +114,10 @@ func newController(config Config) (*Controller, error) {
 func (c *Controller) seen(name key, now *gateway.Source) {
 	if now == nil {
 		c.deletedGateways.Set(name, nil, restoreGrace)
+	}
+	if !c.kind().Dedicated {
+		// Another Gateway may be held for a host of this one's that has no Route.
+		c.engine.EnqueueBacklog(c.engine.Routes.Readers(c.asked.put(name, now)...)...)
 	}
 }
 

@@ -41,6 +41,8 @@ type fixture struct {
 	resign, stop func()
 
 	// These apply from the next start.
+	// One worker makes the order of calls certain.
+	workers   int
 	policy    string
 	members   []string
 	revision  *string
@@ -53,7 +55,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, objects ...string) *fixture {
-	f := &fixture{t: t, members: []string{""}, API: fakeapi.New(t, map[string]schema.GroupVersionResource{
+	f := &fixture{t: t, workers: 1, members: []string{""}, API: fakeapi.New(t, map[string]schema.GroupVersionResource{
 		"Gateway": gateway.IstioResource, "Route": route.Resource, "Service": kube.Services, "Pod": kube.Pods,
 		"Namespace": kube.Namespaces, "ConfigMap": kube.ConfigMaps, "ServiceMeshMemberRoll": scope.MemberRolls,
 		"IngressController": routers.Resource, "ServiceMeshControlPlane": scope.ControlPlanes.Resource, "Istio": scope.Istios.Resource,
@@ -89,9 +91,8 @@ func (f *fixture) launch() {
 	parsed, err := policy.Parse(f.policy)
 	must(f.t, err)
 	f.Observer = f.Observe()
-	// One worker makes the order of calls certain.
 	f.wiring, err = controller.NewWiring(controller.WiringConfig{
-		REST: f.REST(), Log: f.Log, Metrics: f.Metrics, Workers: 1, StoreNamespace: "ior-system", Routers: true,
+		REST: f.REST(), Log: f.Log, Metrics: f.Metrics, Workers: f.workers, StoreNamespace: "ior-system", Routers: true,
 	})
 	must(f.t, err)
 

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
-	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
@@ -22,6 +22,10 @@ const (
 	restoreGrace = 5 * time.Minute
 	// offerInterval is how often other Gateways are told that a Route is theirs to take.
 	offerInterval = 5 * time.Second
+	// passTime is how long a Route stays after its grace for another team's Gateway to take it over in place.
+	passTime = 5 * time.Second
+	// saveTime is how long after its grace a deletion waits for the Route's additions to be saved.
+	saveTime = 30 * time.Second
 )
 
 // graces holds, for each Gateway, what its Routes were waiting out at its last reconcile.
@@ -38,8 +42,8 @@ type waitID struct {
 
 type graceWait struct {
 	ends, offered time.Time
-	// hosts are those that the Gateway had when the wait began.
-	hosts sets.Set[string]
+	// over is when the Route was found to have had its grace.
+	over time.Time
 }
 
 func (g *graces) get(name key) map[waitID]graceWait {
@@ -68,18 +72,16 @@ func (g *graces) reset() {
 type grace struct {
 	c       *Controller
 	request engine.Request
-	source  *gateway.Source
 	now     time.Time
 
 	earlier, current map[waitID]graceWait
-	hosts            sets.Set[string]
 	// next is how soon to look again, and offers are the Routes to tell other Gateways of.
 	next   time.Duration
 	offers []*route.Route
 }
 
-func (c *Controller) newGrace(request engine.Request, source *gateway.Source) *grace {
-	return &grace{c: c, request: request, source: source, now: c.engine.Clock.Now(), earlier: c.graces.get(request.Owner)}
+func (c *Controller) newGrace(request engine.Request) *grace {
+	return &grace{c: c, request: request, now: c.engine.Clock.Now(), earlier: c.graces.get(request.Owner)}
 }
 
 // Holds implements planner.Grace.
@@ -115,17 +117,37 @@ func (g *grace) Holds(r *route.Route, cause route.Cause, contested bool) bool {
 		return g.again(offerInterval)
 	case left > 0 && !contested:
 		return g.again(left)
-	case deletes && !g.c.store.IsSaved(r):
+	case !deletes:
+		return false
+	}
+
+	if w.over.IsZero() {
+		w.over, g.offers = g.now, append(g.offers, r)
+		g.current[id] = w
+	}
+	switch since := g.now.Sub(w.over); {
+	case since < passTime && !contested && g.isWantedByAnotherTeam(r):
+		return g.again(passTime - since)
+	case since < saveTime && !g.c.store.IsSaved(r):
 		return g.again(time.Second) // its additions would be lost in a crash
 	}
 	return false
 }
 
+func (g *grace) isWantedByAnotherTeam(r *route.Route) bool {
+	others := func(rival key) bool { return rival.Namespace != g.request.Owner.Namespace }
+	return len(kube.Filter(g.c.engine.Routes.Rivals(r), others)) > 0
+}
+
+// IsOver implements planner.Grace.
+func (g *grace) IsOver(r *route.Route) bool {
+	owner, _ := g.c.ownerOf(r)
+	waits := g.c.graces.get(owner)
+	return !waits[waitID{r.UID, route.CauseSourceGone}].over.IsZero() || !waits[waitID{r.UID, route.CauseHostGone}].over.IsZero()
+}
+
 func (g *grace) begin(r *route.Route, cause route.Cause) graceWait {
 	w := graceWait{ends: g.now.Add(Grace)}
-	if cause == route.CauseHostGone {
-		w.hosts = g.hostsNow()
-	}
 	for _, was := range g.request.Edited {
 		if cause == route.CauseServiceGone && was.UID == r.UID && route.ServiceOf(was) != route.ServiceOf(r) {
 			w.ends = g.now // no Service has gone: someone has pointed the Route elsewhere
@@ -134,28 +156,12 @@ func (g *grace) begin(r *route.Route, cause route.Cause) graceWait {
 	return w
 }
 
-func (g *grace) hostsNow() sets.Set[string] {
-	if g.hosts == nil {
-		g.hosts = sets.New[string]()
-		for _, h := range g.source.Hosts {
-			g.hosts.Insert(h.Name)
-		}
-	}
-	return g.hosts
-}
-
 // again asks for another reconcile within delay, and returns true.
 func (g *grace) again(delay time.Duration) bool {
 	if g.next == 0 || delay < g.next {
 		g.next = delay
 	}
 	return true
-}
-
-// LeftFor implements planner.Grace.
-func (g *grace) LeftFor(r *route.Route, host string) bool {
-	w, waiting := g.earlier[waitID{uid: r.UID, cause: route.CauseHostGone}]
-	return !waiting || w.hosts.Has(host)
 }
 
 // finish keeps the waits for the next reconcile, and queues the Gateways that may take a Route over.

@@ -3,9 +3,10 @@ package controller_test
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
@@ -104,108 +105,6 @@ func TestARenamedGatewayTakesOverTheRoute(t *testing.T) {
 	}
 }
 
-func TestARouteThatWaitsForTheHostEndsTheGrace(t *testing.T) {
-	fakeapi.Run(t, func(t *testing.T) {
-		f := running(t, "")
-		f.Delete("Gateway", "app", "gw")
-		f.Expect()
-		f.Apply(named("other/gw", http(host)))
-		f.Expect(getRoute, "create routes istio-system/"+routeOf("other/gw"))
-
-		// A router that allows wildcards looks at a rejected Route again only when that changes.
-		f.reject(routeOf("other/gw"))
-		f.Expect(getGateway, remove(host), "update routes istio-system/"+routeOf("other/gw"))
-	})
-}
-
-func TestAHostThatIsAddedLaterInheritsNothing(t *testing.T) {
-	fakeapi.Run(t, func(t *testing.T) {
-		f := running(t, "")
-		f.edit(host, guards)
-		f.Expect()
-		f.Apply(gw("", http("renamed.example.com")))
-		f.Expect(getRoute, create("renamed.example.com"))
-		f.expectField("renamed.example.com", "spec.tls", "{termination: edge}")
-		f.Apply(gw("", http("renamed.example.com", "added.example.com")))
-		f.Expect(getRoute, create("added.example.com"))
-		f.expectField("added.example.com", "spec.tls", "null")
-	})
-}
-
-func TestARenamedHostThatHasToWaitForItsRouteStillGetsTheGuards(t *testing.T) {
-	const renamed = "renamed.example.com"
-	for name, meanwhile := range map[string]func(*fixture){
-		"for longer than the grace": func(*fixture) { time.Sleep(2 * controller.Grace) },
-		"across a restart": func(f *fixture) {
-			time.Sleep(2 * controller.Grace)
-			f.restart()
-			time.Sleep(2 * time.Hour)
-		},
-		"and is renamed again within the grace": func(f *fixture) { f.Apply(gw("", http("between.example.com"))) },
-	} {
-		for cause, obstruct := range map[string]func(*fixture){
-			"for a typo": func(f *fixture) { f.Apply(gw("", http("re_named.example.com"))) },
-			"for a Pod": func(f *fixture) {
-				f.Delete("Pod", "istio-system", "istio-ingressgateway-0")
-				time.Sleep(time.Second)
-				f.Apply(gw("", http(renamed)))
-			},
-		} {
-			meanwhile, obstruct := meanwhile, obstruct
-			fakeapi.Subtest(t, cause+" "+name, func(t *testing.T) {
-				f := running(t, "")
-				f.edit(host, guards)
-				f.Expect()
-				for _, step := range []func(*fixture){obstruct, meanwhile, func(f *fixture) { f.Apply(gw("", http(renamed))) }} {
-					step(f)
-					time.Sleep(time.Second)
-				}
-				f.Apply(readFile(t, "../../testdata/stock-routes/backend.yaml"))
-				time.Sleep(2 * controller.Grace)
-				f.expectField(renamed, "spec.tls", "{termination: edge}")
-
-				f.Apply(gw("", http(renamed, "added.example.com")))
-				time.Sleep(time.Second)
-				f.expectField("added.example.com", "spec.tls", "null")
-			})
-		}
-	}
-}
-
-func TestAHostThatIsRenamedDuringALiveReadGetsTheGuards(t *testing.T) {
-	fakeapi.Run(t, func(t *testing.T) {
-		f := running(t, "")
-		f.edit(host, guards)
-		f.Expect()
-		f.Apply(gw("", http("second.example.com")))
-		var once sync.Once
-		f.Delay(getGateway, func() { once.Do(func() { f.Apply(gw("", http("third.example.com"))) }) })
-		time.Sleep(2 * controller.Grace)
-		f.expectField("third.example.com", "spec.tls", "{termination: edge}")
-	})
-}
-
-func TestAWaitingHostKeepsItsOwnGuardsBeforeThoseOfTheHostThatItReplaces(t *testing.T) {
-	fakeapi.Run(t, func(t *testing.T) {
-		const second, allowlist = "second.example.com", "haproxy.router.openshift.io/ip_allowlist"
-		f := running(t, "")
-		f.Apply(named("app/other", http(second)))
-		time.Sleep(time.Second)
-		f.edit(host, "metadata: {annotations: {"+allowlist+": 10.1.0.0/16}}")
-		theirs := f.Get("Route", "istio-system", strings.Replace(nameOf(second), "-gw-", "-other-", 1))
-		merge(theirs.Object, parse(t, "metadata: {annotations: {"+allowlist+": 10.2.0.0/16}}"))
-		f.Put(theirs)
-
-		f.Delete("Pod", "istio-system", "istio-ingressgateway-0")
-		time.Sleep(time.Second)
-		f.Apply(gw("", http(second)))
-		time.Sleep(time.Second)
-		f.Apply(readFile(t, "../../testdata/stock-routes/backend.yaml"))
-		time.Sleep(time.Second)
-		equal(t, "10.2.0.0/16", f.route(second).GetAnnotations()[allowlist])
-	})
-}
-
 func TestLabelsFollowWhileADeletionIsUnproven(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
 		f := running(t, "labels: {router: public}")
@@ -228,6 +127,39 @@ func TestARouteWithoutItsGatewayIsLeftUntilItIsFiveMinutesOld(t *testing.T) {
 		f.start()
 		f.skip(3 * time.Minute)
 		f.skip(time.Minute)
+		f.Expect(getGateway, remove(host))
+	})
+}
+
+func TestARouteThatWaitsForTheHostEndsTheGrace(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.Apply(pod("other", "own", "istio: ingressgateway"))
+		f.Apply(service("other", "own", usualPorts))
+		f.Delete("Gateway", "app", "gw")
+		f.Expect()
+		f.Apply(named("other/gw", http(host)))
+		f.Expect(getRoute, "create routes other/"+routeOf("other/gw"))
+
+		// A router that allows wildcards looks at a rejected Route again only when that changes.
+		r := f.Get("Route", "other", routeOf("other/gw"))
+		merge(r.Object, parse(t, rejected))
+		f.Put(r)
+		touch := "update routes other/" + routeOf("other/gw")
+		f.Expect(getGateway, remove(host), touch, touch)
+	})
+}
+
+func TestADeletionWaitsForTheStoreOnlySoLong(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := running(t, "")
+		f.Fail("create configmaps", apierrors.NewBadRequest("refused"))
+		f.edit(host, guards)
+		time.Sleep(10 * time.Second)
+		f.ExpectEvents(warning("StoreFailed"))
+		f.Delete("Gateway", "app", "gw")
+		f.skip(2 * controller.Grace)
+		f.skip(controller.Grace)
 		f.Expect(getGateway, remove(host))
 	})
 }

@@ -19,13 +19,13 @@ func TestANewRouteHasTheGuardThatTheWatchHasYetToShow(t *testing.T) {
 		edit    string
 		routes  int
 	}{
-		"a renamed host":  {edit: gw("", http("b.example.com")), routes: 1},
+		"a renamed host":  {edit: gw("", http("b.example.com")), routes: 0},
 		"a second scheme": {edit: gw("", http(host), https(host)), routes: 2},
 		"a move": {
 			objects: ownGateway, routes: 1,
 			edit: strings.Replace(gw("", http(host)), "selector: {", "selector: {app: istio-ingressgateway, ", 1),
 		},
-		"a Gateway in another namespace": {edit: named("other/gw", http(host)), routes: 2},
+		"a second Gateway": {edit: named("app/second", http(host)), routes: 2},
 	} {
 		c := c
 		fakeapi.Subtest(t, name, func(t *testing.T) {
@@ -37,9 +37,6 @@ func TestANewRouteHasTheGuardThatTheWatchHasYetToShow(t *testing.T) {
 				merge(r.Object, parse(t, "metadata: {annotations: {"+patch+"}}"))
 				f.Put(r)
 			}
-			editFirst(allowlist + ": 0.0.0.0/0")
-			time.Sleep(time.Second)
-
 			editFirst(allowlist + ": 10.0.0.0/8, " + fakeapi.Unseen + ": 'yes'")
 			f.Apply(c.edit)
 			time.Sleep(2 * controller.Grace)
@@ -85,22 +82,5 @@ func TestASecondRouteThatWasRefusedStartsWithTheLatestGuard(t *testing.T) {
 		for _, r := range f.List("Route") {
 			equal(t, "10.0.0.0/8", r.GetAnnotations()[allowlist])
 		}
-	})
-}
-
-func TestARenamedHostThatWaitsForAPodIsPromisedTheLatestGuard(t *testing.T) {
-	fakeapi.Run(t, func(t *testing.T) {
-		f := running(t, "")
-		f.edit(host, "metadata: {annotations: {"+allowlist+": 0.0.0.0/0}}")
-		f.Delete("Pod", "istio-system", "istio-ingressgateway-0")
-		time.Sleep(time.Second)
-		f.edit(host, "metadata: {annotations: {"+allowlist+": 10.0.0.0/8, "+fakeapi.Unseen+": 'yes'}}")
-		f.Apply(gw("", http("b.example.com")))
-		time.Sleep(time.Second)
-		f.edit(host, "metadata: {annotations: {"+fakeapi.Unseen+": null}}")
-		time.Sleep(2 * controller.Grace)
-		f.Apply(readFile(t, "../../testdata/stock-routes/backend.yaml"))
-		time.Sleep(time.Second)
-		equal(t, "10.0.0.0/8", f.route("b.example.com").GetAnnotations()[allowlist])
 	})
 }

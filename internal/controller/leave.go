@@ -54,7 +54,7 @@ func (c *Controller) isBusyWith(namespace string, d *departure) bool {
 	if !c.leading.Load() || c.mesh.scope.Finds() && len(c.engine.Routes.OwnedFrom(sets.New(namespace))) == 0 {
 		return false
 	}
-	return !d.proven.Load() || len(keep(c.departures.gateways(), func(name key) bool { return name.Namespace == namespace })) > 0
+	return !d.proven.Load() || len(kube.Filter(c.departures.gateways(), func(name key) bool { return name.Namespace == namespace })) > 0
 }
 
 // confirmDepartures looks for the proof of each departure, until there is one or the namespace is back.
@@ -102,7 +102,7 @@ func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]
 	if err != nil {
 		return err
 	}
-	omitted := keep(sets.KeySet(namespaces).UnsortedList(), names.Omits)
+	omitted := kube.Filter(sets.KeySet(namespaces).UnsortedList(), names.Omits)
 	var current *scope.Set
 	if len(omitted) > 0 && c.mesh.scope.Finds() {
 		// The roll's event may have overtaken the one that puts a namespace in its next mesh.
@@ -143,13 +143,13 @@ func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, 
 	settings := c.meshOf(name.Namespace)
 	if c.mesh.State(name.Namespace) == scope.Member {
 		// It has moved to another mesh, which takes over the Routes that it can use.
-		remaining = keep(remaining, func(r *route.Route) bool {
+		remaining = kube.Filter(remaining, func(r *route.Route) bool {
 			return r.Namespace != name.Namespace && !settings.Trusted.Has(r.Namespace)
 		})
 	}
 	settings.Trusted = d.trusted
 	plan := planner.Plan(planner.Input{Gateway: name, Kind: c.kind(), Mesh: settings, Routes: remaining}).Plan
-	if plan.Changes = keep(plan.Changes, isDeletion); len(plan.Changes) == 0 {
+	if plan.Changes = kube.Filter(plan.Changes, isDeletion); len(plan.Changes) == 0 {
 		c.departures.finish(d, name)
 		if c.mesh.State(name.Namespace) != scope.Member {
 			c.withdrawCondition(ctx, name)

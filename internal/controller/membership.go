@@ -70,7 +70,7 @@ func (n *namespaceStates) list() (all, joining []string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	all = sets.List(sets.KeySet(n.watched))
-	return all, keep(all, func(namespace string) bool { return !n.watched[namespace] })
+	return all, kube.Filter(all, func(namespace string) bool { return !n.watched[namespace] })
 }
 
 // meshOf returns the settings for the Gateways in a namespace.
@@ -95,7 +95,7 @@ func (c *Controller) scopeChanged(changes map[string]scope.Change) {
 	}
 	_, all := changes[metav1.NamespaceAll]
 	inUse := sets.New[string]()
-	c.engine.EnqueueBacklog(keep(append(c.config.Kind.Gateways(), c.engine.Routes.Owners()...), func(name key) bool {
+	c.engine.EnqueueBacklog(kube.Filter(append(c.config.Kind.Gateways(), c.engine.Routes.Owners()...), func(name key) bool {
 		_, changed := changes[name.Namespace]
 		if changed {
 			inUse.Insert(name.Namespace)
@@ -165,7 +165,7 @@ func (c *Controller) admitSynced(ctx context.Context, together bool) (waiting []
 	if together && !c.HasSynced() {
 		return joining
 	}
-	synced := sets.New(keep(joining, c.engine.Caches.HasSyncedIn)...)
+	synced := sets.New(kube.Filter(joining, c.engine.Caches.HasSyncedIn)...)
 	if synced.Len() > 0 && c.engine.Caches.CatchUp(ctx) {
 		c.mesh.watch(watched, synced)
 		// Any of them may hold the backend of any Gateway.

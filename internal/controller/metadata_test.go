@@ -250,12 +250,13 @@ func TestADeletedRouteReturnsWithWhatKeptItPrivate(t *testing.T) {
 		f := running(t, "labels: {team: a}")
 		f.edit(host, `metadata: {labels: {router: private, app.kubernetes.io/instance: book},
 		annotations: {haproxy.router.openshift.io/ip_allowlist: 10.0.0.0/8, note: n1}}`)
-		f.Expect()
+		f.Expect(update(host)) // for older routers
 		f.Delete("Route", "istio-system", nameOf(host))
 		f.Expect(create(host))
 		f.expectLabels(host, "router=private,team=a")
 		f.expectField(host, "metadata.annotations", `{haproxy.router.openshift.io/ip_allowlist: 10.0.0.0/8,
-		maistra.io/original-host: a.example.com, maistra.io/copied-labels: team, maistra.io/copied-annotations: ''}`)
+		maistra.io/original-host: a.example.com, maistra.io/copied-labels: team,
+		haproxy.router.openshift.io/ip_whitelist: 10.0.0.0/8, maistra.io/copied-annotations: haproxy.router.openshift.io/ip_whitelist}`)
 	})
 }
 

@@ -120,10 +120,10 @@ func TestTwoGatewaysThatWantOneName(t *testing.T) {
 		f.start()
 		f.Expect("create " + contested)
 		f.Apply(named("a-b/c", http(host)))
-		f.ExpectEvents("Warning NameTaken Gateway a-b/c")
+		f.ExpectEvents("Warning HostOwned Gateway a-b/c")
 		f.Delete("Gateway", "a", "b-c")
 		f.skip(controller.Grace)
-		f.Expect("get gateways a/b-c", "delete "+contested, "create "+contested)
+		f.Expect("get gateways a-b/c", "get gateways a/b-c", "get "+contested, "update "+contested)
 	})
 }
 

@@ -123,7 +123,8 @@ func isOf(r *route.Route, source *gateway.Source) bool {
 
 func describeRoute(r *route.Route, name string, verdict routers.Verdict) gateway.HostReadiness {
 	spec := route.SpecOf(r)
-	h := gateway.HostReadiness{Host: name, Routers: verdict.Admitted, Allowlist: route.HasAllowlist(r.Annotations)}
+	allowlist, _ := route.AllowlistOf(r.Annotations)
+	h := gateway.HostReadiness{Host: name, Routers: verdict.Admitted, Allowlist: len(allowlist) > 0}
 	if spec.Host != "" {
 		h.Host = route.ServedHost(spec)
 	}
@@ -152,13 +153,18 @@ func forTheTeam(standing, planned []route.Warning) (warnings []route.Warning) {
 			warning.Message = "the API server did not take a write to a Route"
 			warning.Remedy = "the Gateway's Events and the controller's log have the cause"
 		}
-		warning.Host = dnsName(warning.Host)
+		warning.Host, warning.Rule = dnsName(warning.Host), ""
 		if !seen.Has(warning) {
 			seen.Insert(warning)
 			warnings = append(warnings, warning)
 		}
 	}
 	text := func(w route.Warning) string { return w.Reason + " " + w.Host + " " + w.String() }
-	sort.Slice(warnings, func(i, j int) bool { return text(warnings[i]) < text(warnings[j]) })
+	sort.Slice(warnings, func(i, j int) bool {
+		if a, b := warnings[i], warnings[j]; a.NoRoute != b.NoRoute {
+			return a.NoRoute // a reader takes a host's first warning for the cause
+		}
+		return text(warnings[i]) < text(warnings[j])
+	})
 	return warnings
 }

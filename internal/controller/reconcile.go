@@ -7,6 +7,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/internal/scope"
@@ -23,6 +24,10 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 	name, generation := request.Owner, c.mesh.Generation()
 	state := c.mesh.State(name.Namespace)
 	c.departures.add(name, request.Created) // these were in flight, if the namespace has been dropped
+	rules, known := c.hostRules()
+	if !known {
+		return engine.Result{}, nil // the deleted Routes are remembered until they are
+	}
 	if c.meshOf(name.Namespace).Paused != "" {
 		return c.forget(name), nil
 	}
@@ -30,7 +35,7 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 		return engine.Result{Plan: plan}, err
 	}
 
-	in := planner.Gather(caches{c.Controller}, c.kind(), name, request.Routes, request.Deleted)
+	in := planner.Gather(caches{c: c.Controller, reader: name, rules: rules}, c.kind(), name, request.Routes, request.Deleted)
 	switch {
 	case c.mesh.Generation() != generation:
 		return engine.Result{}, kube.ErrStale // the input may lack a part of a namespace that came or went
@@ -42,21 +47,33 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 		return c.forget(name), nil
 	}
 
-	grace := c.newGrace(request, in.Source)
+	grace := c.newGrace(request)
 	in.Grace, in.Vacated = grace, request.Vacated
 	plan, ours, err := c.confirm(ctx, in, planner.Plan(in))
 	grace.finish()
 	if !ours {
 		return engine.Result{Forget: true}, nil
 	}
-	if err := c.confirmInherited(ctx, plan.Inherited); err != nil {
+	if err := c.confirmConsulted(ctx, plan.Consulted); err != nil {
 		return updatesOnly(request, plan.Plan), err
+	}
+	if !c.claim(name, plan.Claims) {
+		return updatesOnly(request, plan.Plan), kube.ErrStale
 	}
 	c.store.Update(name, plan.Memories, plan.Lost)
 
-	result := engine.Result{Plan: &plan.Plan, RequeueAfter: grace.next, WaitFor: plan.Holders, Returning: plan.Returning, Routers: in.Routers}
+	result := engine.Result{Plan: &plan.Plan, RequeueAfter: grace.next, Returning: plan.Returning, Routers: in.Routers}
 	if in.Source == nil {
 		return result, err
+	}
+	if in.Source.OptedOut == "" {
+		plan.Warnings = append(plan.Warnings, planner.SideDoors(in, plan.Serving())...)
+	}
+	if cause := c.store.Failure(name); cause != "" {
+		plan.Warnings = append(plan.Warnings, route.Warning{
+			Reason: route.ReasonStoreFailed, Remedy: "ask an administrator to remove the cause, or to declare the guards in a host rule",
+			Message: "what others have added to its Routes cannot be saved, and could be lost with a Route: " + cause,
+		})
 	}
 	result.Object, result.Status = in.Source.Reference(), c.followCondition(in.Source, &plan.Plan, in.Routers)
 	if statusErr := routers.FollowStatus(ctx, c.config.Routers, &plan.Plan); err == nil {
@@ -67,7 +84,7 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 
 // updatesOnly is the result for a plan whose new Routes have to wait. Labels still follow on the others.
 func updatesOnly(request engine.Request, plan route.Plan) engine.Result {
-	plan.Changes = keep(plan.Changes, func(change route.Change) bool { return change.Before != nil && !isDeletion(change) })
+	plan.Changes = kube.Filter(plan.Changes, func(change route.Change) bool { return change.Before != nil && !isDeletion(change) })
 	result := engine.Result{Plan: &plan}
 	for _, r := range request.Deleted {
 		result.Returning = append(result.Returning, r.Key())
@@ -78,22 +95,36 @@ func updatesOnly(request engine.Request, plan route.Plan) engine.Result {
 // forget is the result for a Gateway that is not the controller's.
 func (c *Controller) forget(name key) engine.Result {
 	c.graces.set(name, nil)
+	c.claim(name, nil)
 	return engine.Result{Forget: true}
 }
 
 func (c *Controller) kind() gateway.Kind { return gateway.KindOf(c.config.Kind.Generator()) }
 
-// caches is the planner.Cluster of a Controller.
-type caches struct{ c *Controller }
+// caches is the planner.Cluster of one reconcile. A change to a Route that it has looked up has reader planned again.
+type caches struct {
+	c      *Controller
+	reader key
+	rules  *policy.HostRules
+}
 
-func (x caches) MeshOf(namespace string) planner.Mesh { return x.c.meshOf(namespace) }
-func (x caches) Routers() *routers.Set                { return routers.Cached(x.c.config.Routers) }
-func (x caches) Route(name key) *route.Route          { return x.c.engine.Routes.Get(name) }
-func (x caches) RoutesFor(host string) []*route.Route { return x.c.engine.Routes.ForHost(host) }
-func (x caches) Memories(host string) []route.Memory  { return x.c.store.Memories(host) }
+func (x caches) MeshOf(namespace string) planner.Mesh         { return x.c.meshOf(namespace) }
+func (x caches) Routers() *routers.Set                        { return routers.Cached(x.c.config.Routers) }
+func (x caches) Rules() *policy.HostRules                     { return x.rules }
+func (x caches) Route(name key) *route.Route                  { return x.c.engine.Routes.GetFor(name, x.reader) }
+func (x caches) Gateways(topic route.Topic) []*gateway.Source { return x.c.asked.find(topic) }
+func (x caches) Memories(host string) []route.Memory          { return x.c.store.Memories(host) }
 
-func (x caches) Current(kind gateway.Kind, name key) []route.Memory {
-	return x.c.store.Current(kind.Generator, name)
+func (x caches) Routes(topic route.Topic) (existing, deleted []*route.Route) {
+	return x.c.engine.Routes.Find(topic, x.reader)
+}
+
+func (x caches) MemoriesOf(kind gateway.Kind, name key) []route.Memory {
+	return x.c.store.OfGateway(kind.Generator, name)
+}
+
+func (x caches) Damaged(routeNamespace, gatewayNamespace, host string) bool {
+	return x.c.store.Damaged(routeNamespace, gatewayNamespace, host)
 }
 
 func (x caches) Sight(namespace string) planner.Sight {
@@ -123,13 +154,3 @@ func (x caches) Describe(name key, routes []*route.Route) (*gateway.Source, gate
 }
 
 func isDeletion(change route.Change) bool { return change.Action == route.Delete }
-
-func keep[T any](items []T, wanted func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if wanted(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}

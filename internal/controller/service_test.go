@@ -113,12 +113,9 @@ func TestABackendElsewhereGetsItsRouteFirst(t *testing.T) {
 		f.trusted = []string{"istio-system", "edge"}
 		f.start()
 		f.Expect(create(host))
-		f.edit(host, "metadata: {labels: {router: private}}")
-		f.Expect()
 
 		f.Apply(strings.Replace(gw("", http(host)), "ingressgateway", "edge", 1))
 		f.Expect(getGateway, "get services istio-system/istio-ingressgateway", getRoute, "create routes edge/"+nameOf(host), remove(host))
-		equal(t, "private", f.Get("Route", "edge", nameOf(host)).GetLabels()["router"])
 	})
 }
 

@@ -3,6 +3,7 @@ package controller
 import (
 	"encoding/json"
 
+	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -34,13 +35,7 @@ func slimRoute(full *route.Route) *route.Route {
 		return full
 	}
 	if route.Generator(full) == "" && metav1.GetControllerOfNoCopy(full) == nil {
-		// It can only be in the way, or waiting for a host, so its key is not kept.
-		r := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion}}
-		if route.IsHostClaimed(full) {
-			r.Spec, _ = json.Marshal(map[string]string{"host": route.SpecOf(full).Host}) // strings always encode
-			r.Status = full.Status
-		}
-		return r
+		return slimOthers(full)
 	}
 	r := *full
 	r.TypeMeta, r.Namespace = routeType, kube.Intern(r.Namespace)
@@ -54,4 +49,19 @@ func slimRoute(full *route.Route) *route.Route {
 		}
 	}
 	return &r
+}
+
+// slimOthers keeps of someone else's Route what says whom it lets in and where it leads, and so not its private key.
+func slimOthers(full *route.Route) *route.Route {
+	r := &route.Route{Status: full.Status, ObjectMeta: metav1.ObjectMeta{
+		Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion, CreationTimestamp: full.CreationTimestamp,
+		Labels: full.Labels, Annotations: route.Foreign(full.Annotations, nil, route.IsAllowlist),
+	}}
+	spec := route.SpecOf(full)
+	if spec.TLS != nil {
+		spec.TLS = &routev1.TLSConfig{Termination: spec.TLS.Termination, InsecureEdgeTerminationPolicy: spec.TLS.InsecureEdgeTerminationPolicy}
+	}
+	r.Spec, _ = json.Marshal(spec) // it holds strings and numbers
+	route.Digest(r)
+	return r
 }

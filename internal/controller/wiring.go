@@ -129,6 +129,9 @@ func (w *Wiring) New(config Config) (*Controller, error) {
 		return nil, err
 	}
 	c.rules = w.rules
+	if len(w.controllers) > 0 {
+		c.claims = w.controllers[0].claims
+	}
 	w.controllers = append(w.controllers, c)
 	return c, nil
 }
@@ -172,7 +175,7 @@ func (w *Wiring) WaitForRouters(ctx context.Context) bool {
 // Route can be held back for the routers that would select it. metav1.NamespaceAll stands for all.
 func (c *Controller) routersChanged(namespace string) {
 	c.engine.EnqueueRoutesIn(namespace)
-	c.engine.EnqueueBacklog(keep(c.config.Kind.Gateways(), func(gateway key) bool {
+	c.engine.EnqueueBacklog(kube.Filter(c.config.Kind.Gateways(), func(gateway key) bool {
 		return namespace == metav1.NamespaceAll || namespace == gateway.Namespace ||
 			c.meshOf(gateway.Namespace).Trusted.Has(namespace)
 	})...)

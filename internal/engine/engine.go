@@ -92,8 +92,6 @@ type Result struct {
 	Forget bool
 	// RequeueAfter asks for another reconcile, at the latest after this time.
 	RequeueAfter time.Duration
-	// WaitFor asks for one when any of these Routes of other people's changes.
-	WaitFor []*route.Route
 	// Returning names the deleted Routes that must not be forgotten yet.
 	Returning []Key
 	// Routers, if set, lets a move between routers raise an Event.
@@ -251,14 +249,12 @@ func (t *term) reconcile(ctx context.Context, request Request, backlog bool) err
 	}
 	switch {
 	case result.Forget:
-		t.Routes.settle(request, Result{})
+		t.Enqueue(t.Routes.settle(request, Result{})...)
 		t.metrics.count(h.counts, counts{})
 		t.statuses.forget(owner)
 		*h = history{}
 	case result.Plan != nil:
-		if changed := t.Routes.settle(request, result); changed {
-			t.queue.add(owner, false)
-		}
+		t.Enqueue(t.Routes.settle(request, result)...)
 		wrote, applyErr := t.apply(ctx, owner, h, result)
 		standing = t.report(owner, h, result)
 		if wrote {

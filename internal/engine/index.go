@@ -5,13 +5,11 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// index finds Routes by name, by owner and by host.
+// index finds Routes by topic and by owner.
 type index struct {
+	route.Index
 	ownerOf func(*route.Route) (Key, bool)
-	byName  map[Key]*route.Route
 	byOwner kube.MultiMap[Key, Key]
-	// byHost has only the Routes that are generated or rejected. Nearly every host has just one.
-	byHost map[string][]*route.Route
 }
 
 func (x *index) owner(r *route.Route) (Key, bool) {
@@ -23,48 +21,18 @@ func (x *index) owner(r *route.Route) (Key, bool) {
 
 // put stores now under name, or removes the Route if now is nil.
 func (x *index) put(name Key, now *route.Route) {
-	if owner, ok := x.owner(x.byName[name]); ok {
+	if owner, ok := x.owner(x.Get(name)); ok {
 		x.byOwner.Delete(owner, name)
 	}
 	if owner, ok := x.owner(now); ok {
 		x.byOwner.Insert(owner, name)
 	}
-	x.rehost(x.byName[name], now)
-	x.byName[name] = now
-	if now == nil {
-		delete(x.byName, name)
-	}
-}
-
-// rehost replaces old by now in byHost. It modifies no list, as a worker may be reading one.
-func (x *index) rehost(old, now *route.Route) {
-	if host := indexedHost(old); host != "" {
-		var rest []*route.Route
-		for _, r := range x.byHost[host] {
-			if r != old {
-				rest = append(rest, r)
-			}
-		}
-		x.byHost[host] = rest
-		if rest == nil {
-			delete(x.byHost, host)
-		}
-	}
-	if host := indexedHost(now); host != "" {
-		x.byHost[host] = append([]*route.Route{now}, x.byHost[host]...)
-	}
-}
-
-func indexedHost(r *route.Route) string {
-	if r == nil || route.Generator(r) == "" && !route.IsHostClaimed(r) {
-		return ""
-	}
-	return route.HostOf(r)
+	x.Put(name, now)
 }
 
 // rivalsOf returns the owners of the other Routes for r's host.
 func (x *index) rivalsOf(r *route.Route) (owners []Key) {
-	for _, other := range x.byHost[route.HostOf(r)] {
+	for _, other := range x.Find(route.ForHost(route.HostOf(r))) {
 		if owner, owned := x.owner(other); owned && other.Key() != r.Key() {
 			owners = append(owners, owner)
 		}
@@ -75,7 +43,35 @@ func (x *index) rivalsOf(r *route.Route) (owners []Key) {
 func (x *index) routesOf(owner Key) []*route.Route {
 	var routes []*route.Route
 	for name := range x.byOwner.Get(owner) {
-		routes = append(routes, x.byName[name])
+		routes = append(routes, x.Get(name))
 	}
 	return routes
+}
+
+// readers remembers which topics each owner's last plan looked up.
+type readers struct {
+	byTopic kube.MultiMap[route.Topic, Key]
+	byOwner map[Key][]route.Topic
+}
+
+func (r *readers) add(owner Key, topic route.Topic) {
+	if !r.byTopic.Get(topic).Has(owner) {
+		r.byTopic.Insert(topic, owner)
+		r.byOwner[owner] = append(r.byOwner[owner], topic)
+	}
+}
+
+func (r *readers) forget(owner Key) {
+	for _, topic := range r.byOwner[owner] {
+		r.byTopic.Delete(topic, owner)
+	}
+	delete(r.byOwner, owner)
+}
+
+// take returns the readers of topics, and forgets that they read them, since each is about to be planned again.
+func (r *readers) take(topics []route.Topic) (owners []Key) {
+	for _, topic := range topics {
+		owners = append(owners, r.byTopic.Take(topic).UnsortedList()...)
+	}
+	return owners
 }

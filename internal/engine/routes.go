@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
-	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -22,17 +21,17 @@ type Routes struct {
 	expectations expectations
 	edits        edits
 	vacancies    vacancies
-	// deleted holds, by owner, the deleted Routes that a reconcile has yet to see or to make again. It is nil between terms.
-	deleted map[Key]map[Key]*route.Route
-	// waiters holds, for a Route, the other owners that need its name.
-	waiters kube.MultiMap[Key, Key]
+	deleted      deletedRoutes
+	readers      readers
 }
 
 func newRoutes(ownerOf func(*route.Route) (Key, bool), clock clock.PassiveClock) *Routes {
 	return &Routes{
-		clock: clock, index: index{ownerOf: ownerOf, byName: map[Key]*route.Route{}, byHost: map[string][]*route.Route{}},
+		clock: clock, index: index{ownerOf: ownerOf},
 		expectations: expectations{byName: map[Key]expectation{}},
 		vacancies:    vacancies{recent: map[claim]vacancy{}, due: map[Key]string{}},
+		deleted:      deletedRoutes{byName: map[Key]deletedRoute{}},
+		readers:      readers{byOwner: map[Key][]route.Topic{}},
 	}
 }
 
@@ -40,21 +39,49 @@ func newRoutes(ownerOf func(*route.Route) (Key, bool), clock clock.PassiveClock)
 func (c *Routes) Get(name Key) *route.Route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.index.byName[name]
+	return c.index.Get(name)
 }
 
-// ForHost returns the generated or rejected Routes for which route.HostOf gives host. Do not modify the list.
-func (c *Routes) ForHost(host string) []*route.Route {
+// GetFor is Get for a plan. If there is such a Route, a change to it has reader planned again.
+func (c *Routes) GetFor(name, reader Key) *route.Route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.index.byHost[host]
+	r := c.index.Get(name)
+	if r != nil {
+		c.readers.add(reader, route.Named(name))
+	}
+	return r
 }
 
-// Rivals returns the owners that have another Route for r's host, or that wait for r.
+// Find returns the Routes that have a topic, and those of a host that have just been deleted. A change to any Route
+// with that topic has reader planned again. Do not modify the lists.
+func (c *Routes) Find(topic route.Topic, reader Key) (existing, deleted []*route.Route) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	existing = c.index.Find(topic)
+	// The owner of a host's only Route hears of a second one as its rival, which spares most hosts an entry.
+	alone := len(existing) == 1 && topic == route.ForHost(route.HostOf(existing[0])) && c.index.byOwner.Get(reader).Has(existing[0].Key())
+	if !alone {
+		c.readers.add(reader, topic)
+	}
+	return existing, c.deleted.named(c.deleted.byTopic.Get(topic))
+}
+
+// Readers returns the owners whose last plan looked up any of topics.
+func (c *Routes) Readers(topics ...route.Topic) (owners []Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, topic := range topics {
+		owners = append(owners, c.readers.byTopic.Get(topic).UnsortedList()...)
+	}
+	return owners
+}
+
+// Rivals returns the owners that have another Route for r's host, or that ask for it.
 func (c *Routes) Rivals(r *route.Route) []Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return append(c.index.rivalsOf(r), c.waiters.Get(r.Key()).UnsortedList()...)
+	return append(c.index.rivalsOf(r), c.readers.byTopic.Get(route.ForHost(route.HostOf(r))).UnsortedList()...)
 }
 
 // OwnedFrom returns, by owner, the Routes whose owners are in any of namespaces.
@@ -70,17 +97,17 @@ func (c *Routes) OwnedFrom(namespaces sets.Set[string]) map[Key][]*route.Route {
 	return routes
 }
 
-// Owners lists those that some Route names.
+// Owners lists those that some Route names, or a deleted one that no reconcile has seen. One may appear twice.
 func (c *Routes) Owners() []Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.index.byOwner.Keys()
+	return append(c.index.byOwner.Keys(), c.deleted.byOwner.Keys()...)
 }
 
 func (c *Routes) ownersOfRoutesIn(namespace string) (owners []Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for name, r := range c.index.byName {
+	for name, r := range c.index.All() {
 		if name.Namespace != namespace && namespace != metav1.NamespaceAll {
 			continue
 		}
@@ -99,16 +126,18 @@ func (c *Routes) delete(name Key) []Key { return c.observe(name, nil) }
 func (c *Routes) observe(name Key, now *route.Route) []Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := c.index.byName[name]
+	before := c.index.Get(name)
 	if before != nil && now != nil && before.ResourceVersion == now.ResourceVersion && before.UID == now.UID {
 		return nil // a relist repeats every Route, and its owner's plan is as good as it was
 	}
 	c.index.put(name, now)
-	affected := c.waiters.Take(name).UnsortedList()
-	affected = append(affected, c.vacancies.observe(&c.index, before, now, c.clock.Now())...)
-	if now != nil && route.IsHostClaimed(now) && (before == nil || !route.IsHostClaimed(before)) {
-		// The Route in its way may be one that is only waiting out its grace.
-		affected = append(affected, c.index.rivalsOf(now)...)
+	affected := c.vacancies.observe(&c.index, before, now, c.clock.Now())
+	if bearsOnOthers(before, now) {
+		for _, r := range []*route.Route{before, now} {
+			if r != nil {
+				affected = append(append(affected, c.index.rivalsOf(r)...), c.readers.take(route.TopicsOf(r))...)
+			}
+		}
 	}
 
 	foreign := true
@@ -124,25 +153,24 @@ func (c *Routes) observe(name Key, now *route.Route) []Key {
 		if foreign && !sameContent(before, now) {
 			c.edits.note(owner, before)
 		}
-		if now == nil && c.deleted != nil {
-			if c.deleted[owner] == nil {
-				c.deleted[owner] = map[Key]*route.Route{}
-			}
-			c.deleted[owner][name] = before
+		if now == nil {
+			c.deleted.add(deletedRoute{Route: before, owner: owner, at: c.clock.Now()})
 		}
 	}
 	if owner, ok := c.index.owner(now); ok {
-		c.forgetDeleted(owner, name)
+		c.deleted.forget(name)
 		affected = append(affected, owner)
+	}
+	if leading := c.edits != nil; !leading && c.clock.Since(c.deleted.swept) > time.Minute {
+		c.deleted.expire(c.clock.Now())
 	}
 	return affected
 }
 
-func (c *Routes) forgetDeleted(owner, name Key) {
-	delete(c.deleted[owner], name)
-	if len(c.deleted[owner]) == 0 {
-		delete(c.deleted, owner)
-	}
+// bearsOnOthers reports whether a Route has changed in more than a router's admission of it. Either may be nil.
+func bearsOnOthers(before, now *route.Route) bool {
+	return !sameContent(before, now) || before != nil && now != nil &&
+		(before.UID != now.UID || route.IsHostClaimed(before) != route.IsHostClaimed(now))
 }
 
 // request returns what is known of an owner's Routes, or how long to wait for them to show our own writes.
@@ -153,30 +181,27 @@ func (c *Routes) request(owner Key) (Request, time.Duration) {
 	if pending := c.expectations.pending(owner, now); pending > 0 {
 		return Request{}, pending
 	}
-	request := Request{Owner: owner, Routes: c.index.routesOf(owner), Deleted: values(c.deleted[owner]), Edited: values(c.edits[owner])}
+	c.readers.forget(owner)
+	request := Request{Owner: owner, Routes: c.index.routesOf(owner), Deleted: c.deleted.named(c.deleted.byOwner.Get(owner)), Edited: values(c.edits[owner])}
 	request.Vacated = c.vacancies.of(request.Routes)
 	return request, 0
 }
 
-// settle records what a reconcile made of its request. It reports whether a
-// Route that the owner waits for has changed already.
-func (c *Routes) settle(request Request, result Result) (changed bool) {
+// settle records what a reconcile made of its request. It returns the owners that were waiting for a deleted Route which will not return.
+func (c *Routes) settle(request Request, result Result) (waiting []Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	returning := sets.New(result.Returning...)
 	for _, r := range request.Deleted {
-		if !returning.Has(r.Key()) && c.deleted[request.Owner][r.Key()] == r {
-			c.forgetDeleted(request.Owner, r.Key())
+		if !returning.Has(r.Key()) && c.deleted.byName[r.Key()].Route == r {
+			c.deleted.forget(r.Key())
+			waiting = append(append(waiting, c.index.rivalsOf(r)...), c.readers.take(route.TopicsOf(r))...)
 		}
 	}
 	if result.Plan == nil {
 		delete(c.edits, request.Owner)
 	}
-	for _, holder := range result.WaitFor {
-		c.waiters.Insert(holder.Key(), request.Owner)
-		changed = changed || c.index.byName[holder.Key()] != holder
-	}
-	return changed
+	return waiting
 }
 
 // expect must be called before a write, as its event can overtake its response.
@@ -186,7 +211,7 @@ func (c *Routes) expect(owner Key, change route.Change, base *route.Route) bool 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	name := change.Route().Key()
-	cached := c.index.byName[name]
+	cached := c.index.Get(name)
 	if cached == nil && change.Action == route.Delete {
 		return true // outside the cache's namespaces, so no event will come
 	}
@@ -210,7 +235,7 @@ func (c *Routes) unexpect(name Key, earlier *route.Route) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e, expected := c.expectations.byName[name]
-	if cached := c.index.byName[name]; expected && earlier != nil && cached != nil && cached.ResourceVersion != earlier.ResourceVersion {
+	if cached := c.index.Get(name); expected && earlier != nil && cached != nil && cached.ResourceVersion != earlier.ResourceVersion {
 		e.action, e.version = route.Update, cached.ResourceVersion
 		c.expectations.add(name, e)
 		return
@@ -221,15 +246,16 @@ func (c *Routes) unexpect(name Key, earlier *route.Route) {
 func (c *Routes) takeEdits(owner Key, planned []route.Change) map[Key]*route.Route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.edits.take(owner, planned, c.index.byName)
+	return c.edits.take(owner, planned, c.index.All())
 }
 
 func (c *Routes) setLeading(leading bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.edits, c.deleted = nil, nil
+	c.edits = nil
 	if leading {
-		c.edits, c.deleted = edits{}, map[Key]map[Key]*route.Route{}
+		c.edits = edits{}
+		c.deleted.expire(c.clock.Now())
 	}
 }
 

@@ -76,12 +76,18 @@ func TestADeletedRouteIsKeptOnlyWhileItsHostWaits(t *testing.T) {
 		t.Fatal("it was forgotten while its host waited")
 	}
 	routes.settle(request, Result{})
-	if len(routes.deleted) > 0 {
+	if len(routes.deleted.byName) > 0 {
 		t.Error("it is kept for good")
 	}
 	routes.setLeading(false)
 	routes.set(version("2", "a"), false)
-	if routes.delete(name); len(routes.deleted) > 0 {
-		t.Error("a standby keeps it")
+	routes.delete(name)
+	routes.setLeading(true)
+	if request, _ = routes.request(owner); len(request.Deleted) != 1 {
+		t.Error("a standby forgets it at once")
+	}
+	routes.deleted.expire(routes.clock.Now().Add(standbyMemory + time.Second))
+	if len(routes.deleted.byName) > 0 {
+		t.Error("a standby keeps it for good")
 	}
 }

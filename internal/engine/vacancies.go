@@ -129,7 +129,7 @@ func (v *vacancies) vacate(x *index, r *route.Route, deleted bool, at time.Time)
 		}
 		for name := range v.rejected.Get(c) {
 			if _, already := v.due[name]; !already && name != r.Key() {
-				waiting, _ := x.owner(x.byName[name])
+				waiting, _ := x.owner(x.Get(name))
 				v.due[name], owners = gone.nameFor(waiting), append(owners, waiting)
 			}
 		}

@@ -66,7 +66,8 @@ func TestADeletionFreesOnlyTheRoutesThatItWasInTheWayOf(t *testing.T) {
 			if statusFirst {
 				routes.set(rejected(waiting, tc.reason), false)
 			}
-			if woken := sets.New(routes.delete(gone)...).Has(younger); woken != (tc.want && statusFirst) {
+			// The owner of a Route for the same host hears of it in any case.
+			if woken := sets.New(routes.delete(gone)...).Has(younger); woken != (tc.want && statusFirst || tc.gone == tc.waiting) {
 				t.Errorf("%s, status first %t: its owner was woken: %t", title, statusFirst, woken)
 			}
 			routes.set(rejected(waiting, tc.reason), false)

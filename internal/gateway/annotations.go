@@ -27,7 +27,7 @@ const (
 func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault bool) *Source {
 	s := &Source{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{
 		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
-		Generation: meta.Generation, DeletionTimestamp: meta.DeletionTimestamp,
+		Generation: meta.Generation, CreationTimestamp: meta.CreationTimestamp, DeletionTimestamp: meta.DeletionTimestamp,
 		Labels: kube.InternMap(meta.Labels), Annotations: kube.InternMap(meta.Annotations),
 	}}
 	if !s.boolean(ManageRouteAnnotation, managedByDefault) {
@@ -44,9 +44,10 @@ func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault b
 
 // SetInvalid notes that the Gateway's spec did not decode.
 func (s *Source) SetInvalid(cause error) {
-	s.Invalid, s.Hosts = true, nil
+	s.Invalid, s.Hosts, s.Servers = true, nil, nil
 	if s.OptedOut == "" {
 		s.warn(route.ReasonInvalidGateway, "the Gateway's spec cannot be read, so it keeps its Routes and gets no new one: %.300s", cause)
+		s.Warnings[len(s.Warnings)-1].NoRoute = true
 	}
 }
 
@@ -78,6 +79,7 @@ func (s *Source) exclusion(key string) Exclusion {
 	policy, err := labelsync.Compile(labelsync.Rules{Exclude: patterns})
 	if err != nil {
 		s.warn(route.ReasonInvalidAnnotation, "annotation %s is not a list of patterns, so existing Routes keep their copies and no new Route is made: %v", key, err)
+		s.Warnings[len(s.Warnings)-1].NoRoute = true
 	}
 	return Exclusion{Policy: policy, Invalid: err != nil}
 }

@@ -63,5 +63,12 @@ func FromGateway(gateway *v1alpha3.Gateway) *Source {
 func describe(meta *metav1.ObjectMeta, spec spec) *Source {
 	s := NewSource(kind, meta, true)
 	s.Selector, s.Hosts = kube.InternMap(spec.Selector), hostsOf(spec.Servers)
+	for _, from := range spec.Servers {
+		server := Server{Port: from.Port.Number, Protocol: from.protocol()}
+		for _, host := range from.Hosts {
+			server.Hostnames = append(server.Hostnames, Hostname(host))
+		}
+		s.Servers = append(s.Servers, server)
+	}
 	return s
 }

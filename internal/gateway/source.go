@@ -25,8 +25,9 @@ type Source struct {
 	// Selector picks an Istio Gateway's Pods.
 	Selector labels.Set
 	// Hosts are distinct, and in the Gateway's order.
-	Hosts  []Host
-	Unread Unread
+	Hosts   []Host
+	Servers []Server
+	Unread  Unread
 	// Addresses are the Services in its namespace that a Gateway API Gateway names as its own.
 	Addresses []string
 	Options

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"sort"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -15,7 +16,7 @@ type address struct {
 }
 
 func (h *host) address() address {
-	return address{host: h.routeHost(), generated: h.generated, wildcard: h.wildcard}
+	return address{host: strings.ToLower(h.routeHost), generated: h.generated, wildcard: h.wildcard}
 }
 
 func addressOf(r *route.Route) address {
@@ -23,7 +24,7 @@ func addressOf(r *route.Route) address {
 		return address{generated: true}
 	}
 	spec := route.SpecOf(r)
-	return address{host: spec.Host, wildcard: isWildcard(spec)}
+	return address{host: spec.Host, wildcard: route.IsWildcard(spec)}
 }
 
 // assign says which Routes serve each host, oldest first, and which serve none.
@@ -70,7 +71,7 @@ func (n names) adoptSpare(hosts []*host, assigned map[*host][]*route.Route, spar
 	}
 	byLegacyName, byAddress := map[string][]*host{}, map[address][]*host{}
 	for _, h := range hosts {
-		if len(assigned[h]) == 0 && (h.name != "" || h.generated) {
+		if len(assigned[h]) == 0 && (h.routeHost != "" || h.generated) {
 			byLegacyName[n.legacy(h)] = append(byLegacyName[n.legacy(h)], h)
 			byAddress[h.address()] = append(byAddress[h.address()], h)
 		}
@@ -147,8 +148,14 @@ func servesBefore(a, b *route.Route) bool {
 	return route.IsHostClaimed(b) && !route.IsHostClaimed(a)
 }
 
-func oldestFirst(routes []*route.Route) []*route.Route {
-	sorted := append([]*route.Route(nil), routes...)
+// oldestFirst returns the Routes of all lists in a new one.
+func oldestFirst(lists ...[]*route.Route) (sorted []*route.Route) {
+	for _, routes := range lists {
+		sorted = append(sorted, routes...)
+	}
+	if len(sorted) < 2 {
+		return sorted
+	}
 	sort.Slice(sorted, func(i, j int) bool {
 		a, b := sorted[i], sorted[j]
 		if first := servesBefore(a, b); first || servesBefore(b, a) {

@@ -9,8 +9,9 @@ import (
 
 func BenchmarkRenamingEveryHost(b *testing.B) {
 	for _, n := range []int{150, 1500} {
-		in := world{servers: hosts("new", n)}.input(b)
-		in.Routes = outcome(nil, planner.Plan(world{servers: hosts("old", n)}.input(b)).Plan)
+		c := newCluster()
+		c.sync(b, world{servers: hosts("old", n)})
+		in := c.gather(b, world{servers: hosts("new", n)})
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for i := 0; i < b.N; i++ {
 				if changes := planner.Plan(in).Changes; len(changes) != 2*len(in.Routes) {
@@ -28,8 +29,9 @@ func BenchmarkServicesThatLackThePort(b *testing.B) {
 		for i := 0; i < n; i++ {
 			w.candidates = append(w.candidates, fmt.Sprintf("istio-system/metrics%d spec: {ports: [{name: metrics, port: 15090}]}", i))
 		}
-		in := w.input(b)
-		in.Routes = outcome(nil, planner.Plan(world{servers: w.servers}.input(b)).Plan)
+		c := newCluster()
+		c.sync(b, world{servers: w.servers})
+		in := c.gather(b, w)
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for i := 0; i < b.N; i++ {
 				if warnings := planner.Plan(in).Warnings; len(warnings) == 0 {

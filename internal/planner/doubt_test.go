@@ -41,9 +41,7 @@ func TestADoubtChangesNoRoute(t *testing.T) {
 }
 
 func TestADeletedRouteDoesNotReturnWithoutTheTLSThatIsInDoubt(t *testing.T) {
-	in := testCase{
-		before: &world{servers: https}, deleted: true, after: world{host: func(h *gateway.Host) { h.Doubt.TLS = true }},
-	}.input(t)
+	in := testCase{before: &world{servers: https}, deleted: true}.cluster(t).gather(t, world{host: func(h *gateway.Host) { h.Doubt.TLS = true }})
 	if result := planner.Plan(in); len(result.Changes) > 0 || len(result.Returning) != 1 {
 		t.Errorf("got the writes %q, and %v to return", writes(result.Plan), result.Returning)
 	}

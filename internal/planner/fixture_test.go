@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch"
 	"github.com/google/go-cmp/cmp"
@@ -33,12 +34,14 @@ const (
 // The zero value has one HTTP server, and the ingress gateway's Service as the only candidate.
 type world struct {
 	// name, if set, replaces app/gw.
-	name, metadata, servers string
-	gone                    bool
+	name, metadata, servers, selector string
+	gone                              bool
 	// A Service is "namespace/name", and perhaps a patch of the usual one after a space.
 	candidates, idle, unselected  []string
 	labelPolicy, annotationPolicy string
-	trusted                       []string
+	// rules is the list of host rules, without its brackets.
+	rules   string
+	trusted []string
 	// routers has the spec of each IngressController.
 	routers map[string]string
 	// host, if set, edits the first host, and unread covers hosts that cannot be known.
@@ -61,6 +64,8 @@ type testCase struct {
 	unseen bool
 	// remembered leaves of the Routes only what a store has after a restart.
 	remembered bool
+	// longGone is remembered, for Routes that the store has seen go.
+	longGone bool
 	// stillWanted keeps the Gateway of before, if that of after is another.
 	stillWanted bool
 	after       world
@@ -107,6 +112,9 @@ func (w world) input(t testing.TB) planner.Input {
 	if w.candidates == nil {
 		w.candidates = []string{ingress}
 	}
+	if w.selector == "" {
+		w.selector = "istio: ingressgateway"
+	}
 	if w.name == "" {
 		w.name = "app/gw"
 	}
@@ -116,8 +124,8 @@ func (w world) input(t testing.TB) planner.Input {
 	in.Trusted = planner.Trusted(w.trusted, "")
 	if !w.gone {
 		in.Source = gateway.FromIstioDocument(patched(t, &kube.Document{}, fmt.Sprintf(
-			"metadata: {namespace: %s, name: %s, resourceVersion: '1', %s}, spec: {selector: {istio: ingressgateway}, servers: [%s]}",
-			name.Namespace, name.Name, w.metadata, w.servers)))
+			"metadata: {namespace: %s, name: %s, resourceVersion: '1', %s}, spec: {selector: {%s}, servers: [%s]}",
+			name.Namespace, name.Name, w.metadata, w.selector, w.servers)))
 		in.Source.Unread.Hostnames = sets.New(w.unread...)
 	}
 	if w.host != nil {
@@ -133,6 +141,8 @@ func (w world) input(t testing.TB) planner.Input {
 	must(t, err)
 	in.Policy, err = in.Policy.ParseAnnotations(w.annotationPolicy)
 	must(t, err)
+	in.Rules, err = policy.ParseHostRules(map[string]string{policy.HostRulesKey: "[" + w.rules + "]"})
+	must(t, err)
 	if w.routers != nil {
 		in.Routers = &routers.Set{Routers: map[string]routers.Router{}, Incomplete: len(w.routers) == 0}
 	}
@@ -143,23 +153,6 @@ func (w world) input(t testing.TB) planner.Input {
 		must(t, err)
 	}
 	return in
-}
-
-// outcome returns the Routes that there are once a plan has been carried out.
-func outcome(routes []*route.Route, plan route.Plan) (left []*route.Route) {
-	written := map[types.NamespacedName]*route.Route{}
-	for _, r := range routes {
-		written[r.Key()] = r
-	}
-	for _, change := range plan.Changes {
-		written[change.Route().Key()] = change.After
-	}
-	for _, r := range written {
-		if r != nil {
-			left = append(left, r)
-		}
-	}
-	return left
 }
 
 // describe gives a write's action, and what the Route then has, less our own keys and the usual host.
@@ -174,6 +167,9 @@ func describe(change route.Change) string {
 		words[1] += ":" + spec.Port.TargetPort.String()
 	}
 	words = append(words, spec.Path)
+	if route.EditSpec(r.Spec).Has("httpHeaders") {
+		words = append(words, "headers")
+	}
 	if spec.Host != "a.example.com" {
 		words = append(words, "host="+spec.Host)
 	}
@@ -184,7 +180,7 @@ func describe(change route.Change) string {
 		set := labels.Set{}
 		for key, value := range all {
 			if !isOwn(key) {
-				set[prefix+key] = fmt.Sprintf("%.20s", value)
+				set[prefix+key] = fmt.Sprintf("%.40s", value)
 			}
 		}
 		words = append(words, fmt.Sprintf("%.200s", set.String()))
@@ -203,50 +199,60 @@ func writes(plan route.Plan) (lines []string) {
 	return lines
 }
 
-func (c testCase) input(t *testing.T) planner.Input {
-	in := c.after.input(t)
-	if c.before != nil {
-		for _, r := range outcome(nil, planner.Plan(c.before.input(t)).Plan) {
-			in.Routes = append(in.Routes, patched(t, r, c.edit))
-		}
-		if len(in.Routes) == 0 {
-			t.Fatal("the world before has no Route")
+// cluster returns what there is before the world after is planned.
+func (c testCase) cluster(t *testing.T) *cluster {
+	cl := newCluster()
+	if c.before == nil {
+		return cl
+	}
+	if cl.sync(t, *c.before); len(cl.all()) == 0 {
+		t.Fatal("the world before has no Route")
+	}
+	first := cl.all()[0]
+	for i, r := range cl.all() {
+		if r = cl.edit(t, r, c.edit); i == 0 {
+			first = r
 		}
 	}
 	for _, patch := range c.copies {
-		in.Routes = append(in.Routes, patched(t, in.Routes[0], patch))
+		copied := patched(t, first, patch)
+		cl.routes.Put(copied.Key(), copied)
 	}
-	if c.remembered {
-		earlier := c.before.input(t)
-		earlier.Routes, in.Routes = in.Routes, nil
-		earlier.Policy, earlier.Routers = in.Policy, in.Routers
-		memories := planner.Plan(earlier).Memories
-		for i := range memories {
-			memories[i].KeyPair = nil
-		}
-		in.Memories = func(host string) (found []route.Memory) {
-			for _, m := range memories {
-				if m.Host == host {
-					found = append(found, m)
-				}
+	if c.remembered || c.longGone {
+		earlier := *c.before
+		earlier.labelPolicy, earlier.annotationPolicy, earlier.routers = c.after.labelPolicy, c.after.annotationPolicy, c.after.routers
+		for _, m := range planner.Plan(cl.gather(t, earlier)).Memories {
+			if m.KeyPair = nil; c.longGone {
+				m.Gone = time.Unix(1, 0)
 			}
-			return found
+			cl.memories = append(cl.memories, m)
 		}
 	}
-	if c.before != nil && c.before.input(t).Gateway != in.Gateway {
-		in.Peers = map[string][]planner.Peer{}
-		for _, r := range in.Routes {
-			in.Peers[route.HostOf(r)] = append(in.Peers[route.HostOf(r)], planner.Peer{Route: r, GivenUp: !c.stillWanted})
+	for _, r := range cl.all() {
+		if c.deleted {
+			cl.deleted = append(cl.deleted, r)
 		}
-		in.Routes = nil
-	}
-	if c.deleted {
-		in.Routes, in.Deleted = nil, in.Routes
+		if c.deleted || c.remembered || c.longGone {
+			cl.routes.Put(r.Key(), nil)
+		}
 	}
 	if c.unseen {
-		in.Routes, in.Unseen = nil, in.Routes
+		cl.unseen = first.Namespace
 	}
-	return in
+	if !c.stillWanted {
+		delete(cl.gateways, cl.in.Gateway)
+	}
+	return cl
+}
+
+// expect syncs a world, and checks the writes and warnings.
+func (c *cluster) expect(t *testing.T, w world, want ...string) planner.Result {
+	t.Helper()
+	got, result := c.sync(t, w)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s\nwarnings: %v", diff, result.Warnings)
+	}
+	return result
 }
 
 // run also checks, for every case, that the input is left as it was and that one plan is enough.
@@ -254,21 +260,14 @@ func run(t *testing.T, cases map[string]testCase) {
 	for name, c := range cases {
 		c := c
 		t.Run(name, func(t *testing.T) {
-			in := c.input(t)
-			plan := planner.Plan(in).Plan
-			got := writes(plan)
-			for _, warning := range plan.Warnings {
-				got = append(got, warning.Reason)
-			}
-			if diff := cmp.Diff(c.want, got); diff != "" {
-				t.Errorf("(-want +got):\n%s\nwarnings: %v", diff, plan.Warnings)
-			}
-			if fresh := c.input(t); len(in.Routes) == 1 && !cmp.Equal(fresh.Routes, in.Routes) {
+			cl := c.cluster(t)
+			given := cl.all()
+			cl.expect(t, c.after, c.want...)
+			if !cmp.Equal(c.cluster(t).all(), given) {
 				t.Error("the planner modified a Route of its input")
 			}
-			in.Routes, in.Peers, in.Deleted = outcome(in.Routes, plan), nil, nil
-			if again := writes(planner.Plan(in).Plan); len(again) > 0 {
-				t.Errorf("a second plan writes again: %q", again)
+			if _, again := cl.sync(t, c.after); len(writes(again.Plan)) > 0 {
+				t.Errorf("a second plan writes again: %q", writes(again.Plan))
 			}
 		})
 	}

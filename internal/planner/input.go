@@ -6,6 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
@@ -20,6 +22,7 @@ type Input struct {
 	Services gateway.Backends
 	// Routers is nil if no router selects by label.
 	Routers *routers.Set
+	Rules   *policy.HostRules
 
 	// Routes are those whose labels name the Gateway. The planner decides which are really its own.
 	Routes []*route.Route
@@ -29,12 +32,8 @@ type Input struct {
 	Unseen []*route.Route
 	// Peers holds, by route.HostOf, the Routes of others that have one of its hosts, oldest first.
 	Peers map[string][]Peer
-	// Holder, if set, returns the Route that has a name, or nil if it is free.
-	Holder func(name key) *route.Route
-	// Memories, if set, returns what is remembered of the Routes for a host, latest first.
-	Memories func(host string) []route.Memory
-	// Awaited is what is remembered of the Routes that the Gateway lacks, for hosts that it had when it was last planned.
-	Awaited []route.Memory
+	// Cluster answers the questions that only some plans have. It may be nil if the Gateway is gone.
+	Cluster Cluster
 
 	// The rest is set by a controller alone. Without it, the plan is the one that holds once every wait is over.
 
@@ -49,8 +48,12 @@ type Input struct {
 // Peer is someone else's Route for a host.
 type Peer struct {
 	*route.Route
+	// Source is its Gateway, if that is of the same kind and is known.
+	Source *gateway.Source
 	// GivenUp is set if it is the Route of a Gateway of the same kind that is gone, or no longer has the host.
 	GivenUp bool
+	// Deleted is set if it has just been deleted, and may be about to return.
+	Deleted bool
 }
 
 // Grace holds back the changes that would cost requests if their cause soon went away again.
@@ -58,29 +61,32 @@ type Grace interface {
 	// Holds reports whether r has to stay as it is, in spite of cause. With
 	// contested, another Route cannot be served until r goes.
 	Holds(r *route.Route, cause route.Cause, contested bool) bool
-	// LeftFor reports whether the Gateway had host already when it dropped the host of r.
-	LeftFor(r *route.Route, host string) bool
+	// IsOver reports whether a Route that another Gateway has given up has had its grace.
+	IsOver(r *route.Route) bool
 }
 
-// Cluster is what Gather reads: a controller's caches, or a set of manifests.
+// Cluster is what the planner reads: a controller's caches, or a set of manifests.
 type Cluster interface {
 	MeshOf(namespace string) Mesh
 	Sight(namespace string) Sight
 	Routers() *routers.Set
+	Rules() *policy.HostRules
 	// Gateway returns a Gateway of the kind that is planned. If it returns nil, gone
 	// says whether the Gateway counts as deleted, and not just as out of sight.
 	Gateway(name key) (_ *gateway.Source, gone bool)
+	// Gateways is gateway.HostIndex.Find, for the Gateways that may share an ingress gateway.
+	Gateways(topic route.Topic) []*gateway.Source
 	// Describe returns the Gateway, or nil, and its Services, among them those that routes lead to.
 	Describe(name key, routes []*route.Route) (*gateway.Source, gateway.Backends)
 	// Route returns the Route that has a name, or nil.
 	Route(name key) *route.Route
-	// RoutesFor returns the Routes for which route.HostOf gives host. It may leave
-	// out those that are neither generated nor rejected.
-	RoutesFor(host string) []*route.Route
-	// Memories returns what is remembered of the Routes for a host, latest first.
+	// Routes returns the Routes that have a topic, whoever made them, and those of a host that have just been deleted.
+	Routes(topic route.Topic) (existing, deleted []*route.Route)
+	// Memories returns what is remembered of the Routes for a host, and MemoriesOf of those of a Gateway, latest first.
 	Memories(host string) []route.Memory
-	// Current returns the memories of the Routes that a Gateway had or awaited when it was last planned.
-	Current(kind gateway.Kind, name key) []route.Memory
+	MemoriesOf(kind gateway.Kind, name key) []route.Memory
+	// Damaged reports whether what is remembered of a host cannot be read.
+	Damaged(routeNamespace, gatewayNamespace, host string) bool
 }
 
 // Sight says how much is known of a namespace.
@@ -97,29 +103,17 @@ const (
 
 // Gather collects the input for a Gateway, given the Routes whose labels name it and those that were just deleted.
 func Gather(c Cluster, kind gateway.Kind, name key, routes, deleted []*route.Route) Input {
-	in := Input{Gateway: name, Kind: kind, Mesh: c.MeshOf(name.Namespace), Routers: c.Routers(), Holder: c.Route, Memories: c.Memories}
-	sort := func(all []*route.Route) (seen []*route.Route) {
-		for _, r := range all {
-			switch c.Sight(r.Namespace) {
-			case Seen:
-				seen = append(seen, r)
-			case Unseen:
-				in.Unseen = append(in.Unseen, r)
-			}
-		}
-		return seen
+	in := Input{Gateway: name, Kind: kind, Mesh: c.MeshOf(name.Namespace), Routers: c.Routers(), Rules: c.Rules(), Cluster: c}
+	withSight := func(sight Sight, all []*route.Route) []*route.Route {
+		return kube.Filter(all, func(r *route.Route) bool { return c.Sight(r.Namespace) == sight })
 	}
 	// A cache reports the Routes of a namespace that it stops watching as deleted.
-	in.Routes, in.Deleted = sort(routes), sort(deleted)
+	in.Routes, in.Deleted = withSight(Seen, routes), withSight(Seen, deleted)
+	in.Unseen = append(withSight(Unseen, routes), withSight(Unseen, deleted)...)
 
 	inUse := append(append([]*route.Route(nil), in.Routes...), in.Deleted...)
-	for _, m := range withoutThoseOf(c.Current(kind, name), deleted) {
-		if c.Route(m.Route) == nil && c.Sight(m.Route.Namespace) == Seen {
-			in.Awaited = append(in.Awaited, m)
-		}
-	}
 	in.Source, in.Services = c.Describe(name, inUse)
-	if givenUp := in.gatherPeers(c); len(givenUp) > 0 && in.Source != nil {
+	if givenUp := in.gatherPeers(); len(givenUp) > 0 && in.Source != nil {
 		// The Gateway may take these over, so their Services count too.
 		in.Source, in.Services = c.Describe(name, append(inUse, givenUp...))
 	}
@@ -130,54 +124,36 @@ func Gather(c Cluster, kind gateway.Kind, name key, routes, deleted []*route.Rou
 	return in
 }
 
-// withoutThoseOf returns memories less those of routes.
-func withoutThoseOf(memories []route.Memory, routes []*route.Route) (others []route.Memory) {
-	if len(memories) == 0 {
-		return nil
-	}
-	names := sets.New[key]()
-	for _, r := range routes {
-		names.Insert(r.Key())
-	}
-	for _, m := range memories {
-		if !names.Has(m.Route) {
-			others = append(others, m)
-		}
-	}
-	return others
-}
-
-// gatherPeers fills in.Peers, and returns those that were given up in the Gateway's namespace.
-func (in *Input) gatherPeers(c Cluster) (givenUp []*route.Route) {
+// gatherPeers fills in.Peers, and returns those that were given up where the Gateway may have Routes.
+func (in *Input) gatherPeers() (givenUp []*route.Route) {
 	hosts := sets.New[string]()
 	if in.Source != nil {
 		for _, h := range in.Source.Hosts {
-			hosts.Insert(newHost(h).id(in.Gateway))
+			hosts.Insert(newHost(h, in.Gateway.Namespace).id)
 		}
 	}
 	for _, r := range in.Routes {
 		hosts.Insert(route.HostOf(r))
 	}
 
-	wishes := map[key]wishes{}
+	in.Peers = map[string][]Peer{}
+	owners := map[key]wishes{}
 	for id := range hosts.Delete("") {
-		for _, r := range oldestFirst(c.RoutesFor(id)) {
+		existing, deleted := in.Cluster.Routes(route.ForHost(id))
+		for _, r := range oldestFirst(existing, deleted) {
 			owner, sameKind := route.GatewayOf(r, in.Kind.Generator)
-			if sameKind && owner == in.Gateway || c.Sight(r.Namespace) == Unseen {
+			if sameKind && owner == in.Gateway || in.Cluster.Sight(r.Namespace) == Unseen {
 				continue
 			}
-			peer := Peer{Route: r}
+			peer := Peer{Route: r, Deleted: len(deleted) > 0 && sets.New(deleted...).Has(r)}
 			if sameKind && !route.IsReleased(r) {
-				if _, asked := wishes[owner]; !asked {
-					wishes[owner] = wishesOf(c, owner)
+				if _, asked := owners[owner]; !asked {
+					owners[owner] = wishesOf(in.Cluster, owner)
 				}
-				peer.GivenUp = !wishes[owner].include(r)
-			}
-			if in.Peers == nil {
-				in.Peers = map[string][]Peer{}
+				peer.Source, peer.GivenUp = owners[owner].source, !owners[owner].include(r)
 			}
 			in.Peers[id] = append(in.Peers[id], peer)
-			if peer.GivenUp && owner.Namespace == in.Gateway.Namespace {
+			if peer.GivenUp && (r.Namespace == in.Gateway.Namespace || in.Trusted.Has(r.Namespace)) {
 				givenUp = append(givenUp, r)
 			}
 		}
@@ -185,52 +161,45 @@ func (in *Input) gatherPeers(c Cluster) (givenUp []*route.Route) {
 	return givenUp
 }
 
-// wishes are the hosts for which a Gateway wants its Routes to stay, and the wildcards over those that it may
-// have unread. nil stands for all.
-type wishes sets.Set[string]
+// wishes says which of its Routes a Gateway wants to stay.
+type wishes struct {
+	source *gateway.Source
+	// hosts has the Gateway's hosts, and wildcards over those that it may have unread. If it is nil, every Route is wanted.
+	hosts sets.Set[string]
+}
 
 func wishesOf(c Cluster, name key) wishes {
 	source, gone := c.Gateway(name)
 	if source == nil && !gone || source != nil && !source.InRevision(c.MeshOf(name.Namespace).Revision) {
-		return nil
+		return wishes{}
 	}
 	return wishesIn(source)
 }
 
 // wishesIn takes nil for a Gateway that is gone.
 func wishesIn(source *gateway.Source) wishes {
-	w := wishes{}
-	if source == nil {
-		return w
+	switch {
+	case source == nil:
+		return wishes{hosts: sets.New[string]()}
+	case source.OptedOut != "" || source.Invalid:
+		return wishes{source: source}
 	}
-	if source.OptedOut != "" || source.Invalid {
-		return nil
-	}
-	for pattern := range source.Unread.Hostnames {
-		w[pattern] = sets.Empty{}
-	}
+	w := wishes{source: source, hosts: source.Unread.Hostnames.Clone()}
 	for _, h := range source.Hosts {
-		w[newHost(h).id(source.Key())] = sets.Empty{}
+		w.hosts.Insert(newHost(h, source.Namespace).id)
 	}
 	return w
 }
 
 func (w wishes) include(r *route.Route) bool {
 	// A Route whose host someone has edited is repaired, and not given up.
-	gw := key{Namespace: r.Labels[route.GatewayNamespaceLabel]}
-	h, wanted := recordedHost(r), sets.Set[string](w)
-	return w == nil || wanted.HasAny(route.HostOf(r), h.id(gw)) || wanted.HasAny(gateway.Covering(h.Name)...)
+	h := recordedHost(r)
+	return w.hosts == nil || w.hosts.HasAny(route.HostOf(r), h.id) || w.hosts.HasAny(gateway.Covering(h.Name)...)
 }
 
 // HasGivenUp reports whether a Gateway, which is nil if it is gone, no longer wants any of routes.
 func HasGivenUp(source *gateway.Source, routes []*route.Route) bool {
-	w := wishesIn(source)
-	for _, r := range routes {
-		if w.include(r) {
-			return false
-		}
-	}
-	return true
+	return len(kube.Filter(routes, wishesIn(source).include)) == 0
 }
 
 // isGenerated reports whether r is a generator's Route for a whole host. Tools
@@ -239,6 +208,16 @@ func isGenerated(r *route.Route) bool {
 	if owner := metav1.GetControllerOfNoCopy(r); route.Generator(r) == "" || owner != nil && !isGateway(*owner) {
 		return false
 	}
-	path := route.SpecOf(r).Path
-	return path == "" || path == rootPath || hasGeneratedName(r)
+	return route.LimitingPath(route.SpecOf(r)) == "" || hasGeneratedName(r)
+}
+
+// isOwn reports whether r's labels name the Gateway.
+func (in *Input) isOwn(r *route.Route) bool {
+	owner, named := route.GatewayOf(r, in.Kind.Generator)
+	return named && owner == in.Gateway
+}
+
+// holds reports whether r has to stay as it is for now.
+func (in *Input) holds(r *route.Route, cause route.Cause) bool {
+	return in.Grace != nil && in.Grace.Holds(r, cause, false)
 }

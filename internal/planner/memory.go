@@ -1,75 +1,202 @@
 package planner
 
 import (
+	"sort"
+
+	routev1 "github.com/openshift/api/route/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// remember fills in Result.Memories and Result.Lost.
-func (p *planner) remember() {
-	latest := make(map[key]*route.Route, len(p.result.Changes))
+// forebear is a Route that a host has or has had.
+type forebear struct {
+	route.Memory
+	// route is nil if only the store knows of it.
+	route *route.Route
+}
+
+// forebears returns those of h, whichever team they were for: the Routes that have just been deleted, then those that
+// exist, and then the others. Only the Gateway's namespace and the trusted ones count, as a tenant writes any other.
+func (v *view) forebears(h *host) (all []forebear) {
+	known := sets.New[key]()
+	add := func(m route.Memory, r *route.Route) {
+		// Each Gateway's generated host is another host.
+		counts := (m.Route.Namespace == v.Gateway.Namespace || v.Trusted.Has(m.Route.Namespace)) && (!h.generated || m.Gateway == v.Gateway)
+		if counts && !known.Has(m.Route) {
+			known.Insert(m.Route)
+			all = append(all, forebear{Memory: m, route: r})
+		}
+	}
+	for _, r := range append(h.deleted[:len(h.deleted):len(h.deleted)], h.routes...) {
+		add(v.memoryOf(r), r)
+	}
+	for _, peer := range v.Peers[h.id] {
+		if isGenerated(peer.Route) {
+			add(v.memoryOf(peer.Route), peer.Route)
+		}
+	}
+	for _, m := range v.memoriesOf(h) {
+		add(m, nil)
+	}
+	return all
+}
+
+func (v *view) memoriesOf(h *host) []route.Memory {
+	if v.Cluster == nil {
+		return nil
+	}
+	return v.Cluster.Memories(h.id)
+}
+
+// inherited returns what a new Route starts with: the additions of the same host, team and namespace. Where two Routes had
+// one key, the first decides. An existing Route inherits only from the duplicates that it absorbs.
+func (v *view) inherited(r *row) (in route.Memory) {
+	if before := r.returning(); before != nil && r.isNew() {
+		return route.Memory{Additions: v.additionsOn(before)}
+	}
+	if !r.isNew() {
+		for _, absorbed := range r.absorbs {
+			in.Additions = in.With(v.withoutGuards(v.additionsOn(absorbed)))
+		}
+		return in
+	}
+	unlike := sets.New[*route.Route]()
+	for _, peer := range v.Peers[r.id] {
+		if !v.isGuardedAlike(r, peer) {
+			unlike.Insert(peer.Route)
+		}
+	}
+	forebears := kube.Filter(v.forebears(r.host), func(f forebear) bool {
+		return f.Route.Namespace == r.namespace() && v.inTeam(r.host, f.Gateway.Namespace)
+	})
+	sort.SliceStable(forebears, func(i, j int) bool {
+		return forebears[i].Route == r.name && forebears[j].Route != r.name
+	})
+	served := len(v.alike(r)) > 0
+	for _, f := range forebears {
+		switch {
+		case unlike.Has(f.route), f.route == nil && served && !v.isComingBack(f.Memory):
+			// Its guards were for other routers, or the Routes that there are have later ones.
+			f.Additions = v.withoutGuards(f.Additions)
+		case f.route == nil:
+			f.Additions = v.withoutOverruled(r, f.Memory)
+		}
+		in.Additions = in.With(f.Additions)
+		if f.Gateway == v.Gateway && !in.Frozen && len(in.KeptLabels)+len(in.KeptAnnotations) == 0 {
+			in.Kept = f.Kept
+		}
+	}
+	return in
+}
+
+// isComingBack reports whether m is of a Route that the Gateway never gave up, as one that was deleted while no controller ran.
+func (v *view) isComingBack(m route.Memory) bool { return m.Gateway == v.Gateway && m.Gone.IsZero() }
+
+// overruled returns the keys of the remembered guards for which the Gateway or a rule now has another value.
+func (v *view) overruled(r *row, m route.Memory) (keys []string) {
+	if v.isComingBack(m) {
+		return nil
+	}
+	asked := guardSet(labels.Merge(v.Source.Labels, r.rule.Labels))
+	if list := r.rule.Allowlist.Intersect(v.copier.allowlist.list); len(list) > 0 {
+		asked[route.AllowlistAnnotation] = list.String()
+	}
+	for key, value := range v.guardsAmong(m.Additions) {
+		declared := key == route.AllowlistAnnotation && len(r.rule.Allowlist) > 0 && sameGuard(key, value, r.rule.Allowlist.String())
+		if other, isAsked := asked[key]; isAsked && !sameGuard(key, value, other) && !declared {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// withoutOverruled returns the additions of m that may return. Plain HTTP does not return to a host that asks for TLS.
+func (v *view) withoutOverruled(r *row, m route.Memory) route.Additions {
+	a := m.Without(v.overruled(r, m))
+	if !v.isComingBack(m) && a.Insecure == routev1.InsecureEdgeTerminationPolicyAllow && (v.Source.Termination != "" || r.Protocol.NeedsTLS()) {
+		a.Insecure = routev1.InsecureEdgeTerminationPolicyRedirect
+	}
+	return a
+}
+
+func (v *view) withoutGuards(a route.Additions) route.Additions {
+	return a.Without(sets.KeySet(v.guardsAmong(a)).UnsortedList())
+}
+
+// remember returns what is to be remembered of the Routes that the Gateway has after changes, and of those that it has just lost.
+func remember(v *view, changes []route.Change) (current, lost []route.Memory) {
 	served := sets.New[string]()
-	for _, change := range p.result.Changes {
+	for _, change := range changes {
 		if change.Before != nil {
 			served.Insert(change.Host)
 		}
 	}
-	for _, change := range p.result.Changes {
-		// Until a host's further Route exists, its memory would only go before later edits of the Route that it has.
+	latest := make(map[key]*route.Route, len(changes))
+	for _, change := range changes {
+		// Until a host's further Route exists, its memory would only hide later edits of the Route that it has.
 		if change.Before != nil || !served.Has(change.Host) {
 			latest[change.Route().Key()] = change.Route()
 		}
 	}
 	for _, r := range latest {
-		p.result.Memories = append(p.result.Memories, p.memoryOf(r))
+		current = append(current, v.memoryOf(r))
 	}
-	for _, r := range p.placement.atHome(p.Deleted) {
-		if isGenerated(r) {
-			p.result.Lost = append(p.result.Lost, p.memoryOf(r))
-		}
+	for _, r := range kube.Filter(v.placement.atHome(v.Deleted), isGenerated) {
+		lost = append(lost, v.memoryOf(r))
 	}
+	return current, lost
 }
 
 // memoryOf returns what is to be remembered of a generated Route, which need not be the Gateway's.
-func (p *planner) memoryOf(r *route.Route) route.Memory {
-	copies := p.copiesOn(r)
-	m := route.Memory{Route: r.Key(), Host: route.HostOf(r), Additions: route.AdditionsOn(r, copies)}
+func (v *view) memoryOf(r *route.Route) route.Memory {
+	m := route.Memory{Route: r.Key(), Host: route.HostOf(r), Additions: v.additionsOn(r)}
 	m.Gateway, _ = route.GatewayOf(r, route.Generator(r))
-	if !p.isOwn(r) {
-		return m
-	}
-	if p.Source != nil && p.Source.OptedOut == "" {
-		m.Kept = p.kept(r, m.Host, copies)
-		return m
-	}
-	// Only the Gateway could say which copies are kept, so they are the ones that they were.
-	for _, earlier := range p.memories(m.Host) {
-		if earlier.Route == m.Route && earlier.Gateway == m.Gateway {
-			m.KeptLabels, m.KeptAnnotations = stillOn(r.Labels, earlier.KeptLabels), stillOn(r.Annotations, earlier.KeptAnnotations)
-			m.Guards, m.Frozen = earlier.Guards, earlier.Frozen
+	switch {
+	case !v.isOwn(r):
+	case v.Source != nil && v.Source.OptedOut == "":
+		m.Kept = v.kept(r, m.Host)
+	default:
+		// Only the Gateway could say which copies a new Route would not get, so they are the ones that they were.
+		stillOn := func(values, kept map[string]string) map[string]string {
+			return route.Foreign(values, nil, labels.Set(kept).Has)
+		}
+		for _, earlier := range v.memoriesOf(&host{id: m.Host}) {
+			if earlier.Route == m.Route && earlier.Gateway == m.Gateway {
+				m.Kept = earlier.Kept
+				m.KeptLabels, m.KeptAnnotations = stillOn(r.Labels, m.KeptLabels), stillOn(r.Annotations, m.KeptAnnotations)
+			}
 		}
 	}
 	return m
 }
 
-func stillOn(values, kept map[string]string) map[string]string {
-	return route.Foreign(values, nil, func(key string) bool {
-		_, wasKept := kept[key]
-		return wasKept
-	})
+// additionsOn returns what others have put on r, and the keys whose rule has gone.
+func (v *view) additionsOn(r *route.Route) route.Additions {
+	return route.AdditionsOn(r, v.copiesOn(r))
 }
 
-func (p *planner) copiesOn(r *route.Route) route.Copies {
-	if p.Source == nil {
-		return route.CopiesOn(r, nil, nil)
+// copiesOn returns the keys of r that we keep in step: the Gateway's, and those that a rule still has.
+func (v *view) copiesOn(r *route.Route) route.Copies {
+	var gateway metav1.ObjectMeta
+	if team := teamOf(r); v.Source != nil && (team == v.Gateway.Namespace || team == "") {
+		gateway = v.Source.ObjectMeta
 	}
-	return route.CopiesOn(r, p.Source.Labels, p.Source.Annotations)
-}
-
-func (p *planner) memories(host string) []route.Memory {
-	if p.Memories == nil {
-		return nil
+	copies := route.CopiesOn(r, gateway.Labels, gateway.Annotations)
+	keys := route.RuleKeys(r).Keys()
+	if len(keys) == 0 {
+		return copies
 	}
-	return p.Memories(host)
+	rule := v.Rules.For(recordedHost(r).hostname(), teamOf(r))
+	for _, key := range keys {
+		if _, declared := rule.Labels[key]; declared {
+			copies.Labels = with(copies.Labels, key)
+		} else if key == route.AllowlistAnnotation && rule.HasAllowlist {
+			copies.Annotations = with(copies.Annotations, key)
+		}
+	}
+	return copies
 }

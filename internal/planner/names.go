@@ -39,7 +39,7 @@ func (n names) legacy(h *host) string {
 	if h.generated {
 		return n.usual("star")
 	}
-	return n.usual(h.name)
+	return n.usual(h.routeHost)
 }
 
 // minHashDigits is the least of a hash that still keeps names apart.
@@ -100,11 +100,11 @@ func (n names) refusal(h *host) (cause, remedy string) {
 		return "the Gateway's name must fit a label value", "rename it to at most 63 characters"
 	case h.generated:
 		return "", ""
-	case h.name == "":
+	case h.routeHost == "":
 		return `it is empty, as when a Helm value is unset`, `name a host, or write "*" for one that OpenShift generates`
 	}
-	valid := len(h.name) <= validation.DNS1123SubdomainMaxLength
-	for _, label := range strings.Split(h.routeHost(), ".") {
+	valid := len(h.routeHost) <= validation.DNS1123SubdomainMaxLength
+	for _, label := range strings.Split(strings.ToLower(h.routeHost), ".") {
 		valid = valid && len(validation.IsDNS1123Label(label)) == 0
 	}
 	if !valid {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -41,6 +42,9 @@ type placement struct {
 	internal    sets.Set[key]
 	allInternal bool
 
+	// oldestAtOwn is the oldest of the Gateway's Routes in its own namespace, if it has one there.
+	oldestAtOwn *route.Route
+
 	// These remember answers that take a pass over the candidates.
 	bests     map[choice]*corev1.Service
 	listeners map[string]map[int32]*corev1.Service
@@ -60,6 +64,12 @@ func newPlacement(in Input) *placement {
 		return pl
 	}
 	pl.targetPort = in.Source.TargetPort
+	atOwn := kube.Filter(in.Routes, func(r *route.Route) bool {
+		return r.Namespace == in.Gateway.Namespace && !route.IsReleased(r) && isGenerated(r)
+	})
+	if len(atOwn) > 0 {
+		pl.oldestAtOwn = oldestFirst(atOwn)[0]
+	}
 	if !in.Source.OptedIn {
 		pl.internal, pl.allInternal = in.Services.Internal, gateway.IsInternal(in.Source.Selector)
 	}
@@ -109,13 +119,8 @@ func (pl *placement) isHome(namespace string) bool {
 	return namespace == pl.gateway.Namespace || pl.trusted.Has(namespace)
 }
 
-func (pl *placement) atHome(routes []*route.Route) (home []*route.Route) {
-	for _, r := range routes {
-		if pl.isHome(r.Namespace) {
-			home = append(home, r)
-		}
-	}
-	return home
+func (pl *placement) atHome(routes []*route.Route) []*route.Route {
+	return kube.Filter(routes, func(r *route.Route) bool { return pl.isHome(r.Namespace) })
 }
 
 // anyHome stands for the Gateway's namespace if that has a candidate, and else for the trusted ones.
@@ -135,62 +140,39 @@ func (pl *placement) candidatesIn(namespace string) []*corev1.Service {
 	return trusted
 }
 
-// ownRoutes returns the Routes that can be the Gateway's, and warns of the others.
-func (p *planner) ownRoutes() []*route.Route {
-	ignored, namespaces := sets.New[string](), sets.New[string]()
-	for _, r := range p.Routes {
-		if !p.placement.isHome(r.Namespace) && !route.IsReleased(r) {
-			ignored.Insert(r.Key().String())
-			namespaces.Insert(r.Namespace)
-		}
-	}
-	if ignored.Len() > 0 && (p.Source == nil || p.Source.OptedOut == "") {
-		remedy := "delete it"
-		if !p.Kind.Dedicated {
-			remedy += ", or " + p.trustSetting(namespaces)
-		}
-		p.warn(nil, route.ReasonRouteIgnored, remedy,
-			"Route %s has this Gateway's labels but is outside its own and the trusted namespaces, so it is left as it is", some(ignored))
-	}
-	return p.placement.atHome(p.Routes)
-}
-
 // trustSetting says how to trust the first of namespaces as well.
-func (p *planner) trustSetting(namespaces sets.Set[string]) string {
+func (v *view) trustSetting(namespaces sets.Set[string]) string {
 	first := sets.List(namespaces)[0]
-	list := strings.Join(sets.List(p.Trusted.Clone().Insert(first)), ",")
+	list := strings.Join(sets.List(v.Trusted.Clone().Insert(first)), ",")
 	return fmt.Sprintf("if a shared ingress gateway runs in %s, set gatewayNamespaces: [%s] in the control plane's policy, "+
 		"--gateway-namespaces=%[2]s for ior run, or IOR_GATEWAY_NAMESPACES=%[2]s in istiod", first, list)
 }
 
-// checkBackend warns, once, if a new Route would have nowhere to go.
-func (p *planner) checkBackend() {
-	if p.checkedBackend {
-		return
-	}
-	p.checkedBackend = true
-	switch pl := p.placement; {
+// backendProblem returns a warning if a new Route would have nowhere to go.
+func (v *view) backendProblem() []route.Warning {
+	switch pl := v.placement; {
 	case pl.onlyInternal():
-		p.warn(nil, route.ReasonInternalGateway,
+		return warning(route.ReasonInternalGateway,
 			fmt.Sprintf(`annotate it with %s: "true" to expose it even so, or "false" to end this warning`, gateway.ManageRouteAnnotation),
 			"the Gateway selects a gateway for egress or cluster-local traffic, by its label istio or app, so it gets no new Route")
 	case len(pl.candidates) > 0:
-	case len(p.Source.Addresses) > 0:
-		p.warn(nil, route.ReasonNoBackend, "create the Service, or correct the address",
-			"its namespace has no Service %s, which spec.addresses names, so the Gateway gets no new Route", p.Source.Addresses[0])
+		return nil
+	case len(v.Source.Addresses) > 0:
+		return warning(route.ReasonNoBackend, "create the Service, or correct the address",
+			"its namespace has no Service %s, which spec.addresses names, so the Gateway gets no new Route", v.Source.Addresses[0])
 	case pl.dedicated:
-		p.warn(nil, route.ReasonNoBackend, "check that its GatewayClass has a controller, and that spec.addresses is unset or names a Service there",
+		return warning(route.ReasonNoBackend, "check that its GatewayClass has a controller, and that spec.addresses is unset or names a Service there",
 			"no Service in its namespace is owned by the Gateway or labelled with its name, so the Gateway gets no new Route")
-	case len(p.Source.Selector) == 0:
-		p.warn(nil, route.ReasonNoBackend, "select the ingress gateway's Pods", "the Gateway has no selector, so it gets no new Route")
-	case p.OwnPodsOnly:
-		p.warn(nil, route.ReasonNoBackend, "move the Gateway to the ingress gateway's namespace, or run an ingress gateway in its own",
+	case len(v.Source.Selector) == 0:
+		return warning(route.ReasonNoBackend, "select the ingress gateway's Pods", "the Gateway has no selector, so it gets no new Route")
+	case v.OwnPodsOnly:
+		return warning(route.ReasonNoBackend, "move the Gateway to the ingress gateway's namespace, or run an ingress gateway in its own",
 			"istiod has PILOT_SCOPE_GATEWAY_TO_NAMESPACE, and no Service in the Gateway's own namespace leads to a Pod that it selects")
 	case pl.elsewhere.Len() == 0:
-		p.warn(nil, route.ReasonNoBackend, "check its selector and the ingress gateway",
-			"no Service leads to a Pod with labels %.300q, so the Gateway gets no new Route", p.Source.Selector.String())
+		return warning(route.ReasonNoBackend, "check its selector and the ingress gateway",
+			"no Service leads to a Pod with labels %.300q, so the Gateway gets no new Route", v.Source.Selector.String())
 	default:
-		p.warn(nil, route.ReasonBackendAmbiguous, "start the ingress gateway, or "+p.trustSetting(pl.elsewhere),
+		return warning(route.ReasonBackendAmbiguous, "start the ingress gateway, or "+v.trustSetting(pl.elsewhere),
 			"the Gateway's selector fits Services in %s, but it has no Pod in its own or a trusted namespace, so it gets no new Route", some(pl.elsewhere))
 	}
 }

@@ -63,12 +63,15 @@ func TestWhatCrossesIntoAnotherNamespace(t *testing.T) {
 	shared := world{metadata: "labels: {team: b}", labelPolicy: "exclude: [secret]", unselected: []string{"app/own"}}
 	blocked := []string{"update app/own:http2 team=b", "MoveBlocked"}
 	run(t, map[string]testCase{
-		"what the policy would copy": {
-			before: own, edit: "metadata: {labels: {router: private}, annotations: {note: n1}}", after: shared,
-			want: []string{"update app/own:http2 router=private,team=b @note=n1", created + " router=private,team=b @note=n1", "delete app/own Replacement"},
+		"no key that someone added": {
+			before: own, edit: "metadata: {labels: {secret: s}, annotations: {note: n1}}", after: shared,
+			want: []string{"update app/own:http2 secret=s,team=b @note=n1", created + " team=b", "delete app/own Replacement"},
 		},
-		"no forbidden label": {
-			before: own, edit: "metadata: {labels: {secret: s}}", after: shared, want: []string{"update app/own:http2 secret=s,team=b", "MoveBlocked"},
+		"no forbidden label that is passed off as a copy": {
+			before: own, edit: "metadata: {labels: {secret: s}, annotations: {maistra.io/copied-labels: 'secret,team'}}",
+			after: world{metadata: "annotations: {route.openshift.io/reconcile-labels: 'false'}", labelPolicy: shared.labelPolicy,
+				annotationPolicy: "enabled: false", unselected: shared.unselected},
+			want: []string{"update app/own:http2 team=a", created + " team=a", "delete app/own Replacement"},
 		},
 		"no other backend": {before: own, edit: "spec: {alternateBackends: [{kind: Service, name: prometheus}]}", after: shared, want: blocked},
 		"no path":          {before: own, edit: "spec: {path: /admin}", after: shared, want: []string{"update app/own:http2 /admin team=b", "MoveBlocked"}},

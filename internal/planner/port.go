@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -219,32 +220,33 @@ func (pl *placement) isOwner(service *corev1.Service) bool {
 }
 
 // checkPort warns if the port that a Route gets does not lead to its server.
-func (p *planner) checkPort(h *host, service *corev1.Service, ps ports) {
+func (v *view) checkPort(r *row, ps ports) {
+	service := r.service
 	name, port := keyOf(service), ps.chosen()
-	if requested := p.Source.TargetPort; requested != "" && !p.Kind.Dedicated && called(service, requested) == nil {
-		p.warn(nil, route.ReasonInvalidAnnotation, "name one of its ports",
-			"annotation %s is %.64q, but Service %s has no such port", gateway.TargetPortAnnotation, requested, name)
+	if requested := v.Source.TargetPort; requested != "" && !v.Kind.Dedicated && called(service, requested) == nil {
+		r.warnings = append(r.warnings, warning(route.ReasonInvalidAnnotation, "name one of its ports",
+			"annotation %s is %.64q, but Service %s has no such port", gateway.TargetPortAnnotation, requested, name)...)
 	}
 	switch {
-	case port == nil && p.Kind.Dedicated:
-		p.warn(h, route.ReasonNoBackend, "add the port", "Service %s has no port %d, so host %q leads nowhere", name, h.Port, h.Name)
+	case port == nil && v.Kind.Dedicated:
+		r.warn(route.ReasonNoBackend, "add the port", "Service %s has no port %d, so host %q leads nowhere", name, r.Port, r.Name)
 	case port == nil:
-		p.warn(h, route.ReasonNoBackend, "add the port", "Service %s has no port named %s or numbered %d, so host %q leads nowhere",
-			name, stockPortName(h), h.Port, h.Name)
-	case h.Protocol == gateway.TCP:
-		p.warn(h, route.ReasonPortMismatch, "", "host %q has a TCP server, but a router carries only HTTP and TLS, so its Route will not reach it", h.Name)
-	case h.Protocol == gateway.RedirectOnly && !h.RedirectsOthers:
-		p.warn(h, route.ReasonPortMismatch, "add a TLS server", "host %q has a server that only redirects to HTTPS, so its Route leads to port %s of Service %s, "+
-			"where this Gateway has no server for it", h.Name, portName(port), name)
-	case ps.reach(h):
+		r.warn(route.ReasonNoBackend, "add the port", "Service %s has no port named %s or numbered %d, so host %q leads nowhere",
+			name, stockPortName(r.host), r.Port, r.Name)
+	case r.Protocol == gateway.TCP:
+		r.warn(route.ReasonPortMismatch, "", "host %q has a TCP server, but a router carries only HTTP and TLS, so its Route will not reach it", r.Name)
+	case r.Protocol == gateway.RedirectOnly && !r.RedirectsOthers:
+		r.warn(route.ReasonPortMismatch, "add a TLS server", "host %q has a server that only redirects to HTTPS, so its Route leads to port %s of Service %s, "+
+			"where this Gateway has no server for it", r.Name, portName(port), name)
+	case ps.reach(r.host):
 	case ps.leading != nil:
 		remedy := fmt.Sprintf("to use that, annotate the Gateway with %s: %q", gateway.TargetPortAnnotation, portName(ps.leading))
-		p.warn(h, route.ReasonPortMismatch, remedy, "the Route of host %q leads to port %s of Service %s, but its server is behind port %s",
-			h.Name, portName(port), name, portName(ps.leading))
+		r.warn(route.ReasonPortMismatch, remedy, "the Route of host %q leads to port %s of Service %s, but its server is behind port %s",
+			r.Name, portName(port), name, portName(ps.leading))
 	default:
-		p.warn(h, route.ReasonPortMismatch, "change the server's port number, or add a port and name it in "+gateway.TargetPortAnnotation,
+		r.warn(route.ReasonPortMismatch, "change the server's port number, or add a port and name it in "+gateway.TargetPortAnnotation,
 			"the Route of host %q leads to port %s of Service %s, but its server listens on %s, which no port of that Service leads to",
-			h.Name, portName(port), name, ps.listens.String())
+			r.Name, portName(port), name, ps.listens.String())
 	}
 }
 
@@ -253,4 +255,34 @@ func portName(port *corev1.ServicePort) string {
 		return port.Name
 	}
 	return strconv.Itoa(int(port.Port))
+}
+
+// portsBehind returns the ports of the Pods that r leads to. A Route that names none leads to all of its Service's.
+func (pl *placement) portsBehind(r *route.Route) (behind []intstr.IntOrString) {
+	service, named := pl.services[route.ServiceOf(r)], route.SpecOf(r).Port
+	for i := 0; service != nil && i < len(service.Spec.Ports); i++ {
+		if port := &service.Spec.Ports[i]; named == nil || named.TargetPort == intstr.FromString(port.Name) {
+			behind = append(behind, targetOf(port))
+		}
+	}
+	if len(behind) == 0 && named != nil {
+		behind = append(behind, named.TargetPort)
+	}
+	return behind
+}
+
+// portsOfServers returns the ports on which servers take requests, in the Pods behind r.
+func (pl *placement) portsOfServers(r *route.Route, servers []*gateway.Server) sets.Set[intstr.IntOrString] {
+	ports, service := sets.New[intstr.IntOrString](), pl.services[route.ServiceOf(r)]
+	for _, server := range servers {
+		if service != nil && server.Protocol != gateway.RedirectOnly {
+			ports.Insert(pl.listensOn(service, &host{Host: gateway.Host{Port: server.Port}}))
+		}
+	}
+	return ports
+}
+
+// leadsTo reports whether r leads to any of ports.
+func (pl *placement) leadsTo(r *route.Route, ports sets.Set[intstr.IntOrString]) bool {
+	return ports.HasAny(pl.portsBehind(r)...)
 }

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -10,44 +9,45 @@ import (
 )
 
 // serviceForNew returns the Service for a new Route, or nil. A host whose Route had
-// additions stays in that namespace if it can, since not all of them could cross into another.
-func (p *planner) serviceForNew(h *host) *corev1.Service {
-	for _, a := range p.ancestors(h) {
-		if a.Gateway == p.Gateway && (a.exists || !a.IsZero()) {
-			if service := p.placement.best(a.Route.Namespace, h); service != nil {
+// additions stays in that namespace if it can, since they do not follow into another.
+func (v *view) serviceForNew(r *row) *corev1.Service {
+	for _, f := range v.forebears(r.host) {
+		exists := f.route != nil && r.hasRouteIn(f.Route.Namespace)
+		if f.Gateway == v.Gateway && (exists || !f.IsZero()) {
+			if service := v.placement.best(f.Route.Namespace, r.host); service != nil {
 				return service
 			}
 		}
 	}
-	if service, away := p.ownServiceIsAway(h); away {
+	if service, away := v.ownServiceIsAway(r); away {
 		return service
 	}
-	return p.placement.best(anyHome, h)
+	return v.placement.best(anyHome, r.host)
 }
 
 // ownServiceIsAway reports whether the Gateway's Routes lead to an ingress gateway in its
 // own namespace that has no Pod or no Service just now. A new Route then must not go to a
 // shared one, which may be public. It gets that Service if there is one, and otherwise waits.
-func (p *planner) ownServiceIsAway(h *host) (_ *corev1.Service, away bool) {
-	pl := p.placement
-	if pl.bestLeading(p.Gateway.Namespace, h) != nil {
+func (v *view) ownServiceIsAway(r *row) (_ *corev1.Service, away bool) {
+	pl := v.placement
+	if pl.bestLeading(v.Gateway.Namespace, r.host) != nil {
 		return nil, false
 	}
-	witnesses := h.deleted
+	witnesses := r.returns
 	if len(witnesses) == 0 {
-		witnesses = p.oldestAtOwn()
+		witnesses = present(pl.oldestAtOwn)
 	}
-	for _, r := range witnesses {
-		name := route.ServiceOf(r)
-		switch v := pl.verdicts[name]; {
-		case r.Namespace != p.Gateway.Namespace:
-		case v == idle && gateway.Selects(pl.services[name]):
+	for _, witness := range witnesses {
+		name := route.ServiceOf(witness)
+		switch verdict := pl.verdicts[name]; {
+		case witness.Namespace != v.Gateway.Namespace:
+		case verdict == idle && gateway.Selects(pl.services[name]):
 			return pl.services[name], true
-		case v == gone && (len(h.deleted) == 0 || p.holds(r, route.CauseServiceGone)):
+		case verdict == gone && (len(r.returns) == 0 || v.holds(witness, route.CauseServiceGone)):
 			// Deleting a Route whose Service has long been gone is how to move it.
-			if len(h.deleted) == 0 && len(pl.candidates) > 0 {
-				p.warn(h, route.ReasonNoBackend, "restore the Service, or delete the Gateway's Routes to have them made anew",
-					"host %q gets no Route while the Gateway's own Service %.64q is gone, since a shared one may be public", h.Name, name.Name)
+			if len(r.returns) == 0 && len(pl.candidates) > 0 {
+				r.hold(route.ReasonNoBackend, "restore the Service, or delete the Gateway's Routes to have them made anew",
+					"the Gateway's own Service %.64q is gone, and a shared one may be public", name.Name)
 			}
 			return nil, true
 		}
@@ -55,69 +55,66 @@ func (p *planner) ownServiceIsAway(h *host) (_ *corev1.Service, away bool) {
 	return nil, false
 }
 
-// oldestAtOwn returns the oldest of the Gateway's Routes in its own namespace, if it has one there.
-func (p *planner) oldestAtOwn() []*route.Route {
-	if p.atOwn == nil {
-		p.atOwn = []*route.Route{}
-		for _, r := range oldestFirst(p.Routes) {
-			if r.Namespace == p.Gateway.Namespace && !route.IsReleased(r) && isGenerated(r) {
-				p.atOwn = append(p.atOwn, r)
-				break
-			}
-		}
-	}
-	return p.atOwn
-}
-
 // serviceFor returns the Service that an existing Route should lead to, or nil
 // if its spec is to stay as it is. A Route leaves its Service only on evidence.
-func (p *planner) serviceFor(r *route.Route, spec routev1.RouteSpec, h *host) *corev1.Service {
-	pl := p.placement
-	name := key{Namespace: r.Namespace, Name: spec.To.Name}
-	present := pl.services[name]
-	switch v := pl.verdicts[name]; {
-	case p.inDoubt(r, spec, h):
+func (v *view) serviceFor(r *row) *corev1.Service {
+	pl, name := v.placement, route.ServiceOf(r.have)
+	current := pl.services[name]
+	switch verdict := pl.verdicts[name]; {
+	case v.inDoubt(r):
 		return nil
-	case v == gone:
-		if p.holds(r, route.CauseServiceGone) || p.Unproven {
+	case verdict == gone:
+		if v.holds(r.have, route.CauseServiceGone) || v.Unproven {
 			return nil
 		}
-		return p.standIn(r, h)
-	case v == disproved && p.Unproven, v == idle && !gateway.Selects(present):
+		return v.standIn(r)
+	case verdict == disproved && v.Unproven, verdict == idle && !gateway.Selects(current):
 		return nil
-	case v == disproved:
-		if service := pl.best(r.Namespace, h); service != nil {
+	case verdict == disproved:
+		if service := pl.best(name.Namespace, r.host); service != nil {
 			return service
 		}
-		return pl.best(anyHome, h)
-	case pl.portsOf(present, h).chosen() != nil:
-		return present
+		return pl.best(anyHome, r.host)
+	case pl.portsOf(current, r.host).chosen() != nil:
+		return current
 	}
 	// The Service has no port for the host, so another is better.
-	service := p.standIn(r, h)
-	if service == nil || service.Namespace != r.Namespace && (p.holds(r, route.CauseServiceGone) || p.Unproven) {
-		return present
+	service := v.standIn(r)
+	if service == nil || service.Namespace != name.Namespace && (v.holds(r.have, route.CauseServiceGone) || v.Unproven) {
+		return current
 	}
 	return service
 }
 
-// standIn returns a Service that can serve h in place of r's, or nil. The lack of
+// standIn returns a Service that can take the place of the one that r's Route has, or nil. The lack of
 // a Service never takes a Route out of its Gateway's namespace, nor to other routers.
-func (p *planner) standIn(r *route.Route, h *host) *corev1.Service {
-	pl := p.placement
-	namespaces := []string{r.Namespace}
-	if r.Namespace != p.Gateway.Namespace {
-		namespaces = append(append(namespaces, p.Gateway.Namespace), sets.List(pl.trusted)...)
+func (v *view) standIn(r *row) *corev1.Service {
+	pl, name := v.placement, route.ServiceOf(r.have)
+	namespaces := []string{name.Namespace}
+	if name.Namespace != v.Gateway.Namespace {
+		namespaces = append(append(namespaces, v.Gateway.Namespace), sets.List(pl.trusted)...)
 	}
 	for _, namespace := range namespaces {
-		service := pl.bestLeading(namespace, h)
-		if service != nil && (namespace == r.Namespace || p.Routers.TreatsAlike(r, namespace)) {
+		service := pl.bestLeading(namespace, r.host)
+		if service != nil && (namespace == name.Namespace || v.Routers.TreatsAlike(r.have, namespace)) {
 			return service
 		}
 	}
-	if pl.verdicts[route.ServiceOf(r)] == gone && len(pl.candidates) > 0 {
-		p.warn(h, route.ReasonNoBackend, "restore the Service, or delete the Route to have it made anew",
-			"Route %s leads to Service %.64q, which is gone, and no other can take its place", r.Key(), route.ServiceOf(r).Name)
+	if pl.verdicts[name] == gone && len(pl.candidates) > 0 {
+		r.warn(route.ReasonNoBackend, "restore the Service, or delete the Route to have it made anew",
+			"Route %s leads to Service %.64q, which is gone, and no other can take its place", r.have.Key(), name.Name)
 	}
 	return nil
+}
+
+// inDoubt reports whether a Route's spec has to stay as it is, because its host may yet be served as it says. A Gateway
+// API Gateway gets its hosts from other objects and their status, either of which can be missing for a while.
+func (v *view) inDoubt(r *row) bool {
+	spec := route.SpecOf(r.have)
+	if carriesTLS(spec) && r.Doubt.TLS || !carriesTLS(spec) && r.Doubt.Plain {
+		return true
+	}
+	losesTLS := carriesTLS(spec) && !r.Protocol.NeedsTLS()
+	losesRedirect := redirects(spec) && isPassthrough(spec) && !r.Redirect && !r.Doubt.Redirect
+	return r.MayRegain && (losesTLS || losesRedirect) && v.holds(r.have, route.CauseRejected)
 }

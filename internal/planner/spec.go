@@ -1,10 +1,12 @@
 package planner
 
 import (
+	"bytes"
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -31,40 +33,55 @@ func initializeSpec(r *route.Route, h *host) {
 	r.Spec = e.JSON()
 }
 
-// syncSpec sets the fields of r's spec that follow the Gateway, and the
-// annotation that goes with them. If that would erase something of someone
-// else's, it warns, changes nothing and returns false.
-func (p *planner) syncSpec(r *route.Route, h *host, service *corev1.Service) bool {
-	e := route.EditSpec(r.Spec)
-	if obstacles := p.syncTLS(r, e, h); len(obstacles) > 0 {
-		p.warn(h, route.ReasonSpecConflict, "remove that from the Route, or change the server back",
-			"the spec of Route %s cannot follow the server of host %q without erasing %s, so it stays as it is", r.Key(), h.Name, strings.Join(obstacles, ", "))
+// followSpec brings the spec of want in step, unless a status that may yet change again is why it would differ.
+// It reports false if the spec cannot follow.
+func (v *view) followSpec(r *row, want *route.Route) bool {
+	synced := *want
+	if r.Rejected {
+		synced.Annotations = labels.Merge(want.Annotations, nil)
+	}
+	if !v.syncSpec(r, &synced) {
 		return false
 	}
-	if p.Source.Termination == routev1.TLSTerminationReencrypt && h.NoReencrypt != "" {
-		p.warn(h, route.ReasonReencryptUnserved,
-			`remove the annotation, or use a server for any host ("*", or a listener with no hostname) without mutual TLS`,
-			"reencrypt cannot work for host %q, whose server %s, so a new Route is passthrough and an existing one stays as it is",
-			h.Name, h.NoReencrypt)
+	if r.isNew() || !r.Rejected || bytes.Equal(want.Spec, synced.Spec) || !v.holds(r.have, route.CauseRejected) {
+		*want = synced
 	}
-	if !h.generated {
-		e.SetString(h.routeHost(), "host")
+	return true
+}
+
+// syncSpec sets the fields of want's spec that follow the Gateway, and the annotation that goes with them.
+// If that would erase something of someone else's, it warns, changes nothing and returns false.
+func (v *view) syncSpec(r *row, want *route.Route) bool {
+	e := route.EditSpec(want.Spec)
+	if obstacles := v.syncTLS(want, e, r.host); len(obstacles) > 0 {
+		r.warn(route.ReasonSpecConflict, "remove that from the Route, or change the server back",
+			"the spec of Route %s cannot follow the server of host %q without erasing %s, so it stays as it is", want.Key(), r.Name, strings.Join(obstacles, ", "))
+		return false
 	}
-	if h.hasTwin && !e.Has("path") {
-		e.SetString(rootPath, "path")
+	if v.Source.Termination == routev1.TLSTerminationReencrypt && r.NoReencrypt != "" {
+		r.warn(route.ReasonReencryptUnserved,
+			`remove the annotation, or use a port of the team's own with a server for any host ("*", or a listener with no hostname) and no mutual TLS, `+
+				"since only one Gateway on a port can have that server",
+			"reencrypt cannot work for host %q, whose server %s, so a new Route is passthrough and an existing one stays as it is", r.Name, r.NoReencrypt)
 	}
-	e.SetString(service.Name, "to", "name")
-	ps := p.placement.portsOf(service, h)
-	p.checkPort(h, service, ps)
-	p.syncPort(e, h, ps.chosen())
-	r.Spec = e.JSON()
+	if !r.generated {
+		e.SetString(r.id, "host")
+	}
+	if r.hasTwin && !e.Has("path") {
+		e.SetString(route.RootPath, "path")
+	}
+	e.SetString(r.service.Name, "to", "name")
+	ps := v.placement.portsOf(r.service, r.host)
+	v.checkPort(r, ps)
+	v.syncPort(e, r.host, ps.chosen())
+	want.Spec = e.JSON()
 	return true
 }
 
 // syncPort names a port of the Service's endpoints, as a Route must.
-func (p *planner) syncPort(e *route.SpecEditor, h *host, port *corev1.ServicePort) {
+func (v *view) syncPort(e *route.SpecEditor, h *host, port *corev1.ServicePort) {
 	switch {
-	case port == nil && p.Kind.Dedicated:
+	case port == nil && v.Kind.Dedicated:
 		// The Service lags behind its Gateway. A port that is set already is the better guess.
 		if len(e.Fields("port")) == 0 {
 			e.SetNumber(int32(h.Port), "port", "targetPort")
@@ -95,9 +112,9 @@ func suits(termination routev1.TLSTerminationType, h *host) bool {
 }
 
 // wantedTermination returns the termination that the Gateway calls for, or "" for none.
-func (p *planner) wantedTermination(h *host, have routev1.TLSTerminationType, foreign bool) routev1.TLSTerminationType {
-	requested := p.Source.Termination
-	if p.Source.TerminationInvalid && !foreign {
+func (v *view) wantedTermination(h *host, have routev1.TLSTerminationType, foreign bool) routev1.TLSTerminationType {
+	requested := v.Source.Termination
+	if v.Source.TerminationInvalid && !foreign {
 		requested = have
 	}
 	switch {
@@ -111,10 +128,10 @@ func (p *planner) wantedTermination(h *host, have routev1.TLSTerminationType, fo
 }
 
 // syncTLS returns the fields that stand in its way, and then has changed nothing.
-func (p *planner) syncTLS(r *route.Route, e *route.SpecEditor, h *host) []string {
+func (v *view) syncTLS(r *route.Route, e *route.SpecEditor, h *host) []string {
 	spec := route.SpecOf(r)
 	have, foreign := terminationOf(r, spec)
-	want := p.wantedTermination(h, have, foreign)
+	want := v.wantedTermination(h, have, foreign)
 	switch {
 	case foreign && suits(have, h):
 		delete(r.Annotations, route.TerminationAnnotation)
@@ -136,7 +153,7 @@ func (p *planner) syncTLS(r *route.Route, e *route.SpecEditor, h *host) []string
 		delete(r.Annotations, route.SuspendedAnnotation) // it is the other scheme's
 	}
 	if want == routev1.TLSTerminationPassthrough {
-		e.Remove("path") // it can only be rootPath by now
+		e.Remove("path") // it can only be route.RootPath by now
 	}
 	delete(r.Annotations, route.TerminationAnnotation)
 	switch want {
@@ -190,9 +207,22 @@ func obstaclesTo(want routev1.TLSTerminationType, spec routev1.RouteSpec, e *rou
 		}
 	}
 	for _, field := range e.Fields() {
-		if want == routev1.TLSTerminationPassthrough && (field == "path" && spec.Path != rootPath || field == "httpHeaders") {
+		if want == routev1.TLSTerminationPassthrough && (field == "path" && spec.Path != route.RootPath || field == "httpHeaders") {
 			fields = append(fields, "spec."+field)
 		}
 	}
 	return fields
+}
+
+// carriesTLS reports whether a Route speaks TLS to the gateway.
+func carriesTLS(spec routev1.RouteSpec) bool {
+	return spec.TLS != nil && spec.TLS.Termination != routev1.TLSTerminationEdge
+}
+
+func isPassthrough(spec routev1.RouteSpec) bool {
+	return spec.TLS != nil && spec.TLS.Termination == routev1.TLSTerminationPassthrough
+}
+
+func redirects(spec routev1.RouteSpec) bool {
+	return spec.TLS != nil && spec.TLS.InsecureEdgeTerminationPolicy == routev1.InsecureEdgeTerminationPolicyRedirect
 }

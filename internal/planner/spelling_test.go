@@ -4,9 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
-	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 func TestTheTwoServersOfAHostMaySpellItDifferently(t *testing.T) {
@@ -18,17 +16,11 @@ func TestTheTwoServersOfAHostMaySpellItDifferently(t *testing.T) {
 
 	// Stock IOR gave each spelling a Route, and someone guarded the one that was served.
 	const guard = "metadata: {annotations: {haproxy.router.openshift.io/ip_allowlist: 192.0.2.1}}"
-	in := testCase{before: &world{}, edit: guard, after: both}.input(t)
-	in.Routes = append(in.Routes, outcome(nil, planner.Plan(world{servers: respelt}.input(t)).Plan)...)
-	plan := planner.Plan(in).Plan
-	if diff := cmp.Diff([]string{
-		"update istio-system/ingress:http2 / @haproxy.router.openshift.io/ip_allowlist=192.0.2.1",
-		"update istio-system/ingress:https passthrough @haproxy.router.openshift.io/ip_allowlist=192.0.2.1",
-	}, writes(plan)); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-	in.Routes = outcome(in.Routes, plan)
-	if again := writes(planner.Plan(in).Plan); len(again) > 0 {
-		t.Errorf("a second plan writes again: %q", again)
+	c := testCase{before: &world{}, edit: guard}.cluster(t)
+	second := routeOf(t, world{servers: respelt}, "")
+	c.routes.Put(second.Key(), second)
+	c.expect(t, both, "update istio-system/ingress:http2 /"+bothNames("192.0.2.1"), "update istio-system/ingress:https passthrough"+bothNames("192.0.2.1"))
+	if _, again := c.sync(t, both); len(again.Warnings) > 0 || again.Changes[1].Action != route.Unchanged {
+		t.Errorf("a second plan has %q and %v", writes(again.Plan), again.Warnings)
 	}
 }

@@ -8,7 +8,11 @@ import (
 	"os"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
@@ -55,10 +59,7 @@ func labelRules(block Block) labelsync.Rules {
 }
 
 func annotationRules(block Block) labelsync.Rules {
-	// But for the first, these are what IOR or OpenShift sets on a Route.
-	rules := block.rules("maistra.io/manageRoute", "maistra.io/original-host", "openshift.io/host.generated",
-		"maistra.io/copied-labels", "maistra.io/copied-annotations", "maistra.io/requested-termination", "maistra.io/replaces",
-		"maistra.io/suspended-termination", "maistra.io/tenant-keys")
+	rules := block.rules(append(sets.List(route.OwnAnnotations), gateway.ManageRouteAnnotation)...)
 	rules.Tracking = labelsync.TrackingAnnotations()
 	return rules
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
@@ -33,30 +34,43 @@ type Additions struct {
 	// holds them, but is never stored, and so may be nil even then.
 	HasKey  bool     `json:"hasKey,omitempty"`
 	KeyPair *KeyPair `json:"-"`
-
-	// TenantKeys is as TenantKeysAnnotation has it, with TLSKey for the TLS settings.
-	TenantKeys []string `json:"tenantKeys,omitempty"`
 }
 
-// TLSKey stands for the TLS settings in a list of keys.
-const TLSKey = "spec.tls"
-
-// Keys returns the keys of the labels and annotations, and TLSKey if there is a termination.
-func (a Additions) Keys() []string {
-	keys := sets.KeySet(a.Labels).Union(sets.KeySet(a.Annotations))
-	if a.Termination != "" {
-		keys.Insert(TLSKey)
-	}
-	return sets.List(keys)
-}
-
-// Without returns a less the labels and annotations with these keys, and less its TLS settings for TLSKey.
+// Without returns a less the labels with these keys, less its allowlist for either name, and less its path for PathKey.
 func (a Additions) Without(keys []string) Additions {
-	if sets.New(keys...).Has(TLSKey) {
-		a = Additions{Labels: a.Labels, Annotations: a.Annotations, TenantKeys: a.TenantKeys}
+	gone := sets.New(keys...)
+	if gone.HasAny(AllowlistAnnotation, WhitelistAnnotation) {
+		gone.Insert(AllowlistAnnotation, WhitelistAnnotation)
 	}
-	all := func(string) bool { return true }
-	a.Labels, a.Annotations = Foreign(a.Labels, keys, all), Foreign(a.Annotations, keys, all)
+	if gone.Has(PathKey) {
+		a.Path = ""
+	}
+	stays := func(key string) bool { return !gone.Has(key) }
+	a.Labels, a.Annotations = Foreign(a.Labels, nil, stays), Foreign(a.Annotations, nil, stays)
+	return a
+}
+
+// With returns a, and those of more that a has no counterpart of.
+func (a Additions) With(more Additions) Additions {
+	if HasAllowlist(a.Annotations) {
+		more = more.Without([]string{AllowlistAnnotation}) // under its other name, it could win over a's
+	}
+	a.Labels, a.Annotations = labels.Merge(more.Labels, a.Labels), labels.Merge(more.Annotations, a.Annotations)
+	if a.Path == "" {
+		a.Path = more.Path
+	}
+	if len(a.HTTPHeaders) == 0 {
+		a.HTTPHeaders = more.HTTPHeaders
+	}
+	if a.Termination == "" {
+		a.Termination, a.Insecure = more.Termination, more.Insecure
+	}
+	if a.DestinationCA == "" {
+		a.DestinationCA = more.DestinationCA
+	}
+	if a.KeyPair == nil && a.ExternalCertificate == "" && more.HasCertificate() {
+		a.HasKey, a.KeyPair, a.ExternalCertificate = more.HasKey, more.KeyPair, more.ExternalCertificate
+	}
 	return a
 }
 
@@ -82,9 +96,8 @@ type Memory struct {
 	Kept
 }
 
-// Kept holds the copies that a Route has although its Gateway would not give them
-// to a new one: guards that the policy withholds, and frozen labels. They return
-// to the same Gateway only.
+// Kept holds the copies that a Route has although its Gateway would not give them to a new one: guards that the
+// policy withholds, and labels that have stopped following. They return to the same Gateway only.
 type Kept struct {
 	KeptLabels      map[string]string `json:"keptLabels,omitempty"`
 	KeptAnnotations map[string]string `json:"keptAnnotations,omitempty"`
@@ -106,21 +119,27 @@ func AdditionsOn(r *Route, copies Copies) Additions {
 		Labels: Foreign(r.Labels, copies.Labels.Keys(), func(key string) bool {
 			return !IsOwnLabel(key) && !IsTrackingLabel(key)
 		}),
-		Annotations: Foreign(r.Annotations, copies.Annotations.Keys(), isRouterAnnotation),
+		Annotations: Foreign(r.Annotations, copies.Annotations.Keys(), IsRouterAnnotation),
 	}
 	a.Termination, a.Insecure = Suspended(r)
-	tenantKeys, _ := readRecord(r, TenantKeysAnnotation)
-	a.TenantKeys = tenantKeys.Keys()
+	a.Path = LimitingPath(SpecOf(r))
 
 	var spec struct {
-		TLS *struct {
+		HTTPHeaders json.RawMessage `json:"httpHeaders"`
+		TLS         *struct {
 			routev1.TLSConfig
 			// OpenShift's type lacks this field at the version that istiod has. The tag makes it hide that of later ones.
 			ExternalCertificate struct{ Name string } `json:"externalCertificate"`
 		}
 	}
-	// Looking for the name first spares most Routes the decoding.
-	if !bytes.Contains(r.Spec, []byte("tls")) || json.Unmarshal(r.Spec, &spec) != nil || spec.TLS == nil {
+	// Looking for the names first spares most Routes the decoding.
+	if !bytes.Contains(r.Spec, []byte(`"tls"`)) && !bytes.Contains(r.Spec, []byte(`"httpHeaders"`)) || json.Unmarshal(r.Spec, &spec) != nil {
+		return a
+	}
+	if len(spec.HTTPHeaders) > 0 && EditSpec(r.Spec).Has("httpHeaders") {
+		a.HTTPHeaders = spec.HTTPHeaders
+	}
+	if spec.TLS == nil {
 		return a
 	}
 	tls := spec.TLS
@@ -136,7 +155,10 @@ func AdditionsOn(r *Route, copies Copies) Additions {
 
 // Foreign returns those of values that are wanted and are not among copies, or nil if there are none.
 func Foreign(values map[string]string, copies []string, wanted func(key string) bool) (foreign map[string]string) {
-	copied := sets.New(copies...)
+	var copied sets.Set[string]
+	if len(copies) > 0 && len(values) > 0 {
+		copied = sets.New(copies...)
+	}
 	for key, value := range values {
 		if copied.Has(key) || !wanted(key) {
 			continue
@@ -149,7 +171,8 @@ func Foreign(values map[string]string, copies []string, wanted func(key string) 
 	return foreign
 }
 
-func isRouterAnnotation(key string) bool {
+// IsRouterAnnotation reports whether routers read an annotation.
+func IsRouterAnnotation(key string) bool {
 	domain, _, prefixed := strings.Cut(key, "/")
 	return prefixed && (domain == "router.openshift.io" || strings.HasSuffix(domain, ".router.openshift.io"))
 }

@@ -153,9 +153,17 @@ func anyHolds(ranges []netip.Prefix, prefix netip.Prefix) bool {
 	return i >= 0 && holds(ranges[i], prefix)
 }
 
+var mappedIPv4 = netip.MustParsePrefix("::ffff:0:0/96")
+
 // merged returns the fewest ranges that hold the same addresses, in order.
 func (a Allowlist) merged() (ranges []netip.Prefix) {
 	sorted := append(Allowlist(nil), a...)
+	for _, entry := range a {
+		// HAProxy also compares an IPv4 client with IPv6 ranges, as ::ffff:a.b.c.d.
+		if holds(entry.prefix, mappedIPv4) {
+			sorted = append(sorted, allowed{prefix: netip.PrefixFrom(netip.IPv4Unspecified(), 0)})
+		}
+	}
 	sort.Slice(sorted, func(i, j int) bool {
 		p, q := sorted[i].prefix, sorted[j].prefix
 		return p.Addr().Less(q.Addr()) || p.Addr() == q.Addr() && p.Bits() < q.Bits()

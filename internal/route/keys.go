@@ -41,9 +41,10 @@ const (
 	// SuspendedAnnotation holds someone else's TLS termination, such as "edge" or
 	// "edge,Redirect", for as long as it does not suit the Gateway's server.
 	SuspendedAnnotation = "maistra.io/suspended-termination"
-	// TenantKeysAnnotation lists the additions that a tenant may have chosen: those that came from its own
-	// namespace, or by a rename to a host that is another tenant's too. They pass to no other tenant.
-	TenantKeysAnnotation = "maistra.io/tenant-keys"
+	// RuleKeysAnnotation lists the labels that came from a host rule, and AllowlistAnnotation if the list did.
+	RuleKeysAnnotation = "maistra.io/rule-keys"
+	// SharedGuardsAnnotation has a hash of each added guard that the Route shares with its host's other Routes.
+	SharedGuardsAnnotation = "maistra.io/shared-guards"
 	// ReplacesAnnotation names the Route that this one was made to take over from.
 	ReplacesAnnotation = "maistra.io/replaces"
 )
@@ -52,7 +53,7 @@ const (
 var (
 	OwnLabels      = sets.New(GeneratedByLabel, GatewayNameLabel, GatewayNamespaceLabel, GatewayVersionLabel)
 	OwnAnnotations = sets.New(OriginalHostAnnotation, HostGeneratedAnnotation, CopiedLabelsAnnotation, CopiedAnnotationsAnnotation,
-		TerminationAnnotation, SuspendedAnnotation, TenantKeysAnnotation, ReplacesAnnotation)
+		TerminationAnnotation, SuspendedAnnotation, RuleKeysAnnotation, SharedGuardsAnnotation, ReplacesAnnotation)
 )
 
 // IsOwnLabel reports whether key is one of OwnLabels.

@@ -1,6 +1,10 @@
 package route
 
-import "github.com/maistra/ior-labelsync/pkg/labelsync"
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/maistra/ior-labelsync/pkg/labelsync"
+)
 
 // Plan is what should happen to the Routes of one Gateway or Ingress.
 type Plan struct {
@@ -12,6 +16,20 @@ type Plan struct {
 	Withheld map[string]labelsync.Decision
 	// WithheldAnnotations is the same for its annotations.
 	WithheldAnnotations map[string]labelsync.Decision
+}
+
+// Serving returns the Routes that have a host once the plan is carried out.
+func (p *Plan) Serving() (routes []*Route) {
+	last := make(map[types.NamespacedName]int, len(p.Changes))
+	for i, change := range p.Changes {
+		last[change.Route().Key()] = i
+	}
+	for i, change := range p.Changes {
+		if change.After != nil && last[change.After.Key()] == i && change.Cause != CauseHostGone && change.Cause != CauseSourceGone {
+			routes = append(routes, change.After)
+		}
+	}
+	return routes
 }
 
 // Action is what a Change does.
@@ -119,7 +137,7 @@ type Warning struct {
 	ServerPort uint32
 	// Message says what is wrong, and Remedy says what to do, if anything can be done.
 	Message, Remedy string
-	// NoRoute is set if this is why the host lacks a Route.
+	// NoRoute is set if it keeps the host from getting a Route, or every host that has none yet.
 	NoRoute bool
 	// Rule is the host rule, as YAML, that would end an ExposureHeld. It can show another team's guards, so it goes
 	// into no Event, condition or log.

@@ -87,6 +87,15 @@ func recordOf(values map[string]string, copied, own sets.Set[string], isTracking
 	return labelsync.NewRecord(keys...)
 }
 
+// ReadRecord returns the keys that one of r's annotations lists. A damaged one lists none.
+func ReadRecord(r *Route, annotation string) labelsync.Record {
+	record, _ := readRecord(r, annotation)
+	return record
+}
+
+// RuleKeys returns the keys of r that came from a host rule, which may since have gone.
+func RuleKeys(r *Route) labelsync.Record { return ReadRecord(r, RuleKeysAnnotation) }
+
 func readRecord(r *Route, annotation string) (labelsync.Record, bool) {
 	text, present := r.Annotations[annotation]
 	record, err := labelsync.ParseRecord(text)
@@ -102,9 +111,11 @@ func LabelsOnly(before, after *Route) *Route {
 		return &r
 	}
 	r.Annotations = labels.Merge(before.Annotations, nil)
-	record, recorded := after.Annotations[CopiedLabelsAnnotation]
-	if r.Annotations[CopiedLabelsAnnotation] = record; !recorded || apivalidation.ValidateAnnotationsSize(r.Annotations) != nil {
-		delete(r.Annotations, CopiedLabelsAnnotation)
+	for _, annotation := range []string{CopiedLabelsAnnotation, RuleKeysAnnotation} {
+		record, recorded := after.Annotations[annotation]
+		if r.Annotations[annotation] = record; !recorded || apivalidation.ValidateAnnotationsSize(r.Annotations) != nil {
+			delete(r.Annotations, annotation)
+		}
 	}
 	return &r
 }

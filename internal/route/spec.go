@@ -18,6 +18,26 @@ func StatusOf(r *Route) (status routev1.RouteStatus) {
 	return status
 }
 
+// RootPath lets a plain Route share its host with a passthrough one: a router serves two Routes for one host only if
+// their paths differ.
+const RootPath = "/"
+
+// LimitingPath returns the path that a Route is limited to, or "" if it takes them all.
+func LimitingPath(spec routev1.RouteSpec) string {
+	if spec.Path == RootPath {
+		return ""
+	}
+	return spec.Path
+}
+
+// WildcardPrefix takes the place of "*." in the host of a generated wildcard Route.
+const WildcardPrefix = "wildcard."
+
+// IsWildcard reports whether a Route serves every host of its domain.
+func IsWildcard(spec routev1.RouteSpec) bool {
+	return spec.WildcardPolicy == routev1.WildcardPolicySubdomain
+}
+
 // ServiceOf returns the Service that r leads to.
 func ServiceOf(r *Route) types.NamespacedName {
 	return types.NamespacedName{Namespace: r.Namespace, Name: SpecOf(r).To.Name}

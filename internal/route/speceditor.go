@@ -72,6 +72,11 @@ func (e *SpecEditor) SetString(value string, path ...string) { e.set(value, path
 // SetNumber sets a field.
 func (e *SpecEditor) SetNumber(value int32, path ...string) { e.set(int64(value), path) }
 
+// SetJSON sets a field of the spec itself, which must not have it yet.
+func (e *SpecEditor) SetJSON(value json.RawMessage, field string) {
+	e.fields[field], e.changed = value, true
+}
+
 func (e *SpecEditor) set(value any, path []string) {
 	if old, _, _ := unstructured.NestedFieldNoCopy(e.fields, path...); old == value {
 		return

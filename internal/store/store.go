@@ -141,16 +141,6 @@ func (s *Store) OfGateway(generator string, gateway key) []route.Memory {
 	return s.memories(s.byGateway.Get(gateway).UnsortedList(), generator)
 }
 
-// Current is OfGateway less the Routes that have gone.
-func (s *Store) Current(generator string, gateway key) (memories []route.Memory) {
-	for _, m := range s.OfGateway(generator, gateway) {
-		if m.Gone.IsZero() {
-			memories = append(memories, m)
-		}
-	}
-	return memories
-}
-
 // All returns every memory, latest first.
 func (s *Store) All() []route.Memory {
 	s.mu.Lock()

@@ -17,9 +17,13 @@ type Gateway struct {
 }
 
 type gatewaySpec struct {
-	Class            string     `json:"gatewayClassName"`
-	Addresses        []address  `json:"addresses"`
-	Listeners        []listener `json:"listeners"`
+	Class          string     `json:"gatewayClassName"`
+	Addresses      []address  `json:"addresses"`
+	Listeners      []listener `json:"listeners"`
+	Infrastructure struct {
+		Annotations   map[string]string `json:"annotations"`
+		ParametersRef *struct{}         `json:"parametersRef"`
+	} `json:"infrastructure"`
 	AllowedListeners struct {
 		Namespaces namespaceRule `json:"namespaces"`
 	} `json:"allowedListeners"`

@@ -18,6 +18,11 @@ func (g *Gateway) Describe(around Surroundings) *gateway.Source {
 	unread := s.unread()
 	source.Unread = unread.describe()
 
+	for _, l := range s.listeners {
+		if l.routable() {
+			source.Servers = append(source.Servers, gateway.Server{Hostnames: []string{l.Hostname}, Port: l.Port, Protocol: l.protocol()})
+		}
+	}
 	for _, name := range s.declared() {
 		claims := s.ranked(name)
 		h, objection := s.decide(name, claims)
@@ -27,7 +32,7 @@ func (g *Gateway) Describe(around Surroundings) *gateway.Source {
 		}
 		if objection != nil && source.OptedOut == "" {
 			source.Warnings = append(source.Warnings, route.Warning{
-				Reason: route.ReasonHostNotAccepted, Host: name, Remedy: objection.remedy,
+				Reason: route.ReasonHostNotAccepted, Host: name, Remedy: objection.remedy, NoRoute: h == nil || h.Unconfirmed,
 				Message: fmt.Sprintf("%s, so it does not serve host %.300q", objection.objection, name),
 			})
 		}

@@ -121,6 +121,17 @@ func (g *Gateway) ExpectedService(around Surroundings) *corev1.Service {
 		service.Name = g.Name + "-" + g.spec.Class
 	}
 
+	if len(g.Addresses) == 0 {
+		service.Spec.Type = corev1.ServiceType(g.setting("networking.istio.io/service-type"))
+		if ranges := g.setting(corev1.AnnotationLoadBalancerSourceRangesKey); ranges != "" {
+			service.Spec.LoadBalancerSourceRanges = []string{ranges}
+		}
+		// Parameters can give the Service any type, and are not read.
+		if service.Spec.Type == "" && g.spec.Infrastructure.ParametersRef == nil {
+			service.Spec.Type = corev1.ServiceTypeLoadBalancer
+		}
+	}
+
 	s := &survey{Surroundings: around, gateway: g}
 	s.mergeListeners()
 	numbers, names := sets.New[uint32](), sets.New("status-port")
@@ -153,4 +164,12 @@ func portName(l *merged, taken sets.Set[string]) string {
 		name = withSuffix(suffix)
 	}
 	return name
+}
+
+// setting returns an annotation that Istio applies to the Gateway's Service.
+func (g *Gateway) setting(annotation string) string {
+	if value, set := g.spec.Infrastructure.Annotations[annotation]; set {
+		return value
+	}
+	return g.Annotations[annotation]
 }

@@ -3,7 +3,9 @@ package simulate
 import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
@@ -12,37 +14,45 @@ import (
 type cluster struct {
 	run  *Run
 	kind gatewayKind
-	// owned and byHost hold the Routes that the plans start from.
-	owned  map[key][]*route.Route
-	byHost map[string][]*route.Route
+	// owned holds the Routes that each Gateway's plan starts from.
+	owned map[key][]*route.Route
+	hosts gateway.HostIndex
 }
 
 func newCluster(r *Run, kind gatewayKind) *cluster {
-	c := &cluster{run: r, kind: kind, owned: map[key][]*route.Route{}, byHost: map[string][]*route.Route{}}
-	if len(kind.gateways) > 0 {
-		for _, existing := range r.routes {
-			if route.Generator(existing) != "" {
-				host := route.HostOf(existing)
-				c.byHost[host] = append(c.byHost[host], existing)
-			}
-		}
-	}
+	c := &cluster{run: r, kind: kind, owned: map[key][]*route.Route{}}
 	for name, existing := range r.routes {
 		if owner, named := route.GatewayOf(existing, kind.generator); named && c.Sight(name.Namespace) == planner.Seen {
 			c.owned[owner] = append(c.owned[owner], existing)
 		}
 	}
+	for name, source := range kind.gateways {
+		if !gateway.KindOf(kind.generator).Dedicated {
+			c.hosts.Put(name, source)
+		}
+	}
 	return c
 }
 
+// gather leaves out the Routes that another Gateway's plan has taken over.
 func (c *cluster) gather(name key) planner.Input {
-	return planner.Gather(c, gateway.KindOf(c.kind.generator), name, c.owned[name], nil)
+	routes := kube.Filter(c.owned[name], func(r *route.Route) bool { return c.run.index.Get(r.Key()) == r })
+	return planner.Gather(c, gateway.KindOf(c.kind.generator), name, routes, nil)
 }
 
-func (c *cluster) MeshOf(namespace string) planner.Mesh { return c.kind.meshes.Settings(namespace) }
-func (c *cluster) Routers() *routers.Set                { return c.run.watchedRouters() }
-func (c *cluster) Route(name key) *route.Route          { return c.run.After.Routes[name] }
-func (c *cluster) RoutesFor(host string) []*route.Route { return c.byHost[host] }
+func (c *cluster) MeshOf(namespace string) planner.Mesh         { return c.kind.meshes.Settings(namespace) }
+func (c *cluster) Routers() *routers.Set                        { return c.run.watchedRouters() }
+func (c *cluster) Rules() *policy.HostRules                     { return c.run.Rules }
+func (c *cluster) Route(name key) *route.Route                  { return c.run.index.Get(name) }
+func (c *cluster) Gateways(topic route.Topic) []*gateway.Source { return c.hosts.Find(topic) }
+
+func (c *cluster) Routes(topic route.Topic) (existing, deleted []*route.Route) {
+	return c.run.index.Find(topic), nil
+}
+
+func (c *cluster) Damaged(routeNamespace, gatewayNamespace, host string) bool {
+	return c.run.Store != nil && c.run.Store.Damaged(routeNamespace, gatewayNamespace, host)
+}
 
 func (c *cluster) Memories(host string) []route.Memory {
 	if c.run.Store == nil {
@@ -51,11 +61,11 @@ func (c *cluster) Memories(host string) []route.Memory {
 	return c.run.Store.Memories(host)
 }
 
-func (c *cluster) Current(kind gateway.Kind, name key) []route.Memory {
+func (c *cluster) MemoriesOf(kind gateway.Kind, name key) []route.Memory {
 	if c.run.Store == nil {
 		return nil
 	}
-	return c.run.Store.Current(kind.Generator, name)
+	return c.run.Store.OfGateway(kind.Generator, name)
 }
 
 // Gateway takes a Gateway for gone on the same proof as the controller: a live read. Files prove it for the mesh alone.

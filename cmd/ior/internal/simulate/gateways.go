@@ -28,7 +28,7 @@ func (r *Run) istio() gatewayKind {
 	}
 }
 
-// planGateways plans the Gateways that are gone first, as that can free a name.
+// planGateways plans the Gateways of one kind: those that are gone, and then the others by name.
 func (r *Run) planGateways(kind gatewayKind) {
 	c := newCluster(r, kind)
 	newPlan := func(name key) *Plan {
@@ -37,8 +37,7 @@ func (r *Run) planGateways(kind gatewayKind) {
 	var plans []*Plan
 	for _, name := range Sorted(c.owned) {
 		if _, gone := c.Gateway(name); gone && c.MeshOf(name.Namespace).Paused == "" {
-			p := newPlan(name)
-			p.input, plans = c.gather(name), append(plans, p)
+			plans = append(plans, newPlan(name))
 		}
 	}
 	var inNoMesh []string
@@ -47,46 +46,57 @@ func (r *Run) planGateways(kind gatewayKind) {
 			inNoMesh = append(inNoMesh, name.String())
 		}
 		p := newPlan(name)
-		if p.Skipped = c.whySkipped(p.Gateway); p.Skipped == "" {
-			p.input = c.gather(name)
-		}
-		plans = append(plans, p)
+		p.Skipped, plans = c.whySkipped(p.Gateway), append(plans, p)
 	}
 	if len(inNoMesh) > 0 && !r.Live {
 		r.Note("Gateways that are in none of the meshes among the files are left out (%s); --all-namespaces includes them", route.Some(inNoMesh))
 	}
 
-	pending := batch{run: r, heirs: heirsAmong(plans)}
+	// A controller plans a held Gateway again when another gets its Routes, so here such a one has a second turn.
+	heirs := map[key]*Plan{}
+	var waiting []*Plan
 	for _, p := range plans {
-		if p.Gateway != nil && p.Skipped == "" && !r.budget.allows((len(p.Gateway.Hosts)-len(p.input.Routes))*bareRouteBytes) {
-			return
+		if p.Skipped == "" && !c.plan(p, heirs, true) {
+			waiting = append(waiting, p)
 		}
-		pending.add(p)
 	}
-	pending.flush()
+	for _, p := range waiting {
+		c.plan(p, heirs, false)
+	}
+	for _, p := range plans {
+		// In a cluster, the grace gives a Route's next Gateway the time to act before the last one deletes it.
+		p.Changes = kube.Filter(p.Changes, func(change route.Change) bool {
+			heir := heirs[change.Route().Key()]
+			return heir == nil || heir == p
+		})
+		r.add(p)
+	}
 }
 
-// heirsAmong returns the Gateway that each Route passes to, if it does. In a
-// cluster, the grace gives that Gateway the time to act before the old one.
-func heirsAmong(plans []*Plan) map[key]key {
-	heirs := map[key]key{}
-	for _, p := range plans {
-		offered := false
-		for _, peers := range p.input.Peers {
-			for i := range peers {
-				_, spokenFor := heirs[peers[i].Key()]
-				peers[i].GivenUp = peers[i].GivenUp && !spokenFor
-				offered = offered || peers[i].GivenUp
-			}
-		}
-		if !offered {
-			continue
-		}
-		for _, r := range planner.Plan(p.input).TakenOver {
-			heirs[r.Key()] = p.input.Gateway
+// plan makes p, and shows its Routes to the plans that follow. With mayWait, it instead reports false if p is held for another Gateway.
+func (c *cluster) plan(p *Plan, heirs map[key]*Plan, mayWait bool) bool {
+	p.input = c.gather(key{Namespace: p.Ref.Namespace, Name: p.Ref.Name})
+	if p.Gateway != nil && !c.run.budget.allows((len(p.Gateway.Hosts)-len(p.input.Routes))*bareRouteBytes) {
+		return true
+	}
+	result := planner.Plan(p.input)
+	for _, warning := range result.Warnings {
+		if mayWait && warning.NoRoute && (warning.Reason == route.ReasonHostOwned || warning.Reason == route.ReasonSideDoor) {
+			return false
 		}
 	}
-	return heirs
+	p.Plan = result.Plan
+	c.run.budget.spendOn(p.Changes...)
+	for _, taken := range result.TakenOver {
+		heirs[taken.Key()] = p
+	}
+	for _, change := range p.Changes {
+		// A Route that has lost its host stays in the index, since it may pass on, and its guards can hold another.
+		if change.Action != route.Delete || change.Cause == route.CauseReplacement {
+			c.run.index.Put(change.Route().Key(), change.After)
+		}
+	}
+	return true
 }
 
 // Candidate returns the Service of that name if the plan could lead to it. It may be an assumed one.

@@ -47,6 +47,7 @@ func (r *Run) planIngresses() {
 			}
 		}
 		p.Plan = ingress.Plan(&meta, routes, r.watchedRouters())
+		r.budget.spendOn(p.Changes...)
 		if optedIn, _ := route.BoolAnnotation(meta.Annotations, route.ReconcileLabelsAnnotation, false); !optedIn {
 			meta.Annotations = map[string]string{route.ReconcileLabelsAnnotation: "true"}
 			p.IfOptedIn = ingress.Plan(&meta, routes, r.watchedRouters()).Changes

@@ -39,11 +39,15 @@ type Run struct {
 	// Plans has one entry for each Gateway and Ingress, and for each Gateway that is gone.
 	Plans         []*Plan
 	Before, After *State
+	// RouteWarnings holds what is wrong with the Routes that no Gateway of ours makes.
+	RouteWarnings map[types.NamespacedName][]route.Warning
 
 	notesMu sync.Mutex
 	notes   sets.Set[string]
 	// routes is what the planners start from. It differs from Before by the Routes that the change itself edits.
 	routes map[key]*route.Route
+	// index holds the Routes as the plans so far leave them.
+	index route.Index
 	// assumed names the Routes that stand for those that OpenShift makes from Ingresses.
 	assumed sets.Set[key]
 	budget  budget
@@ -110,6 +114,9 @@ func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 		r.convertIngresses(assumeIngressRoutes)
 	}
 	r.routes = copyOf(r.After.Routes)
+	for name, existing := range r.routes {
+		r.index.Put(name, existing)
+	}
 
 	if in.Scope.Gateways {
 		r.planGateways(r.istio())
@@ -120,6 +127,7 @@ func start(in Input, assumeIngressRoutes bool) (*Run, error) {
 	if in.Scope.Ingresses {
 		r.planIngresses()
 	}
+	r.judgeOutcome()
 	return r, r.budget.err()
 }
 
@@ -129,7 +137,6 @@ func (r *Run) add(p *Plan) {
 	p.Changes = r.watchedRouters().PruneStatus(p.Changes)
 	for _, change := range p.Changes {
 		r.After.apply(change)
-		r.budget.spendOn(change)
 	}
 	r.Plans = append(r.Plans, p)
 }

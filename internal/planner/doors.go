@@ -1,0 +1,231 @@
+package planner
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// A router guards a Route, but the ingress gateway behind it picks the application by the Host header. A side door is
+// another way to the same port of the gateway that reaches a guarded host from where its own Route refuses requests.
+// This file keeps the Gateway's own Routes from being doors, and sidedoors.go finds the doors that there are.
+
+// door says how a request would get in, and what to do about it. It names nothing of another team's.
+type door struct{ how, remedy string }
+
+var (
+	siblingDoor = door{
+		how:    "a client could give its name in SNI, and in Host that of a guarded host which the same TLS server answers",
+		remedy: "give each host a TLS server of its own, with no wildcard server in the same Gateway, or guard both alike",
+	}
+	wildcardDoor = door{
+		how:    "it covers a guarded host on the same gateway port, and a router that lacks that host's Route would fall back to the wildcard",
+		remedy: "name the hosts in place of the wildcard, guard the wildcard as well, or use another ingress gateway",
+	}
+)
+
+func mayBeDoor(r *route.Route) bool {
+	spec := route.SpecOf(r)
+	return isPassthrough(spec) || route.IsWildcard(spec)
+}
+
+// doorThrough returns the door that a Route for r's host would be, or nil.
+func (g *guards) doorThrough(r *row, through *route.Route) *door {
+	if isPassthrough(route.SpecOf(through)) {
+		on := g.routersOf(through)
+		for _, server := range g.servers().For(r.hostname()) {
+			for _, e := range g.guardedBehind()[server] {
+				if e.hostname != r.hostname() && e.opens(through, on) {
+					return &siblingDoor
+				}
+			}
+		}
+	}
+	if r.wildcard && g.routersOf(through).Len() > 0 {
+		for _, e := range g.guardedUnder(r, through) {
+			if g.opensAsWildcard(e, through) {
+				return &wildcardDoor
+			}
+		}
+	}
+	return nil
+}
+
+// guardedBehind returns, for each of the Gateway's servers that ends TLS, the distinct exposures of the guarded hosts that it answers.
+func (g *guards) guardedBehind() map[*gateway.Server][]exposure {
+	if g.byServer != nil {
+		return g.byServer
+	}
+	g.byServer = map[*gateway.Server][]exposure{}
+	seen := sets.New[question]()
+	for _, e := range g.guardedHosts() {
+		for _, server := range g.servers().Covering(e.hostname) {
+			if q := (question{server: server, exposure: e.signature()}); server.Protocol == gateway.TerminatedTLS && !seen.Has(q) {
+				seen.Insert(q)
+				g.byServer[server] = append(g.byServer[server], e)
+			}
+		}
+	}
+	return g.byServer
+}
+
+// servers returns the index of the Gateway's servers, which it builds when it is first needed.
+func (v *view) servers() gateway.ServerIndex {
+	if v.serverIndex == nil {
+		v.serverIndex = v.Source.IndexServers()
+	}
+	return v.serverIndex
+}
+
+// guardedHosts returns the exposures of the Gateway's own guarded hosts, whether or not they get a Route.
+func (g *guards) guardedHosts() []exposure {
+	if g.ownHosts != nil {
+		return g.ownHosts
+	}
+	g.ownHosts = []exposure{}
+	for i := range g.rows {
+		r := &g.rows[i]
+		if r.state != following && r.state != obsolete && r.state != leftAlone {
+			continue
+		}
+		var e exposure
+		if own := r.outcome(); own != nil {
+			e = g.exposureOf(r.hostname(), own, g.guardsOf(own), r.rule)
+			e.routes = []*route.Route{own}
+		} else {
+			e = g.exposureWithoutRoute(r.host, g.Source, g.blankRoute(r))
+		}
+		if last := len(g.ownHosts) - 1; last >= 0 && g.ownHosts[last].hostname == e.hostname {
+			e.routes = append(e.routes, g.ownHosts[last].routes...)
+			g.ownHosts[last].routes = e.routes
+		}
+		if e.isGuarded() {
+			g.ownHosts = append(g.ownHosts, e)
+		}
+	}
+	return g.ownHosts
+}
+
+// outcome returns the Route that the row has once the plan is carried out, or nil.
+func (r *row) outcome() *route.Route {
+	switch {
+	case r.held:
+		return nil
+	case r.want != nil:
+		return r.want
+	}
+	return r.have
+}
+
+// blankRoute returns a Route without labels in the namespace where r's would be.
+func (v *view) blankRoute(r *row) *route.Route {
+	like := &route.Route{}
+	if like.Namespace = r.namespace(); like.Namespace == "" {
+		like.Namespace = v.Gateway.Namespace
+	}
+	return like
+}
+
+// exposureWithoutRoute returns what guards a host that has no Route: its rule, what is remembered of it, and its
+// Gateway's own keys if that is in this one's namespace. One tenant's own guards never block another.
+func (v *view) exposureWithoutRoute(h *host, source *gateway.Source, like *route.Route) exposure {
+	guarded := guardSet{}
+	if source.Namespace == v.Gateway.Namespace {
+		guarded = v.guardsAmong(route.Additions{Labels: source.Labels, Annotations: source.Annotations})
+		if text, asked := guarded[route.AllowlistAnnotation]; asked {
+			list, fault := readList(text)
+			if fault != "" {
+				list = route.Nobody
+			}
+			guarded[route.AllowlistAnnotation] = h.rule.Allowlist.Intersect(list).String()
+		}
+		for key := range h.rule.Labels {
+			delete(guarded, key)
+		}
+	}
+	for _, m := range v.memoriesOf(h) {
+		if m.Route.Namespace == like.Namespace {
+			guarded = guardSet(labels.Merge(labels.Set(guarded), labels.Set(v.guardsAmong(m.Additions))))
+			break
+		}
+	}
+	return v.exposureOf(h.hostname(), like, guarded, h.rule)
+}
+
+// guardedUnder returns the exposures of the guarded hosts that a wildcard Route for r covers and could reach.
+func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
+	domain := route.DomainOf(r.hostname())
+	covered := func(hostname string) bool { return hostname != r.hostname() && route.DomainOf(hostname) == domain }
+	found = kube.Filter(g.guardedHosts(), func(e exposure) bool { return covered(e.hostname) })
+
+	routes, _ := g.Cluster.Routes(route.InDomain(domain))
+	byOwner := map[ownedHost][]*route.Route{}
+	for _, other := range kube.Filter(routes, func(other *route.Route) bool { return isGenerated(other) && g.placement.isHome(other.Namespace) }) {
+		owner, _ := route.GatewayOf(other, route.Generator(other))
+		byOwner[ownedHost{owner, route.HostOf(other)}] = append(byOwner[ownedHost{owner, route.HostOf(other)}], other)
+	}
+
+	asked := sets.New[string]()
+	for _, h := range g.Source.Hosts {
+		asked.Insert(gateway.Hostname(h.Name))
+	}
+	for _, source := range g.Cluster.Gateways(route.InDomain(domain)) {
+		for _, from := range source.Hosts {
+			h := newHost(from, source.Namespace)
+			if source.Key() == g.Gateway || !covered(h.hostname()) {
+				continue
+			}
+			h.routes, h.rule = byOwner[ownedHost{source.Key(), h.id}], g.Rules.For(h.hostname(), source.Namespace)
+			if e := g.exposureOfOthers(h, source, through); e.isGuarded() && g.reaches(r, through, h, source) {
+				found = append(found, e)
+			}
+		}
+	}
+	// The wildcard's own server answers for a host that a rule guards and no Gateway has yet.
+	for _, hostname := range g.Rules.NamedIn(domain) {
+		if e := g.exposureOf(hostname, through, nil, g.Rules.For(hostname, g.Gateway.Namespace)); e.isGuarded() && !asked.Has(hostname) && !g.isAskedFor(hostname) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+// ownedHost is a host of one Gateway.
+type ownedHost struct {
+	gateway key
+	host    string
+}
+
+// isAskedFor reports whether some Gateway has a host.
+func (v *view) isAskedFor(hostname string) bool {
+	routes, _ := v.Cluster.Routes(route.ForHost(hostname))
+	return len(kube.Filter(routes, isGenerated))+len(v.Cluster.Gateways(route.ForHost(hostname))) > 0
+}
+
+// exposureOfOthers returns the exposure of another Gateway's host, as far as it may block this one.
+func (v *view) exposureOfOthers(h *host, source *gateway.Source, like *route.Route) exposure {
+	if len(h.routes) == 0 {
+		return v.exposureWithoutRoute(h, source, like)
+	}
+	guarded := guardSet{}
+	for _, guard := range v.origins(h.routes[0]) {
+		if guard.Origin == route.Added || source.Namespace == v.Gateway.Namespace && !labels.Set(h.rule.Labels).Has(guard.Key) {
+			guarded[guard.Key] = guard.Value
+		}
+	}
+	e := v.exposureOf(h.hostname(), h.routes[0], guarded, h.rule)
+	e.routes = h.routes
+	return e
+}
+
+// reaches reports whether a Route for r leads to a port on which another Gateway has a server for h.
+func (v *view) reaches(r *row, through *route.Route, h *host, source *gateway.Source) bool {
+	same := v.sharesGateway(source, r)
+	for _, own := range h.routes {
+		same = same || v.placement.verdicts[route.ServiceOf(own)] == candidate && own.Namespace == through.Namespace
+	}
+	return same && v.placement.leadsTo(through, v.placement.portsOfServers(through, source.IndexServers().Covering(h.hostname())))
+}

@@ -1,0 +1,95 @@
+package planner
+
+import (
+	"sort"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/route"
+)
+
+// guardSet holds the values of guards, by the keys of route.Guard.
+type guardSet map[string]string
+
+// guardsAmong returns those of a Route's additions that are guards.
+func (v *view) guardsAmong(a route.Additions) guardSet {
+	guarded := guardSet(labels.Merge(route.Foreign(a.Labels, nil, v.Routers.IsGuard), nil))
+	if name := allowlistName(a.Annotations); name != "" {
+		guarded[route.AllowlistAnnotation] = tidy(a.Annotations[name])
+	}
+	if a.Path != "" {
+		guarded[route.PathKey] = a.Path
+	}
+	return guarded
+}
+
+// guardsOf returns all of a Route's guards, whoever asked for them.
+func (v *view) guardsOf(r *route.Route) guardSet {
+	return v.guardsAmong(route.Additions{Labels: r.Labels, Annotations: r.Annotations, Path: route.LimitingPath(route.SpecOf(r))})
+}
+
+// origins returns the guards of a generated Route, with who asked for each. An allowlist that does not work is none.
+func (v *view) origins(r *route.Route) (all []route.Guard) {
+	guarded := v.guardsOf(r)
+	if len(guarded) == 0 {
+		return nil
+	}
+	added, ruled := v.guardsAmong(v.additionsOn(r)), route.RuleKeys(r)
+	for key, value := range guarded {
+		origin := route.FromGateway
+		if _, isAdded := added[key]; isAdded {
+			origin = route.Added
+		} else if ruled.Has(key) {
+			origin = route.FromRule
+		}
+		if key == route.AllowlistAnnotation {
+			if _, ignored := route.AllowlistOf(r.Annotations); ignored {
+				continue
+			}
+		}
+		all = append(all, route.Guard{Key: key, Value: value, Origin: origin})
+	}
+	sort.Slice(all, func(i, j int) bool { return all[i].Key < all[j].Key })
+	return all
+}
+
+// includes reports whether s has each of other's guards, with the same value.
+func (s guardSet) includes(other guardSet) bool {
+	for key, value := range other {
+		if have, present := s[key]; !present || !sameGuard(key, have, value) {
+			return false
+		}
+	}
+	return true
+}
+
+// sameGuard compares two values of a guard. Two allowlists are the same if they admit the same clients.
+func sameGuard(key, a, b string) bool {
+	if a == b || key != route.AllowlistAnnotation {
+		return a == b
+	}
+	listA, _ := route.ParseAllowlist(a)
+	listB, _ := route.ParseAllowlist(b)
+	return listA.Equal(listB)
+}
+
+func (s guardSet) String() string { return labels.Set(s).String() }
+
+// labels returns the guards that are labels.
+func (s guardSet) labels() map[string]string {
+	return route.Foreign(s, []string{route.AllowlistAnnotation, route.PathKey}, func(string) bool { return true })
+}
+
+// asRule returns the YAML of the host rule that declares the guards for h. No rule can name a generated host.
+func (s guardSet) asRule(h *host, namespace string) string {
+	rule := policy.HostRule{Hosts: []string{h.hostname()}, Labels: s.labels()}
+	if h.generated {
+		rule.Hosts, rule.Namespaces = nil, []string{namespace}
+	}
+	if list, _ := route.ParseAllowlist(s[route.AllowlistAnnotation]); len(list) > 0 {
+		entries := list.Strings()
+		rule.Allowlist = &entries
+	}
+	return policy.FormatHostRules(rule)
+}

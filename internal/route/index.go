@@ -1,0 +1,129 @@
+package route
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
+)
+
+// Topic is something by which Routes are looked up. A controller plans a Gateway again when a Route changes that has a
+// topic which the last plan looked up.
+type Topic struct {
+	kind            topicKind
+	namespace, name string
+}
+
+type topicKind int
+
+const (
+	hostTopic topicKind = iota
+	nameTopic
+	domainTopic
+	wildcardTopic
+	serviceTopic
+	generatedTopic
+)
+
+// Named is the topic of the Route with this name.
+func Named(name types.NamespacedName) Topic { return Topic{nameTopic, name.Namespace, name.Name} }
+
+// ForHost is the topic of the Routes for which HostOf gives host.
+func ForHost(host string) Topic { return Topic{kind: hostTopic, name: host} }
+
+// InDomain is the topic of the Routes, other than wildcards, for the hosts directly under a domain.
+func InDomain(domain string) Topic { return Topic{kind: domainTopic, name: domain} }
+
+// WildcardFor is the topic of the wildcard Routes for a domain.
+func WildcardFor(domain string) Topic { return Topic{kind: wildcardTopic, name: domain} }
+
+// ToService is the topic of the Routes that lead to a Service.
+func ToService(name types.NamespacedName) Topic {
+	return Topic{serviceTopic, name.Namespace, name.Name}
+}
+
+// ForAnyHost is the topic of the Routes that lead to a Service and were made for a Gateway's host "*".
+func ForAnyHost(service types.NamespacedName) Topic {
+	return Topic{generatedTopic, service.Namespace, service.Name}
+}
+
+// TopicsOf returns the topics of a Route, which may be nil.
+func TopicsOf(r *Route) []Topic {
+	if r == nil {
+		return nil
+	}
+	spec, host := SpecOf(r), HostOf(r)
+	service := types.NamespacedName{Namespace: r.Namespace, Name: spec.To.Name}
+	topics := []Topic{Named(r.Key()), ForHost(host), ToService(service), InDomain(DomainOf(spec.Host))}
+	if host != spec.Host {
+		topics[3] = ForAnyHost(service)
+	} else if IsWildcard(spec) {
+		topics[3] = WildcardFor(DomainOf(host))
+	}
+	return topics
+}
+
+// Index finds Routes by topic. The zero value is ready for use, and is not safe for concurrent use.
+type Index struct {
+	byName map[types.NamespacedName]*Route
+	// byHost has lists, which are smaller than sets, because nearly every host has one Route.
+	byHost  map[string][]*Route
+	byTopic kube.MultiMap[Topic, *Route]
+}
+
+// Get returns the Route that has a name, or nil.
+func (x *Index) Get(name types.NamespacedName) *Route { return x.byName[name] }
+
+// All returns the Routes by name. Do not modify the result.
+func (x *Index) All() map[types.NamespacedName]*Route { return x.byName }
+
+// Find returns the Routes that have a topic other than Named, in no order. Do not modify the result.
+func (x *Index) Find(topic Topic) []*Route {
+	if topic.kind == hostTopic {
+		return x.byHost[topic.name]
+	}
+	return x.byTopic.Get(topic).UnsortedList()
+}
+
+// Put stores now under name, or removes the Route of that name if now is nil.
+func (x *Index) Put(name types.NamespacedName, now *Route) {
+	if x.byName == nil {
+		x.byName, x.byHost = map[types.NamespacedName]*Route{}, map[string][]*Route{}
+	}
+	old := x.byName[name]
+	for _, topic := range TopicsOf(old) {
+		switch topic.kind {
+		case nameTopic:
+			delete(x.byName, name)
+		case hostTopic:
+			x.removeFromHost(topic.name, old)
+		default:
+			x.byTopic.Delete(topic, old)
+		}
+	}
+	for _, topic := range TopicsOf(now) {
+		switch topic.kind {
+		case nameTopic:
+			x.byName[name] = now
+		case hostTopic:
+			if topic.name != "" {
+				x.byHost[topic.name] = append([]*Route{now}, x.byHost[topic.name]...)
+			}
+		default:
+			x.byTopic.Insert(topic, now)
+		}
+	}
+}
+
+// removeFromHost makes a new list, because a caller of Find may still be reading the old one.
+func (x *Index) removeFromHost(host string, old *Route) {
+	var rest []*Route
+	for _, r := range x.byHost[host] {
+		if r != old {
+			rest = append(rest, r)
+		}
+	}
+	x.byHost[host] = rest
+	if rest == nil {
+		delete(x.byHost, host)
+	}
+}
