@@ -73,7 +73,7 @@ func (e *explainer) serverLeftOut(t *trace) *fault {
 
 func (e *explainer) sharedCertificate(t *trace) *fault {
 	s := t.answering
-	if s == nil || t.TLS != routev1.TLSTerminationPassthrough || !s.readsHTTP() || s.certificate() == "" {
+	if s == nil || t.fault != nil || t.TLS != routev1.TLSTerminationPassthrough || !s.readsHTTP() || s.certificate() == "" {
 		return nil
 	}
 	for _, other := range t.listener.byCertificate[s.certificate()] {

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"bytes"
 	"fmt"
 	"regexp"
 	"sort"
@@ -236,8 +235,6 @@ func (e *explainer) serversOf(gw config[networking.Gateway]) (servers []*server)
 	refuse := func(why string) *fault {
 		return &fault{reason: route.ReasonInvalidGateway, remedy: "correct the Gateway", cause: fmt.Sprintf("Istio refuses %s: %s", ref, why)}
 	}
-	// Our Go type may be older than these fields.
-	newerCertificates := bytes.Contains(gw.Spec, []byte(`"credentialNames"`)) || bytes.Contains(gw.Spec, []byte(`"tlsCertificates"`))
 	var whole *fault
 	portNames := sets.New[string]()
 	for i, written := range gw.spec.Servers {
@@ -248,7 +245,7 @@ func (e *explainer) serversOf(gw config[networking.Gateway]) (servers []*server)
 			}
 			s.Hosts = append(s.Hosts, strings.TrimPrefix(host, "*/"))
 		}
-		why := whyUnusable(s, newerCertificates)
+		why := whyUnusable(s, isNewer(gw.Document))
 		if why != "" {
 			s.leftOut = refuse(fmt.Sprintf("servers[%d] %s", i, why))
 		} else {
@@ -270,6 +267,11 @@ func (e *explainer) serversOf(gw config[networking.Gateway]) (servers []*server)
 	}
 	return servers
 }
+
+// isNewer reports whether a Gateway has TLS settings that the Go type may be too old for.
+func isNewer(gw *kube.Document) bool { return newerSettings.Match(gw.Spec) }
+
+var newerSettings = regexp.MustCompile(`"(credentialNames|tlsCertificates|OPTIONAL_MUTUAL)"`)
 
 // whyUnusable says why Istio can make nothing of a server, or returns "".
 func whyUnusable(s *server, newerCertificates bool) string {

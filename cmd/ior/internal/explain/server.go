@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
+	networking "istio.io/api/networking/v1alpha3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -63,8 +64,8 @@ func (e *explainer) findServer(t *trace) finding {
 	case len(t.ports) == 0:
 		return notChecked("the port is not known")
 	}
-	if t.plan != nil && t.plan.Meta().UID == "" && t.plan.Ref.Group == "" && b.proxy.invalid[t.plan.Ref] != nil {
-		return failedBy(b.proxy.invalid[t.plan.Ref])
+	if f := e.refusalOf(t); f != nil {
+		return failedBy(f)
 	}
 	port := b.podPort(t.ports[0])
 	t.listener = b.proxy.ports[port]
@@ -87,6 +88,18 @@ func (e *explainer) findServer(t *trace) finding {
 		return e.checkRedirect(t, "the server for "+s.String())
 	}
 	return passed("%s", s)
+}
+
+// refusalOf says why Istio would refuse the manifest of t's own Gateway, if it would. No other server can then stand in.
+func (e *explainer) refusalOf(t *trace) *fault {
+	if t.plan == nil || t.plan.Gateway == nil || t.plan.Ref.Group != "" || t.plan.Gateway.UID != "" {
+		return nil
+	}
+	d, _ := e.Lookup(input.IstioGateways, t.plan.Gateway.Key())
+	if _, err := decode[networking.Gateway](e, d); err != nil && !isNewer(d) {
+		return &fault{reason: route.ReasonInvalidGateway, cause: err.Error(), remedy: "correct the Gateway"}
+	}
+	return t.backend.proxy.invalid[t.plan.Ref]
 }
 
 // serversFor returns the servers that can take t's connections and cover its host, in Istio's order. l may be nil.

@@ -121,9 +121,16 @@ func (e *explainer) traceHost(host string) []*trace {
 		}
 		if managed {
 			found = ours
-		} else {
-			found = append(append(ours, e.otherRoutes(ours, wanted)...), found...)
+			continue
 		}
+		// That a source is left alone is the cause only if nobody has written a Route for it.
+		routes := e.otherRoutes(ours, wanted)
+		for _, t := range ours {
+			if t.route != nil || t.reported || len(e.claimants[wanted]) == 0 {
+				routes = append(routes, t)
+			}
+		}
+		found = append(routes, found...)
 	}
 	if len(found) == 0 {
 		found = []*trace{{fault: e.noSource(host, all)}}
