@@ -42,6 +42,8 @@ type Config struct {
 	LockDuration time.Duration
 	// Log defaults to klog.
 	Log logr.Logger
+	// Warn, if set, is given the warnings, such as those about a tenant's Gateway. Otherwise Log has them as errors.
+	Warn func(message string, keysAndValues ...any)
 	// Metrics, if set, receives the controller's metrics.
 	Metrics prometheus.Registerer
 }
@@ -68,6 +70,9 @@ func New(config Config) (*Controller, error) {
 	}
 	if config.Log.GetSink() == nil {
 		config.Log = klog.Background()
+	}
+	if config.Warn != nil {
+		config.Log = config.Log.WithSink(warningSink{LogSink: config.Log.GetSink(), warn: config.Warn})
 	}
 	s, invalid := settingsFromEnv()
 	c := &Controller{config: config, invalid: invalid}

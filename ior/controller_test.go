@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -145,6 +146,21 @@ func TestAMultiTenantIstiodNeverAsksForNamespaces(t *testing.T) {
 		f.Expect(createRoute)
 		if asked.Load() {
 			t.Error("it listed Namespaces")
+		}
+	})
+}
+
+func TestAWarningIsLoggedAsOne(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		warnings := make(chan string, 10)
+		f := start(t, ior.Config{Warn: func(message string, keysAndValues ...any) { warnings <- fmt.Sprint(message, keysAndValues) }},
+			func(api *fakeapi.API) {
+				api.Apply("{apiVersion: networking.istio.io/v1alpha3, kind: Gateway, metadata: {namespace: bookinfo, name: lost}," +
+					" spec: {selector: {istio: absent}, servers: [{hosts: [lost.example.com], port: {number: 80, protocol: HTTP}}]}}")
+			})
+		f.ExpectEvents("Warning NoBackend Gateway bookinfo/lost")
+		if got := <-warnings; !strings.Contains(got, "bookinfo/lost reason NoBackend") || f.Logged("NoBackend") > 0 {
+			t.Errorf("got the warning %q, and %d other lines", got, f.Logged("NoBackend"))
 		}
 	})
 }

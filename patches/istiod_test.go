@@ -58,7 +58,7 @@ var istiodAPI = map[string]string{
 		var Register func(name string, value bool, description string) struct{ Get func() bool }`,
 	"istio.io/pkg/log": `package log
 		import "github.com/go-logr/logr"
-		type Scope struct{}
+		type Scope struct{ WithLabels func(...any) *Scope; Warn func(any) }
 		var NewLogrAdapter func(*Scope) logr.Logger`,
 }
 
