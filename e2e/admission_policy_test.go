@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	privateRouter   = "labels: {router: private}"
-	refusedRouter   = "label router must be one of [private, partner]"
-	refusedPatterns = "maistra.io/exclude-labels must hold valid patterns that do not match the label router"
+	privateRouter      = "labels: {router: private}"
+	refusedRouter      = "label router must be one of [private, partner]"
+	refusedStaleRouter = "since Routes would not follow it"
+	refusedPatterns    = "maistra.io/exclude-labels must hold valid patterns that do not match the label router"
 )
 
 // limitedTenant is a tenant whose namespace the admission policy may limit.
@@ -133,16 +134,46 @@ func TestAdmissionPolicy(t *testing.T) {
 		}
 	})
 
+	t.Run("Gateways that get no Routes", func(t *testing.T) {
+		const optedOut = "annotations: {maistra.io/manageRoute: 'false'}, "
+		for _, metadata := range []string{optedOut + privateRouter, "labels: {router: private, istio.io/rev: other}"} {
+			expectAdmission(t, metadata, shop.try(t, shop.gateway(metadata, "bank.example.com")), `host "bank.example.com"`)
+			expectAdmission(t, metadata, shop.try(t, shop.gateway(metadata, "shop.example.com")), "")
+		}
+		const foreign = `host "api.bank.com"`
+		for _, c := range []struct{ selector, metadata, refusal string }{
+			{"egressgateway", "", ""},
+			{"egressgateway", optedOut, ""},
+			{"shop, app: Shop-Egress", "", ""},
+			{"egressgateway", managed + privateRouter, foreign},
+			{"egressgateway", "annotations: {maistra.io/manageRoute: ' T'}, " + privateRouter, foreign},
+			{"ingressgateway, app: egressgateway", privateRouter, foreign},
+			{"shop, role: egress", privateRouter, foreign},
+			{"regression", privateRouter, foreign},
+		} {
+			expectAdmission(t, c.selector+" "+c.metadata, shop.try(t, cluster.GatewayYAML(shop.namespace, "out", c.selector, c.metadata, "api.bank.com")), c.refusal)
+		}
+		a := admin{t, shared}
+		a.must(shop.Create(t.Context(), "tenant", cluster.GatewayYAML(shop.namespace, "out", "egressgateway", "", "api.bank.com")))
+		out := cluster.Ref(cluster.Gateway, shop.namespace, "out")
+		expectAdmission(t, "an egress Gateway's edit", shop.Patch(t.Context(), out.DeepCopy(), "metadata: {labels: {team: a}}"), "")
+		expectAdmission(t, "egress to ingress", shop.Patch(t.Context(), out, "spec: {selector: {istio: ingressgateway}}"), foreign)
+	})
+
 	t.Run("updates", func(t *testing.T) {
 		a := admin{t, shared}
 		a.must(shop.Create(t.Context(), "tenant", shop.gateway(privateRouter, "shop.example.com")))
 		const newHost = "spec: {servers: [{hosts: [mail.example.com], port: {name: p, number: 80, protocol: HTTP}}]}"
 		for patch, refusal := range map[string]string{
-			"metadata: {labels: {team: a}}":                             "",
-			"metadata: {labels: {router: public}}":                      refusedRouter,
-			"metadata: {labels: {router: null}}":                        refusedRouter,
-			"metadata: {labels: null}":                                  refusedRouter,
-			"metadata: {annotations: {maistra.io/exclude-labels: '*'}}": refusedPatterns,
+			"metadata: {labels: {team: a}}":                                                         "",
+			"metadata: {labels: {router: public}}":                                                  refusedRouter,
+			"metadata: {labels: {router: null}}":                                                    refusedRouter,
+			"metadata: {labels: null}":                                                              refusedRouter,
+			"metadata: {annotations: {maistra.io/exclude-labels: '*'}}":                             refusedPatterns,
+			"metadata: {labels: {router: partner, istio.io/rev: other}}":                            refusedStaleRouter,
+			"metadata: {labels: {router: partner}, annotations: {maistra.io/manageRoute: 'false'}}": refusedStaleRouter,
+			"metadata: {labels: {router: partner}, annotations: {maistra.io/manageRoute: 'never'}}": refusedStaleRouter,
+			"{metadata: {labels: {router: public}}, spec: {selector: {istio: egressgateway}}}":      refusedRouter,
 			newHost: `host "mail.example.com"`,
 		} {
 			expectAdmission(t, patch, shop.Patch(t.Context(), cluster.Ref(cluster.Gateway, shop.namespace, "web"), patch), refusal)
@@ -190,12 +221,18 @@ func TestAdmissionPolicyCoversGatewayAPI(t *testing.T) {
 	const allowed, foreign = "hostname: '*.shop.example.com'", "hostname: bank.example.com"
 	for name, c := range map[string]struct{ metadata, hostname, spec, refusal string }{
 		"within the limits":  {managed + privateRouter, allowed, "", ""},
-		"asks for no Routes": {"", foreign, "", ""},
+		"asks for no Routes": {privateRouter, foreign, "", `host "bank.example.com"`},
+		"opts out":           {"annotations: {maistra.io/manageRoute: 'false'}, " + privateRouter, foreign, "", `host "bank.example.com"`},
+		"another revision":   {"labels: {router: private, istio.io/rev: other}", foreign, "", `host "bank.example.com"`},
 		"another's host":     {managed + privateRouter, foreign, "", `host "bank.example.com"`},
 		"any host":           {managed + privateRouter, "", "", `host "*"`},
 		"no router":          {managed, allowed, "", refusedRouter},
 		"ListenerSets":       {managed + privateRouter, allowed, "allowedListeners: {namespaces: {from: Same}}", "spec.allowedListeners"},
 	} {
 		expectAdmission(t, name, try(c.metadata, c.hostname, c.spec), c.refusal)
+	}
+	for protocol, refusal := range map[string]string{"HBONE": "", "HTTP": `host "*"`} {
+		expectAdmission(t, "a waypoint with "+protocol, shop.try(t, "{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {namespace:"+
+			" limited-shop, name: waypoint}, spec: {gatewayClassName: istio-waypoint, listeners: [{name: mesh, port: 15008, protocol: "+protocol+"}]}}"), refusal)
 	}
 }

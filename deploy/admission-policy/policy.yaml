@@ -10,8 +10,10 @@
 # An entry *.DOMAIN allows every host and wildcard below DOMAIN, but not DOMAIN
 # itself. The entry * allows anything, and a missing annotation allows nothing.
 #
-# The policy covers Istio's Gateways, and those of Gateway API that ask for
-# Routes. It does not limit the Routes or Ingresses that a tenant may create.
+# The policy judges every Gateway, of Istio and of Gateway API, whether or not it
+# gets Routes, because each can configure an ingress gateway that others' Routes
+# lead to. It lets through only those for an egress gateway or a waypoint. It
+# does not limit the Routes or Ingresses that a tenant may create.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -25,10 +27,18 @@ spec:
       resources: [gateways]
       operations: [CREATE, UPDATE]
   matchConditions:
-  - name: may-get-routes
+  # An egress gateway's hosts are those of other sites, and a waypoint has none.
+  # Neither gets a new Route unless it asks for one. An edit is let through only
+  # if the Gateway was such a one before, since it may otherwise have Routes.
+  - name: may-serve-ingress
     expression: >-
-      request.resource.group == 'networking.istio.io' ||
-      object.metadata.?annotations[?'maistra.io/manageRoute'].orValue('false') != 'false'
+      !(oldObject == null ? [object] : [object, oldObject]).all(gateway,
+      gateway.metadata.?annotations[?'maistra.io/manageRoute'].orValue('false') == 'false' &&
+      (request.resource.group == 'networking.istio.io'
+      ? [['istio', 'app'].map(key, gateway.?spec.?selector[?key].orValue('').lowerAscii().replace('regression', ''))]
+      .all(names, names.exists(name, name.contains('egress')) && !names.exists(name, name.contains('ingress')))
+      : gateway.spec.gatewayClassName == 'istio-waypoint' &&
+      gateway.spec.listeners.all(listener, listener.protocol == 'HBONE')))
   # A Gateway from before the limits must still be able to lose its finalizers.
   - name: spec-labels-or-annotations-change
     expression: >-
@@ -72,6 +82,15 @@ spec:
     expression: >-
       object.metadata.?annotations[?'maistra.io/exclude-labels'].orValue('')
       .split(',').map(pattern, pattern.trim()).filter(pattern, pattern != '')
+  - name: router
+    expression: object.metadata.?labels[?variables.routerLabel].orValue('')
+  # An Istio Gateway gets Routes unless it says otherwise, and Gateway API's only if it asks.
+  - name: managed
+    expression: >-
+      (oldObject == null ? [object] : [object, oldObject]).map(gateway,
+      gateway.metadata.?annotations[?'maistra.io/manageRoute']
+      .orValue(request.resource.group == 'networking.istio.io' ? 'true' : 'false')
+      .trim() in ['true', 'True', 'TRUE', 't', 'T', '1'])
 
   validations:
   - expression: "'*' in variables.allowedHosts || size(variables.refusedHosts) == 0"
@@ -89,8 +108,7 @@ spec:
     message: spec.allowedListeners is not allowed while the namespace's annotation gateways.example.com/hosts limits its hosts
   # The label is required, because the default router takes Routes that have none.
   - expression: >-
-      '*' in variables.allowedRouters ||
-      object.metadata.?labels[?variables.routerLabel].orValue('') in variables.allowedRouters
+      '*' in variables.allowedRouters || variables.router in variables.allowedRouters
     reason: Forbidden
     message: the router label is not allowed by the namespace's annotation gateways.example.com/routers
     messageExpression: >-
@@ -114,3 +132,11 @@ spec:
       object.metadata.?annotations[?'route.openshift.io/reconcile-labels'].orValue('true') == 'true'
     reason: Forbidden
     message: annotation route.openshift.io/reconcile-labels must be "true" or absent, so that Routes follow the router label
+  # They would also stay if the edit that moves them made the controller leave the Gateway alone.
+  - expression: >-
+      '*' in variables.allowedRouters || oldObject == null ||
+      oldObject.metadata.?labels[?variables.routerLabel].orValue('') == variables.router ||
+      (variables.managed[0] || !variables.managed[1]) &&
+      oldObject.metadata.?labels[?'istio.io/rev'] == object.metadata.?labels[?'istio.io/rev']
+    reason: Forbidden
+    message: an edit of the router label may not also turn maistra.io/manageRoute off or change the label istio.io/rev, since Routes would not follow it
