@@ -133,7 +133,7 @@ func (c *Controller) Run(ctx context.Context) {
 	}
 	c.leading.Store(true)
 	defer c.leading.Store(false)
-	c.admitSynced(ctx, true)
+	c.admitSynced(true)
 	var loops wait.Group
 	loops.StartWithContext(ctx, c.admit)
 	loops.StartWithContext(ctx, c.confirmDepartures)

@@ -139,7 +139,7 @@ func (c *Controller) admit(ctx context.Context) {
 	togetherUntil := reportAt
 	for {
 		var poll <-chan time.Time
-		if waiting := c.admitSynced(ctx, time.Now().Before(togetherUntil)); len(waiting) > 0 {
+		if waiting := c.admitSynced(time.Now().Before(togetherUntil)); len(waiting) > 0 {
 			if poll = time.After(5 * kube.PollInterval); time.Now().After(reportAt) {
 				reportAt = time.Now().Add(reportEvery)
 				c.engine.Log.Error(nil, "These namespaces are left out until they can be listed; check the controller's rights there", "namespaces", waiting)
@@ -158,7 +158,7 @@ func (c *Controller) admit(ctx context.Context) {
 
 // admitSynced returns the namespaces that are still waiting. With together, it admits none while any list is under
 // way, because the Routes of one namespace's Gateways may be in another.
-func (c *Controller) admitSynced(ctx context.Context, together bool) (waiting []string) {
+func (c *Controller) admitSynced(together bool) (waiting []string) {
 	c.listing.Lock()
 	defer c.listing.Unlock()
 	watched, joining := c.mesh.list()
@@ -166,7 +166,7 @@ func (c *Controller) admitSynced(ctx context.Context, together bool) (waiting []
 		return joining
 	}
 	synced := sets.New(kube.Filter(joining, c.engine.Caches.HasSyncedIn)...)
-	if synced.Len() > 0 && c.engine.Caches.CatchUp(ctx) {
+	if synced.Len() > 0 {
 		c.mesh.watch(watched, synced)
 		// Any of them may hold the backend of any Gateway.
 		c.engine.EnqueueAll()

@@ -48,7 +48,7 @@ func newFixture(t *testing.T, cached *route.Route) *fixture {
 	}
 	options := Options{
 		Client: client,
-		Routes: cache.NewSharedInformer(nil, &route.Route{}, 0),
+		Routes: silent{},
 		Log:    logr.New(rawLog{funcr.New(func(_, _ string) {}, funcr.Options{}).GetSink(), f}),
 	}
 	e, err := New(Config{Options: options, Name: "test", Clock: f.clock, OwnerOf: func(*route.Route) (Key, bool) { return owner, true }})
@@ -61,6 +61,13 @@ func newFixture(t *testing.T, cached *route.Route) *fixture {
 	t.Cleanup(f.statuses.queue.delays.ShutDown)
 	e.Routes.set(cached, true)
 	return f
+}
+
+// silent is an informer that delivers nothing.
+type silent struct{ kube.Informer }
+
+func (silent) AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+	return nil, nil
 }
 
 // rawLog keeps the values of errors unquoted, as some loggers write them.

@@ -42,12 +42,8 @@ func request(ctx context.Context, client *kube.Connection, change route.Change, 
 			body.ManagedFields = nil // the server keeps its own, and the cache's may be cut short
 		}
 	}
-	result, err := client.Send(ctx, write, &body)
-	if err != nil {
-		return nil, err
-	}
 	stored := &route.Route{}
-	if err := kube.DecodeResponse(result, "Route", stored); err != nil {
+	if err := client.Send(ctx, write, &body, stored); err != nil {
 		return nil, err
 	}
 	stored.ManagedFields = nil // nothing reads them, and the Route may be kept for a while

@@ -1,18 +1,23 @@
 package kube
 
 import (
+	"bufio"
 	"context"
-	"sync"
-	"time"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 )
 
 // API is a kind that a cluster may serve under any of several versions, or not at all.
@@ -39,141 +44,120 @@ func (a *API) Try(request func(schema.GroupVersionResource) error) (err error) {
 	return err
 }
 
-// How often to look for an API that is not installed, and to try one that is forbidden.
-const (
-	installPoll   = 5 * time.Second
-	forbiddenPoll = 15 * time.Second
-)
-
-// WatchAPI is WatchObjects under whichever version is served. While none is, it waits quietly, and the informer's
-// Failure is NotFound. It calls listed whenever its handlers have been given a namespace's list.
-func WatchAPI[Out runtime.Object](
-	f *InformerFactory, api *API, listed func(), slim func(*Document) Out,
-) (*NamespacedInformer, error) {
-	client, err := dynamic.NewForConfig(f.config)
-	if err != nil {
-		return nil, err
-	}
-	missing := &absence{}
-	i := &NamespacedInformer{newPart: func(namespace string) *part {
-		p := &part{stop: make(chan struct{})}
-		c := &apiClient{api: api, client: client, namespace: namespace, part: p, missing: missing, listed: listed}
-		p.SharedIndexInformer = NewInformer[*unstructured.UnstructuredList](c, api.String(), &unstructured.Unstructured{},
-			func(u *unstructured.Unstructured) (Out, error) {
-				d, err := DocumentFromUnstructured(u)
-				return slim(d), err
-			})
-		return p
-	}}
-	f.informers = append(f.informers, i)
-	return i, nil
-}
-
-// absence lets the parts of an informer share the answer that its API is not installed, so that one asks for all.
-type absence struct {
-	mu    sync.Mutex
-	err   error
-	until time.Time
-}
-
-// ask makes the request, unless the last answer was NotFound and another part has asked since.
-func (a *absence) ask(request func() error) error {
-	a.mu.Lock()
-	if err := a.err; err != nil && time.Now().Before(a.until) {
-		a.mu.Unlock()
-		return err
-	}
-	a.until = time.Now().Add(installPoll)
-	a.mu.Unlock()
-
-	err := request()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if apierrors.IsNotFound(err) {
-		a.err = err
-	} else if err == nil {
-		a.err = nil
-	}
-	return err
-}
-
-// apiClient is the Client of one part. Its informer lists and watches in turn, and never at once.
-type apiClient struct {
+// jsonClient lists and watches an API in one namespace, and decodes straight into T. A dynamic client would first
+// build a map of each object, which costs the controller three tenths more processor time.
+type jsonClient[T runtime.Object] struct {
+	client    rest.Interface
 	api       *API
-	client    dynamic.Interface
 	namespace string
-	part      *part
-	missing   *absence
-	listed    func()
-	// served is where the last list was made.
+	// served is where the last list was made. An informer lists and watches in turn, and never at once.
 	served schema.GroupVersionResource
 }
 
-func (c *apiClient) List(ctx context.Context, opts metav1.ListOptions) (list *unstructured.UnstructuredList, _ error) {
-	for {
-		err := c.missing.ask(func() error {
-			return c.api.Try(func(resource schema.GroupVersionResource) (err error) {
-				c.served = resource
-				list, err = c.client.Resource(resource).Namespace(c.namespace).List(ctx, opts)
-				return err
-			})
-		})
-		last, delay := c.part.listErr.Swap(&err), installPoll
-		if err == nil && list.GetContinue() == "" {
-			go c.announce()
-		}
-		switch {
-		case apierrors.IsNotFound(err):
-		case apierrors.IsForbidden(err) && last != nil && apierrors.IsForbidden(*last):
-			delay = forbiddenPoll // the informer has logged it once, and would do so for ever
-		default:
-			return list, err
-		}
-		select {
-		case <-c.part.stop:
-			return nil, err
-		case <-time.After(delay):
-		}
+// restClientFor returns a client that decodes the API's objects into the type of example.
+func restClientFor[T runtime.Object](config *rest.Config, api *API, example T) (rest.Interface, error) {
+	scheme := runtime.NewScheme()
+	for _, name := range api.Versions {
+		version := schema.GroupVersion{Group: api.Group, Version: name}
+		scheme.AddKnownTypeWithName(version.WithKind(api.Kind), example)
+		scheme.AddKnownTypeWithName(version.WithKind(api.Kind+"List"), &typedList[T]{})
+		metav1.AddToGroupVersion(scheme, version)
 	}
+	config = rest.CopyConfig(config)
+	// The host may prefer protobuf, as istiod does, and these types decode from JSON only.
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	return rest.UnversionedRESTClientFor(config)
 }
 
-func (c *apiClient) announce() {
-	if WaitUntil(c.part.stop, c.part.delivered) {
-		c.listed()
-	}
+func (c *jsonClient[T]) request(opts metav1.ListOptions) *rest.Request {
+	root := dynamic.LegacyAPIPathResolverFunc(c.served.GroupVersion().WithKind(c.api.Kind))
+	return c.client.Get().AbsPath(root, c.served.Group, c.served.Version).Namespace(c.namespace).Resource(c.served.Resource).
+		SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-func (c *apiClient) Watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-	return c.client.Resource(c.served).Namespace(c.namespace).Watch(ctx, opts)
-}
-
-// Optional is an informer that a controller can do without. It counts as synced once its list has been tried.
-type Optional struct{ *NamespacedInformer }
-
-// HasSynced reports whether every namespace has been tried.
-func (o Optional) HasSynced() bool {
-	parts := o.current()
-	for _, p := range parts {
-		if !p.tried() {
-			return false
+func (c *jsonClient[T]) List(ctx context.Context, opts metav1.ListOptions) (*typedList[T], error) {
+	var response runtime.Object
+	err := c.api.Try(func(resource schema.GroupVersionResource) (err error) {
+		c.served = resource
+		result := c.request(opts).Do(ctx)
+		if err = result.Error(); err == nil {
+			response, err = result.Get()
 		}
+		return err
+	})
+	list, ok := response.(*typedList[T])
+	if err == nil && !ok {
+		err = fmt.Errorf("the response is no list of %s", c.api)
 	}
-	return parts != nil
+	return list, err
 }
 
-// HasSyncedIn reports whether one namespace has been tried.
-func (o Optional) HasSyncedIn(namespace string) bool {
-	p := o.partFor(namespace)
-	return p != nil && p.tried()
+func (c *jsonClient[T]) Watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
+	opts.Watch = true
+	body, err := c.request(opts).Stream(ctx)
+	if utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err) {
+		return watch.NewEmptyWatch(), nil // as in client-go, so that the informer watches again and does not list
+	}
+	if err != nil {
+		return nil, err
+	}
+	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
+	return watch.NewStreamWatcher(eventDecoder[T]{body: body, lines: bufio.NewReader(body)}, reporter), nil
 }
 
-// Unread returns the namespaces that may have objects which the handlers lack. An API that is not installed has none.
-func (o Optional) Unread() sets.Set[string] {
-	unread := sets.New[string]()
-	for namespace, p := range o.current() {
-		if err := p.listErr.Load(); err == nil || !apierrors.IsNotFound(*err) && (*err != nil || !p.delivered()) {
-			unread.Insert(namespace)
-		}
-	}
-	return unread
+type typedList[T runtime.Object] struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata"`
+	Items           []T `json:"items"`
 }
+
+func (l *typedList[T]) DeepCopyObject() runtime.Object {
+	copied := &typedList[T]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
+	for _, item := range l.Items {
+		copied.Items = append(copied.Items, item.DeepCopyObject().(T))
+	}
+	return copied
+}
+
+// eventDecoder reads a watch whose objects are of type T. The API server sends each event as one line of JSON.
+// client-go's decoder parses that five times, which costs the controller an eighth more processor time, because each of
+// its writes comes back as an event.
+type eventDecoder[T runtime.Object] struct {
+	body  io.Closer
+	lines *bufio.Reader
+}
+
+type event[T runtime.Object] struct {
+	Type   watch.EventType `json:"type"`
+	Object *T              `json:"object"`
+}
+
+// Decode implements watch.Decoder.
+func (d eventDecoder[T]) Decode() (watch.EventType, runtime.Object, error) {
+	line, err := d.lines.ReadBytes('\n')
+	if err != nil {
+		return "", nil, err
+	}
+	var e event[T]
+	err = utiljson.Unmarshal(line, &e)
+	if e.Type != watch.Error {
+		return e.result(err)
+	}
+	var failure event[*metav1.Status]
+	err = utiljson.Unmarshal(line, &failure)
+	return failure.result(err)
+}
+
+func (e *event[T]) result(err error) (watch.EventType, runtime.Object, error) {
+	switch {
+	case err != nil:
+		return "", nil, err
+	case e.Object == nil:
+		return "", nil, errors.New("the event has no object")
+	}
+	return e.Type, *e.Object, nil
+}
+
+// Close implements watch.Decoder.
+func (d eventDecoder[T]) Close() { _ = d.body.Close() }

@@ -2,8 +2,8 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -23,15 +23,43 @@ type Queue interface {
 	EnqueueBacklog(owners ...Key)
 }
 
-// Caches is the informers of one controller.
-type Caches struct {
-	Queue   Queue
-	Log     logr.Logger
-	mirrors []*mirror
+// Handler keeps an index of one kind. Set and Delete return the owners to reconcile.
+type Handler[T metav1.Object] struct {
+	// Set is told whether the object comes from an informer's first list.
+	Set    func(obj T, initial bool) []Key
+	Delete func(Key) []Key
 }
 
-// manyOwners is the most that one event can put ahead of the backlog. A tenant's
-// look-alike Pod touches every Gateway, and must not hold up other people's edits.
+// Under returns a Handler that calls h with lock held.
+func (h Handler[T]) Under(lock sync.Locker) Handler[T] {
+	return Handler[T]{
+		Set: func(obj T, initial bool) []Key {
+			lock.Lock()
+			defer lock.Unlock()
+			return h.Set(obj, initial)
+		},
+		Delete: func(key Key) []Key {
+			lock.Lock()
+			defer lock.Unlock()
+			return h.Delete(key)
+		},
+	}
+}
+
+// Caches is the informers of one controller.
+type Caches struct {
+	Queue     Queue
+	Log       logr.Logger
+	informers []namedInformer
+}
+
+type namedInformer struct {
+	Informer
+	kind string
+}
+
+// manyOwners is the most that one event can put ahead of the backlog. A tenant's Pod with an ingress gateway's labels
+// bears on every Gateway, and must not hold up other people's edits.
 const manyOwners = 16
 
 func (g *Caches) enqueue(owners []Key, initial bool) {
@@ -42,66 +70,44 @@ func (g *Caches) enqueue(owners []Key, initial bool) {
 	}
 }
 
-// AddHandler feeds handler from informer, for life. Call it before the group is in use.
+// AddHandler feeds handler from informer, which must deliver objects of type T. Call it before the Caches are in use.
 func AddHandler[T metav1.Object](g *Caches, kind string, informer Informer, handler Handler[T]) error {
-	if informer == nil {
-		return fmt.Errorf("an informer of %s is required", kind)
-	}
-	m := &mirror{kind: kind, informer: informer, held: map[Key]int{}}
-	m.delete = func(key Key) {
-		delete(m.held, key)
-		g.enqueue(handler.Delete(key), false)
-	}
-	set := func(obj any, initial bool) {
-		typed, ok := obj.(T)
-		if !ok {
-			g.Log.Error(fmt.Errorf("got %T, want %T", obj, typed), "The informer delivers the wrong type", "kind", kind)
-			return
-		}
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.events++
-		m.held[KeyOf(typed)] = m.events
-		g.enqueue(handler.Set(typed, initial), initial)
-	}
+	set := func(obj any, initial bool) { g.enqueue(handler.Set(obj.(T), initial), initial) }
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
 		AddFunc:    set,
 		UpdateFunc: func(_, obj any) { set(obj, false) },
 		DeleteFunc: func(obj any) {
-			if key, err := cache.DeletionHandlingMetaNamespaceKeyFunc(obj); err == nil {
-				m.mu.Lock()
-				defer m.mu.Unlock()
-				m.delete(parseKey(key))
+			if last, missed := obj.(cache.DeletedFinalStateUnknown); missed {
+				obj = last.Obj
 			}
+			g.enqueue(handler.Delete(KeyOf(obj.(T))), false)
 		},
 	})
-	g.mirrors = append(g.mirrors, m)
+	g.informers = append(g.informers, namedInformer{informer, kind})
 	return err
 }
 
-// Unsynced returns the kinds whose informers have not synced.
+// Unsynced returns the kinds whose handlers have yet to be given every object.
 func (g *Caches) Unsynced() (kinds []string) {
-	for _, m := range g.mirrors {
-		if !m.informer.HasSynced() {
-			kinds = append(kinds, m.kind)
+	for _, i := range g.informers {
+		if !i.HasSynced() {
+			kinds = append(kinds, i.kind)
 		}
 	}
 	return kinds
 }
 
-// HasSyncedIn reports whether every informer holds all of one namespace. An
-// informer that cannot tell namespaces apart must have synced as a whole.
+// HasSyncedIn reports whether every handler has been given the objects of one namespace.
 func (g *Caches) HasSyncedIn(namespace string) bool {
-	for _, m := range g.mirrors {
-		if !m.hasSyncedIn(namespace) {
+	for _, i := range g.informers {
+		if !i.HasSyncedIn(namespace) {
 			return false
 		}
 	}
 	return true
 }
 
-// WaitForSync returns true once every informer has synced and its handler has
-// caught up with it, or false if ctx ends first.
+// WaitForSync returns true once no kind is unsynced, or false if ctx ends first.
 func (g *Caches) WaitForSync(ctx context.Context) bool {
 	const reportEvery = 10 * time.Second
 	reported := time.Now()
@@ -112,22 +118,11 @@ func (g *Caches) WaitForSync(ctx context.Context) bool {
 			g.Log.Info("Waiting for caches: check that each API is installed and may be listed", "kinds", kinds)
 		}
 		return len(kinds) == 0
-	}) && g.CatchUp(ctx)
+	}) && ctx.Err() == nil
 }
 
-// CatchUp returns true once the handlers have seen what the informers now hold,
-// or false if ctx ends first.
-func (g *Caches) CatchUp(ctx context.Context) bool {
-	for _, m := range g.mirrors {
-		if !WaitUntil(ctx.Done(), m.caughtUp()) {
-			return false
-		}
-	}
-	return ctx.Err() == nil
-}
-
-// WaitUntil returns true once done does, or false if stop is closed first. It is cache.WaitForCacheSync, but asks often
-// at first, since a start is a chain of such waits.
+// WaitUntil returns true once done does, or false if stop is closed first. It is cache.WaitForCacheSync, but asks more
+// often at first, because a start is a chain of such waits.
 func WaitUntil(stop <-chan struct{}, done func() bool) bool {
 	backoff := wait.Backoff{Duration: 2 * time.Millisecond, Factor: 1.05, Steps: math.MaxInt, Cap: 100 * time.Millisecond}
 	return backoff.DelayFunc().Until(wait.ContextForChannel(stop), true, true, func(context.Context) (bool, error) { return done(), nil }) == nil

@@ -12,6 +12,7 @@ import (
 )
 
 // InformerFactory makes informers that all watch the same namespaces. Make them before Run.
+// While its API is not installed an informer waits, and its Failure is NotFound.
 type InformerFactory struct {
 	config    *rest.Config
 	informers []*NamespacedInformer
@@ -22,7 +23,7 @@ type InformerFactory struct {
 	running    bool
 }
 
-// NewInformerFactory returns a InformerFactory whose informers watch nothing until SetNamespaces and Run.
+// NewInformerFactory returns an InformerFactory whose informers watch nothing until SetNamespaces and Run.
 func NewInformerFactory(config *rest.Config) *InformerFactory {
 	return &InformerFactory{config: config}
 }
@@ -59,7 +60,7 @@ func (f *InformerFactory) Run(stop <-chan struct{}) {
 	}
 }
 
-// Quietly calls add. The informers that it makes do not log that they lack the right to start.
+// Quietly calls add. The informers that it makes do not log that they may not list.
 func (f *InformerFactory) Quietly(add func()) {
 	earlier := len(f.informers)
 	add()
@@ -70,32 +71,41 @@ func (f *InformerFactory) Quietly(add func()) {
 
 // WatchObjects returns an informer that keeps slim(object) for each object of a resource.
 func WatchObjects[T, Out runtime.Object](f *InformerFactory, resource schema.GroupVersionResource, kind string, example T, slim func(T) Out) (*NamespacedInformer, error) {
-	client, err := newJSONClient(f.config, resource, kind, example)
-	if err != nil {
-		return nil, err
+	return watchAPI(f, &API{Group: resource.Group, Kind: kind, Resource: resource.Resource, Versions: []string{resource.Version}}, example, slim)
+}
+
+// WatchAPI is WatchObjects under whichever version is served. It calls listed once the handlers have the objects of a
+// namespace that had not been listed, even if there are none.
+func WatchAPI[Out runtime.Object](f *InformerFactory, api *API, listed func(), slim func(*Document) Out) (*NamespacedInformer, error) {
+	i, err := watchAPI(f, api, &Document{}, slim)
+	i.listed = listed
+	return i, err
+}
+
+func watchAPI[T, Out runtime.Object](f *InformerFactory, api *API, example T, slim func(T) Out) (*NamespacedInformer, error) {
+	client, err := restClientFor(f.config, api, example)
+	in := func(namespace string) Client[*typedList[T]] {
+		return &jsonClient[T]{client: client, api: api, namespace: namespace}
 	}
-	i := newNamespaced(func(namespace string) Client[*typedList[T]] { return client.in(namespace) },
-		resource.GroupResource().String(), example, func(full T) (Out, error) { return slim(full), nil })
-	f.informers = append(f.informers, i)
-	return i, nil
+	return f.add(newNamespaced(in, api.String(), example, slim)), err
 }
 
 // Metadata returns an informer that keeps each object's identity and labels.
 func (f *InformerFactory) Metadata(resource schema.GroupVersionResource) (*NamespacedInformer, error) {
 	client, err := metadata.NewForConfig(f.config)
-	if err != nil {
-		return nil, err
-	}
 	in := func(namespace string) Client[*metav1.PartialObjectMetadataList] {
 		return client.Resource(resource).Namespace(namespace)
 	}
-	i := newNamespaced(in, resource.GroupResource().String(), &metav1.PartialObjectMetadata{},
-		func(full *metav1.PartialObjectMetadata) (*metav1.PartialObjectMetadata, error) {
-			return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-				Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
-				Labels: InternMap(full.Labels),
-			}}, nil
-		})
+	slim := func(full *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
+		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+			Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion,
+			Labels: InternMap(full.Labels),
+		}}
+	}
+	return f.add(newNamespaced(in, resource.GroupResource().String(), &metav1.PartialObjectMetadata{}, slim)), err
+}
+
+func (f *InformerFactory) add(i *NamespacedInformer) *NamespacedInformer {
 	f.informers = append(f.informers, i)
-	return i, nil
+	return i
 }

@@ -12,14 +12,11 @@ import (
 	"k8s.io/client-go/tools/pager"
 )
 
-// Informer is the part of a shared informer that a controller uses. The host
-// starts and stops it. A controller adds one handler for life, adds no indexer
-// and never reads the store from a handler, so the informer may already be
-// running, and may be a multi-namespace one.
+// Informer is a NamespacedInformer, or an Optional one.
 type Informer interface {
 	AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
 	HasSynced() bool
-	GetStore() cache.Store
+	HasSyncedIn(namespace string) bool
 }
 
 // Client is the read half of a typed, dynamic or metadata client.
@@ -49,13 +46,13 @@ func NewInformer[List, In, Out runtime.Object](client Client[List], name string,
 }
 
 // paged stops a current client-go from asking for a streaming list. OpenShift refuses those, and one that worked would
-// go round the list below, whose outcome a NamespacedInformer reports.
+// bypass Client.List, from which a NamespacedInformer learns how a namespace is doing.
 type paged struct{ *cache.ListWatch }
 
 func (paged) IsWatchListSemanticsUnSupported() bool { return true }
 
-// list slims each page as it arrives. An informer's own first list asks for
-// any version, which a server answers in one piece and perhaps from the past.
+// list reads the current objects in pages, and slims each page as it arrives. An informer's own first list accepts any
+// version, so the server would send it in one piece, and perhaps out of date.
 func list[List, In, Out runtime.Object](ctx context.Context, client Client[List], slim func(In) (Out, error)) (runtime.Object, error) {
 	all, _, err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 		full, err := client.List(ctx, opts)

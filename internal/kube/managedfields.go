@@ -70,9 +70,8 @@ func setOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 	return set
 }
 
-// ClaimLabels returns entries in which manager also holds the given labels. An
-// update earns only the fields whose value it changes, so a label that already
-// has the right value must be claimed this way.
+// ClaimLabels returns entries in which manager also holds the given labels. An update makes its manager
+// the owner only of the fields whose value it changes, so a label that already has the right value is claimed this way.
 func ClaimLabels(entries []metav1.ManagedFieldsEntry, manager, apiVersion string, labels []string) []metav1.ManagedFieldsEntry {
 	ours := metav1.ManagedFieldsEntry{
 		Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion, FieldsType: "FieldsV1",

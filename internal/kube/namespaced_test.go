@@ -37,9 +37,13 @@ func (pods) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) 
 	return watch.NewFake(), nil
 }
 
+func watchPods() *NamespacedInformer {
+	return newNamespaced(func(namespace string) Client[*corev1.PodList] { return pods(namespace) }, "pods", &corev1.Pod{},
+		func(pod *corev1.Pod) *corev1.Pod { return pod })
+}
+
 func TestAnInformerFollowsItsNamespaces(t *testing.T) {
-	n := newNamespaced(func(namespace string) Client[*corev1.PodList] { return pods(namespace) }, "pods", &corev1.Pod{},
-		func(pod *corev1.Pod) (*corev1.Pod, error) { return pod, nil })
+	n := watchPods()
 	defer n.stop()
 	var mu sync.Mutex
 	held := sets.New[string]()

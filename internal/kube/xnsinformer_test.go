@@ -24,14 +24,19 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
+type informer interface {
+	AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
+	GetStore() cache.Store
+}
+
 // delivery collects what an informer gives to a handler.
 type delivery struct {
-	informer kube.Informer
+	informer informer
 	mu       sync.Mutex
 	events   []string
 }
 
-func deliveryOf(t *testing.T, informer kube.Informer) *delivery {
+func deliveryOf(t *testing.T, informer informer) *delivery {
 	d := &delivery{informer: informer}
 	note := func(verb string, obj any) {
 		if last, unknown := obj.(cache.DeletedFinalStateUnknown); unknown {

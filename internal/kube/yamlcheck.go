@@ -16,7 +16,7 @@ var unindentedBlock = regexp.MustCompile(`\A(?:(?:---)? *(?:#.*)?\n)*(?:\w|- )`)
 // check looks for the two things that Kubernetes' converter to JSON lets pass: aliases that expand to any number of
 // bytes, and text after the end of the document, which it would drop without a word.
 func (r *YAMLReader) check(text []byte) error {
-	// Only a ... line can end such a block early, so the usual document is not parsed twice.
+	// The usual document need not be parsed twice: it has no alias, and only a "..." line could end it early.
 	if unindentedBlock.Match(text) && !bytes.Contains(text, []byte("\n...")) && !bytes.Contains(text, []byte("&")) {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (r *YAMLReader) check(text []byte) error {
 	return nil
 }
 
-// nodeCost stands for the memory of one decoded node. It also ends the descent into an alias that contains itself.
+// nodeCost is about the memory of one decoded node. Charging it also ends the descent into an alias that contains itself.
 const nodeCost = 256
 
 func (r *YAMLReader) chargeAliases(node *yamlv3.Node, aliased bool) {

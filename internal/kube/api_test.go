@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -30,27 +29,28 @@ func TestJSONClientAsksForJSONWhateverTheConfigPrefers(t *testing.T) {
 		{ContentType: runtime.ContentTypeProtobuf},
 	} {
 		config := &rest.Config{Host: server.URL, ContentConfig: content}
-		client, err := newJSONClient(config, corev1.SchemeGroupVersion.WithResource("services"), "Service", &corev1.Service{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if list, err := client.List(context.Background(), metav1.ListOptions{}); err != nil || len(list.Items) != 1 {
+		if list, err := servicesAt(t, config).List(context.Background(), metav1.ListOptions{}); err != nil || len(list.Items) != 1 {
 			t.Errorf("got %v, %v; want one Service", list, err)
 		}
 	}
 }
 
-func serving(tb testing.TB, body string) jsonClient[*Document] {
+func servicesAt(tb testing.TB, config *rest.Config) *jsonClient[*Document] {
+	api := &API{Kind: "Service", Resource: "services", Versions: []string{"v1"}}
+	client, err := restClientFor(config, api, &Document{})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return &jsonClient[*Document]{client: client, api: api, served: Services}
+}
+
+func serving(tb testing.TB, body string) *jsonClient[*Document] {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 		_, _ = fmt.Fprint(w, body)
 	}))
 	tb.Cleanup(server.Close)
-	client, err := newJSONClient(&rest.Config{Host: server.URL, QPS: -1}, Services, "Service", &Document{})
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return client
+	return servicesAt(tb, &rest.Config{Host: server.URL, QPS: -1})
 }
 
 func watchEvent(kind, fields string) string {
@@ -86,7 +86,7 @@ func TestAWatchDeliversObjectsAndErrors(t *testing.T) {
 }
 
 func TestAnotherKindIsNoEmptyList(t *testing.T) {
-	if _, err := serving(t, `{"kind":"Status"}`).List(context.Background(), metav1.ListOptions{}); err == nil {
+	if _, err := serving(t, `{"apiVersion":"v1","kind":"Status","status":"Success"}`).List(context.Background(), metav1.ListOptions{}); err == nil {
 		t.Error("it was taken for one")
 	}
 }
