@@ -125,6 +125,9 @@ func (w *Wiring) New(config Config) (*Controller, error) {
 	var c *Controller
 	config.Routers = w.Routers(func(namespace string) { c.routersChanged(namespace) })
 	c, err := newController(config)
+	if err == nil && w.rules == nil {
+		w.rules, err = newRuleWatch(w.config)
+	}
 	if err != nil {
 		return nil, err
 	}
