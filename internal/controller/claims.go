@@ -28,10 +28,7 @@ type claimant struct {
 func (c *claims) replace(by claimant, routes []*route.Route) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, host := range c.byGateway[by] {
-		c.byHost.Delete(host, by)
-	}
-	delete(c.byGateway, by)
+	c.drop(by)
 	var hosts []claimedHost
 	for _, r := range routes {
 		host := claimedHost{namespace: r.Namespace, host: route.HostOf(r)}
@@ -50,6 +47,24 @@ func (c *claims) replace(by claimant, routes []*route.Route) bool {
 		c.byGateway[by] = append(c.byGateway[by], host)
 	}
 	return true
+}
+
+// release ends a controller's term.
+func (c *claims) release(generator string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for by := range c.byGateway {
+		if by.generator == generator {
+			c.drop(by)
+		}
+	}
+}
+
+func (c *claims) drop(by claimant) {
+	for _, host := range c.byGateway[by] {
+		c.byHost.Delete(host, by)
+	}
+	delete(c.byGateway, by)
 }
 
 // claim reports whether the hosts of routes are still free, and then holds them for a Gateway.

@@ -115,6 +115,9 @@ func (c *Controller) seen(name key, now *gateway.Source) {
 	if now == nil {
 		c.deletedGateways.Set(name, nil, restoreGrace)
 	}
+	if c.rules != nil {
+		c.rules.gatewayEvents.Add(1)
+	}
 	if !c.kind().Dedicated {
 		// Another Gateway may be held for a host of this one's that has no Route.
 		c.engine.EnqueueBacklog(c.engine.Routes.Readers(c.asked.put(name, now)...)...)
@@ -138,6 +141,7 @@ func (c *Controller) Run(ctx context.Context) {
 	loops.StartWithContext(ctx, c.admit)
 	loops.StartWithContext(ctx, c.confirmDepartures)
 	c.graces.reset()
+	defer c.claims.release(c.config.Kind.Generator())
 	c.store.Run(ctx, func() { c.engine.Run(ctx, reconciler{c}) })
 	loops.Wait()
 }

@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -82,5 +83,21 @@ func TestASecondRouteThatWasRefusedStartsWithTheLatestGuard(t *testing.T) {
 		for _, r := range f.List("Route") {
 			equal(t, "10.0.0.0/8", r.GetAnnotations()[allowlist])
 		}
+	})
+}
+
+func TestANewRouteHasTheRuleThatTheWatchHasYetToShow(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		const rules = "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: ior-system, name: ior-host-rules, annotations: {%s}}, " +
+			"data: {rules.yaml: '[{hosts: [" + host + "], labels: {router: private}}]'}}"
+		f := newFixture(t)
+		f.start()
+		f.Apply(fmt.Sprintf(rules, fakeapi.Unseen+": 'yes'"))
+		f.Apply(gw("", http(host)))
+		f.skip(time.Minute)
+		f.Expect()
+		f.Apply(fmt.Sprintf(rules, ""))
+		f.Expect(create(host))
+		f.expectLabels(host, "router=private")
 	})
 }

@@ -54,6 +54,14 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 	if !ours {
 		return engine.Result{Forget: true}, nil
 	}
+	if plan.Exposes && c.rules != nil {
+		if c.kind().Dedicated {
+			c.rules.gatewayEvents.Add(1) // its hosts come from other objects, whose events are not counted
+		}
+		if err := c.rules.confirm(ctx, c.config.Client, rules); err != nil {
+			return engine.Result{}, err
+		}
+	}
 	if err := c.confirmConsulted(ctx, plan.Consulted); err != nil {
 		return updatesOnly(request, plan.Plan), err
 	}

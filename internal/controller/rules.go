@@ -4,12 +4,15 @@ import (
 	"context"
 	"reflect"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
@@ -30,6 +33,13 @@ type ruleWatch struct {
 	current atomic.Pointer[policy.HostRules]
 	// answered is set once the API server has listed the ConfigMap, or has forbidden that.
 	answered atomic.Bool
+	// version is the ConfigMap's resourceVersion as the watch last showed it, or "" if there is none.
+	version atomic.Pointer[string]
+
+	// gatewayEvents counts the changes to Gateways, and confirmed is what it was before the last live read that agreed with the watch.
+	gatewayEvents atomic.Uint64
+	confirmed     uint64
+	reading       sync.Mutex
 }
 
 func newRuleWatch(config WiringConfig) (*ruleWatch, error) {
@@ -37,6 +47,7 @@ func newRuleWatch(config WiringConfig) (*ruleWatch, error) {
 	w := &ruleWatch{config: config, client: client, valid: prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "ior_host_rules_valid", Help: "0 while the host rules are invalid, or were read once and no longer may be, else 1.",
 	})}
+	w.version.Store(new(string))
 	if w.valid.Set(1); err == nil && config.Metrics != nil {
 		err = config.Metrics.Register(w.valid)
 	}
@@ -55,7 +66,12 @@ func (w *ruleWatch) run(ctx context.Context, controllers []*Controller) {
 	exists, forbidden := false, false
 	// observe takes nil if there is no ConfigMap.
 	observe := func(configMap *corev1.ConfigMap) {
+		version := ""
+		if configMap != nil {
+			version = configMap.ResourceVersion
+		}
 		defer w.answered.Store(true)
+		defer w.version.Store(&version)
 		rules, err := &policy.HostRules{}, error(nil)
 		if exists, forbidden = configMap != nil, false; exists {
 			rules, err = policy.ParseHostRules(configMap.Data)
@@ -77,7 +93,7 @@ func (w *ruleWatch) run(ctx context.Context, controllers []*Controller) {
 		w.valid.Set(1)
 	}
 	kube.ConfigMapWatch{
-		Client: w.client.ConfigMaps(name.Namespace), FieldSelector: "metadata.name=" + name.Name,
+		Client: w.client.ConfigMaps(name.Namespace), FieldSelector: onlyHostRules,
 		Listed:  func(all []*corev1.ConfigMap, _ string) { observe(append(all, nil)[0]) },
 		Set:     observe,
 		Deleted: func(*corev1.ConfigMap) { observe(nil) },
@@ -98,6 +114,35 @@ func (w *ruleWatch) run(ctx context.Context, controllers []*Controller) {
 		},
 	}.Run(ctx)
 }
+
+// confirm checks that a plan was made with the latest rules. They have a watch of their own, so a rule that was applied
+// just before a Gateway may show only after it. One live read serves all the Gateways that changed before it began.
+func (w *ruleWatch) confirm(ctx context.Context, client dynamic.Interface, used *policy.HostRules) error {
+	needed := w.gatewayEvents.Load()
+	w.reading.Lock()
+	defer w.reading.Unlock()
+	if w.confirmed < needed {
+		began, version := w.gatewayEvents.Load(), ""
+		found, err := kube.List(ctx, client, kube.ConfigMaps, w.config.StoreNamespace, metav1.ListOptions{FieldSelector: onlyHostRules})
+		if len(found) > 0 {
+			version = found[0].GetResourceVersion()
+		}
+		switch {
+		case apierrors.IsForbidden(err): // the watch has said what that means
+		case err != nil:
+			return err
+		case version != *w.version.Load():
+			return kube.ErrStale
+		}
+		w.confirmed = began
+	}
+	if w.current.Load() != used {
+		return kube.ErrStale
+	}
+	return nil
+}
+
+const onlyHostRules = "metadata.name=" + policy.HostRulesConfigMap
 
 // hostRules returns the last valid rules. While known is false, no Route of a Gateway may be written.
 func (c *Controller) hostRules() (rules *policy.HostRules, known bool) {

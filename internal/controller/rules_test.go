@@ -78,9 +78,10 @@ func TestWithoutTheRightThereAreNoRulesUntilItIsGranted(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
 		f := newFixture(t, gw("", http(host)))
 		f.applyRules(privateRule)
-		heal := f.Fail(listOfRules, noRight)
+		heal, healReads := f.Fail(listOfRules, noRight), f.Fail("list configmaps", noRight)
 		f.start()
 		f.Expect(create(host))
+		healReads()
 		time.Sleep(time.Minute)
 		f.expectRule("", 1)
 		equal(t, 1, f.Logged("may not be read, so there are none"))

@@ -165,6 +165,10 @@ func TestAllOfAHostsRoutesAreGuardedAlike(t *testing.T) {
 		c.edit(t, c.all()[0], "metadata: {"+whitelisted+"}")
 		c.expect(t, second, updated+allowlist)
 		c.expect(t, private)
+
+		// An administrator has put the first on the router that the third asks for.
+		c.edit(t, c.all()[0], "metadata: {labels: {router: private}}")
+		c.expect(t, private, updated+" router=private"+allowlist)
 	})
 }
 

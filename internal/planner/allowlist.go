@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -175,6 +177,9 @@ func (v *view) allowlistProblem(r *route.Route) (problem, remedy string) {
 	if mistaken == "" {
 		mistaken = mistakenAllowlist(r.Annotations)
 	}
+	if mistaken == corev1.AnnotationLoadBalancerSourceRangesKey && v.Kind.Dedicated && len(v.guardsOf(r)) > 0 {
+		return "", "" // it closes the Gateway's own Service, and the Route has other guards
+	}
 	if mistaken != "" {
 		return fmt.Sprintf("annotation %s looks like an allowlist, but OpenShift's routers do not read it", mistaken), "use " + route.AllowlistAnnotation
 	}
@@ -182,8 +187,10 @@ func (v *view) allowlistProblem(r *route.Route) (problem, remedy string) {
 }
 
 var (
-	// meansAllowlist matches the names that ingress controllers and load balancers have for an allowlist.
-	meansAllowlist = regexp.MustCompile(`(white|allow)[-_.]?list|source[-_.]?range|allow(ed)?[-_.]?(source[-_.]?)?(ip|cidr)|inbound[-_.]?cidr`)
+	// meansAllowlist matches the names that ingress controllers and load balancers have for a list of addresses,
+	// and mayMeanAllowlist those that could be for a list of anything.
+	meansAllowlist   = regexp.MustCompile(`source[-_.]?range|inbound[-_.]?cidr|(^|[-_.])ip[-_.]?(white|allow)|allow(ed)?[-_.]?(source[-_.]?)?(ips?|cidrs?)$`)
+	mayMeanAllowlist = regexp.MustCompile(`(white|allow)[-_.]?list`)
 	// meansOtherList matches those of lists that refuse addresses, or exempt them from a limit.
 	meansOtherList = regexp.MustCompile(`deny|black|block|limit|proxy-|trusted|exempt`)
 )
@@ -197,15 +204,23 @@ func mistakenAllowlist(annotations map[string]string) (first string) {
 			continue
 		}
 		forRouter := strings.Contains(lower, "router.") || strings.Contains(lower, "haproxy")
-		named := meansAllowlist.MatchString(name)
-		if !named && !forRouter {
-			continue
-		}
-		// A key of the router's is a near miss by its name or by its value. Any other needs both.
-		addresses, _ := route.ParseAllowlist(strings.NewReplacer(`"`, " ", "[", " ", "]", " ", ";", " ").Replace(value))
-		if named && forRouter || len(addresses) > 0 && (named || strings.HasPrefix(name, "ip") || strings.Contains(name, "list")) {
+		looksLike := mayMeanAllowlist.MatchString(name)
+		if meansAllowlist.MatchString(name) || forRouter && looksLike {
 			first = key
+		} else if looksLike || forRouter && (strings.HasPrefix(name, "ip") || strings.Contains(name, "list")) {
+			// Such a name says too little, so the value decides.
+			if addresses, _ := route.ParseAllowlist(strings.Map(spaceForPunctuation, value)); len(addresses) > 0 {
+				first = key
+			}
 		}
 	}
 	return first
+}
+
+// spaceForPunctuation lets the entries of a JSON list be read.
+func spaceForPunctuation(r rune) rune {
+	if strings.ContainsRune(`"'[];`, r) {
+		return ' '
+	}
+	return r
 }

@@ -34,6 +34,9 @@ func diff(v *view, rows []row) (result Result) {
 		default:
 			update := v.update(r)
 			result.Changes = append(result.Changes, update)
+			if update.Action == route.Update && !result.Exposes {
+				result.Exposes = !labels.Equals(labels.Set(v.guardsOf(r.have)), labels.Set(v.guardsOf(update.After)))
+			}
 			if route.ServiceOf(update.After) != route.ServiceOf(r.have) {
 				v.noteAbandoned(r.have, &result)
 			}
@@ -70,7 +73,7 @@ func (v *view) diffNew(r *row, result *Result) {
 	case vacating != nil:
 		r.want.Annotations[route.ReplacesAnnotation] = vacating.Key().String()
 	}
-	result.Changes = append(result.Changes, change)
+	result.Changes, result.Exposes = append(result.Changes, change), result.Exposes || r.returning() == nil
 
 	result.Consulted = append(result.Consulted, r.routes...)
 	claimed := r.generated || r.rule.Owners != nil || r.hasRouteIn(r.namespace()) || r.returning() != nil

@@ -168,25 +168,29 @@ func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
 		byOwner[ownedHost{owner, route.HostOf(other)}] = append(byOwner[ownedHost{owner, route.HostOf(other)}], other)
 	}
 
-	asked := sets.New[string]()
-	for _, h := range g.Source.Hosts {
-		asked.Insert(gateway.Hostname(h.Name))
-	}
 	for _, source := range g.Cluster.Gateways(route.InDomain(domain)) {
+		var servers gateway.ServerIndex
 		for _, from := range source.Hosts {
-			h := newHost(from, source.Namespace)
-			if source.Key() == g.Gateway || !covered(h.hostname()) {
+			if source.Key() == g.Gateway || !covered(gateway.Hostname(from.Name)) {
 				continue
 			}
+			h := newHost(from, source.Namespace)
 			h.routes, h.rule = byOwner[ownedHost{source.Key(), h.id}], g.Rules.For(h.hostname(), source.Namespace)
-			if e := g.exposureOfOthers(h, source, through); e.isGuarded() && g.reaches(r, through, h, source) {
+			e := g.exposureOfOthers(h, source, through)
+			if !e.isGuarded() || !g.sharesGateway(source, r) && !g.leadsBeside(h.routes, through) {
+				continue
+			}
+			if servers == nil {
+				servers = source.IndexServers()
+			}
+			if g.placement.leadsTo(through, g.placement.portsOfServers(through, servers.Covering(h.hostname()))) {
 				found = append(found, e)
 			}
 		}
 	}
 	// The wildcard's own server answers for a host that a rule guards and no Gateway has yet.
 	for _, hostname := range g.Rules.NamedIn(domain) {
-		if e := g.exposureOf(hostname, through, nil, g.Rules.For(hostname, g.Gateway.Namespace)); e.isGuarded() && !asked.Has(hostname) && !g.isAskedFor(hostname) {
+		if e := g.exposureOf(hostname, through, nil, g.Rules.For(hostname, g.Gateway.Namespace)); e.isGuarded() && !g.isAskedFor(hostname) {
 			found = append(found, e)
 		}
 	}
@@ -202,7 +206,7 @@ type ownedHost struct {
 // isAskedFor reports whether some Gateway has a host.
 func (v *view) isAskedFor(hostname string) bool {
 	routes, _ := v.Cluster.Routes(route.ForHost(hostname))
-	return len(kube.Filter(routes, isGenerated))+len(v.Cluster.Gateways(route.ForHost(hostname))) > 0
+	return len(kube.Filter(routes, isGenerated))+len(v.Cluster.Gateways(route.ForHost(hostname)))+len(v.servers()[hostname]) > 0
 }
 
 // exposureOfOthers returns the exposure of another Gateway's host, as far as it may block this one.
@@ -221,11 +225,9 @@ func (v *view) exposureOfOthers(h *host, source *gateway.Source, like *route.Rou
 	return e
 }
 
-// reaches reports whether a Route for r leads to a port on which another Gateway has a server for h.
-func (v *view) reaches(r *row, through *route.Route, h *host, source *gateway.Source) bool {
-	same := v.sharesGateway(source, r)
-	for _, own := range h.routes {
-		same = same || v.placement.verdicts[route.ServiceOf(own)] == candidate && own.Namespace == through.Namespace
-	}
-	return same && v.placement.leadsTo(through, v.placement.portsOfServers(through, source.IndexServers().Covering(h.hostname())))
+// leadsBeside reports whether any of routes leads to the same Pods as through.
+func (v *view) leadsBeside(routes []*route.Route, through *route.Route) bool {
+	return len(kube.Filter(routes, func(r *route.Route) bool {
+		return r.Namespace == through.Namespace && v.placement.verdicts[route.ServiceOf(r)] == candidate
+	})) > 0
 }

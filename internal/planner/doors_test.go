@@ -95,15 +95,16 @@ func TestAGuardedHostIsToldOfItsDoors(t *testing.T) {
 	byOther := *listed
 	byOther.candidates = []string{ingress, "istio-system/second"}
 	run(t, map[string]testCase{
-		"a Route for one path":        beside(listed, "{path: /api}", door),
-		"by the port's number":        beside(listed, "{path: /api, port: {targetPort: 8080}}", door),
-		"by no port":                  beside(listed, "{path: /api, port: null}", door),
-		"by another Service":          beside(&byOther, "{path: /api, to: {name: second}}", door),
-		"not to another port":         beside(listed, "{path: /api, port: {targetPort: https}}", nil),
-		"not to other Pods":           beside(listed, "{path: /api, to: {name: solver}}", nil),
-		"not for another host":        beside(listed, "{host: b.example.com}", nil),
-		"a wildcard":                  beside(private, "{host: any.example.com, wildcardPolicy: Subdomain}", door),
-		"any Route to a server for *": beside(star, "{host: b.example.com}", door),
+		"a Route for one path":            beside(listed, "{path: /api}", door),
+		"by the port's number":            beside(listed, "{path: /api, port: {targetPort: 8080}}", door),
+		"by no port":                      beside(listed, "{path: /api, port: null}", door),
+		"by another Service":              beside(&byOther, "{path: /api, to: {name: second}}", door),
+		"not to another port":             beside(listed, "{path: /api, port: {targetPort: https}}", nil),
+		"not to other Pods":               beside(listed, "{path: /api, to: {name: solver}}", nil),
+		"not for another host":            beside(listed, "{host: b.example.com}", nil),
+		"a wildcard":                      beside(private, "{host: any.example.com, wildcardPolicy: Subdomain}", door),
+		"a name under a guarded wildcard": beside(&world{metadata: whitelisted, servers: wildcardHTTP}, "{host: b.example.com, wildcardPolicy: None}", door),
+		"any Route to a server for *":     beside(star, "{host: b.example.com}", door),
 
 		"a NodePort":                service(*listed, "{type: NodePort}", door),
 		"a LoadBalancer":            service(*private, "{type: LoadBalancer}", door),

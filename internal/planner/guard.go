@@ -102,7 +102,8 @@ func (g *guards) objectionToEdit(r *row, before *route.Route) *route.Warning {
 	}
 
 	switch {
-	case r.trespasses && (opens || changed):
+	case r.trespasses && (changed || !had.Covers(has)):
+		// Its rule's labels are an administrator's choice, and may still move it.
 		return &route.Warning{}
 	case r.rule.Routers != nil && (mayEnter || !r.rule.Routers.IsSuperset(entered)):
 		return object(route.ReasonRuleBroken, remedyForRouters, "it could put the host on a router that its host rule does not list")

@@ -22,6 +22,9 @@ func TestAHostHasOneOwner(t *testing.T) {
 		"but not in another namespace of Routes": {
 			before: owner, stillWanted: true, after: world{name: rival.name, candidates: []string{"other/own"}}, want: []string{"create other/own:http2"},
 		},
+		"a generated host has one too": {
+			before: &world{servers: "{hosts: ['*'], port: {number: 80}}"}, edit: "spec: {host: a.example.com}", stillWanted: true, after: rival, want: owned,
+		},
 		"a rule lets teams share it": {before: &world{}, stillWanted: true, after: ruled("app, other"), want: []string{created}},
 		"or gives it to another":     {before: &world{}, stillWanted: true, after: ruled("other"), want: []string{created}},
 		"or to nobody":               {after: ruled(""), want: []string{"RuleBroken"}},
@@ -63,6 +66,9 @@ func TestARouteThatANonOwnerHasStaysButOpensNoFurther(t *testing.T) {
 
 	opened := world{name: "other/gw", routers: sharded, metadata: "labels: {team: b}, " + open, servers: http + ", " + https}
 	c.expect(t, opened, updated+" router=private,team=b"+allowlist, "HostOwned", "HostOwned", "SideDoor")
+
+	opened.rules = "{hosts: ['*'], labels: {router: public}}"
+	c.expect(t, opened, updated+" router=public,team=b"+allowlist, "HostOwned", "HostOwned", "SideDoor")
 
 	c.deleted = []*route.Route{c.routes.Get(legacy.Key())}
 	c.routes.Put(legacy.Key(), nil)

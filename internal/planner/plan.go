@@ -37,6 +37,8 @@ type Result struct {
 	Consulted []*route.Route
 	// Claims are the new Routes for hosts that have no owner yet.
 	Claims []*route.Route
+	// Exposes is set if the plan gives a host its first Route, or changes a Route's guards. A rule that the input lacks could forbid that.
+	Exposes bool
 	// Returning names those of Input.Deleted whose host is still waiting for a Route.
 	Returning []key
 	// Memories has an entry for each Route that the Gateway has or gets, and Lost for each that it has just lost.

@@ -4,7 +4,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -42,24 +41,24 @@ func (v *view) alike(r *row) []*route.Route {
 
 // isGuardedAlike reports whether another Gateway's Route is the team's, is in r's namespace, and is asked for on the same routers.
 func (v *view) isGuardedAlike(r *row, peer Peer) bool {
-	if r.generated || peer.Namespace != r.namespace() || !isGenerated(peer.Route) || !v.inTeam(r.host, teamOf(peer.Route)) {
+	if r.generated || route.HostOf(peer.Route) != r.id || peer.Namespace != r.namespace() || !isGenerated(peer.Route) || !v.inTeam(r.host, teamOf(peer.Route)) {
 		return false
 	}
 	if !v.routersKnown() || peer.GivenUp {
 		return true
 	}
-	asksFor := func(source *gateway.Source) sets.Set[string] {
+	asksFor := func(given map[string]string) sets.Set[string] {
 		asked := *peer.Route
-		asked.Labels = route.Foreign(peer.Labels, nil, route.IsOwnLabel)
-		if source != nil {
-			asked.Labels = labels.Merge(source.Labels, asked.Labels)
-		} else {
-			asked.Labels = route.Foreign(peer.Labels, sets.KeySet(v.additionsOn(peer.Route).Labels).UnsortedList(), func(string) bool { return true })
-		}
-		asked.Labels = labels.Merge(asked.Labels, r.rule.Labels)
+		asked.Labels = labels.Merge(labels.Merge(given, route.Foreign(peer.Labels, nil, route.IsOwnLabel)), r.rule.Labels)
 		return v.Routers.Selecting(&asked)
 	}
-	return asksFor(peer.Source).Equal(asksFor(v.Source))
+	ours, theirs := asksFor(v.Source.Labels), asksFor(route.Foreign(peer.Labels, nil, v.copiesOn(peer.Route).Labels.Has))
+	if peer.Source != nil {
+		theirs = asksFor(peer.Source.Labels)
+	}
+	// Two Routes that meet on a router are alike even so, or one would be a way past the other's guards.
+	meet := ours.Intersection(v.Routers.Selecting(peer.Route)).Len()+theirs.Intersection(v.Routers.Selecting(r.before())).Len() > 0
+	return ours.Equal(theirs) || meet
 }
 
 // agree works out the agreement for r's host.

@@ -184,6 +184,11 @@ func (s *survey) hasWildcard(t target) bool {
 // hasOthersRoute leaves out the Routes of the team's Gateways, which may ask for different routers.
 func (s *survey) hasOthersRoute(t target) bool {
 	h := &host{rule: s.Rules.For(t.hostname, s.Gateway.Namespace)}
+	// A wildcard's server answers for each name in its domain that no Gateway has.
+	landsHere := func(r *route.Route) bool { return s.opens(t, r) && !s.isAskedFor(hostnameOf(r)) }
+	if strings.HasPrefix(t.hostname, "*.") && s.anyOpens(t, route.InDomain(route.DomainOf(t.hostname)), landsHere) {
+		return true
+	}
 	return s.anyOpens(t, route.ForHost(route.HostOf(t.route)), func(r *route.Route) bool {
 		teams := isGenerated(t.route) && isGenerated(r) && s.inTeam(h, teamOf(r))
 		return !teams && hostnameOf(r) == t.hostname && s.opens(t, r)

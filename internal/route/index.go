@@ -27,7 +27,7 @@ const (
 // Named is the topic of the Route with this name.
 func Named(name types.NamespacedName) Topic { return Topic{nameTopic, name.Namespace, name.Name} }
 
-// ForHost is the topic of the Routes for which HostOf gives host.
+// ForHost is the topic of the Routes that have host, or for which HostOf gives it.
 func ForHost(host string) Topic { return Topic{kind: hostTopic, name: host} }
 
 // InDomain is the topic of the Routes, other than wildcards, for the hosts directly under a domain.
@@ -55,7 +55,9 @@ func TopicsOf(r *Route) []Topic {
 	service := types.NamespacedName{Namespace: r.Namespace, Name: spec.To.Name}
 	topics := []Topic{Named(r.Key()), ForHost(host), ToService(service), InDomain(DomainOf(spec.Host))}
 	if host != spec.Host {
+		// Its host has an owner too, against a Gateway that names it.
 		topics[3] = ForAnyHost(service)
+		topics = append(topics, ForHost(spec.Host))
 	} else if IsWildcard(spec) {
 		topics[3] = WildcardFor(DomainOf(host))
 	}
