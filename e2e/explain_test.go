@@ -151,7 +151,7 @@ func TestPlanAnnouncesWhatIsRememberedOfAHost(t *testing.T) {
 	unaware := f.command("", "", "plan", "--kubeconfig", f.Admin, "--namespaces", f.app+","+f.edge+",ior-system", "--gateway-namespaces", f.edge)
 	f.expectOutcome(unaware, 0, "1 to create")
 	equal(t, false, strings.Contains(unaware.stdout, "theirs"))
-	f.expectOutcome(f.asController("", "", "plan", "--leader-elect-namespace", f.edge), 0, "note: the ConfigMaps in "+f.edge+" may not be listed")
+	f.expectOutcome(f.asController("", "", "plan", "--leader-elect-namespace", f.edge), 0, "you may not list the ConfigMaps in "+f.edge)
 
 	f.expectRunToFollowPlan("")
 	equal(t, "a", f.get(route).GetLabels()["theirs"])

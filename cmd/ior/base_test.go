@@ -13,6 +13,7 @@ func TestBaseStandsInForTheCluster(t *testing.T) {
 	public, hidden := gatewayYAML("shop/web", "", shopHost), gatewayYAML("shop/web", private, shopHost)
 	moved := []string{"!RouterMove shop/web", "NewHost shop/web"}
 	held := []string{"!ExposureHeld shop/web"}
+	standing := []string{"ExposureHeld shop/web"}
 	byHand := routeYAML("other/by-hand", "", "host: "+shopHost)
 	withholding := "---\n" + controlPlane("enabled: true, copyLabels: {exclude: [router]}")
 	for name, c := range map[string]struct {
@@ -23,13 +24,13 @@ func TestBaseStandsInForTheCluster(t *testing.T) {
 		"a dropped label":             {twoRouters + hidden, twoRouters + public, moved},
 		"routers given once":          {hidden, twoRouters + public, moved},
 		"a new policy":                {twoRouters + hidden, twoRouters + hidden + withholding, held},
-		"a policy that was there":     {twoRouters + hidden + withholding, twoRouters + hidden + withholding, held},
+		"a policy that was there":     {twoRouters + hidden + withholding, twoRouters + hidden + withholding, standing},
 		"a wider router":              {twoRouters + hidden, twoRouters + routerYAML("default", "") + hidden, moved},
 		"a new Gateway":               {twoRouters, twoRouters + public, []string{"NewHost shop/web"}},
 		"a removed Gateway":           {twoRouters + public, twoRouters, []string{"!HostRemoved shop/web"}},
 		"a rename that drops a label": {twoRouters + hidden, twoRouters + gatewayYAML("shop/new", "", shopHost), []string{"!RouterMove shop/new", "NewHost shop/new"}},
 		"a newcomer is the younger":   {public, gatewayYAML("a/web", "", shopHost) + public, []string{"!HostOwned a/web"}},
-		"so is a new Route manifest":  {public, public + byHand, nil},
+		"so is a new Route manifest":  {public, public + byHand, []string{"!NotAdmitted other/by-hand"}},
 		"and an old one is the older": {byHand, public + byHand, []string{"!NotAdmitted shop/web"}},
 		"a removed Route manifest":    {twoRouters + byHand, twoRouters, []string{"!HostRemoved other/by-hand"}},
 		"handing a Route to Git":      {public, ior(public, "export", "-f", "-").stdout, nil},
@@ -43,7 +44,7 @@ func TestBaseStandsInForTheCluster(t *testing.T) {
 	}
 
 	base, policy := writeFile(t, "base.yaml", twoRouters+hidden), writeFile(t, "p.yaml", "exclude: [router]")
-	equal(t, held, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy)))
+	equal(t, standing, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy)))
 	equal(t, held, findingTypes(planOf(t, hidden, "--base", base, "--policy", policy, "--base-policy", writeFile(t, "p.yaml", "{}"))))
 	equal(t, []string{"NewHost shop/web"}, findingTypes(planOf(t, hidden, "--base", t.TempDir())))
 	ior(public, "explain", shopHost, "-f", "-", "--base", base).expect(t, 0, "- router=private")
@@ -64,22 +65,22 @@ func TestTheRecipeInTheGuide(t *testing.T) {
 
 	hidden := gatewayYAML("shop/web", private, shopHost)
 	for name, c := range map[string]struct {
-		after, args string
-		code        int
-		text        string
+		after, trailer string
+		code           int
+		text           string
 	}{
-		"a harmless label": {gatewayYAML("shop/web", "labels: {router: private, team: a}", shopHost), "", 0, "0 to create, 1 to update"},
-		"a dropped label":  {gatewayYAML("shop/web", "", shopHost), "", 1, "leaves router private and enters router default"},
-		"an intended move": {gatewayYAML("shop/web", "", shopHost), "--allow RouterMove=shop/web", 0, "(allowed)"},
-		"a claimed host":   {hidden + gatewayYAML("a/web", private, shopHost), "", 1, "HostOwned: Gateway a/web"},
-		"a removed host":   {"", "", 1, "HostRemoved"},
-		"a broken file":    {"a: [", "", 2, "gateway.yaml"},
+		"a harmless label":    {gatewayYAML("shop/web", "labels: {router: private, team: a}", shopHost), "", 0, "0 to create, 1 to update"},
+		"a dropped label":     {gatewayYAML("shop/web", "", shopHost), "", 1, "leaves router private and enters router default"},
+		"an intended move":    {gatewayYAML("shop/web", "", shopHost), "Allow-Finding: RouterMove=shop/web", 0, "(allowed)"},
+		"a waiver stays text": {gatewayYAML("shop/web", "", shopHost), "Allow-Finding: * --help", 2, `"* --help" is not TYPE=`},
+		"a claimed host":      {hidden + gatewayYAML("a/web", private, shopHost), "", 1, "HostOwned: Gateway a/web"},
+		"a removed host":      {"", "", 1, "HostRemoved"},
+		"a broken file":       {"a: [", "", 2, "gateway.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			repository := t.TempDir()
 			sh := func(script string) result {
 				cmd := exec.Command("sh", "-c", script, "check-routes")
-				cmd.Args = append(cmd.Args, strings.Fields(c.args)...)
 				cmd.Dir, cmd.Env = repository, []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(), "BASE=main", "GIT_CONFIG_NOSYSTEM=1"}
 				out, err := cmd.CombinedOutput()
 				if cmd.ProcessState == nil {
@@ -87,13 +88,14 @@ func TestTheRecipeInTheGuide(t *testing.T) {
 				}
 				return result{code: cmd.ProcessState.ExitCode(), stdout: string(out)}
 			}
-			const commit = "git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change"
+			const commit = "git add -A && git -c user.name=test -c user.email=test@example.com commit -qm change -m "
 			gateway := filepath.Join(repository, "manifests/shop/gateway.yaml")
 			writeFile(t, filepath.Join(repository, "manifests/routers.yaml"), twoRouters)
 			writeFile(t, gateway, hidden)
-			sh("git init -q && git checkout -qb main && "+commit).expect(t, 0)
+			// An earlier change's waiver has no effect.
+			sh("git init -q && git checkout -qb main && "+commit+"'Allow-Finding: RouterMove=shop/web'").expect(t, 0)
 			writeFile(t, gateway, c.after)
-			sh("git checkout -qb change && "+commit).expect(t, 0)
+			sh("git checkout -qb change && "+commit+"'"+c.trailer+"'").expect(t, 0)
 			sh(recipe).expect(t, c.code, c.text)
 		})
 	}

@@ -34,7 +34,7 @@ func TestCases(t *testing.T) {
 		// texts are in the output, each as often as its count.
 		texts map[string]int
 	}{
-		"custom-port.yaml": {backends: []string{pears + "front:https"}, findings: append(newPears, "PortMismatch orchard/pears")},
+		"custom-port.yaml": {backends: []string{pears + "front:https"}, findings: []string{"!NotServed orchard/pears", "NewHost orchard/pears", "PortMismatch orchard/pears"}},
 		"host-claimed.yaml": {
 			backends: []string{pears + usual + "http2", pears + usual + "https"},
 			findings: []string{"!NotAdmitted orchard/plain", "!NotAdmitted orchard/secure"}, texts: map[string]int{"Route istio-system/by-hand holds": 2},
@@ -44,11 +44,11 @@ func TestCases(t *testing.T) {
 			backends: []string{pears + usual + "http2", "plums.example.com " + usual + "http2"}, findings: append(newPears, "NewHost orchard/plums"),
 		},
 		"null-host.yaml": {findings: []string{"!RouteRefused orchard/pears"}},
-		"reencrypt-erased.yaml": {backends: []string{pears + usual + "https"}, texts: map[string]int{
+		"reencrypt-erased.yaml": {backends: []string{pears + usual + "https"}, findings: []string{"!NotServed orchard/pears"}, texts: map[string]int{
 			`"termination": "reencrypt"`: 1, `"certificate": "CERT"`: 1, `"destinationCACertificate": "CA"`: 1, `"key": "REDACTED"`: 1, "KEY": 0, "spec.tls": 0,
 		}},
 		"server-on-target-port.yaml": {backends: []string{pears + "front:http"}, findings: newPears},
-		"template.yaml":              {findings: []string{"!Unjudged"}, texts: map[string]int{"was skipped; pipe `oc process`": 1}},
+		"template.yaml":              {findings: []string{"!Unjudged"}, texts: map[string]int{"was skipped; pipe `oc process`": 2}},
 		"two-control-planes.yaml":    {texts: map[string]int{`"policy": {}`: 3}},
 		"wildcard-not-admitted.yaml": {
 			backends: []string{"*." + pears + usual + "http2"}, findings: []string{"!NotAdmitted orchard/pears"}, texts: map[string]int{"WildcardsAllowed": 1},

@@ -64,7 +64,7 @@ spec:
 
 	// Once applied, it is left alone with or without its Gateway, and exports as it is.
 	for _, input := range []string{gateway + r.stdout, r.stdout} {
-		ior(input, "plan", "-f", "-").expect(t, 0, "it has been released", "0 to create, 0 to update, 0 to delete, 1 unchanged\n")
+		ior(input, "plan", "-f", "-", "-o", "wide").expect(t, 0, "it has been released", "0 to create, 0 to update, 0 to delete, 1 unchanged\n")
 		equal(t, r.stdout, ior(input, "export", "-f", "-").stdout)
 	}
 }
@@ -115,8 +115,8 @@ func TestExportToAFolder(t *testing.T) {
 
 func TestEveryRouteOfAHostIsHandedOverWhateverItsName(t *testing.T) {
 	both := object("networking.istio.io/v1", "Gateway", "shop/web", "", "spec: {selector: {istio: ingressgateway}, servers: ["+
-		"{port: {number: 80, protocol: HTTP}, hosts: [a.example.com]},"+
-		"{port: {number: 443, protocol: HTTPS}, tls: {mode: SIMPLE}, hosts: [a.example.com]}]}")
+		"{port: {number: 80, name: http, protocol: HTTP}, hosts: [a.example.com]},"+
+		"{port: {number: 443, name: https, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: site}, hosts: [a.example.com]}]}")
 	// These are the names that the Routes have after the Gateway took them over from shop/old.
 	inherited := strings.ReplaceAll(stored(t, both), "name: shop-web-", "name: shop-old-")
 	for name, routes := range map[string]string{"shop-web-": "", "shop-old-": inherited} {

@@ -26,12 +26,12 @@ func TestFindingsAboutHosts(t *testing.T) {
 		want  []string
 		text  string
 	}{
-		"nothing changes": {input: isPublic + public + rival},
+		"nothing changes": {input: isPublic + public + rival, want: []string{"!NotAdmitted other/rival"}},
 		"going private leaves the host to a rival": {isPublic + hidden + rival, []string{"!HostTakeover shop/web", "!RouterMove shop/web", "NewHost shop/web"},
 			"router default would serve shop.example.com from Route other/rival, in place of Route istio-system/shop-web-"},
 		"a rival with another path": {isPublic + hidden + routeYAML("other/rival", younger, "path: /x, host: "+shopHost),
 			[]string{"!HostTakeover shop/web", "!RouterMove shop/web", "NewHost shop/web"}, "from Route other/rival"},
-		"going public takes it from a rival": {isHidden + public + rival, []string{"!HostTakeover shop/web", "!RouterMove shop/web"}, "in place of Route other/rival"},
+		"going public takes it from a rival": {isHidden + public + rival, []string{"!HostTakeover shop/web", "!NotAdmitted other/rival", "!RouterMove shop/web"}, "in place of Route other/rival"},
 		"a deletion":                         {isPublic, []string{"!HostRemoved shop/web"}, "no router would serve shop.example.com any more"},
 		"a deletion with a rival":            {isPublic + rival, []string{"!HostTakeover shop/web"}, "from Route other/rival"},
 		"a deletion under a wildcard": {isPublic + wild + routeYAML("other/all", younger, "host: wildcard.example.com, wildcardPolicy: Subdomain"),
@@ -54,8 +54,7 @@ func TestFindingsAboutHosts(t *testing.T) {
 }
 
 func TestFailOnAndAllow(t *testing.T) {
-	const shared = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: ior-host-rules}, data: {rules.yaml: '[{hosts: [" + shopHost + "], owners: [shop, other]}]'}}\n"
-	input := twoRouters + stored(t, gatewayYAML("shop/web", "", shopHost)) + gatewayYAML("shop/web", private, shopHost) + gatewayYAML("other/web", "", shopHost) + shared
+	input := twoRouters + stored(t, gatewayYAML("shop/web", "", shopHost)) + gatewayYAML("shop/web", private, shopHost) + routeYAML("other/web", younger, "host: "+shopHost)
 	for args, c := range map[string]struct {
 		code int
 		text string
@@ -162,7 +161,7 @@ func TestAGatewayThatDoesNotDecode(t *testing.T) {
 	good := gatewayYAML("shop/web", "uid: u1", shopHost)
 	bad := strings.Replace(good, "number: 80", "number: -1", 1)
 	dump := bad + stored(t, good) + gatewayYAML("other/web", "", "other.example.com")
-	ior(dump, "plan", "-f", "-").expect(t, 2, "InvalidGateway: Gateway shop/web", "1 to create, 0 to update, 0 to delete, 1 unchanged", "Gateway shop/web cannot be read")
+	ior(dump, "plan", "-f", "-").expect(t, 0, "InvalidGateway: Gateway shop/web", "1 to create, 0 to update, 0 to delete, 1 unchanged")
 	ior(dump, "plan", "-f", "-", "--check").expect(t, 1)
 	ior(dump, "plan", "-f", "-", "--check", "--allow", "InvalidGateway=shop/web").expect(t, 0)
 	ior(bad, "explain", "gateway/web", "-f", "-").expect(t, 1, "InvalidGateway", "port.number")

@@ -84,7 +84,7 @@ func servedBy(t *testing.T, input string) (lines []string) {
 func TestHostsFromFilesAlone(t *testing.T) {
 	istio := func(metadata, selector string) string {
 		return object("networking.istio.io/v1", "Gateway", "shop/web", metadata,
-			"spec: {selector: {"+selector+"}, servers: [{port: {number: 80, protocol: HTTP}, hosts: [shop.example.com]}]}")
+			"spec: {selector: {"+selector+"}, servers: [{port: {number: 80, name: http, protocol: HTTP}, hosts: [shop.example.com]}]}")
 	}
 	api := func(annotation, spec string) string {
 		return object("gateway.networking.k8s.io/v1beta1", "Gateway", "shop/web", "annotations: {maistra.io/manageRoute: 'true', "+annotation+"}",
@@ -99,7 +99,7 @@ func TestHostsFromFilesAlone(t *testing.T) {
 		"that opt in":               {istio("annotations: {maistra.io/manageRoute: 'true'}", "team: a") + egress, "out:http2", "NewHost"},
 		"another Service name":      {api("gateway.istio.io/name-override: front", ""), "front:web-v1", "NewHost"},
 		"a Service that is named":   {api("", "addresses: [{type: Hostname, value: front}]"), "front:http2", "NewHost"},
-		"in another namespace":      {api("", "addresses: [{type: Hostname, value: front.other.svc.cluster.local}]"), "", "NoBackend"},
+		"in another namespace":      {api("", "addresses: [{type: Hostname, value: front.other.svc.cluster.local}]"), "", "NotServed shop/web NoBackend"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := planOf(t, c.input, allKinds)

@@ -30,6 +30,8 @@ type inputFlags struct {
 	// reader says how to read a cluster. If its Home is "", that is the context's namespace.
 	reader     input.Cluster
 	appsDomain string
+	// forgives goes on without a manifest in a folder that cannot be read, since the base may have the same fault.
+	forgives bool
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -79,6 +81,9 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	case fromFiles(cmd) && s.MemberRoll != nil:
 		return in, errors.New("--member-roll needs the cluster, which is not contacted with -f; use --namespaces")
 	case fromFiles(cmd):
+		if !cmd.Flags().Changed("namespace") {
+			f.files.Namespace = ""
+		}
 		f.files.Stdin, f.files.StoreNamespace = cmd.InOrStdin(), f.reader.StoreNamespace
 		if in.Objects, err = input.FromFiles(f.files, s); err != nil {
 			return in, err
@@ -105,6 +110,11 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	if len(f.base) > 0 || f.baseKustomization != "" {
 		if in.Base, err = f.readBase(s, policy); err != nil {
 			return in, fmt.Errorf("--base: %w", err)
+		}
+	}
+	for _, omitted := range in.Omissions {
+		if omitted.Err != nil && !f.forgives {
+			return in, omitted.Err
 		}
 	}
 	return in, nil

@@ -51,7 +51,7 @@ func TestNoOutputShowsAKey(t *testing.T) {
 }
 
 func TestHiddenCharactersAreEscapedAndComeBack(t *testing.T) {
-	for _, hidden := range []string{"\x1b", "\x7f", "\u0085", "\u009b", "\u2028", "\u202e", "\ufeff", "\U000e0001"} {
+	for _, hidden := range []string{"\x1b", "\x7f", "\u0085", "\u009b", "\u2028", "\u202e", "\ufeff", "\U000e0001", "\u200d"} {
 		escaped := fmt.Sprintf(`\U%08x`, []rune(hidden)[0])
 		input := strings.Replace(gatewayYAML("shop/web", `annotations: {note: "é`+escaped+`z"}`, "X/"+shopHost), "X/", "a"+escaped+"/", 1)
 		for _, args := range everyOutput {
@@ -63,6 +63,7 @@ func TestHiddenCharactersAreEscapedAndComeBack(t *testing.T) {
 			r.expect(t, code, shopHost)
 			r.lacks(t, hidden)
 		}
+		ior(input, "plan", "-f", "-", "-o", "yaml").expect(t, 0, "\nkind: Route\n")
 		ior("", "plan", "-f", "missing"+hidden).lacks(t, hidden)
 		equal(t, "é"+hidden+"z", planOf(t, input).Routes[0].Result.Annotations["note"])
 		ior(input+ior(input, "plan", "-f", "-", "-o", "yaml").stdout, "plan", "-f", "-").expect(t, 0, "0 to create, 0 to update, 0 to delete, 1 unchanged")

@@ -10,7 +10,6 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
-	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 type planFlags struct {
@@ -28,13 +27,13 @@ func newPlanCommand() *cobra.Command {
 		Long: `Show what would happen to each Route, label and annotation, and what the routers
 would make of it. Change nothing.
 
-The writes are those of ior run with the same flags. By default plan covers
-Gateways and Ingresses, but run only Gateways, so give both the same --controllers.
+The writes are those of ior run with the same flags. With --base, a finding that
+the base has too is shown as standing, and does not fail --check.
 
 ` + inputHelp + `
 
-Exit 0; 1 if --check finds a problem; 2 for bad input or usage, or a cluster or
-Gateway that cannot be read.`,
+Exit 0; 1 if --check finds a problem; 2 for bad input or usage, or a cluster
+that cannot be read.`,
 		Example: `  # What would a new policy do to this cluster?
   ior plan --policy smcp.yaml
 
@@ -53,12 +52,12 @@ Gateway that cannot be read.`,
 	f.registerBase(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "table",
-		"table, wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")
+		"table (changes and findings), wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")
 	flags.BoolVar(&f.gate, "check", false,
 		"exit 1 if a host would lose protection, change routers or owners, or not be served, or if that cannot be told")
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "more `TYPES` of finding that fail --check, with commas")
 	flags.StringSliceVar(&f.allow, "allow", nil,
-		"waive a finding for a Gateway or Ingress, as `TYPE=NAMESPACE/NAME`; may be repeated")
+		"waive a finding for a Gateway, Ingress or Route, as `TYPE=NAMESPACE/NAME`; may be repeated")
 	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil,
 		"a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")
 	flags.BoolVar(&f.showSecrets, "show-secrets", false,
@@ -73,6 +72,7 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	f.forgives = true
 	in, err := f.input(cmd)
 	if err != nil {
 		return err
@@ -85,15 +85,18 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 		run.Note("--fail-on changes the exit code only with --check")
 	}
 
-	result := report.Build(run, options)
+	result, err := report.Build(run, options)
+	if err != nil {
+		return err
+	}
 	if err := f.print(cmd, result); err != nil {
+		return err
+	}
+	if err := result.BadInput(); err != nil {
 		return err
 	}
 	if f.gate && result.Summary.Failures > 0 {
 		return failure{fmt.Errorf("findings that fail --check: %d", result.Summary.Failures)}
-	}
-	if names := result.Unreadable(); len(names) > 0 {
-		return fmt.Errorf("the plan is incomplete, because %s cannot be read", route.Some(names))
 	}
 	return nil
 }

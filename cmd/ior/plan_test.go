@@ -60,7 +60,8 @@ kind: Route
 metadata:
   name: blog-x7k2p
   labels: {app.kubernetes.io/instance: blog}
-  ownerReferences: [{apiVersion: networking.k8s.io/v1, kind: Ingress, name: blog, uid: u1, controller: true}]`
+  ownerReferences: [{apiVersion: networking.k8s.io/v1, kind: Ingress, name: blog, uid: u1, controller: true}]
+spec: {to: {name: blog}}`
 	}
 
 	for name, c := range map[string]struct {
@@ -82,6 +83,7 @@ metadata:
 		"an unused pattern": {gateway + policy("{exclude: [team, 'taem*']}"), []string{newHost, `UnusedPattern: exclude[1] "taem*" matches no label of any Gateway`}},
 		"IOR off":           {gateway + controlPlane("copyLabels: {}"), []string{newHost}},
 		"a selector that fits no Service": {base + strings.Replace(gateway, "istio: ingressgateway", "istio: typo", 1), []string{
+			`!NotServed: * would not be served (NoBackend): no Service leads to a Pod with labels "istio=typo", so the Gateway gets no new Route; check its selector and the ingress gateway`,
 			`NoBackend: no Service leads to a Pod with labels "istio=typo", so the Gateway gets no new Route; check its selector and the ingress gateway`, prunable}},
 		"an Ingress that opted in": {ingress("true"), []string{"!RouterMove: leaves router public and enters router private",
 			"NewHost: router private would start to serve blog-x7k2p-default.<domain>"}},
@@ -134,7 +136,7 @@ func TestTheTableStaysShort(t *testing.T) {
 		alike:     {"and 999 more like it", "1000 to create"},
 		different: {"and 490 other changes", "RouteRefused: and 495 more", "500 to create"},
 	} {
-		r := ior(input, "plan", "-f", "-")
+		r := ior(input, "plan", "-f", "-", "-n", "default")
 		if r.expect(t, 0, want...); strings.Count(r.stdout, "\n") > 50 {
 			t.Errorf("the table is too long:\n%s", r.stdout)
 		}

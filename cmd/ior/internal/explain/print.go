@@ -34,12 +34,12 @@ func (t Table) Row(cells ...string) {
 // characters that encoding/json leaves raw.
 func JSON(value any, prefix string) ([]byte, error) {
 	text, err := json.MarshalIndent(value, prefix, "  ")
-	if err != nil || bytes.IndexFunc(text, IsHidden) < 0 {
+	if err != nil || bytes.IndexFunc(text, isHidden) < 0 {
 		return text, err
 	}
 	var escaped []byte
 	for _, r := range string(text) {
-		if !IsHidden(r) {
+		if !isHidden(r) {
 			escaped = utf8.AppendRune(escaped, r)
 			continue
 		}
@@ -50,5 +50,5 @@ func JSON(value any, prefix string) ([]byte, error) {
 	return escaped, nil
 }
 
-// IsHidden reports whether r is a control or format character beyond ASCII.
-func IsHidden(r rune) bool { return r > '~' && !strconv.IsGraphic(r) }
+// isHidden reports whether r is a control or format character beyond ASCII.
+func isHidden(r rune) bool { return r > '~' && !strconv.IsGraphic(r) }

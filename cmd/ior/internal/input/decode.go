@@ -1,19 +1,15 @@
 package input
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
-	"runtime"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/integer"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -23,70 +19,69 @@ import (
 // decoder sorts documents into Objects.
 type decoder struct {
 	Files
-	objects   *Objects
-	file      string
-	rules     []configMap
-	store     []*corev1.ConfigMap
-	documents int
-	metadata  metadataChecker
+	objects *Objects
+	reader  *kube.YAMLReader
+	// file is the input that is being read, and folder the one among Paths that it was found in, if any.
+	file, folder string
+	// readByName is set once an input has been read that is not in a folder.
+	readByName bool
+	documents  int
+
+	rules   []configMap
+	store   []*corev1.ConfigMap
+	digests map[string]Digest
 }
+
+var (
+	errNoObject = errors.New("not a Kubernetes object")
+	errTooMany  = fmt.Errorf("the input has more than %d objects", maxObjects)
+)
 
 func keyOf(meta metav1.Object) key { return key{Namespace: meta.GetNamespace(), Name: meta.GetName()} }
 
-// parsed is a document, and as much of its object as decoded before err.
-type parsed struct {
-	doc    []byte
-	object kube.Document
-	// items is for a List.
-	items []json.RawMessage
-	err   error
+// envelope has the fields of an object, and of a List. An embedded kube.Document would put its name in the errors.
+type envelope struct {
+	metav1.TypeMeta
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     json.RawMessage   `json:"spec"`
+	Status   json.RawMessage   `json:"status"`
+	Items    []json.RawMessage `json:"items"`
 }
 
-func parse(doc json.RawMessage) parsed {
-	// An embedded Document would put its name in the errors.
-	o, err := kube.Decode[struct {
-		metav1.TypeMeta
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		Spec     json.RawMessage   `json:"spec"`
-		Status   json.RawMessage   `json:"status"`
-		Items    []json.RawMessage `json:"items"`
-	}](doc)
-	return parsed{doc, kube.Document{TypeMeta: o.TypeMeta, ObjectMeta: o.Metadata, Spec: o.Spec, Status: o.Status}, o.Items, err}
-}
-
-func (d *decoder) document(doc []byte) error { return d.object(parse(doc), metav1.TypeMeta{}, 0) }
+func (d *decoder) document(doc []byte) error { return d.object(doc, metav1.TypeMeta{}, 0) }
 
 // maxListDepth bounds the work on Lists within Lists, each of which is decoded again.
 const maxListDepth = 4
 
 // object reads one document. The items of a typed list may lack a kind, and then have implied.
-func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
-	doc, object, decodeErr := p.doc, p.object, p.err
+func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
+	// A fault in the metadata matters only if the kind does.
+	decoded, decodeErr := kube.Decode[envelope](doc)
+	object := kube.Document{TypeMeta: decoded.TypeMeta, ObjectMeta: decoded.Metadata, Spec: decoded.Spec, Status: decoded.Status}
+	if object.TypeMeta == (metav1.TypeMeta{}) && (decodeErr == nil || doc[0] == '{') {
+		object.TypeMeta = implied
+	}
 	head := object.TypeMeta
-	if decodeErr != nil {
-		// A fault in the metadata matters only if the kind does.
-		var err error
-		if head, err = kube.Decode[metav1.TypeMeta](doc); err != nil {
-			return fmt.Errorf("not a Kubernetes object: %w", err)
-		}
-	}
-	if object.Namespace == "" {
-		object.Namespace = d.Namespace
-	}
-	if head == (metav1.TypeMeta{}) {
-		head = implied
-	}
-	if head.Kind == "" || head.APIVersion == "" {
-		return errors.New("not a Kubernetes object: it needs a kind and an apiVersion")
+	switch {
+	case head.Kind != "" && head.APIVersion != "":
+	case head != metav1.TypeMeta{} && object.Name != "":
+		return fmt.Errorf("%.260q is not a Kubernetes object: it needs a kind and an apiVersion", object.Name)
+	default:
+		return fmt.Errorf("%w: it needs a kind and an apiVersion", errNoObject)
 	}
 	if d.documents++; d.documents > maxObjects {
-		return fmt.Errorf("the input has more than %d objects", maxObjects)
+		return errTooMany
+	}
+	asWritten := object
+	noNamespace := object.Namespace == "" && d.Namespace == ""
+	if object.Namespace == "" {
+		object.Namespace = d.defaultNamespace()
 	}
 	if kind, isList := strings.CutSuffix(head.Kind, "List"); isList {
 		if decodeErr != nil {
 			return decodeErr
 		}
-		return d.list(p.items, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: kind}, depth)
+		return d.list(decoded.Items, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: kind}, depth)
 	}
 
 	kind := head.GroupVersionKind().GroupKind()
@@ -94,12 +89,10 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 		if decodeErr != nil {
 			return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, nameNonString(doc, decodeErr))
 		}
-		d.objects.inventory.AddManifest(ofMesh, p.object, d.file, d.Namespace)
+		d.objects.inventory.AddManifest(ofMesh, asWritten, d.file, d.defaultNamespace())
 		return nil
 	}
-	if note := unrendered[kind.String()]; note != "" {
-		d.objects.skipUnrendered(note, d.file)
-	}
+	d.track(Object{kind, keyOf(&object)}, doc, noNamespace)
 	d.objects.traffic.keepManifest(kind, object)
 	if kind == (schema.GroupKind{Kind: "Secret"}) {
 		addSecret(d.objects, keyOf(&object), doc)
@@ -123,7 +116,7 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 	var err error
 	if decodeErr != nil {
 		err = nameNonString(doc, decodeErr)
-	} else if err = d.metadata.check(&object.ObjectMeta, head.Kind); err == nil {
+	} else if err = checkMetadata(&object.ObjectMeta, head.Kind); err == nil {
 		if err = store(d.objects, &object); head.Kind == "Gateway" && object.UID != "" {
 			return nil // it is from a cluster, and as there, a fault in it is a finding
 		}
@@ -132,6 +125,13 @@ func (d *decoder) object(p parsed, implied metav1.TypeMeta, depth int) error {
 		return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, err)
 	}
 	return nil
+}
+
+func (d *decoder) defaultNamespace() string {
+	if d.Namespace == "" {
+		return metav1.NamespaceDefault
+	}
+	return d.Namespace
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
@@ -153,16 +153,8 @@ func (d *decoder) list(items []json.RawMessage, implied metav1.TypeMeta, depth i
 	if depth == maxListDepth {
 		return fmt.Errorf("there are more than %d Lists within each other", maxListDepth)
 	}
-	// Items are parsed a batch at a time, which bounds the memory.
-	batch := make([]parsed, integer.IntMin(len(items), 1024))
-	for i := range items {
-		if i%len(batch) == 0 {
-			next := items[i:]
-			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), integer.IntMin(len(next), len(batch)), func(j int) {
-				batch[j] = parse(next[j])
-			})
-		}
-		if err := d.object(batch[i%len(batch)], implied, depth+1); err != nil {
+	for i, item := range items {
+		if err := d.object(item, implied, depth+1); err != nil {
 			return fmt.Errorf("items[%d]: %w", i, err)
 		}
 	}

@@ -2,12 +2,14 @@ package input
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -30,7 +32,7 @@ type Files struct {
 	Kustomization string
 	Recursive     bool
 	Stdin         io.Reader
-	// Namespace is for the objects that name none.
+	// Namespace is for the objects that name none. If it is empty, they are in default.
 	Namespace string
 	// StoreNamespace, if set, is the only namespace whose host rules and store count.
 	StoreNamespace string
@@ -40,32 +42,15 @@ type Files struct {
 
 // FromFiles reads manifests. Of two with the same name the later wins, as it would in kubectl apply.
 func FromFiles(files Files, s scope.Scope) (*Objects, error) {
-	d := &decoder{objects: newObjects(s), Files: files, metadata: newMetadataChecker()}
-	reader := kube.NewYAMLReader(MaxMiB)
-	read := func(name string, in io.Reader) error {
-		d.file = name
-		if err := reader.Manifests(in, d.document); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		return nil
-	}
-	readFile := func(path string) error {
-		in, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = in.Close() }()
-		return read(path, in)
-	}
-
+	d := &decoder{Files: files, objects: newObjects(s), reader: kube.NewYAMLReader(MaxMiB), digests: map[string]Digest{}}
 	for _, path := range files.Paths {
 		var err error
 		if path == "-" {
-			err = read("standard input", files.Stdin)
+			err = d.read("standard input", files.Stdin)
 		} else if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
-			err = d.walk(path, files.Recursive, readFile)
+			err = d.walk(path)
 		} else {
-			err = readFile(path)
+			err = d.readFile(path)
 		}
 		if err != nil {
 			return nil, err
@@ -76,11 +61,13 @@ func FromFiles(files Files, s scope.Scope) (*Objects, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", files.Kustomization, err)
 		}
-		if err := read(files.Kustomization, bytes.NewReader(text)); err != nil {
+		if err := d.read(files.Kustomization, bytes.NewReader(text)); err != nil {
 			return nil, err
 		}
 	}
-	if d.documents == 0 && (!files.IsBase || d.file != "" || len(d.objects.Notes) > 0) {
+	mayBeEmpty := len(d.objects.Omissions) > 0 || files.IsBase && !d.readByName && len(d.objects.Notes) == 0
+	d.noteOmissions()
+	if d.documents == 0 && !mayBeEmpty {
 		// A gate must not pass because the command before it in the pipe failed.
 		return nil, errors.New(strings.Join(append([]string{"there is no object in the input"}, d.objects.Notes...), "; "))
 	}
@@ -94,39 +81,59 @@ func FromFiles(files Files, s scope.Scope) (*Objects, error) {
 	return d.objects, nil
 }
 
+func (d *decoder) readFile(path string) error {
+	in, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = in.Close() }()
+	return d.read(path, in)
+}
+
+// read takes in one input, every document of which must be an object.
+func (d *decoder) read(name string, in io.Reader) error {
+	d.file, d.readByName = name, d.readByName || d.folder == ""
+	if err := d.reader.Manifests(in, d.document); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
 // walk reads the manifests in a folder, in name order.
-func (d *decoder) walk(root string, recursive bool, readFile func(string) error) error {
+func (d *decoder) walk(root string) error {
 	// The separator makes WalkDir follow a root that is a link.
-	root = filepath.Clean(root) + string(filepath.Separator)
-	skipped := false
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || path == root:
+	d.folder = filepath.Clean(root) + string(filepath.Separator)
+	defer func() { d.folder = "" }()
+	return filepath.WalkDir(d.folder, func(path string, entry fs.DirEntry, err error) error {
+		d.file = path
+		switch hidden := path != d.folder && strings.HasPrefix(entry.Name(), "."); {
+		case err != nil || hidden && !entry.IsDir():
 			return err
-		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case entry.IsDir() && !recursive:
-			if !skipped {
-				d.objects.note("the folders in %s are not read without -R", root)
-			}
-			skipped = true
-			return fs.SkipDir
-		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
+		case !entry.IsDir():
+			return d.entry(path)
+		case hidden:
+		case path != d.folder && !d.Recursive:
+			d.objects.note("the folders in %s are not read without -R", d.folder)
+		case isFile(filepath.Join(path, chartFile)):
+			d.omit(whyChart, d.digestOf(path))
+		default:
 			return nil
 		}
-		return d.entry(path, readFile)
+		return fs.SkipDir
 	})
 }
 
+var extensions = sets.New(".yaml", ".yml", ".json")
+
 // entry reads what a folder holds at path, if that is a manifest.
-func (d *decoder) entry(path string, readFile func(string) error) error {
+func (d *decoder) entry(path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
 		d.objects.note("%s is a link to a folder, and is not read; name it with -f", path)
 	case kustomizations.Has(filepath.Base(path)):
 		// It need not state its kind.
-		d.objects.skipUnrendered(kustomizationNote, path)
+		d.omit(whyKustomization, d.digestOf(filepath.Dir(path)))
 	case !extensions.Has(strings.ToLower(filepath.Ext(path))):
 	case err != nil:
 		return err
@@ -134,12 +141,29 @@ func (d *decoder) entry(path string, readFile func(string) error) error {
 		// Opening a pipe would wait for a writer.
 		d.objects.note("%s is not a regular file, and is not read", path)
 	default:
-		return readFile(path)
+		return d.readIfManifest(path)
 	}
 	return nil
 }
 
-var (
-	extensions     = sets.New(".yaml", ".yml", ".json")
-	kustomizations = sets.New("kustomization.yaml", "kustomization.yml", "Kustomization")
-)
+// objectKeys matches the text of what was probably meant as an object, in any style and at any indentation.
+var objectKeys = regexp.MustCompile(`\b(apiVersion|kind)\W{0,3}:(?s:.*)\b(apiVersion|kind|metadata)\W{0,3}:`)
+
+// readIfManifest tells a manifest with a fault, which is an Omission, from a file of another sort.
+func (d *decoder) readIfManifest(path string) error {
+	before := d.documents
+	err := d.readFile(path)
+	if err == nil || kube.IsPastLimit(err) || errors.Is(err, errTooMany) || errors.As(err, new(*fs.PathError)) {
+		return err
+	}
+	// Without its zero bytes, UTF-16 reads as ASCII.
+	text := bytes.ReplaceAll(contentOf(path), []byte{0}, nil)
+	isOneOtherDocument := errors.Is(err, errNoObject) && !bytes.Contains(bytes.TrimSpace(text), []byte("\n---"))
+	omitted := Omission{File: path, Name: d.nameInFolder(), Why: fmt.Sprintf("cannot be read: %v", errors.Unwrap(err)), Digest: sha256.Sum256(text), Err: err}
+	if d.documents > before || objectKeys.Match(text) && !isOneOtherDocument {
+		d.objects.Omissions = append(d.objects.Omissions, omitted)
+	} else {
+		d.objects.noManifests = append(d.objects.noManifests, omitted)
+	}
+	return nil
+}

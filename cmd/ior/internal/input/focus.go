@@ -83,9 +83,3 @@ func (r reader) readIngressClasses(ctx context.Context) error {
 func (o *Objects) MayHaveRoutesIn(gateway key, namespace string) bool {
 	return namespace == gateway.Namespace || o.trusted(gateway.Namespace).Has(namespace)
 }
-
-// ReadAny reports whether a resource could be listed in any namespace of the scope.
-func (o *Objects) ReadAny(resource Resource) bool {
-	unread := o.Unread[resource]
-	return o.readAlone[resource].Len() > 0 || !unread.Has(metav1.NamespaceAll) && !unread.HasAll(o.Scope.Namespaces...)
-}

@@ -32,19 +32,6 @@ var kinds = withGatewayAPI(map[string]store{
 	"IngressController.operator.openshift.io": addRouter,
 })
 
-const (
-	templateNote      = "a Template in %s was skipped; pipe `oc process` into -f -"
-	kustomizationNote = "%s is a kustomization, which is not applied, so the objects may differ once built; render it with -k, or with --base-kustomize for a base"
-)
-
-// unrendered holds a note for each kind that is skipped, though it can hold or change a Gateway.
-var unrendered = map[string]string{
-	"Template.template.openshift.io":        templateNote,
-	"Template":                              templateNote,
-	"Kustomization.kustomize.config.k8s.io": kustomizationNote,
-	"Component.kustomize.config.k8s.io":     kustomizationNote,
-}
-
 func inSpec(err error) error {
 	if err != nil {
 		return fmt.Errorf("spec: %w", err)

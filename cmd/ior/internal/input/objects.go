@@ -67,11 +67,15 @@ type Objects struct {
 	Unread map[Resource]sets.Set[string]
 	// Refused holds the resources that the caller lacks some right to.
 	Refused sets.Set[Resource]
-	// Unrendered names the files with a kustomization or a Template, which can hold or change any object.
-	Unrendered []string
+	// Omissions are the parts of the files that were not read as they will be applied.
+	Omissions []Omission
+	// Manifests has each object among the files that says how hosts are exposed.
+	Manifests map[Object]Manifest
 	// Notes say what was skipped or could not be read.
 	Notes []string
 
+	// noManifests are the files in folders that were skipped.
+	noManifests []Omission
 	// traffic holds what Documents and Lookup return.
 	traffic *traffic
 	// attachments holds the routes and ListenerSets of Gateway API.
@@ -110,18 +114,13 @@ func newObjects(s scope.Scope) *Objects {
 		Ingresses: map[key]*networkingv1.Ingress{}, Routes: map[key]*route.Route{}, Services: map[key]*corev1.Service{},
 		Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{}, Routers: map[string]routers.Router{},
 		traffic: newTraffic(), IngressClasses: map[string]*networkingv1.IngressClass{}, TLSSecrets: map[key]bool{},
-		Refused: sets.New[Resource](),
-		Gone:    sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
+		Refused: sets.New[Resource](), Manifests: map[Object]Manifest{},
+		Gone: sets.New[Owner](), Unread: map[Resource]sets.Set[string]{}, readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
 	}
 }
 
 func (o *Objects) note(format string, args ...any) {
 	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
-}
-
-func (o *Objects) skipUnrendered(note, file string) {
-	o.note(note, file)
-	o.Unrendered = append(o.Unrendered, file)
 }
 
 func (o *Objects) noteSkipped() {

@@ -1,14 +1,12 @@
 package report
 
 import (
-	"context"
-	"runtime"
-	"sort"
-
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -22,90 +20,101 @@ type Options struct {
 	ShowSecrets bool
 }
 
+// builder judges one Run.
 type builder struct {
 	*simulate.Run
 	Options
-	report Report
-	// sources holds the Gateway or Ingress of each planned Route.
+	findings []Finding
+	// sources holds the Gateway or Ingress of each Route that has one.
 	sources map[key]*simulate.Ref
-	// deletedAt holds the Routes that the plans delete, by host. Only --base fills it.
-	deletedAt map[string]*route.Route
+	// predecessors holds, for each Route afterwards, the one that it is or takes the place of.
+	predecessors map[key]*route.Route
+	// hosts is what explain says of each host afterwards, and earlierHosts what it says in the base.
+	hosts, earlierHosts []explain.Host
 }
 
-// Build describes and checks the plans of run.
-func Build(run *simulate.Run, options Options) Report {
-	b := &builder{Run: run, Options: options, sources: make(map[key]*simulate.Ref, len(run.After.Routes)), report: Report{
-		Policy: run.Meshes.Policy().Block(), AnnotationPolicy: run.Meshes.Policy().AnnotationsBlock(), Findings: []Finding{},
-	}}
-	b.findDeleted()
-	// The hosts are compared while the plans are described.
-	var before, after admitted
-	changed := make(chan []changedHost, 1)
-	go func() {
-		before, after = admittedByHost(run.Before), admittedByHost(run.After)
-		changed <- changedHosts(before, after)
-	}()
-	b.addPlans()
-	b.checkUnplanned()
-	b.checkHosts(<-changed)
-	b.checkProtection(before, after)
-	b.checkUnrendered()
-	b.addMeshes()
-	b.checkPolicy()
-	b.finishResults()
-
-	for _, note := range b.Gate.judge(&b.report) {
-		b.Note("%s", note)
-	}
-	b.report.Notes = run.AllNotes()
-	sort.SliceStable(b.report.Findings, func(i, j int) bool {
-		x, y := b.report.Findings[i], b.report.Findings[j]
-		if x.FailsCheck != y.FailsCheck {
-			return x.FailsCheck
+func newBuilder(run *simulate.Run, options Options) *builder {
+	b := &builder{Run: run, Options: options, sources: map[key]*simulate.Ref{}, hosts: explain.Hosts(run)}
+	for name, r := range run.Before.Routes {
+		// An Ingress that is gone has no plan, since its Routes go with it.
+		if owner, owned := ingress.OwnerOf(r); owned {
+			b.sources[name] = &simulate.Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
 		}
-		return x.Type < y.Type
-	})
-	return b.report
-}
-
-// addPlans gives each plan a builder of its own, and then joins their reports in order.
-func (b *builder) addPlans() {
-	parts := make([]builder, len(b.Plans))
-	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(parts), func(i int) {
-		parts[i] = builder{Run: b.Run, Options: b.Options, deletedAt: b.deletedAt}
-		parts[i].add(b.Plans[i])
-	})
-	b.report.Routes = make([]Route, 0, len(b.After.Routes))
-	for i, plan := range b.Plans {
-		b.report.Routes = append(b.report.Routes, parts[i].report.Routes...)
-		b.report.Findings = append(b.report.Findings, parts[i].report.Findings...)
+	}
+	for _, plan := range run.Plans {
 		for _, change := range plan.Changes {
 			b.sources[change.Route().Key()] = &plan.Ref
-			b.report.Summary.count(change.Action)
 		}
 	}
+	b.findPredecessors()
+	return b
 }
 
-// add puts one source's plan in the report.
-func (b *builder) add(plan *simulate.Plan) {
-	seen := map[key]bool{}
-	for i, change := range plan.Changes {
-		name := change.Route().Key()
-		r := b.describe(plan, i)
-		b.setRouters(&r, change)
+// Build describes and checks the plans of run. It fails only as simulate.New does.
+func Build(run *simulate.Run, options Options) (Report, error) {
+	b, standing := newBuilder(run, options), sets.New[identity]()
+	if run.Base != nil {
+		// A finding stands if a change that edits nothing would get it too.
+		unchanged, err := run.WithoutChange()
+		if err != nil {
+			return Report{}, err
+		}
+		base := newBuilder(unchanged, options)
+		base.earlierHosts, b.earlierHosts = base.hosts, base.hosts
+		base.check()
+		for _, f := range base.findings {
+			standing.Insert(f.identity())
+		}
+	}
+	b.check()
+	for i := range b.findings {
+		b.findings[i].Standing = standing.Has(b.findings[i].identity())
+	}
+	b.checkUnjudged()
+
+	report := Report{
+		Policy: run.Meshes.Policy().Block(), AnnotationPolicy: run.Meshes.Policy().AnnotationsBlock(),
+		Meshes: b.meshes(), Routes: []Route{}, Findings: append([]Finding{}, b.findings...),
+	}
+	b.describeRoutes(&report)
+	for _, waiver := range b.Gate.judge(&report) {
+		b.Note("--allow %s matches no finding", waiver)
+	}
+	report.Notes = run.AllNotes()
+	return report, nil
+}
+
+// check finds all but what could not be judged.
+func (b *builder) check() {
+	for _, plan := range b.Plans {
+		b.checkPlan(plan)
+	}
+	for _, name := range simulate.Sorted(b.After.Routes) {
+		r := b.After.Routes[name]
+		b.checkMove(r)
+		b.checkAdmission(r)
+		for _, warning := range b.RouteWarnings[name] {
+			b.findFor(r, warning.Reason, warning.String())
+		}
+	}
+	b.checkHosts()
+	b.checkServed()
+	b.checkGateways()
+	b.checkPolicy()
+}
+
+func (b *builder) checkPlan(plan *simulate.Plan) {
+	seen := sets.New[key]()
+	for _, change := range plan.Changes {
 		// A Route can have two changes. The first says how it is today, and the last how it ends.
-		if !seen[name] && change.Before != nil {
+		name := change.Route().Key()
+		if !seen.Has(name) && change.Before != nil {
 			b.checkPrunable(plan, change)
 		}
-		seen[name] = true
+		seen.Insert(name)
 		if change.After != nil && change.After == b.After.Routes[name] {
 			b.checkTracking(plan, change)
-			b.checkRouters(plan, change)
 			b.checkUpgrade(plan, change)
-		}
-		b.report.Routes = append(b.report.Routes, r)
-		if change.Cause == route.CauseSourceGone && !b.Live && b.Base == nil {
-			b.Note("a Route whose Gateway is not among the inputs is shown as deleted, as it would be if the Gateway were gone")
 		}
 	}
 	b.checkStale(plan)
@@ -114,33 +123,28 @@ func (b *builder) add(plan *simulate.Plan) {
 	}
 }
 
-// finishResults notes what the verdicts on the resulting Routes assume, and takes out what must not be shown.
-func (b *builder) finishResults() {
-	var results []*route.Route
-	for _, r := range b.report.Routes {
-		if r.Result != nil {
-			results = append(results, r.Result)
-		}
-	}
-	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(b.report.Routes), func(i int) {
-		if r := &b.report.Routes[i]; r.Result != nil {
-			r.Result = b.shown(r.Result)
-		}
-	})
-	b.NoteRouters(results)
+func (b *builder) find(finding Finding) { b.findings = append(b.findings, finding) }
+
+// findFor adds a finding about a Route, and returns it for the caller to complete.
+func (b *builder) findFor(r *route.Route, findingType, message string) *Finding {
+	b.find(Finding{Type: findingType, Source: b.sourceOf(r), Route: r.Key().String(), Message: message})
+	return &b.findings[len(b.findings)-1]
 }
 
-func (b *builder) shown(r *route.Route) *route.Route {
-	if !b.ShowSecrets {
-		r = redact(r)
+// sourceOf returns the Gateway or Ingress of a Route from before or after, or nil if no plan has the Route.
+func (b *builder) sourceOf(r *route.Route) *simulate.Ref {
+	source := b.sources[r.Key()]
+	// A Route can pass from one Gateway to another in place.
+	if name, named := route.GatewayOf(r, route.Generator(r)); named && source != nil && source.Kind == "Gateway" {
+		return &simulate.Ref{Kind: source.Kind, Group: source.Group, Namespace: name.Namespace, Name: name.Name}
 	}
-	shown := *r
-	shown.ManagedFields = nil
-	return &shown
+	return source
 }
 
-func (b *builder) find(finding Finding) { b.report.Findings = append(b.report.Findings, finding) }
-
-func (b *builder) findFor(plan *simulate.Plan, r *route.Route, findingType, message string) {
-	b.find(Finding{Type: findingType, Source: &plan.Ref, Route: r.Key().String(), Message: message})
+// ownerOf returns a Route's source, or else the Route itself.
+func (b *builder) ownerOf(r *route.Route) *simulate.Ref {
+	if source := b.sourceOf(r); source != nil {
+		return source
+	}
+	return &simulate.Ref{Kind: "Route", Namespace: r.Namespace, Name: r.Name}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -22,7 +23,7 @@ func (b *builder) checkStale(plan *simulate.Plan) {
 		if move := b.describeMove(change.Before, change.After); move != "" {
 			message += ", and it " + move
 		}
-		b.findFor(plan, change.Before, StaleLabels, message)
+		b.findFor(change.Before, StaleLabels, message)
 	}
 }
 
@@ -41,10 +42,29 @@ func (b *builder) checkUpgrade(plan *simulate.Plan, change route.Change) {
 	if move := b.describeMove(change.After, &upgraded); move != "" {
 		message += ", so that the Route " + move
 	}
-	b.findFor(plan, change.After, LostOnUpgrade, message+"; to keep a label, put it on the Ingress")
+	b.findFor(change.After, LostOnUpgrade, message+"; to keep a label, put it on the Ingress")
+}
+
+// meshes lists those that have a valid policy.
+func (b *builder) meshes() (meshes []Mesh) {
+	for _, m := range b.Meshes.Meshes() {
+		if inForce, valid := m.PolicyInForce(); valid && b.Meshes.Finds() {
+			meshes = append(meshes, Mesh{*refTo(m.Object), inForce.Block(), inForce.AnnotationsBlock()})
+		}
+	}
+	return meshes
+}
+
+func refTo(object corev1.ObjectReference) *simulate.Ref {
+	return &simulate.Ref{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
 }
 
 func (b *builder) checkPolicy() {
+	if b.Meshes.Finds() {
+		for _, w := range b.Meshes.Warnings() {
+			b.find(Finding{Type: w.Reason, Source: refTo(w.On.Object), Message: w.Message})
+		}
+	}
 	if !b.Scope.Gateways && !b.Scope.GatewayAPI {
 		return
 	}
@@ -62,10 +82,10 @@ func (b *builder) checkPolicy() {
 		b.checkPatterns(whose+"copyAnnotations.exclude", annotations.Exclude, "annotation", annotationKeys)
 	}
 	if b.Meshes.HasOnePolicy() {
-		check("", b.report.Policy, b.report.AnnotationPolicy)
+		check("", b.Meshes.Policy().Block(), b.Meshes.Policy().AnnotationsBlock())
 		return
 	}
-	for _, m := range b.report.Meshes {
+	for _, m := range b.meshes() {
 		check(m.ControlPlane.String()+": ", m.Policy, m.AnnotationPolicy)
 	}
 }

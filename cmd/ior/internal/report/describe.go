@@ -16,12 +16,33 @@ import (
 // cluster nothing, so no other limit keeps them from filling the report.
 const maxKeyRows = 100_000
 
+// describeRoutes gives report an entry for each change.
+func (b *builder) describeRoutes(report *Report) {
+	var results []*route.Route
+	for _, plan := range b.Plans {
+		for i, change := range plan.Changes {
+			if b.Base == nil && b.IsAssumed(change.Route().Key()) {
+				continue // OpenShift makes it, and the controller does not
+			}
+			report.Routes = append(report.Routes, b.describe(plan, i))
+			report.Summary.count(change.Action)
+			if change.After != nil {
+				results = append(results, change.After)
+			}
+			if change.Cause == route.CauseSourceGone && !b.Live && b.Base == nil {
+				b.Note("a Route whose Gateway is not among the inputs is shown as deleted, as it would be if the Gateway were gone")
+			}
+		}
+	}
+	b.NoteRouters(results)
+}
+
 // describe returns the entry for plan's change number i.
 func (b *builder) describe(plan *simulate.Plan, i int) Route {
 	change := plan.Changes[i]
 	r := Route{
 		Action: change.Action, Cause: change.Cause, Namespace: change.Route().Namespace, Name: change.Route().Name,
-		Source: plan.Ref, Host: change.Host, Reason: change.Reason, Labels: []simulate.Label{}, Result: change.After,
+		Source: plan.Ref, Host: change.Host, Reason: change.Reason, Labels: []simulate.Label{}, Routers: b.routersOf(change),
 	}
 	if r.Host == "" {
 		r.Host = route.SpecOf(change.Route()).Host
@@ -32,6 +53,12 @@ func (b *builder) describe(plan *simulate.Plan, i int) Route {
 	if change.After == nil {
 		return r
 	}
+	result := *change.After
+	if !b.ShowSecrets {
+		result = *redact(&result)
+	}
+	result.ManagedFields, r.Result = nil, &result
+
 	offered := plan.Meta()
 	if i > 0 && (len(offered.Labels)+len(offered.Annotations))*len(plan.Changes) > maxKeyRows {
 		offered.Labels, offered.Annotations = nil, nil

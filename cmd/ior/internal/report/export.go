@@ -79,7 +79,8 @@ var (
 		Reserved: []string{route.GatewayVersionLabel}, Tracking: labelsync.TrackingLabels(),
 	})
 	exportedAnnotations = labelsync.MustCompile(labelsync.Rules{
-		Reserved: []string{route.HostGeneratedAnnotation, route.CopiedLabelsAnnotation, route.CopiedAnnotationsAnnotation, route.ReplacesAnnotation},
+		Reserved: []string{route.HostGeneratedAnnotation, route.CopiedLabelsAnnotation, route.CopiedAnnotationsAnnotation,
+			route.ReplacesAnnotation, route.RuleKeysAnnotation, route.SharedGuardsAnnotation},
 		Tracking: labelsync.TrackingAnnotations(),
 	})
 	tlsMaterial = sets.New("key", "certificate", "caCertificate", "destinationCACertificate")

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"path/filepath"
+	"sort"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -16,7 +17,7 @@ import (
 // Every type of Finding is in one of these. The first fail --check without --fail-on.
 var (
 	failing = sets.New(
-		RouterMove, ProtectionLost, Unjudged, TrackingKey, NotAdmitted, NoRouter, HostTakeover, HostRemoved,
+		RouterMove, ProtectionLost, Unjudged, TrackingKey, NotAdmitted, NotServed, NoRouter, HostTakeover, HostRemoved,
 		route.ReasonRefused, route.ReasonInvalidGateway, route.ReasonExposureHeld, route.ReasonKeyConflict,
 		route.ReasonBackendAmbiguous, route.ReasonRuleBroken, route.ReasonHostOwned, route.ReasonSideDoor, route.ReasonInvalidAllowlist,
 	)
@@ -79,8 +80,8 @@ func parseType(text string) (string, error) {
 	return "", fmt.Errorf("%.100q is no type of finding; choose from %s", text, strings.Join(FindingTypes(), ", "))
 }
 
-// judge marks and counts the findings that fail. It returns a note for each waiver that had no use.
-func (g Gate) judge(report *Report) (notes []string) {
+// judge marks and counts the findings that fail, and puts them first. It returns the waivers that had no use.
+func (g Gate) judge(report *Report) []string {
 	unused := g.waivers.Clone()
 	for i := range report.Findings {
 		f := &report.Findings[i]
@@ -90,14 +91,15 @@ func (g Gate) judge(report *Report) (notes []string) {
 				unused.Delete(waiver)
 			}
 		}
-		if f.FailsCheck = !f.Allowed && (failing.Has(f.Type) || g.failOn.Has(f.Type)); f.FailsCheck {
+		if f.FailsCheck = !f.Allowed && !f.Standing && (failing.Has(f.Type) && !f.declared || g.failOn.Has(f.Type)); f.FailsCheck {
 			report.Summary.Failures++
 		}
 	}
-	for waiver := range unused {
-		notes = append(notes, "--allow "+waiver+" matches no finding")
-	}
-	return notes
+	sort.SliceStable(report.Findings, func(i, j int) bool {
+		x, y := report.Findings[i], report.Findings[j]
+		return x.FailsCheck && !y.FailsCheck || x.FailsCheck == y.FailsCheck && x.Type < y.Type
+	})
+	return sets.List(unused)
 }
 
 // waivableAs returns the names of the finding's sources, or of its Route if that has no source. A file goes by
@@ -117,12 +119,12 @@ func (f *Finding) waivableAs() (names []string) {
 	return names
 }
 
-// Unreadable names the Gateways that did not decode and are not waived. The plan says little of them.
-func (r Report) Unreadable() (names []string) {
+// BadInput returns the fault of the first manifest that cannot be read, unless it is waived or the base has it too.
+func (r Report) BadInput() error {
 	for _, f := range r.Findings {
-		if f.Type == route.ReasonInvalidGateway && !f.Allowed {
-			names = append(names, f.Source.String())
+		if f.err != nil && f.FailsCheck {
+			return f.err
 		}
 	}
-	return names
+	return nil
 }

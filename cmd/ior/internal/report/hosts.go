@@ -1,53 +1,28 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
-	"sort"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
-	"github.com/maistra/ior-labelsync/internal/ingress"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// byRouter holds the Routes that each router serves for one host, in the order of their names.
-type byRouter map[string][]key
+// This file compares what becomes of the requests for each host, before and after. So it does not matter whether a
+// Route is edited, replaced, joined by another or taken over.
 
-// changedHost is a host that is not served as it was. wildcards are the Routes that will cover it.
-type changedHost struct {
-	name                     string
-	before, after, wildcards byRouter
-}
+// admitted holds the verdicts that admit a Route, by host. They are in the order of the Routes' names.
+type admitted map[string][]simulate.Verdict
 
-// changedHosts compares what each router serves before and after, and returns the hosts in order.
-func changedHosts(was, is admitted) (changed []changedHost) {
-	names := sets.New[string]()
-	for _, hosts := range []admitted{was, is} {
-		for name := range hosts {
-			if !sameRoutes(was[name], is[name]) {
-				names.Insert(name)
-			}
-		}
-	}
-	wildcards := map[string]byRouter{}
-	for _, name := range sets.List(names) {
-		over := simulate.WildcardOver(name)
-		if wildcards[over] == nil {
-			wildcards[over] = groupByRouter(is[over])
-		}
-		changed = append(changed, changedHost{name: name, before: groupByRouter(was[name]), after: groupByRouter(is[name]), wildcards: wildcards[over]})
-	}
-	return changed
-}
-
-// admittedByHost orders each host's verdicts by Route, and then by router.
-func admittedByHost(state *simulate.State) admitted {
-	verdicts := state.Verdicts()
-	hosts := make(admitted, len(verdicts))
+func admittedIn(state *simulate.State) admitted {
+	hosts, verdicts := admitted{}, state.Verdicts()
 	for _, name := range simulate.Sorted(verdicts) {
-		answers := verdicts[name]
-		for i := range answers {
-			if v := &answers[i]; v.Outcome() == simulate.Admitted {
+		for _, v := range verdicts[name] {
+			if v.Outcome() == simulate.Admitted {
 				hosts[v.Address.Host] = append(hosts[v.Address.Host], v)
 			}
 		}
@@ -55,99 +30,207 @@ func admittedByHost(state *simulate.State) admitted {
 	return hosts
 }
 
-func sameRoutes(a, b []*simulate.Verdict) bool {
-	same := len(a) == len(b)
-	for i := 0; same && i < len(a); i++ {
-		same = a[i].Router == b[i].Router && a[i].Route.Key() == b[i].Route.Key()
+// site is what one router serves for one host: its own Routes, and then those of the wildcard over it.
+type site struct {
+	routes    []*route.Route
+	exposures []simulate.Exposure
+	// own is the first Route for the host itself, if there is one.
+	own *route.Route
+}
+
+// sitesOf returns a site for each router that would answer for host.
+func (a admitted) sitesOf(host string) map[string]*site {
+	sites, names := map[string]*site{}, []string{host}
+	if over := simulate.WildcardOver(host); over != host {
+		names = append(names, over)
+	}
+	for _, name := range names {
+		for _, v := range a[name] {
+			if sites[v.Router] == nil {
+				sites[v.Router] = &site{}
+			}
+			s := sites[v.Router]
+			s.routes, s.exposures = append(s.routes, v.Route), append(s.exposures, simulate.ExposureOf(v.Route, name))
+			if s.own == nil && name == host {
+				s.own = v.Route
+			}
+		}
+	}
+	return sites
+}
+
+// target is the Route that takes a request.
+type target struct {
+	*route.Route
+	simulate.Exposure
+}
+
+// entrance is what becomes of the requests for one path. A scheme that reaches no Route has nil.
+type entrance struct {
+	// redirect is set in place of plain if the router answers plain HTTP with a redirect.
+	plain, redirect, secure *target
+}
+
+func (s *site) entrance(path string) (e entrance) {
+	if i, _ := simulate.Choose(s.exposures, simulate.Request{Secure: true, Path: path}); i >= 0 {
+		e.secure = &target{s.routes[i], s.exposures[i]}
+	}
+	if i, redirected := simulate.Choose(s.exposures, simulate.Request{Path: path}); redirected {
+		e.redirect = &target{s.routes[i], s.exposures[i]}
+	} else if i >= 0 {
+		e.plain = &target{s.routes[i], s.exposures[i]}
+	}
+	return e
+}
+
+// handover is the passing of some requests from one Route to another, or to the same one as it will be.
+type handover struct{ from, to *target }
+
+// handovers has an entry for each scheme that is served afterwards. One that is new is compared with the other.
+func handovers(was, is entrance) (all []handover) {
+	for _, h := range []handover{{first(was.plain, was.redirect, was.secure), is.plain}, {first(was.secure, was.plain), is.secure}} {
+		if h.from != nil && h.to != nil {
+			all = append(all, h)
+		}
+	}
+	return all
+}
+
+func first(targets ...*target) *target {
+	for _, t := range targets {
+		if t != nil {
+			return t
+		}
+	}
+	return nil
+}
+
+// eachPath calls compare for every path that the two sites could treat differently, and with its name for a message.
+func eachPath(before, after *site, compare func(path string, was, is entrance)) {
+	paths := sets.New[string]()
+	for _, s := range []*site{before, after} {
+		for _, e := range s.exposures {
+			paths.Insert(e.Path)
+		}
+	}
+	for _, path := range sets.List(paths) {
+		compare(strings.TrimSuffix(path, "/"), before.entrance(path), after.entrance(path))
+	}
+}
+
+func (b *builder) checkHosts() {
+	before, after, moved := admittedIn(b.Before), admittedIn(b.After), sets.New[string]()
+	for _, f := range b.findings {
+		if f.Type == RouterMove {
+			moved.Insert(f.Route)
+		}
+	}
+	for _, host := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
+		if over := simulate.WildcardOver(host); servedAlike(before[host], after[host]) && servedAlike(before[over], after[over]) {
+			continue
+		}
+		was, is := before.sitesOf(host), after.sitesOf(host)
+		if len(is) == 0 {
+			b.findRemoved(host, before[host])
+		}
+		b.checkNewRouters(host, was, is, len(before[host]) > 0, moved)
+		b.checkTakeovers(host, was, is)
+		b.checkProtection(host, was, is)
+	}
+}
+
+func servedAlike(before, after []simulate.Verdict) bool {
+	same := len(before) == len(after)
+	for i := 0; same && i < len(before); i++ {
+		was, is := before[i].Route, after[i].Route
+		same = before[i].Router == after[i].Router && was.Key() == is.Key() &&
+			was.Labels[route.GatewayNamespaceLabel] == is.Labels[route.GatewayNamespaceLabel] &&
+			bytes.Equal(was.Spec, is.Spec) && labels.Equals(was.Annotations, is.Annotations)
 	}
 	return same
 }
 
-func groupByRouter(verdicts []*simulate.Verdict) byRouter {
-	routes := byRouter{}
+// findRemoved prefers a Route with a source, by which the finding can be waived.
+func (b *builder) findRemoved(host string, verdicts []simulate.Verdict) {
+	name := verdicts[0].Route.Key()
 	for _, v := range verdicts {
-		routes[v.Router] = append(routes[v.Router], v.Route.Key())
+		if b.sources[name] == nil && b.sources[v.Route.Key()] != nil {
+			name = v.Route.Key()
+		}
 	}
-	return routes
+	b.findFor(b.Before.Routes[name], HostRemoved, fmt.Sprintf("no router would serve %s any more", host))
 }
 
-// handover is one Route giving way to another. The zero key stands for no Route.
-type handover struct{ from, to key }
-
-func (b *builder) checkHosts(changed []changedHost) {
-	for name, r := range b.Before.Routes {
-		// An Ingress that is gone has no plan, since its Routes go with it.
-		if owner, owned := ingress.OwnerOf(r); owned && b.sources[name] == nil {
-			b.sources[name] = &simulate.Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
-		}
-	}
-	for _, host := range changed {
-		b.checkHost(host.name, host.before, host.after, host.wildcards)
-	}
-}
-
-func (b *builder) checkHost(host string, before, after, wildcards byRouter) {
-	var order []handover
-	routersOf := map[handover][]string{}
-	stillServed := len(after) > 0
-	for _, router := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
-		serving := after[router]
-		if len(serving) == 0 {
-			serving = wildcards[router] // the router falls back on these
-			stillServed = stillServed || len(serving) > 0
-		}
-		h := handover{from: firstNotIn(before[router], serving), to: firstNotIn(serving, before[router])}
-		isNew := len(before[router]) == 0
-		isTaken := h.from != key{} && h.to != key{} && !b.sameTeam(h.from, h.to)
-		if isNew || isTaken {
-			if routersOf[h] = append(routersOf[h], router); len(routersOf[h]) == 1 {
-				order = append(order, h)
-			}
-		}
-	}
-
-	for _, h := range order {
-		where := "router " + list(sets.New(routersOf[h]...))
-		if h.from == (key{}) {
-			b.findForHost(NewHost, h.to, key{}, fmt.Sprintf("%s would start to serve %s", where, host))
+// checkNewRouters finds the routers that get their first Route for a host. If only other routers served the host
+// before, that is a move, even though no Route moves. moved names the Routes that have such a finding already.
+func (b *builder) checkNewRouters(host string, was, is map[string]*site, hadRoutes bool, moved sets.Set[string]) {
+	starts, enters := map[key]sets.Set[string]{}, map[key]sets.Set[string]{}
+	for router, s := range is {
+		if s.own == nil || was[router] != nil && was[router].own != nil {
 			continue
 		}
-		ours, other := h.from, h.to
-		if b.sources[ours] == nil {
+		name := s.own.Key()
+		starts[name] = starts[name].Clone().Insert(router)
+		if hadRoutes || len(was) > 0 && was[router] == nil {
+			enters[name] = enters[name].Clone().Insert(router)
+		}
+	}
+	for _, name := range simulate.Sorted(starts) {
+		b.findFor(b.After.Routes[name], NewHost, fmt.Sprintf("router %s would start to serve %s", list(starts[name]), host))
+		if enters[name] != nil && !moved.Has(name.String()) {
+			b.findMove(b.After.Routes[name], enters[name], fmt.Sprintf("%s enters router %s by this Route", host, list(enters[name])))
+		}
+	}
+}
+
+// checkTakeovers finds the requests that a router would give to another team's Route.
+func (b *builder) checkTakeovers(host string, before, after map[string]*site) {
+	type takeover struct {
+		from, to *route.Route
+		path     string
+		routers  sets.Set[string]
+	}
+	var found []*takeover
+	known := map[[2]key]*takeover{}
+	for _, router := range sets.List(sets.KeySet(before).Intersection(sets.KeySet(after))) {
+		eachPath(before[router], after[router], func(path string, was, is entrance) {
+			is.plain = first(is.plain, is.redirect)
+			for _, h := range handovers(was, is) {
+				pair := [2]key{h.from.Key(), h.to.Key()}
+				if b.sameTeam(h.from.Route, h.to.Route) {
+					continue
+				} else if known[pair] == nil {
+					known[pair] = &takeover{h.from.Route, h.to.Route, path, sets.New[string]()}
+					found = append(found, known[pair])
+				}
+				known[pair].routers.Insert(router)
+			}
+		})
+	}
+	for _, t := range found {
+		ours, other := t.from, t.to
+		if b.sourceOf(ours) == nil {
 			ours, other = other, ours
 		}
-		b.findForHost(HostTakeover, ours, other, fmt.Sprintf("%s would serve %s from Route %s, in place of Route %s", where, host, h.to, h.from))
-	}
-	if !stillServed {
-		routers := sets.List(sets.KeySet(before))
-		// Any Route will do, but one with a source lets the finding be waived by that.
-		sort.SliceStable(routers, func(i, j int) bool {
-			return b.sources[before[routers[i]][0]] != nil && b.sources[before[routers[j]][0]] == nil
-		})
-		b.findForHost(HostRemoved, before[routers[0]][0], key{}, fmt.Sprintf("no router would serve %s any more", host))
-	}
-}
-
-func (b *builder) findForHost(findingType string, name, rival key, message string) {
-	b.find(Finding{Type: findingType, Source: b.sources[name], Route: name.String(), Message: message, rival: b.sources[rival]})
-}
-
-// sameTeam reports whether two Routes have one source, or Gateways of one namespace. Neither is a takeover.
-func (b *builder) sameTeam(x, y key) bool {
-	from, to := b.sources[x], b.sources[y]
-	if from == nil || to == nil {
-		return false
-	}
-	return *from == *to || from.Kind == "Gateway" && to.Kind == "Gateway" && from.Namespace == to.Namespace
-}
-
-// firstNotIn returns the zero key if all of names are among others.
-func firstNotIn(names, others []key) key {
-	excluded := sets.New(others...)
-	for _, name := range names {
-		if !excluded.Has(name) {
-			return name
+		how := fmt.Sprintf("from Route %s, in place of Route %s", t.to.Key(), t.from.Key())
+		if t.to.Key() == t.from.Key() {
+			how = fmt.Sprintf("for %s, in place of %s", b.ownerOf(t.to), b.ownerOf(t.from))
 		}
+		b.findFor(ours, HostTakeover, fmt.Sprintf("router %s would serve %s%s %s", list(t.routers), host, t.path, how)).rival = b.ownerOf(other)
 	}
-	return key{}
+}
+
+// sameTeam reports whether requests may pass from one Route to another without being taken over.
+func (b *builder) sameTeam(from, to *route.Route) bool {
+	giver, taker := b.ownerOf(from), b.ownerOf(to)
+	oneTeam := giver.Namespace == taker.Namespace || b.rulesFor(to).Owners.HasAll(giver.Namespace, taker.Namespace)
+	switch ofGateway := giver.Kind == "Gateway"; {
+	case ofGateway == (taker.Kind == "Gateway"):
+		return oneTeam
+	case ofGateway:
+		// Someone adds a Route of their own beside the Gateway's, as for one path.
+		return b.After.Routes[from.Key()] != nil && (oneTeam || from.Namespace == to.Namespace)
+	}
+	// A Gateway's Route may only get back what such a Route had.
+	return b.Before.Routes[to.Key()] != nil && (oneTeam || from.Namespace == to.Namespace)
 }

@@ -1,17 +1,14 @@
 package report
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"sort"
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
@@ -56,22 +53,15 @@ const planned = "Planned"
 // List describes the Routes in scope, by host. If router is set, it leaves out those that the router does not select.
 func List(run *simulate.Run, router string) (Listing, error) {
 	state := run.Exposed()
-	if run.Live && !run.ReadAny(route.Resource) {
-		return Listing{}, errors.New("you may not list Routes here; name a namespace where you may with -n")
-	}
 	var routes []*route.Route
 	for _, name := range simulate.Sorted(state.Routes) {
 		if r := state.Routes[name]; run.Scope.Contains(name.Namespace) {
 			routes = append(routes, r)
 		}
 	}
-	rows := make([]Listed, len(routes))
-	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(routes), func(i int) {
-		rows[i] = listed(run, state, routes[i], router)
-	}, workqueue.WithChunkSize(256))
-
 	listing, known := Listing{Routes: []Listed{}}, sets.KeySet(state.Routers.Routers)
-	for _, row := range rows {
+	for _, r := range routes {
+		row := listed(run, state, r, router)
 		for name := range row.Admission {
 			known.Insert(name)
 		}
@@ -79,8 +69,12 @@ func List(run *simulate.Run, router string) (Listing, error) {
 			listing.Routes = append(listing.Routes, row)
 		}
 	}
+	// An empty list would read as good news.
+	if len(listing.Routes) == 0 && run.Unread[route.Resource].Len() > 0 {
+		return Listing{}, errors.New("you may not list Routes everywhere, and there is none where you may; a Gateway's Routes " +
+			"are usually beside its ingress gateway, so try `ior explain gateway/NAME -n NAMESPACE`, or name another namespace with -n")
+	}
 	if router != "" && !known.Has(router) {
-		// An empty list would read as good news.
 		return Listing{}, fmt.Errorf("--router: no router named %.100q is known; there are: %s", router, orNone(list(known)))
 	}
 	sort.SliceStable(listing.Routes, func(i, j int) bool {

@@ -1,55 +1,72 @@
 package report
 
 import (
-	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
+	yamlv3 "gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // WriteManifest writes r as a YAML document.
 func WriteManifest(w io.Writer, r *route.Route) error {
-	text, err := manifest(r)
-	if err == nil {
-		_, err = fmt.Fprintf(w, "---\n%s", text)
-	}
-	return err
-}
-
-func manifest(r *route.Route) ([]byte, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(r)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if r.CreationTimestamp.IsZero() {
 		unstructured.RemoveNestedField(fields, "metadata", "creationTimestamp")
 	}
-	text, err := json.MarshalIndent(fields, "", "  ")
-	if err != nil {
-		return nil, err
+	return writeYAML(w, fields)
+}
+
+// writeYAML escapes the control and format characters that the encoder leaves raw.
+func writeYAML(w io.Writer, fields map[string]any) error {
+	var text strings.Builder
+	encoder := yamlv3.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(withQuotes(fields)), encoder.Close()); err != nil {
+		return err
 	}
-	// These two line separators are the hidden characters that encoding/json has escaped already.
-	separators := bytes.Contains(text, []byte(`\u2028`)) || bytes.Contains(text, []byte(`\u2029`))
-	if !separators && bytes.IndexFunc(text, explain.IsHidden) < 0 {
-		return yaml.JSONToYAML(text)
+	lines := strings.Split(text.String(), "\n")
+	for i := range lines {
+		lines[i] = route.Printable(lines[i])
 	}
-	// The YAML encoder leaves some hidden characters raw. Flow style is YAML too.
-	var escaped strings.Builder
-	for _, r := range string(text) {
-		if explain.IsHidden(r) {
-			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			escaped.WriteRune(r)
+	_, err := fmt.Fprintf(w, "---\n%s", strings.Join(lines, "\n"))
+	return err
+}
+
+// withQuotes puts in double quotes each string in value that needs escapes, or that a block would not keep as it is.
+func withQuotes(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		quoted := make(map[any]any, len(value))
+		for key, field := range value {
+			quoted[withQuotes(key)] = withQuotes(field)
+		}
+		return quoted
+	case []any:
+		quoted := make([]any, len(value))
+		for i, item := range value {
+			quoted[i] = withQuotes(item)
+		}
+		return quoted
+	case string:
+		if oneLine := strings.ReplaceAll(value, "\n", " "); route.Printable(oneLine) != oneLine || strings.HasPrefix(oneLine, " ") || value == "<<" {
+			return quotedString(value)
 		}
 	}
-	return []byte(escaped.String() + "\n"), nil
+	return value
+}
+
+type quotedString string
+
+// MarshalYAML implements yamlv3.Marshaler.
+func (s quotedString) MarshalYAML() (any, error) {
+	return &yamlv3.Node{Kind: yamlv3.ScalarNode, Style: yamlv3.DoubleQuotedStyle, Value: string(s)}, nil
 }

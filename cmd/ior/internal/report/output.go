@@ -2,13 +2,8 @@ package report
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
-	"runtime"
-
-	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/integer"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -22,9 +17,9 @@ var Formats = map[string]func(io.Writer, Report) error{
 	"json":  writeJSON,
 }
 
-// writeJSON encodes a batch of Routes at a time, since the text of all can be far larger than the Report.
+// writeJSON encodes one Route at a time, since the text of all can be far larger than the Report.
 func writeJSON(w io.Writer, report Report) error {
-	const routesKey, indent, batch = "\n  \"routes\": [", "    ", 64
+	const routesKey, indent = "\n  \"routes\": [", "    "
 	routes := report.Routes
 	report.Routes = []Route{}
 	frame, err := explain.JSON(report, "")
@@ -36,23 +31,16 @@ func writeJSON(w io.Writer, report Report) error {
 	if _, err := fmt.Fprintf(w, "%s%s", head, routesKey); err != nil {
 		return err
 	}
-	var texts [batch][]byte
-	var errs [batch]error
-	for i := range routes {
-		if i%batch == 0 {
-			next := routes[i:]
-			workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), integer.IntMin(len(next), batch), func(j int) {
-				texts[j], errs[j] = explain.JSON(next[j], indent)
-			})
-		}
-		if err := errs[i%batch]; err != nil {
+	for i, r := range routes {
+		text, err := explain.JSON(r, indent)
+		if err != nil {
 			return err
 		}
 		end := ","
 		if i == len(routes)-1 {
 			end = "\n  "
 		}
-		if _, err := fmt.Fprintf(w, "\n%s%s%s", indent, texts[i%batch], end); err != nil {
+		if _, err := fmt.Fprintf(w, "\n%s%s%s", indent, text, end); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,5 @@
-// Package report is the report of `ior plan`: what happens to each Route, and what deserves a second look.
+// Package report prints a simulate.Run: as the report of `ior plan`, with the findings that its gate judges, as the
+// table of `ior list`, and as the manifests of `ior export`.
 package report
 
 import (
@@ -21,6 +22,13 @@ type Report struct {
 	// Notes say what was assumed or could not be read.
 	Notes   []string `json:"notes"`
 	Summary Summary  `json:"summary"`
+}
+
+// Mesh is a control plane that was found, and the policy that is in force for it.
+type Mesh struct {
+	ControlPlane     simulate.Ref `json:"controlPlane"`
+	Policy           policy.Block `json:"policy"`
+	AnnotationPolicy policy.Block `json:"annotationPolicy"`
 }
 
 // Route is what happens to one Route.
@@ -66,11 +74,31 @@ type Finding struct {
 	FailsCheck bool `json:"failsCheck"`
 	// Allowed is set if --allow has waived the finding.
 	Allowed bool `json:"allowed,omitempty"`
+	// Standing is set if the base has the finding too, so that it is not this change's doing.
+	Standing bool `json:"standing,omitempty"`
 
 	// rival is the other source in a finding about a host, for which it can be waived too.
 	rival *simulate.Ref
 	// file is the input that a finding is about, if it is about no object.
 	file string
+	// declared is set for a move to routers that a host rule names.
+	declared bool
+	// err is set for a manifest that cannot be read.
+	err error
+}
+
+// identity is equal for the same finding on both sides of a change.
+type identity struct {
+	findingType, route, message string
+	source                      simulate.Ref
+}
+
+func (f Finding) identity() identity {
+	id := identity{findingType: f.Type, route: f.Route, message: f.Message}
+	if f.Source != nil {
+		id.source = *f.Source
+	}
+	return id
 }
 
 // The types of Finding that are not a route.Warning.
@@ -83,6 +111,7 @@ const (
 	ProtectionLost = "ProtectionLost"
 	Unjudged       = "Unjudged"
 	NotAdmitted    = "NotAdmitted"
+	NotServed      = "NotServed"
 	NoRouter       = "NoRouter"
 	HostTakeover   = "HostTakeover"
 	NewHost        = "NewHost"

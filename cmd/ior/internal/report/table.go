@@ -12,7 +12,7 @@ import (
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
-// The short table shows at most maxRoutes Routes, and maxFindings findings of
+// The short table shows at most maxRoutes changes, and maxFindings findings of
 // a type. With more Routes than that, it shows one of each kind of change, and
 // of its keys only those that are not simply copied or kept.
 const maxRoutes, maxFindings = 10, 5
@@ -45,15 +45,19 @@ func writeTable(w io.Writer, report Report, wide bool) error {
 var urgency = map[route.Action]int{route.Delete: 0, route.Update: 1, route.Create: 2, route.Unchanged: 3}
 
 func (t table) routes(all []Route, wide bool) {
-	routes := append([]Route(nil), all...)
-	sort.SliceStable(routes, func(i, j int) bool { return urgency[routes[i].Action] < urgency[routes[j].Action] })
-	full := wide || len(routes) <= maxRoutes
-	if len(routes) == 0 || !full && routes[0].Action == route.Unchanged {
+	var routes []Route
+	for _, r := range all {
+		if wide || r.Action != route.Unchanged {
+			routes = append(routes, r)
+		}
+	}
+	if len(routes) == 0 {
 		return
 	}
+	sort.SliceStable(routes, func(i, j int) bool { return urgency[routes[i].Action] < urgency[routes[j].Action] })
 	t.Row("ACTION", "ROUTE AND LABELS", "WHY")
 	defer t.Row()
-	if full {
+	if wide || len(routes) <= maxRoutes {
 		for _, r := range routes {
 			t.route(r, true)
 		}
@@ -63,9 +67,6 @@ func (t table) routes(all []Route, wide bool) {
 	var examples []Route
 	alike := map[string]int{}
 	for _, r := range routes {
-		if r.Action == route.Unchanged {
-			continue
-		}
 		kind := signature(r)
 		if alike[kind]++; alike[kind] == 1 {
 			examples = append(examples, r)
@@ -142,7 +143,7 @@ func (t table) route(r Route, everyKey bool) {
 		}
 	}
 	if r.Action == route.Update && !explained {
-		t.detail(simulate.Mark(labelsync.Updated)+"ownership record", "changed")
+		t.detail(simulate.Mark(labelsync.Updated)+"list of copied keys", "changed")
 	}
 	if r.Action == route.Create && r.Routers != nil {
 		t.detail(simulate.Mark("")+"routers", orNone(strings.Join(r.Routers.After, ", ")))
@@ -158,7 +159,6 @@ func orNone(text string) string {
 	return text
 }
 
-// findings expects those of one type to stand together.
 func (t table) findings(findings []Finding, wide bool) {
 	total, shown := map[string]int{}, map[string]int{}
 	for _, f := range findings {
@@ -174,6 +174,8 @@ func (t table) findings(findings []Finding, wide bool) {
 		}
 		if f.Allowed {
 			f.Message += " (allowed)"
+		} else if f.Standing {
+			f.Message += " (standing)"
 		}
 		if shown[f.Type]++; wide || shown[f.Type] <= maxFindings {
 			t.Row(f.Type + ": " + subject + f.Message)

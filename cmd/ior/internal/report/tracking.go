@@ -32,19 +32,19 @@ func (b *builder) claimsOn(plan *simulate.Plan, r *route.Route) (claims []claim)
 	// OpenShift copies every key to an Ingress's Route, and gives it an owner.
 	// Only kubectl prunes an object that has one.
 	owned := plan.Ingress != nil
-	labels, annotations := keysOf(r.Labels), keysOf(r.Annotations)
+	labels, annotations := sets.KeySet(r.Labels), sets.KeySet(r.Annotations)
 	for _, t := range b.Trackers {
 		if owned && t.Name != "kubectl" {
 			continue
 		}
 		var keys []string
-		for _, key := range labels {
+		for key := range labels {
 			if t.HasLabel(key) {
 				keys = append(keys, key)
 			}
 		}
 		harmless := len(keys) == 0 && t.AnnotationEffect != ""
-		for _, key := range annotations {
+		for key := range annotations {
 			if !owned && t.HasAnnotation(key) && (harmless || t.AnnotationEffect == "") {
 				keys = append(keys, key)
 			}
@@ -56,18 +56,10 @@ func (b *builder) claimsOn(plan *simulate.Plan, r *route.Route) (claims []claim)
 	return claims
 }
 
-func keysOf(values map[string]string) []string {
-	keys := make([]string, 0, len(values))
-	for key := range values {
-		keys = append(keys, key)
-	}
-	return keys
-}
-
 func (b *builder) checkPrunable(plan *simulate.Plan, change route.Change) {
 	for _, c := range b.claimsOn(plan, change.Before) {
 		if !c.harmless {
-			b.findFor(plan, change.Before, PrunableToday, "carries "+c.String())
+			b.findFor(change.Before, PrunableToday, "carries "+c.String())
 		}
 	}
 }
@@ -78,6 +70,6 @@ func (b *builder) checkTracking(plan *simulate.Plan, change route.Change) {
 		if c.Custom {
 			message += "; add the key to the policy's exclude"
 		}
-		b.findFor(plan, change.After, TrackingKey, message)
+		b.findFor(change.After, TrackingKey, message)
 	}
 }

@@ -21,6 +21,7 @@ func shareSurroundings(head *input.Objects, base Input) (*input.Objects, *Input)
 		share(&after.Services, &before.Services)
 		share(&after.Pods, &before.Pods)
 	}
+	after.Follow(&before)
 	before.AppsDomain = after.AppsDomain
 	if after.Store == nil {
 		after.Store = before.Store

@@ -188,14 +188,12 @@ func (r *Run) withSecret(tls *routev1.TLSConfig, secret key) (*routev1.TLSConfig
 	return tls, nil
 }
 
-// convertIngresses gives each Ingress among the files the Routes that OpenShift would leave it with. One that has none
-// among them gets some only if assume is set.
-func (r *Run) convertIngresses(assume bool) {
+// convertIngresses gives each Ingress among the files the Routes that OpenShift would leave it with.
+func (r *Run) convertIngresses() {
 	owned, before := byIngress(r.After.Routes), byIngress(r.Before.Routes)
 	for _, name := range Sorted(r.Ingresses) {
 		in := r.Ingresses[name]
 		switch {
-		case len(owned[name]) == 0 && !assume:
 		case len(owned[name]) > 0 && (in.UID != "" || len(in.Spec.Rules) == 0):
 			// It was dumped together with its Routes, or it is not the whole Ingress.
 		case r.classRefusal(in) != nil:

@@ -28,8 +28,7 @@ type Input struct {
 	*input.Objects
 	// Base, if set, is the manifests before a change. Their Routes stand in for the cluster's.
 	Base *Input
-	// Diagnosis also follows sources whose backends could not be read, and
-	// Ingresses whose Routes are not among the files.
+	// Diagnosis also follows sources whose backends could not be read.
 	Diagnosis bool
 }
 
@@ -41,6 +40,8 @@ type Run struct {
 	Before, After *State
 	// RouteWarnings holds what is wrong with the Routes that no Gateway of ours makes.
 	RouteWarnings map[types.NamespacedName][]route.Warning
+	// Earlier is the Run of Base, if there is one.
+	Earlier *Run
 
 	notesMu sync.Mutex
 	notes   sets.Set[string]
@@ -91,27 +92,36 @@ func (p *Plan) Meta() metav1.ObjectMeta {
 
 // New plans every Gateway and Ingress in scope. It fails only if the plans would pass MaxMiB.
 func New(in Input) (*Run, error) {
-	if in.Base != nil {
-		in.Objects, in.Base = shareSurroundings(in.Objects, *in.Base)
+	if in.Base == nil {
+		return start(in, nil)
 	}
-	return start(in, in.Base != nil || in.Diagnosis)
+	in.Objects, in.Base = shareSurroundings(in.Objects, *in.Base)
+	earlier, err := start(*in.Base, nil)
+	if err != nil {
+		return nil, fmt.Errorf("--base: %w", err)
+	}
+	return start(in, earlier)
 }
 
-func start(in Input, assumeIngressRoutes bool) (*Run, error) {
-	r := &Run{Input: in, notes: sets.New(in.Notes...), assumed: sets.New[key]()}
+// WithoutChange returns the Run of a change that leaves the base as it is.
+func (r *Run) WithoutChange() (*Run, error) {
+	return start(Input{Objects: r.Base.Objects, Base: r.Base}, r.Earlier)
+}
+
+// IsAssumed reports whether a Route only stands for one that OpenShift would make from an Ingress.
+func (r *Run) IsAssumed(name types.NamespacedName) bool { return r.assumed.Has(name) }
+
+func start(in Input, earlier *Run) (*Run, error) {
+	r := &Run{Input: in, Earlier: earlier, notes: sets.New(in.Notes...), assumed: sets.New[key]()}
 	r.Before, r.After = newState(in.Objects), newState(in.Objects)
 	for name, existing := range in.Routes {
 		r.Before.Routes[name], r.After.Routes[name] = existing, existing
 	}
-	if in.Base != nil {
-		base, err := start(*in.Base, true)
-		if err != nil {
-			return nil, fmt.Errorf("--base: %w", err)
-		}
-		r.standOn(base)
+	if earlier != nil {
+		r.standOn(earlier)
 	}
 	if !in.Live {
-		r.convertIngresses(assumeIngressRoutes)
+		r.convertIngresses()
 	}
 	r.routes = copyOf(r.After.Routes)
 	for name, existing := range r.routes {
