@@ -53,7 +53,7 @@ func (s *Store) Run(ctx context.Context, lead func()) {
 		for s.saveNext(saving, queue) {
 		}
 	})
-	loops.StartWithContext(saving, s.sweepRegularly)
+	loops.Start(func() { wait.Until(s.sweep, sweepInterval, saving.Done()) })
 	lead()
 
 	s.locked(func() {
@@ -138,27 +138,18 @@ func (s *Store) saveNext(ctx context.Context, queue workqueue.RateLimitingInterf
 
 // setFailure notes how a save went, for Failure.
 func (s *Store) setFailure(sh *shard, err error) {
-	cause, failed := "", sets.New[key]()
+	cause, failedAt := "", 0
 	if err != nil {
-		cause = err.Error()
-		for id, c := range sh.unsaved {
-			if sh.name == id.shardName() { // what is left in format 1 has been saved elsewhere
-				failed.Insert(c.gateway)
-			}
+		if cause, failedAt = err.Error(), sh.changes; cause != sh.failure {
+			s.config.Log.Error(err, "Saving the additions to Routes fails, and will be retried", "configMap", sh.name)
 		}
 	}
-	if err != nil && cause != sh.failure {
-		s.config.Log.Error(err, "Saving the additions to Routes fails, and will be retried", "configMap", sh.name)
-	}
-	for gateway := range failed.Union(sh.failed) {
-		if s.failing.Delete(gateway, sh); failed.Has(gateway) {
-			s.failing.Insert(gateway, sh)
-		}
-		if cause != sh.failure || failed.Has(gateway) != sh.failed.Has(gateway) {
-			s.changed.Insert(gateway)
+	if cause != sh.failure || failedAt != sh.failedAt {
+		for _, e := range sh.entries {
+			s.changed.Insert(e.Gateway)
 		}
 	}
-	sh.failure, sh.failed = cause, failed
+	sh.failure, sh.failedAt = cause, failedAt
 }
 
 // save writes one shard, if it has changed.
@@ -196,8 +187,8 @@ func (s *Store) save(ctx context.Context, name string) error {
 	case sh.version != written.ResourceVersion:
 		return nil // the watch has shown a later write already, and has queued the shard again
 	}
-	for id, c := range sh.unsaved {
-		if c.number <= upTo {
+	for id, change := range sh.unsaved {
+		if change <= upTo {
 			delete(sh.unsaved, id)
 		}
 	}
@@ -266,19 +257,6 @@ func (s *Store) trim(sh *shard, limited bool) (texts []json.RawMessage) {
 	return texts
 }
 
-func (s *Store) sweepRegularly(ctx context.Context) {
-	ticker := s.config.Clock.NewTicker(sweepInterval)
-	defer ticker.Stop()
-	for {
-		s.sweep()
-		select {
-		case <-ticker.C():
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 // sweep drops what has expired, and finds the Routes that went along with their Gateway while no controller ran.
 func (s *Store) sweep() {
 	present := sets.New(s.config.Gateways()...) // Update keeps the entries of these
@@ -293,7 +271,7 @@ func (s *Store) sweep() {
 				s.noteIfGone(e)
 			}
 		}
-		if sh.uid == "" && len(sh.entries)+len(sh.unsaved)+len(sh.failed) == 0 {
+		if sh.uid == "" && len(sh.entries)+len(sh.unsaved) == 0 {
 			delete(s.shards, name)
 		}
 	}

@@ -47,7 +47,7 @@ type Config struct {
 	Gateways func() []key
 	// Changed is told of the Gateways for which the Store has other answers now, unless Update was the cause.
 	Changed func(gateways ...key)
-	Clock   clock.WithTicker
+	Clock   clock.PassiveClock
 	Log     logr.Logger
 }
 
@@ -60,8 +60,6 @@ type Store struct {
 	shards    map[string]*shard
 	byHost    kube.MultiMap[string, *entry]
 	byGateway kube.MultiMap[key, *entry]
-	// failing has, for each Gateway, the shards in which a change of its own cannot be saved.
-	failing kube.MultiMap[key, *shard]
 	// queue holds the names of the shards to save. It is nil between terms.
 	queue workqueue.RateLimitingInterface
 	// refused is the API server's answer for as long as the controller may not list ConfigMaps.
@@ -80,21 +78,16 @@ func New(config Config) *Store {
 type shard struct {
 	name    string
 	entries map[entryID]*entry
-	// unsaved has the last change to each entry that differs from the ConfigMap's. changes counts them all.
-	unsaved map[entryID]change
+	// unsaved has the number of the last change to each entry that differs from the ConfigMap's. changes counts them all.
+	unsaved map[entryID]int
 	changes int
 	// uid is the ConfigMap's, if it exists. version is the last that was seen, and outlasts a deletion.
 	uid     types.UID
 	version string
-	// damage says why the ConfigMap cannot be read, and failure why the changes of the Gateways in failed are not saved.
-	damage  error
-	failure string
-	failed  sets.Set[key]
-}
-
-type change struct {
-	number  int
-	gateway key
+	// damage says why the ConfigMap cannot be read. failure says why the changes up to number failedAt were not saved.
+	damage   error
+	failure  string
+	failedAt int
 }
 
 // entryID tells entries apart. A Route that is made again has the name that it had.
@@ -190,9 +183,9 @@ func (sh *shard) isDamaged() bool { return sh != nil && sh.damage != nil }
 func (s *Store) Failure(gateway key) (cause string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for sh := range s.failing.Get(gateway) {
-		if cause == "" || sh.failure < cause {
-			cause = sh.failure
+	for e := range s.byGateway.Get(gateway) {
+		if e.in.failure > cause && e.in.isUnsaved(e.id()) {
+			cause = e.in.failure // the same one each time, if there are several
 		}
 	}
 	return cause
@@ -207,7 +200,7 @@ func (s *Store) IsSaved(r *route.Route) bool {
 	return sh == nil || sh.isDamaged() || s.refused != nil || !sh.isUnsaved(id)
 }
 
-func (sh *shard) isUnsaved(id entryID) bool { return sh.unsaved[id].number != 0 }
+func (sh *shard) isUnsaved(id entryID) bool { return sh.unsaved[id] != 0 }
 
 // Update takes in the memories of the Routes that a Gateway has or is about to get, and of those that it has just lost.
 func (s *Store) Update(gateway key, current, lost []route.Memory) {
@@ -323,7 +316,7 @@ func (s *Store) noteIfGone(e *entry) {
 // shard returns the shard with a name, which it makes if there is none.
 func (s *Store) shard(name string) *shard {
 	if s.shards[name] == nil {
-		s.shards[name] = &shard{name: name, entries: map[entryID]*entry{}, unsaved: map[entryID]change{}}
+		s.shards[name] = &shard{name: name, entries: map[entryID]*entry{}, unsaved: map[entryID]int{}}
 	}
 	return s.shards[name]
 }
@@ -357,7 +350,7 @@ func (s *Store) forget(e *entry) {
 
 func (s *Store) saveLater(sh *shard, e *entry) {
 	sh.changes++
-	sh.unsaved[e.id()] = change{number: sh.changes, gateway: e.Gateway}
+	sh.unsaved[e.id()] = sh.changes
 	if s.queue != nil {
 		s.queue.Add(sh.name)
 	}
