@@ -169,46 +169,39 @@ func (c *Controller) rulesChanged(before, now *policy.HostRules) {
 	differs := func(host, namespace string) bool {
 		return !reflect.DeepEqual(before.For(host, namespace), now.For(host, namespace))
 	}
-	hostsOf, changed, affected := c.hostsByGateway(), sets.New[string](), sets.New[key]()
+	hostsOf, changed, wildcardsOverChanged := c.hostsByGateway(), sets.New[string](), sets.New[string]()
+	// compared has each host under its Gateway's namespace, so that many Gateways with one wildcard cost no more than one.
+	compared := sets.New[key]()
 	for name, hosts := range hostsOf {
 		for _, host := range hosts {
-			if differs(host, name.Namespace) {
-				changed.Insert(host)
-				affected.Insert(name)
+			if compared.Has(key{Namespace: name.Namespace, Name: host}) {
+				continue
+			}
+			compared.Insert(key{Namespace: name.Namespace, Name: host})
+			related := sets.New(host)
+			if domain, isWildcard := strings.CutPrefix(host, "*."); isWildcard {
+				related.Insert(before.NamedIn(domain)...).Insert(now.NamedIn(domain)...) // no Gateway need have these
+			}
+			for other := range related {
+				if differs(other, name.Namespace) {
+					changed.Insert(other)
+					wildcardsOverChanged.Insert(wildcardOver(other))
+				}
 			}
 		}
 	}
-	// A rule can guard a host that no Gateway has. Each domain is looked at once, however many Gateways share it.
-	domains := map[string]bool{}
-	for host := range changed {
-		domains[route.DomainOf(host)] = true
-	}
-	domainChanged := func(domain string) bool {
-		if _, seen := domains[domain]; !seen {
-			domains[domain] = !reflect.DeepEqual(rulesNaming(before, domain), rulesNaming(now, domain))
-		}
-		return domains[domain]
-	}
 	for name, hosts := range hostsOf {
 		for _, host := range hosts {
-			domain := route.DomainOf(host)
-			// Each generated host is a different one.
-			if host != gateway.AnyHost && (changed.HasAny(host, "*."+domain) || strings.HasPrefix(host, "*.") && domainChanged(domain)) {
-				affected.Insert(name)
+			// No two namespaces share a generated host.
+			if (changed.HasAny(host, wildcardOver(host)) || wildcardsOverChanged.Has(host)) && (host != gateway.AnyHost || differs(host, name.Namespace)) {
+				c.engine.EnqueueBacklog(name)
+				break
 			}
 		}
 	}
-	c.engine.EnqueueBacklog(affected.UnsortedList()...)
 }
 
-// rulesNaming returns what the rules say of each host that they name directly under a domain.
-func rulesNaming(rules *policy.HostRules, domain string) map[string]policy.HostSettings {
-	settings := map[string]policy.HostSettings{}
-	for _, host := range rules.NamedIn(domain) {
-		settings[host] = rules.For(host, "")
-	}
-	return settings
-}
+func wildcardOver(host string) string { return "*." + route.DomainOf(host) }
 
 // hostsByGateway returns the hostnames that each Gateway asks for, and those of the Routes that it has.
 func (c *Controller) hostsByGateway() map[key][]string {

@@ -120,6 +120,8 @@ func TestAnEditQueuesOnlyTheGatewaysThatItBearsOn(t *testing.T) {
 		"another namespace":                           {"{namespaces: [payroll], owners: [payroll]}", 0},
 		"a host under a wildcard Route":               {"{hosts: [shop.example.net], allowlist: []}", 2},
 		"a host that only a wildcard Route serves":    {"{hosts: [new.example.net], allowlist: []}", 1},
+		"that host, for the wildcard's namespace":     {"{hosts: [new.example.net], namespaces: [app], allowlist: []}", 1},
+		"that host, for another namespace":            {"{hosts: [new.example.net], namespaces: [payroll], allowlist: []}", 0},
 		"a wildcard":                                  {"{hosts: ['*.example.com'], allowlist: []}", 2},
 		"each host that has no such setting, and '*'": {"{namespaces: [app], allowlist: []}", 5},
 	} {

@@ -111,7 +111,7 @@ func (f *fixture) expect(host string, want ...route.Memory) {
 
 func equal[T any](t *testing.T, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".TenantKeys" }, cmp.Ignore())); diff != "" {
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("(-want +got):\n%s", diff)
 	}
 }
