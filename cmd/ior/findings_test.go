@@ -136,7 +136,7 @@ func TestPlanWithRouters(t *testing.T) {
 	equal(t, `{"ingress":[{"routerName":"private"},{"routerName":"unknown"}]}`, strings.Join(strings.Fields(string(pruned.Result.Status)), ""))
 }
 
-func TestTheFateOfAnnotations(t *testing.T) {
+func TestWhatBecomesOfAnnotations(t *testing.T) {
 	before := gatewayYAML("shop/web", "annotations: {old: a, timeout: 1s, allowlist: a}", shopHost)
 	after := gatewayYAML("shop/web", "labels: {cost: a}, annotations: {timeout: 2s, allowlist: a, own: a, argocd.argoproj.io/tracking-id: a, "+
 		"maistra.io/exclude-annotations: 'own,maistra.io/*', maistra.io/exclude-labels: 'co*'}", shopHost)
@@ -151,7 +151,7 @@ func TestTheFateOfAnnotations(t *testing.T) {
 			"annotation argocd.argoproj.io/tracking-id withheld: tracking key of Argo CD",
 			"- annotation old removed: no longer on the source",
 			"annotation own withheld: matches own in the Gateway's maistra.io/exclude-annotations",
-			"annotation theirs foreign, kept", "~ annotation timeout copied")
+			"annotation theirs added by someone else", "~ annotation timeout copied")
 	}
 	equal(t, []string{`UnusedPattern: copyAnnotations.exclude[1] "unused" matches no annotation of any Gateway`}, findings(t, input, "--policy", policy))
 	ior(input, "plan", "-f", "-", "--policy", writeFile(t, "p.yaml", "copyAnnotations: {enabled: false}")).expect(t, 0, "copyAnnotations is disabled")

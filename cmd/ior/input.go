@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -120,6 +122,15 @@ func (f *inputFlags) input(cmd *cobra.Command) (in simulate.Input, err error) {
 	return in, nil
 }
 
+// simulate reads the input and plans it.
+func (f *inputFlags) simulate(cmd *cobra.Command) (*simulate.Run, error) {
+	in, err := f.input(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return simulate.New(in)
+}
+
 func (f *inputFlags) readCluster(cmd *cobra.Command, s scope.Scope) (*input.Objects, error) {
 	config, namespace, err := f.cluster()
 	if err != nil {
@@ -146,6 +157,12 @@ func collectLessOften() {
 		debug.SetGCPercent(300)
 		debug.SetMemoryLimit(768 << 20)
 	}
+}
+
+// buffered lets write print to standard output in small pieces.
+func buffered(cmd *cobra.Command, write func(io.Writer) error) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	return errors.Join(write(out), out.Flush())
 }
 
 func printNotes(cmd *cobra.Command, notes []string) {

@@ -1,19 +1,20 @@
 package main
 
 import (
-	"bufio"
+	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 )
 
 type listFlags struct {
 	inputFlags
 	output, router string
+	remembered     bool
 }
 
 func newListCommand() *cobra.Command {
@@ -27,7 +28,7 @@ would get are listed too, as Planned. Change nothing.
 
 ` + inputHelp + `
 
-Exit 0; 2 for bad input or usage, or a cluster that cannot be read.`,
+Exit 0; 2 for bad input or usage, or if you may read none of the Routes.`,
 		Example: `  # Which hosts are public, whose are they, and which have no TLS?
   ior list --router default
 
@@ -40,41 +41,42 @@ Exit 0; 2 for bad input or usage, or a cluster that cannot be read.`,
 	f.registerBase(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "table",
-		"table, wide (with the Route, its Service and the whole allowlist) or json")
+		"table, wide (with the Route, its Service, the whole allowlist, the guards and since when it is admitted) or json")
 	flags.StringVar(&f.router, "router", "", "show only the Routes on the router `NAME`, and their state there")
+	flags.BoolVar(&f.remembered, "remembered", false, "show what the controller remembers of the Routes that have gone")
 	flags.Lookup("namespace").Usage = "namespace of the manifests that name none, and to read if you may not read all"
-	complete(cmd, "output", sets.List(sets.KeySet(report.ListFormats))...)
+	complete(cmd, "output", report.ListFormats...)
 	return cmd
 }
 
 func (f *listFlags) list(cmd *cobra.Command) error {
-	write := report.ListFormats[f.output]
 	switch {
-	case write == nil:
+	case !sets.New(report.ListFormats...).Has(f.output):
 		return fmt.Errorf("-o %q: choose table, wide or json", f.output)
 	case cmd.Flags().Changed("router") && f.router == "":
 		return emptyFlag("router")
+	case f.remembered && f.router != "":
+		return errors.New("--router does not go with --remembered, since a Route that has gone is on no router")
 	}
-	f.reader.Diagnosis, f.reader.RoutesOnly = true, true
+	f.reader.Diagnosis, f.reader.RoutesOnly = true, !f.remembered
 	if cmd.Flags().Changed("namespace") {
 		f.reader.Home = f.files.Namespace
 	}
-	in, err := f.input(cmd)
+	run, err := f.simulate(cmd)
 	if err != nil {
 		return err
 	}
-	run, err := simulate.New(in)
-	if err != nil {
-		return err
+	var listing interface {
+		Write(w io.Writer, format string) error
 	}
-	listing, err := report.List(run, f.router)
+	if f.remembered {
+		listing, err = report.ListRemembered(run)
+	} else {
+		listing, err = report.List(run, f.router)
+	}
 	printNotes(cmd, run.AllNotes())
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(cmd.OutOrStdout())
-	if err := write(out, listing); err != nil {
-		return err
-	}
-	return out.Flush()
+	return buffered(cmd, func(w io.Writer) error { return listing.Write(w, f.output) })
 }

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -73,11 +73,7 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 		return err
 	}
 	f.forgives = true
-	in, err := f.input(cmd)
-	if err != nil {
-		return err
-	}
-	run, err := simulate.New(in)
+	run, err := f.simulate(cmd)
 	if err != nil {
 		return err
 	}
@@ -126,9 +122,5 @@ func (f *planFlags) print(cmd *cobra.Command, result report.Report) error {
 		// The Routes alone do not show why a host has none.
 		report.WriteFindings(cmd.ErrOrStderr(), result)
 	}
-	out := bufio.NewWriter(cmd.OutOrStdout())
-	if err := report.Formats[f.output](out, result); err != nil {
-		return err
-	}
-	return out.Flush()
+	return buffered(cmd, func(w io.Writer) error { return report.Formats[f.output](w, result) })
 }

@@ -29,6 +29,10 @@ func (v *view) guardsOf(r *route.Route) guardSet {
 	return v.guardsAmong(route.Additions{Labels: r.Labels, Annotations: r.Annotations, Path: route.LimitingPath(route.SpecOf(r))})
 }
 
+// GuardsOf is Change.Guards for a Route as it is, whether or not it is planned. It reads only in's Gateway, Source,
+// Routers and Rules.
+func GuardsOf(in Input, r *route.Route) []route.Guard { return (&view{Input: in}).origins(r) }
+
 // origins returns the guards of a generated Route, with who asked for each. An allowlist that does not work is none.
 func (v *view) origins(r *route.Route) (all []route.Guard) {
 	guarded := v.guardsOf(r)

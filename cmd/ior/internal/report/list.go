@@ -6,14 +6,14 @@ import (
 	"io"
 	"sort"
 	"strings"
+	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
-	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -37,6 +37,9 @@ type Listed struct {
 	// Routers are those that admit the Route, or are predicted to. Admission has the answer of each that selects it.
 	Routers   []string          `json:"routers"`
 	Admission map[string]string `json:"admission"`
+	// AdmittedSince has the time at which each of Routers admitted the Route, if its status gives one.
+	AdmittedSince map[string]metav1.Time `json:"admittedSince"`
+	Guards        []route.Guard          `json:"guards"`
 	// TLS is none, edge, reencrypt or passthrough, and Insecure is what a Route with TLS does with plain HTTP.
 	TLS      string                                    `json:"tls"`
 	Insecure routev1.InsecureEdgeTerminationPolicyType `json:"insecure,omitempty"`
@@ -109,7 +112,8 @@ func listed(run *simulate.Run, state *simulate.State, r *route.Route, only strin
 	e := simulate.ExposureOf(r, simulate.HostsOf(state.Routers, r)[0])
 	row := Listed{
 		Host: e.Host, Path: e.Path, Namespace: r.Namespace, Name: r.Name, Service: route.ServiceOf(r).Name,
-		Source: sourceOf(run, r), Routers: []string{}, Admission: map[string]string{},
+		Source: run.SourceOf(r), Guards: append([]route.Guard{}, run.GuardsOf(r)...), AdmittedSince: map[string]metav1.Time{},
+		Routers: []string{}, Admission: map[string]string{},
 		TLS: "none", Allowlist: e.Allowlist.Strings(), AllowlistIgnored: e.AllowlistIgnored,
 	}
 	row.Released = row.Source != nil && route.IsReleased(r)
@@ -123,6 +127,9 @@ func listed(run *simulate.Run, state *simulate.State, r *route.Route, only strin
 		row.Admission[a.Router] = a.Reason
 		if a.Admits() {
 			row.Routers = append(row.Routers, a.Router)
+		}
+		if a.Since != nil {
+			row.AdmittedSince[a.Router] = *a.Since
 		}
 		switch {
 		case only != "" && a.Router != only:
@@ -148,40 +155,39 @@ func listed(run *simulate.Run, state *simulate.State, r *route.Route, only strin
 	return row
 }
 
-// sourceOf believes a Route's labels only where the controller would, since anyone can write them.
-func sourceOf(run *simulate.Run, r *route.Route) *simulate.Ref {
-	if owner, owned := ingress.OwnerOf(r); owned {
-		return &simulate.Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
+// ListFormats names the values of -o that Write takes, for a Listing or a Remembered.
+var ListFormats = []string{"json", "table", "wide"}
+
+func writeAsJSON(w io.Writer, value any) error {
+	text, err := explain.JSON(value, "")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s\n", text)
 	}
-	if owner, named := route.GatewayOf(r, route.ByGatewayAPI); named && owner.Namespace == r.Namespace {
-		return &simulate.Ref{Kind: "Gateway", Group: gatewayapi.Group, Namespace: owner.Namespace, Name: owner.Name}
-	}
-	if owner, named := route.GatewayOf(r, route.ByIstio); named && run.MayHaveRoutesIn(owner, r.Namespace) {
-		return &simulate.Ref{Kind: "Gateway", Namespace: owner.Namespace, Name: owner.Name}
-	}
-	return nil
+	return err
 }
 
-// ListFormats holds the ways to print a Listing, by the value of -o.
-var ListFormats = map[string]func(io.Writer, Listing) error{
-	"table": func(w io.Writer, l Listing) error { return writeListing(w, l, false) },
-	"wide":  func(w io.Writer, l Listing) error { return writeListing(w, l, true) },
-	"json": func(w io.Writer, l Listing) error {
-		text, err := explain.JSON(l, "")
-		if err == nil {
-			_, err = fmt.Fprintf(w, "%s\n", text)
+// describeGuards leaves out the allowlist's entries, which have a column of their own.
+func describeGuards(guards []route.Guard) string {
+	texts := make([]string, len(guards))
+	for i, g := range guards {
+		if texts[i] = fmt.Sprintf("%s=%s(%s)", g.Key, g.Value, g.Origin); g.Key == route.AllowlistAnnotation {
+			texts[i] = fmt.Sprintf("allowlist(%s)", g.Origin)
 		}
-		return err
-	},
+	}
+	return orNone(strings.Join(texts, ","))
 }
 
-func writeListing(w io.Writer, listing Listing, wide bool) error {
-	t, columns := explain.NewTable(w), 6
-	if wide {
-		columns = 8
+// Write prints the Listing in one of ListFormats.
+func (l Listing) Write(w io.Writer, format string) error {
+	if format == "json" {
+		return writeAsJSON(w, l)
 	}
-	t.Row([]string{"HOST", "SOURCE", "ROUTERS", "TLS", "ALLOWLIST", "STATE", "ROUTE", "SERVICE"}[:columns]...)
-	for _, r := range listing.Routes {
+	t, wide, columns := explain.NewTable(w), format == "wide", 6
+	if wide {
+		columns = 10
+	}
+	t.Row([]string{"HOST", "SOURCE", "ROUTERS", "TLS", "ALLOWLIST", "STATE", "ROUTE", "SERVICE", "GUARDS", "ADMITTED"}[:columns]...)
+	for _, r := range l.Routes {
 		name := r.Namespace + "/" + r.Name
 		source := "Route " + name
 		if r.Source != nil {
@@ -200,8 +206,13 @@ func writeListing(w io.Writer, listing Listing, wide bool) error {
 		} else if !wide && len(r.Allowlist) > 1 {
 			allowlist = fmt.Sprintf("%s +%d", r.Allowlist[0], len(r.Allowlist)-1)
 		}
+		var since []string
+		for _, router := range sets.List(sets.KeySet(r.AdmittedSince)) {
+			since = append(since, router+"="+r.AdmittedSince[router].UTC().Format(time.RFC3339))
+		}
 		routers := orNone(strings.Join(r.Routers, ","))
-		t.Row([]string{r.Host + r.Path, source, routers, tls, allowlist, r.State, name, r.Service}[:columns]...)
+		t.Row([]string{r.Host + r.Path, source, routers, tls, allowlist, r.State, name, r.Service,
+			describeGuards(r.Guards), orNone(strings.Join(since, ","))}[:columns]...)
 	}
 	return t.Flush()
 }

@@ -114,13 +114,13 @@ func (b *builder) findMove(r *route.Route, entered sets.Set[string], message str
 }
 
 func (b *builder) rulesFor(r *route.Route) policy.HostSettings {
-	return b.Rules.For(ruleHost(r), b.ownerOf(r).Namespace)
+	return b.Rules.For(hostnameOf(r), b.ownerOf(r).Namespace)
 }
 
-// ruleHost returns the name under which the rules know r's host.
-func ruleHost(r *route.Route) string {
-	if host := route.ServedHost(route.SpecOf(r)); host != "" && r.Annotations[route.HostGeneratedAnnotation] != "true" {
-		return strings.ToLower(host)
+// hostnameOf returns the name under which the rules know r's host, which is * for a generated one.
+func hostnameOf(r *route.Route) string {
+	if spec := route.SpecOf(r); spec.Host != "" && spec.Host == route.HostOf(r) {
+		return strings.ToLower(route.ServedHost(spec))
 	}
 	return gateway.AnyHost
 }

@@ -66,7 +66,7 @@ func waysIn(run *simulate.Run, hosts []explain.Host) map[string][]way {
 		if w.gateway == nil || w.gateway.Kind != "Gateway" {
 			continue
 		}
-		if gw := run.Gateways[key{Namespace: w.gateway.Namespace, Name: w.gateway.Name}]; gw != nil && w.gateway.Group == "" {
+		if gw := run.Gateways[w.gateway.Key()]; gw != nil && w.gateway.Group == "" {
 			w.selector = gw.Selector
 		}
 		if namespace, name, _ := strings.Cut(h.Route, "/"); h.Route != "" {

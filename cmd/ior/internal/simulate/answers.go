@@ -6,6 +6,7 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -21,6 +22,8 @@ type Answer struct {
 	Reason string `json:"reason"`
 	// Predicted is set unless the Route's status gives the answer.
 	Predicted bool `json:"predicted"`
+	// Since is when the router admitted the Route, if the status says so.
+	Since *metav1.Time `json:"-"`
 	// Cause and Remedy explain a rejection, and Holder is the Route that is in the way.
 	Cause, Remedy string       `json:"-"`
 	Holder        *route.Route `json:"-"`
@@ -115,6 +118,7 @@ func answerIn(entry routev1.RouteIngress, r *route.Route) (Answer, bool) {
 	}
 	for _, condition := range entry.Conditions {
 		if condition.Type == routev1.RouteAdmitted && condition.Status == corev1.ConditionTrue {
+			a.Since = condition.LastTransitionTime
 			return a, true
 		}
 	}

@@ -19,6 +19,8 @@ type KeyOutcome struct {
 	// Rule and Pattern are set if the policy or the Gateway keeps the key off the Route.
 	Rule    labelsync.Rule `json:"rule,omitempty"`
 	Pattern string         `json:"pattern,omitempty"`
+	// FromRule is set if a host rule gives the key, and not the source.
+	FromRule bool `json:"fromRule,omitempty"`
 	// Tool is set for a tracking key.
 	Tool string `json:"tool,omitempty"`
 }
@@ -44,20 +46,19 @@ const (
 	Removed  KeyState = "removed"
 	// Held labels are withheld, but stay so that the Route enters no other router.
 	Held KeyState = "held"
-	// Foreign keys are someone else's, and are kept.
+	// Foreign keys are someone else's additions, and stay.
 	Foreign KeyState = "foreign"
 	// Kept keys are on a Route that the controller leaves alone.
 	Kept KeyState = "kept"
 )
 
-// Labels returns the fates of a change's labels, in order. offered are the
-// source's labels, and withheld is from its plan.
+// Labels returns what a change does with each label, in order. offered are the source's labels, and withheld is from its plan.
 func Labels(change route.Change, offered map[string]string, withheld map[string]labelsync.Decision, trackers Trackers) []Label {
-	m := keyChange{after: change.After.Labels, copied: change.Copied, withheld: withheld, isOwn: route.IsOwnLabel, leftAlone: isLeftAlone(change)}
+	m := keyChange{Change: change, after: change.After.Labels, copied: change.Copied, withheld: withheld, own: route.OwnLabels}
 	if change.Before != nil {
 		m.before = change.Before.Labels
 	}
-	keys := m.fates(offered)
+	keys := m.outcomes(offered)
 	labels := make([]Label, len(keys))
 	for i, k := range keys {
 		k.Tool = trackers.OfLabel(k.Key)
@@ -74,79 +75,64 @@ func Labels(change route.Change, offered map[string]string, withheld map[string]
 	return labels
 }
 
-// Annotations is Labels for annotations. An Ingress's Route has no fates, as OpenShift looks after those.
+// Annotations is Labels for annotations. It has none for an Ingress's Route, since OpenShift looks after those.
 func Annotations(change route.Change, offered map[string]string, withheld map[string]labelsync.Decision, trackers Trackers) (annotations []Annotation) {
 	if route.Generator(change.After) == "" {
 		return nil
 	}
-	m := keyChange{after: change.After.Annotations, copied: change.CopiedAnnotations, withheld: withheld, isOwn: route.IsOwnAnnotation, leftAlone: isLeftAlone(change)}
+	m := keyChange{Change: change, after: change.After.Annotations, copied: change.CopiedAnnotations, withheld: withheld, own: route.OwnAnnotations}
 	if change.Before != nil {
 		m.before = change.Before.Annotations
 	}
-	for _, k := range m.fates(offered) {
+	for _, k := range m.outcomes(offered) {
 		k.Tool = trackers.ofAnnotation(k.Key)
 		annotations = append(annotations, Annotation{k})
 	}
 	return annotations
 }
 
-func isLeftAlone(change route.Change) bool {
-	return change.Cause == route.CauseOptedOut || change.Cause == route.CauseReleased || change.Cause == route.CauseTerminating
-}
-
-// keyChange is what a change does to a Route's labels, or to its annotations.
+// keyChange is what a plan has decided of a Route's labels, or of its annotations.
 type keyChange struct {
+	route.Change
 	before, after map[string]string
 	copied        labelsync.Record
 	withheld      map[string]labelsync.Decision
-	isOwn         func(key string) bool
-	leftAlone     bool
+	own           sets.Set[string]
 }
 
-func (m keyChange) fates(offered map[string]string) (fates []KeyOutcome) {
-	keys := sets.KeySet(m.after)
-	for _, more := range []map[string]string{m.before, offered} {
-		for key := range more {
-			keys.Insert(key)
+// outcomes leaves out the keys that need no explaining.
+func (m keyChange) outcomes(offered map[string]string) (outcomes []KeyOutcome) {
+	ruled := route.RuleKeys(m.After)
+	leftAlone := m.Cause == route.CauseOptedOut || m.Cause == route.CauseReleased || m.Cause == route.CauseTerminating
+	for _, key := range sets.List(sets.KeySet(m.after).Union(sets.KeySet(m.before)).Union(sets.KeySet(offered))) {
+		old, had := m.before[key]
+		value, has := m.after[key]
+		decision, withheld := m.withheld[key]
+		k, copied := KeyOutcome{Key: key, Rule: decision.Rule, Pattern: decision.Pattern}, has && m.copied.Has(key)
+		k.FromRule = copied && (ruled.Has(key) || route.IsAllowlist(key) && ruled.Has(route.AllowlistAnnotation))
+		switch {
+		case withheld && (m.own.Has(key) || !had && !has):
+			k.State = Withheld
+		case m.own.Has(key) || !had && !has:
+			continue
+		case copied && withheld && !k.FromRule:
+			k.State = Held
+		case copied:
+			if k.State = Copied; !had {
+				k.Change = labelsync.Added
+			} else if old != value {
+				k.Change = labelsync.Updated
+			}
+		case !has:
+			k.State, k.Change = Removed, labelsync.Removed
+		case leftAlone:
+			k.State = Kept
+		default:
+			k.State = Foreign
 		}
+		outcomes = append(outcomes, k)
 	}
-	for _, key := range sets.List(keys) {
-		if k := m.fate(key); k.State != "" {
-			fates = append(fates, k)
-		}
-	}
-	return fates
-}
-
-// fate has no State for a key that needs no explaining.
-func (m keyChange) fate(key string) KeyOutcome {
-	old, had := m.before[key]
-	value, has := m.after[key]
-	decision, withheld := m.withheld[key]
-	k := KeyOutcome{Key: key, Rule: decision.Rule, Pattern: decision.Pattern}
-	switch copied := has && m.copied.Has(key); {
-	case withheld && m.isOwn(key):
-		k.State = Withheld
-	case m.isOwn(key):
-	case copied && withheld:
-		k.State = Held
-	case copied:
-		if k.State = Copied; !had {
-			k.Change = labelsync.Added
-		} else if old != value {
-			k.Change = labelsync.Updated
-		}
-	case had && !has:
-		k.State, k.Change = Removed, labelsync.Removed
-	case withheld && !has:
-		k.State = Withheld
-	case !has:
-	case m.leftAlone:
-		k.State = Kept
-	default:
-		k.State = Foreign
-	}
-	return k
+	return outcomes
 }
 
 // Mark returns the sign that a table puts before a key that changes in this way.
@@ -154,26 +140,30 @@ func Mark(change labelsync.Op) string {
 	return map[labelsync.Op]string{"": "  ", labelsync.Added: "+ ", labelsync.Updated: "~ ", labelsync.Removed: "- "}[change]
 }
 
-// Cells returns the label and its fate, for a table.
+// Cells returns the label and what becomes of it, for a table.
 func (l Label) Cells() (what, why string) {
-	what = Mark(l.Change) + l.Key + "=" + l.Value
+	what, why = Mark(l.Change)+l.Key+"="+l.Value, l.describe("copyLabels", gateway.ExcludeLabelsAnnotation)
 	if l.Previous != nil {
-		return what, fmt.Sprintf("copied, was %q", *l.Previous)
+		why += fmt.Sprintf(", was %q", *l.Previous)
 	}
-	return what, l.describe("copyLabels", gateway.ExcludeLabelsAnnotation)
+	return what, why
 }
 
-// Cells returns the annotation and its fate, for a table.
+// Cells returns the annotation and what becomes of it, for a table.
 func (a Annotation) Cells() (what, why string) {
 	return Mark(a.Change) + "annotation " + a.Key, a.describe("copyAnnotations", gateway.ExcludeAnnotationsAnnotation)
 }
 
 func (k KeyOutcome) describe(block, gatewayList string) string {
-	switch k.State {
-	case Foreign:
-		return "foreign, kept"
-	case Copied, Kept:
-		return string(k.State)
+	switch {
+	case k.FromRule:
+		return "from a host rule"
+	case k.State == Copied:
+		return "copied"
+	case k.State == Foreign:
+		return "added by someone else"
+	case k.State == Kept:
+		return "left alone"
 	}
 	why := "no longer on the source"
 	switch k.Rule {

@@ -63,6 +63,9 @@ type Ref struct {
 	Name      string `json:"name"`
 }
 
+// Key returns the namespace and name.
+func (r Ref) Key() types.NamespacedName { return key{Namespace: r.Namespace, Name: r.Name} }
+
 func (r Ref) String() string { return r.Kind + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/") }
 
 // Plan is the plan of one Gateway or Ingress. For a Gateway that is gone, both are nil.

@@ -1,0 +1,66 @@
+package simulate
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
+	"github.com/maistra/ior-labelsync/internal/ingress"
+	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
+)
+
+// SourceOf returns the Gateway or Ingress of a Route, or nil. It believes the Route's labels only where the controller
+// would, since anyone can write them.
+func (r *Run) SourceOf(of *route.Route) *Ref {
+	if owner, owned := ingress.OwnerOf(of); owned {
+		return &Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
+	}
+	if owner, named := route.GatewayOf(of, route.ByGatewayAPI); named && owner.Namespace == of.Namespace {
+		return &Ref{Kind: "Gateway", Group: gatewayapi.Group, Namespace: owner.Namespace, Name: owner.Name}
+	}
+	if owner, named := route.GatewayOf(of, route.ByIstio); named && r.MayHaveRoutesIn(owner, of.Namespace) {
+		return &Ref{Kind: "Gateway", Namespace: owner.Namespace, Name: owner.Name}
+	}
+	return nil
+}
+
+// GuardsOf returns a Route's guards. All are additions unless the controller writes the Route.
+func (r *Run) GuardsOf(of *route.Route) []route.Guard {
+	in, source := planner.Input{Routers: r.watchedRouters(), Rules: r.Rules}, r.SourceOf(of)
+	if r.Scope.Routers && r.After.RoutersAssumed() && !r.Live {
+		in.Routers = &routers.Set{Incomplete: true} // files that show no router do not show that there is none
+	}
+	isOurs := source != nil && source.Kind == "Gateway" && !route.IsReleased(of)
+	if isOurs && source.Group == "" {
+		in.Gateway, in.Source = source.Key(), r.Gateways[source.Key()]
+	}
+	guards := planner.GuardsOf(in, of)
+	for i := 0; i < len(guards) && !isOurs; i++ {
+		guards[i].Origin = route.Added
+	}
+	return guards
+}
+
+// Remembered returns what the store holds of the Routes in scope that have gone, latest first.
+func (r *Run) Remembered() (memories []route.Memory) {
+	if r.Store == nil {
+		return nil
+	}
+	return kube.Filter(r.Store.All(), func(m route.Memory) bool {
+		// The store learns that a Route has gone only while a controller runs.
+		missing := r.Routes[m.Route] == nil && r.Knows(m.Route.Namespace, route.Resource)
+		return r.Scope.Contains(m.Gateway.Namespace) && (!m.Gone.IsZero() || missing)
+	})
+}
+
+// RouteIn returns a Route that has only the labels, annotations and path that m holds.
+func RouteIn(m route.Memory) *route.Route {
+	spec := route.EditSpec(nil)
+	spec.SetString(m.Path, "path")
+	return &route.Route{Spec: spec.JSON(), ObjectMeta: metav1.ObjectMeta{
+		Labels: labels.Merge(m.KeptLabels, m.Labels), Annotations: labels.Merge(m.KeptAnnotations, m.Annotations),
+	}}
+}
