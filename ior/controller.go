@@ -81,7 +81,14 @@ func New(config Config) (*Controller, error) {
 			return nil, err
 		}
 	}
-	return c, controller.SetPolicyValid(config.Metrics, invalid == nil)
+	if config.Metrics == nil {
+		return c, nil
+	}
+	valid := prometheus.NewGauge(prometheus.GaugeOpts{Name: scope.PolicyValidMetric, Help: "1 if the policy is valid, else 0."})
+	if invalid == nil {
+		valid.Set(1)
+	}
+	return c, config.Metrics.Register(valid)
 }
 
 // scope says of istiod what the flags of `ior run` would. The mesh is empty until it is told its members or selectors.
@@ -123,7 +130,7 @@ func (c *Controller) connect(s settings) (err error) {
 	if config.Options, err = c.wiring.Options(fence); err != nil {
 		return err
 	}
-	if config.Kind, _, err = c.wiring.Istio(config.Client); err != nil {
+	if config.Kind, _, err = controller.Istio(c.wiring, config.Client, nil); err != nil {
 		return err
 	}
 	if c.gateways, err = c.wiring.New(config); err == nil && c.config.MemberRoll == "" {

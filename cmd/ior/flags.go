@@ -23,7 +23,7 @@ func (f *commonFlags) register(cmd *cobra.Command) {
 	flags, s := cmd.Flags(), &f.scope
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, ~/.kube/config, then in-cluster)")
 	flags.StringVar(&f.context, "context", "", "kubeconfig context")
-	flags.StringSliceVar(&s.Controllers, "controllers", []string{"gateway", "gateway-api", "ingress"},
+	flags.StringSliceVar(&s.Controllers, "controllers", scope.Controllers(),
 		"any of gateway (Istio's), gateway-api and ingress, with commas")
 	flags.StringSliceVar(&s.Namespaces, "namespaces", nil, "work in these namespaces, the ingress gateway's among them, and find no mesh")
 	flags.BoolVar(&s.AllNamespaces, "all-namespaces", false, "work in all namespaces, and find no mesh")
@@ -35,7 +35,7 @@ func (f *commonFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&s.Routers, "routers", true, "read IngressControllers; false says that no router selects Routes by label")
 	flags.StringVar(&f.policy, "policy", "", "`FILE` with the policy, or with a ServiceMeshControlPlane (default $"+
 		policy.EnvVar+" and $"+policy.AnnotationsEnvVar+", else each mesh's own)")
-	complete(cmd, "controllers", "gateway", "gateway-api", "ingress", "gateway,ingress")
+	complete(cmd, "controllers", append(scope.Controllers(), "gateway,ingress")...)
 }
 
 func complete(cmd *cobra.Command, flag string, values ...string) {

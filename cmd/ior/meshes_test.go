@@ -81,3 +81,44 @@ func TestAMeshsPolicyIsJudgedAgainstItsBase(t *testing.T) {
 	ior(rest+smcpYAML("east", "{}", ""), "plan", "-f", "-", "--base", base, "--check").expect(t, 0, "1 unchanged")
 	ior(rest+smcpYAML("east", "copyLabels: {exclude: [router]}", ""), "plan", "-f", "-", "--base", base, "--check").expect(t, 1, "ExposureHeld")
 }
+
+func TestAControlPlaneCannotHaveAnotherNamespacesServicePublished(t *testing.T) {
+	payroll := object("v1", "Service", "payroll/payroll", "", "spec: {selector: {istio: ingressgateway}, ports: [{name: http2, port: 80}]}") +
+		gatewayYAML("team/door", "labels: {a: x}", "door.example.com") + namespaceYAML("team", "maistra.io/member-of: team")
+	const profile, without = "profiles: [gateway-controller]", "copyLabels: {exclude: [a]}\n"
+	for _, controlPlane := range []string{
+		smcpYAML("team", without+"gatewayNamespaces: [payroll]", profile),
+		smcpYAML("team", without, profile+", runtime: {components: {pilot: {container: {env: {IOR_GATEWAY_NAMESPACES: payroll}}}}}"),
+	} {
+		outsider := controlPlane + payroll + namespaceYAML("payroll", "")
+		equal(t, nil, planOf(t, outsider).Routes)
+		ior(outsider, "plan", "-f", "-", "--check").expect(t, 1, "InvalidPolicy", "ignored for payroll", "member roll team/default")
+
+		routes := planOf(t, controlPlane+payroll+namespaceYAML("payroll", "maistra.io/member-of: team")).Routes
+		equal(t, 1, len(routes))
+		equal(t, "payroll", routes[0].Namespace+routes[0].Result.Labels["a"])
+	}
+}
+
+func TestAGatewayThatCannotSelectTheSharedPodsGetsNoRouteToThem(t *testing.T) {
+	const scoped = "env: {PILOT_SCOPE_GATEWAY_TO_NAMESPACE: 'true'}"
+	gateways := gatewayYAML("shop/web", "", shopHost) + gatewayYAML("istio-system/web", "", "www.example.com")
+	for _, controlPlane := range []string{
+		smcpYAML("istio-system", "{}", "runtime: {components: {pilot: {container: {"+scoped+"}}}}"),
+		object("sailoperator.io/v1", "Istio", "/default", "", "spec: {namespace: istio-system, values: {pilot: {"+scoped+"}}}"),
+	} {
+		for _, flags := range [][]string{nil, {"--all-namespaces"}} {
+			routes := planOf(t, controlPlane+gateways, flags...).Routes
+			equal(t, 1, len(routes))
+			equal(t, "istio-system", routes[0].Source.Namespace)
+		}
+		ior(controlPlane+gateways, "explain", shopHost, "-f", "-").expect(t, 1, "NoBackend", "PILOT_SCOPE_GATEWAY_TO_NAMESPACE")
+	}
+}
+
+func TestAServiceMeshMemberPutsItsNamespaceInTheMesh(t *testing.T) {
+	mesh := smcpYAML("east", "{}", "") + rollYAML("east", "members: [blog]") + gatewayYAML("shop/web", "", shopHost)
+	ior(mesh, "explain", shopHost, "-f", "-").expect(t, 1, "OutOfScope", "ServiceMeshMemberRoll east/default, or create a ServiceMeshMember")
+	member := object("maistra.io/v1", "ServiceMeshMember", "shop/default", "", "spec: {controlPlaneRef: {namespace: east, name: basic}}")
+	ior(mesh+member, "explain", shopHost, "-f", "-").expect(t, 0, "Route east/shop-web-")
+}

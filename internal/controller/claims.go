@@ -69,7 +69,7 @@ func (c *claims) drop(by claimant) {
 
 // claim reports whether the hosts of routes are still free, and then holds them for a Gateway.
 func (c *Controller) claim(name key, routes []*route.Route) bool {
-	free := c.claims.replace(claimant{c.config.Kind.Generator(), name}, routes)
+	free := c.claims.replace(claimant{c.kind().Generator, name}, routes)
 	for _, r := range routes {
 		// Another's claim may have come and gone since the plan was made.
 		existing, _ := c.engine.Routes.Find(route.ForHost(route.HostOf(r)), name)

@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -36,9 +37,8 @@ type key = types.NamespacedName
 
 // Kind is one kind of Gateway, with its backends. It is safe for concurrent use.
 type Kind interface {
-	// Name is the controller's, and Generator is the value that marks its Routes.
-	Name() string
-	Generator() string
+	// Traits returns its entry in route.Kinds.
+	Traits() route.Kind
 	// Watch adds the kind's informers to caches. It calls seen with each version of a Gateway, and with nil once it is deleted.
 	Watch(caches *kube.Caches, seen func(name key, now *gateway.Source)) error
 	// Gateways lists the Gateways in the cache.
@@ -54,13 +54,17 @@ type Kind interface {
 	Disproves(ctx context.Context, gateway *gateway.Source, service *corev1.Service) (bool, error)
 }
 
+// NewKind makes a Kind, with its informers in w. It also returns the informer of the Gateways themselves.
+// namespaces are where a live read looks for the objects that give a Gateway its hosts.
+type NewKind func(w *Wiring, client dynamic.Interface, namespaces []string) (Kind, *kube.NamespacedInformer, error)
+
 // Config sets up a Controller.
 type Config struct {
 	engine.Options
 	Kind Kind
 	// Scope says which namespaces are served, and by which settings.
 	Scope *scope.Set
-	// Routers may be nil.
+	// Routers is set by Wiring.New, and may be nil.
 	Routers routers.Reader
 }
 
@@ -90,20 +94,20 @@ type Controller struct {
 	joined, dropped chan struct{}
 }
 
-// newController registers the controller with its informers. It writes nothing until Run.
-func newController(config Config) (*Controller, error) {
+// newController registers the controller with its informers.
+func newController(config Config, rules *ruleWatch) (*Controller, error) {
 	c := &Controller{
-		config: config, departures: &departures{byNamespace: map[string]*departure{}},
+		config: config, rules: rules, departures: &departures{byNamespace: map[string]*departure{}},
 		claims: &claims{}, joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
 	}
 	c.mesh = &namespaceStates{scope: config.Scope.For(c.kind()), departures: c.departures}
 	var err error
-	if c.engine, err = engine.New(engine.Config{Options: config.Options, Name: config.Kind.Name(), OwnerOf: c.ownerOf}); err != nil {
+	if c.engine, err = engine.New(engine.Config{Options: config.Options, Name: c.kind().Controller, OwnerOf: c.ownerOf}); err != nil {
 		return nil, err
 	}
 	c.deletedGateways = utilcache.NewExpiringWithClock(c.engine.Clock)
 	c.store = store.New(store.Config{
-		Client: config.ConfigMaps, Generator: config.Kind.Generator(), Clock: c.engine.Clock, Log: c.engine.Log,
+		Client: config.ConfigMaps, Generator: c.kind().Generator, Clock: c.engine.Clock, Log: c.engine.Log,
 		Route: c.engine.Routes.Get, Gateways: config.Kind.Gateways, Changed: c.engine.EnqueueBacklog,
 	})
 	c.mesh.scope.Follow(c.scopeChanged)
@@ -125,7 +129,7 @@ func (c *Controller) seen(name key, now *gateway.Source) {
 }
 
 func (c *Controller) ownerOf(r *route.Route) (key, bool) {
-	return route.GatewayOf(r, c.config.Kind.Generator())
+	return route.GatewayOf(r, c.kind().Generator)
 }
 
 // Run waits for the informers, reconciles every Gateway and Route, and then
@@ -141,7 +145,7 @@ func (c *Controller) Run(ctx context.Context) {
 	loops.StartWithContext(ctx, c.admit)
 	loops.StartWithContext(ctx, c.confirmDepartures)
 	c.graces.reset()
-	defer c.claims.release(c.config.Kind.Generator())
+	defer c.claims.release(c.kind().Generator)
 	c.store.Run(ctx, func() { c.engine.Run(ctx, reconciler{c}) })
 	loops.Wait()
 }
@@ -156,4 +160,4 @@ func (c *Controller) WaitForSync(ctx context.Context) bool {
 	return c.engine.Caches.WaitForSync(ctx) && kube.WaitUntil(ctx.Done(), c.hasSettings)
 }
 
-func (c *Controller) hasSettings() bool { return c.config.Scope.HasSynced() && c.rulesAnswered() }
+func (c *Controller) hasSettings() bool { return c.config.Scope.HasSynced() && c.rules.answered.Load() }

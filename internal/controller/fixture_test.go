@@ -107,7 +107,7 @@ func (f *fixture) launch() {
 	config := controller.Config{Scope: f.scope}
 	config.Options, err = f.wiring.Options(nil)
 	must(f.t, err)
-	config.Kind, _, err = f.wiring.Istio(config.Client)
+	config.Kind, _, err = controller.Istio(f.wiring, config.Client, nil)
 	must(f.t, err)
 	if f.wrapKind != nil {
 		config.Kind = f.wrapKind(config.Kind)

@@ -3,10 +3,8 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
-	"istio.io/client-go/pkg/apis/networking/v1alpha3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -28,33 +26,23 @@ type istioKind struct {
 	backends *gateway.BackendIndex
 }
 
-// Istio returns the Kind of Istio's Gateways. The informer of Gateways delivers
-// *v1alpha3.Gateway or *gateway.Source.
-func Istio(client dynamic.Interface, gateways, services, pods kube.Informer) Kind {
+// Istio is the NewKind of Istio's Gateways.
+func Istio(w *Wiring, client dynamic.Interface, _ []string) (Kind, *kube.NamespacedInformer, error) {
+	gateways, gatewaysErr := watchGateways(w.Scoped)
+	services, servicesErr := w.Services()
+	pods, podsErr := w.Scoped.Metadata(kube.Pods)
 	return &istioKind{
 		client: client, gatewayInformer: gateways, services: services, pods: pods,
 		gateways: map[key]*gateway.Source{}, backends: gateway.NewBackendIndex(),
-	}
+	}, gateways, errors.Join(gatewaysErr, servicesErr, podsErr)
 }
 
-func (k *istioKind) Name() string { return "gateway" }
-
-func (k *istioKind) Generator() string { return route.ByIstio }
+func (k *istioKind) Traits() route.Kind { return route.Istio }
 
 func (k *istioKind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error {
 	return errors.Join(
-		kube.AddHandler(caches, "Gateways", k.gatewayInformer, kube.Handler[metav1.Object]{
-			Set: func(obj metav1.Object, _ bool) []key {
-				var s *gateway.Source
-				switch gw := obj.(type) {
-				case *gateway.Source:
-					s = gw
-				case *v1alpha3.Gateway:
-					s = gateway.FromGateway(gw)
-				default:
-					caches.Log.Error(fmt.Errorf("got %T, want %T", obj, &v1alpha3.Gateway{}), "The informer delivers the wrong type", "kind", "Gateways")
-					return nil
-				}
+		kube.AddHandler(caches, "Gateways", k.gatewayInformer, kube.Handler[*gateway.Source]{
+			Set: func(s *gateway.Source, _ bool) []key {
 				seen(s.Key(), s)
 				return k.setGateway(s)
 			},

@@ -107,7 +107,7 @@ func (c *Controller) forget(name key) engine.Result {
 	return engine.Result{Forget: true}
 }
 
-func (c *Controller) kind() gateway.Kind { return gateway.KindOf(c.config.Kind.Generator()) }
+func (c *Controller) kind() route.Kind { return c.config.Kind.Traits() }
 
 // caches is the planner.Cluster of one reconcile. A change to a Route that it has looked up has reader planned again.
 type caches struct {
@@ -127,7 +127,7 @@ func (x caches) Routes(topic route.Topic) (existing, deleted []*route.Route) {
 	return x.c.engine.Routes.Find(topic, x.reader)
 }
 
-func (x caches) MemoriesOf(kind gateway.Kind, name key) []route.Memory {
+func (x caches) MemoriesOf(kind route.Kind, name key) []route.Memory {
 	return x.c.store.OfGateway(kind.Generator, name)
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,12 +42,6 @@ type routerWatch struct {
 	controllers *kube.NamespacedInformer
 	// access is nil until the first lists have ended, well or not.
 	access atomic.Pointer[routerAccess]
-
-	mu sync.Mutex
-	// parsed saves parsing an IngressController for each reconcile.
-	parsed map[*kube.Document]parsedRouter
-	// set is made from parsed.
-	set *routers.Set
 }
 
 // routerAccess is how the informers' lists have gone. An informer has no event for that.
@@ -59,7 +52,9 @@ type routerAccess struct {
 	hasNamespaces bool
 }
 
+// parsedRouter is an IngressController as the informer holds it.
 type parsedRouter struct {
+	metav1.PartialObjectMetadata
 	router routers.Router
 	err    error
 }
@@ -71,9 +66,8 @@ func newRouterWatch(config routerWatchConfig) (*routerWatch, error) {
 		return nil, err
 	}
 	w := &routerWatch{config: config, client: client, factory: kube.NewInformerFactory(config.REST)}
-	whole := func(d *kube.Document) *kube.Document { return d }
 	w.factory.Quietly(func() { // setAccess logs a missing right, once
-		w.controllers, err = kube.WatchObjects(w.factory, routers.Resource, "IngressController", &kube.Document{}, whole)
+		w.controllers, err = kube.WatchObjects(w.factory, routers.Resource, "IngressController", &kube.Document{}, parseRouter)
 	})
 	if err != nil {
 		return nil, err
@@ -84,7 +78,7 @@ func newRouterWatch(config routerWatchConfig) (*routerWatch, error) {
 		DeleteFunc: func(any) { changed(metav1.NamespaceAll) },
 		UpdateFunc: func(old, now any) {
 			// The operator updates the conditions in the status far more often than what we read.
-			if !reflect.DeepEqual(parseRouter(old.(*kube.Document)), parseRouter(now.(*kube.Document))) {
+			if a, b := old.(*parsedRouter), now.(*parsedRouter); !reflect.DeepEqual(a.router, b.router) || !reflect.DeepEqual(a.err, b.err) {
 				changed(metav1.NamespaceAll)
 			}
 		},
@@ -109,13 +103,12 @@ func newRouterWatch(config routerWatchConfig) (*routerWatch, error) {
 	return w, errors.Join(controllersErr, namespacesErr)
 }
 
-func parseRouter(d *kube.Document) parsedRouter {
-	doc, err := json.Marshal(d)
-	if err != nil {
-		return parsedRouter{err: err}
-	}
-	router, err := routers.Parse(doc)
-	return parsedRouter{router: router, err: err}
+func parseRouter(d *kube.Document) *parsedRouter {
+	p := &parsedRouter{}
+	p.Namespace, p.Name, p.ResourceVersion = d.Namespace, d.Name, d.ResourceVersion
+	doc, _ := json.Marshal(d) // it was just read from JSON
+	p.router, p.err = routers.Parse(doc)
+	return p
 }
 
 // Run watches until ctx ends.
@@ -170,40 +163,23 @@ func (w *routerWatch) Cached() *routers.Set {
 	case access.unreadable != "":
 		return &routers.Set{NamespaceLabels: w.cachedNamespace, Incomplete: true, Unreadable: access.unreadable}
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	current := w.controllers.GetStore().List()
-	unchanged := w.set != nil && len(current) == len(w.parsed)
-	for _, obj := range current {
-		_, known := w.parsed[obj.(*kube.Document)]
-		unchanged = unchanged && known
+	var controllers []*parsedRouter
+	for _, obj := range w.controllers.GetStore().List() {
+		controllers = append(controllers, obj.(*parsedRouter))
 	}
-	if unchanged {
-		return w.set
-	}
-	byName, byDocument := map[string]parsedRouter{}, map[*kube.Document]parsedRouter{}
-	for _, obj := range current {
-		d := obj.(*kube.Document)
-		p, ok := w.parsed[d]
-		if !ok {
-			p = parseRouter(d)
-		}
-		byName[d.Name], byDocument[d] = p, p
-	}
-	w.parsed, w.set = byDocument, newRouterSet(byName, w.cachedNamespace)
-	return w.set
+	return newRouterSet(controllers, w.cachedNamespace)
 }
 
 // newRouterSet returns the Set of a cluster that has the API.
-func newRouterSet(controllers map[string]parsedRouter, namespaceLabels func(string) (labels.Set, bool)) *routers.Set {
+func newRouterSet(controllers []*parsedRouter, namespaceLabels func(string) (labels.Set, bool)) *routers.Set {
 	set := &routers.Set{Routers: map[string]routers.Router{}, NamespaceLabels: namespaceLabels}
 	if len(controllers) == 0 {
 		set.Unreadable = routers.NoneJustNow
 	}
-	for name, p := range controllers {
+	for _, p := range controllers {
 		if p.err == nil {
-			set.Routers[name] = p.router
-		} else if cause := routers.Unparsed(name, p.err); cause > set.Unreadable {
+			set.Routers[p.Name] = p.router
+		} else if cause := routers.Unparsed(p.Name, p.err); cause > set.Unreadable {
 			set.Unreadable = cause // always the same one of several, so that a warning does not change
 		}
 	}
@@ -225,13 +201,13 @@ func (w *routerWatch) Live(ctx context.Context, namespaces []string) (*routers.S
 	if err != nil {
 		return nil, err
 	}
-	controllers := map[string]parsedRouter{}
+	var controllers []*parsedRouter
 	for i := range items {
 		d, err := kube.DocumentFromUnstructured(&items[i])
 		if err != nil {
 			return nil, err
 		}
-		controllers[d.Name] = parseRouter(d)
+		controllers = append(controllers, parseRouter(d))
 	}
 	read := map[string]labels.Set{}
 	set := newRouterSet(controllers, func(name string) (labels.Set, bool) {

@@ -146,15 +146,9 @@ const onlyHostRules = "metadata.name=" + policy.HostRulesConfigMap
 
 // hostRules returns the last valid rules. While known is false, no Route of a Gateway may be written.
 func (c *Controller) hostRules() (rules *policy.HostRules, known bool) {
-	if c.rules == nil {
-		return nil, true
-	}
 	rules = c.rules.current.Load()
 	return rules, rules != nil
 }
-
-// rulesAnswered reports whether the controller has nothing more to learn of the rules before it starts.
-func (c *Controller) rulesAnswered() bool { return c.rules == nil || c.rules.answered.Load() }
 
 // rulesChanged queues the Gateways that have a host whose settings differ, whichever namespace they differ for. A
 // wildcard Route is a way to each host in its domain, so a change to either bears on the other too.

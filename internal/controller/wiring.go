@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
@@ -112,26 +111,17 @@ func (w *Wiring) Routers(changed func(namespace string)) routers.Reader {
 	return w.routers
 }
 
-// Istio returns the Kind of Istio's Gateways, and their informer.
-func (w *Wiring) Istio(client dynamic.Interface) (Kind, *kube.NamespacedInformer, error) {
-	gateways, gatewaysErr := watchGateways(w.Scoped)
-	services, servicesErr := w.Services()
-	pods, podsErr := w.Scoped.Metadata(kube.Pods)
-	return Istio(client, gateways, services, pods), gateways, errors.Join(gatewaysErr, servicesErr, podsErr)
-}
-
-// New returns a controller that follows SetNamespaces. It fills in the routers and the rules.
-func (w *Wiring) New(config Config) (*Controller, error) {
-	var c *Controller
-	config.Routers = w.Routers(func(namespace string) { c.routersChanged(namespace) })
-	c, err := newController(config)
-	if err == nil && w.rules == nil {
-		w.rules, err = newRuleWatch(w.config)
+// New returns a controller that follows SetNamespaces. It writes nothing until its Run.
+func (w *Wiring) New(config Config) (c *Controller, err error) {
+	if w.rules == nil {
+		if w.rules, err = newRuleWatch(w.config); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
+	config.Routers = w.Routers(func(namespace string) { c.routersChanged(namespace) })
+	if c, err = newController(config, w.rules); err != nil {
 		return nil, err
 	}
-	c.rules = w.rules
 	if len(w.controllers) > 0 {
 		c.claims = w.controllers[0].claims
 	}

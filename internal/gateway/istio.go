@@ -44,22 +44,6 @@ func FromIstioDocument(d *kube.Document) *Source {
 	return s
 }
 
-// FromGateway describes a Gateway of Istio's own type.
-func FromGateway(gateway *v1alpha3.Gateway) *Source {
-	converted := spec{Selector: gateway.Spec.Selector}
-	for _, in := range gateway.Spec.Servers {
-		out := server{Hosts: in.GetHosts()}
-		out.Port.Number, out.Port.Protocol = in.GetPort().GetNumber(), in.GetPort().GetProtocol()
-		if tls := in.GetTls(); tls != nil {
-			out.TLS = &serverTLS{HTTPSRedirect: tls.HttpsRedirect, Mode: json.RawMessage(tls.Mode.String())}
-		}
-		converted.Servers = append(converted.Servers, out)
-	}
-	s := describe(&gateway.ObjectMeta, converted)
-	s.Status, _ = gateway.Status.MarshalJSON() // it was decoded from JSON
-	return s
-}
-
 func describe(meta *metav1.ObjectMeta, spec spec) *Source {
 	s := NewSource(kind, meta, true)
 	s.Selector, s.Hosts = kube.InternMap(spec.Selector), hostsOf(spec.Servers)

@@ -51,7 +51,7 @@ func (c *cluster) gather(t testing.TB, w world) planner.Input {
 		}
 		return routes
 	}
-	return planner.Gather(c, gateway.Istio, name, own(c.all()), own(c.deleted))
+	return planner.Gather(c, route.Istio, name, own(c.all()), own(c.deleted))
 }
 
 // sync plans a world's Gateway and carries the plan out. It returns a line for each write, and then the reason of each warning.
@@ -131,6 +131,6 @@ func (c *cluster) Memories(host string) []route.Memory {
 	return kube.Filter(c.memories, func(m route.Memory) bool { return m.Host == host })
 }
 
-func (c *cluster) MemoriesOf(_ gateway.Kind, name types.NamespacedName) []route.Memory {
+func (c *cluster) MemoriesOf(_ route.Kind, name types.NamespacedName) []route.Memory {
 	return kube.Filter(c.memories, func(m route.Memory) bool { return m.Gateway == name })
 }

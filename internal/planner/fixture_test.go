@@ -120,7 +120,7 @@ func (w world) input(t testing.TB) planner.Input {
 	}
 	var name types.NamespacedName
 	name.Namespace, name.Name, _ = strings.Cut(w.name, "/")
-	in := planner.Input{Gateway: name, Kind: gateway.Istio}
+	in := planner.Input{Gateway: name, Kind: route.Istio}
 	in.Trusted = planner.Trusted(w.trusted, "")
 	if !w.gone {
 		in.Source = gateway.FromIstioDocument(patched(t, &kube.Document{}, fmt.Sprintf(

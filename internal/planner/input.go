@@ -15,7 +15,7 @@ import (
 // Input is everything that decides a Gateway's Routes.
 type Input struct {
 	Gateway key
-	Kind    gateway.Kind
+	Kind    route.Kind
 	Mesh
 	// Source is nil if the Gateway is gone.
 	Source   *gateway.Source
@@ -84,7 +84,7 @@ type Cluster interface {
 	Routes(topic route.Topic) (existing, deleted []*route.Route)
 	// Memories returns what is remembered of the Routes for a host, and MemoriesOf of those of a Gateway, latest first.
 	Memories(host string) []route.Memory
-	MemoriesOf(kind gateway.Kind, name key) []route.Memory
+	MemoriesOf(kind route.Kind, name key) []route.Memory
 	// Damaged reports whether what is remembered of a host cannot be read.
 	Damaged(routeNamespace, gatewayNamespace, host string) bool
 }
@@ -102,7 +102,7 @@ const (
 )
 
 // Gather collects the input for a Gateway, given the Routes whose labels name it and those that were just deleted.
-func Gather(c Cluster, kind gateway.Kind, name key, routes, deleted []*route.Route) Input {
+func Gather(c Cluster, kind route.Kind, name key, routes, deleted []*route.Route) Input {
 	in := Input{Gateway: name, Kind: kind, Mesh: c.MeshOf(name.Namespace), Routers: c.Routers(), Rules: c.Rules(), Cluster: c}
 	withSight := func(sight Sight, all []*route.Route) []*route.Route {
 		return kube.Filter(all, func(r *route.Route) bool { return c.Sight(r.Namespace) == sight })

@@ -3,20 +3,19 @@ package planner
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // names gives and recognises the names of one Gateway's Routes.
 type names struct {
 	gateway key
-	kind    gateway.Kind
+	kind    route.Kind
 }
 
 func hash(text string) string {
@@ -87,11 +86,11 @@ func (n names) couldGiveTo(h *host, r *route.Route) bool {
 	return n.gaveTo(h, r)
 }
 
-var generatedName = regexp.MustCompile(`(^|-)[0-9a-f]{16}(` + route.GatewayAPISuffix + `)?$`)
-
 // hasGeneratedName reports whether r's name has the form of ours. A Route keeps its name
 // when its host is respelt or passes to another Gateway, and the name then fits neither.
-func hasGeneratedName(r *route.Route) bool { return generatedName.MatchString(r.Name) }
+func hasGeneratedName(r *route.Route) bool {
+	return len(kube.Filter(route.Kinds, func(kind route.Kind) bool { return kind.CouldName(r.Name) })) > 0
+}
 
 // refusal says why OpenShift would refuse h's Route in any namespace, or returns "".
 func (n names) refusal(h *host) (cause, remedy string) {

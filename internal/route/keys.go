@@ -1,8 +1,6 @@
 package route
 
 import (
-	"regexp"
-
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -77,28 +75,6 @@ func IsTrackingLabel(key string) bool { return !trackingLabels.Decide(key).Copy 
 
 // IsTrackingAnnotation is IsTrackingLabel for an annotation.
 func IsTrackingAnnotation(key string) bool { return !trackingAnnotations.Decide(key).Copy }
-
-// GatewayAPISuffix ends the name of a Gateway API Gateway's Route. The name of
-// an Istio Gateway's Route ends in a hexadecimal digit, so the two never meet.
-const GatewayAPISuffix = "-gw"
-
-var gatewayAPIName = regexp.MustCompile(`-[0-9a-f]{16}` + GatewayAPISuffix + `$`)
-
-// Generator returns ByIstio or ByGatewayAPI for a generated Route, released or
-// not, and "" for any other. Releasing a Route overwrites the label that says
-// which, and it may be handed back as "ior", so there its name decides.
-func Generator(r *Route) string {
-	switch r.Labels[GeneratedByLabel] {
-	case ByGatewayAPI:
-		return ByGatewayAPI
-	case ByIstio, Released:
-		if last := len(r.Name) - 1; last > 0 && r.Name[last] == 'w' && gatewayAPIName.MatchString(r.Name) {
-			return ByGatewayAPI
-		}
-		return ByIstio
-	}
-	return ""
-}
 
 // IsReleased reports whether r was handed over to someone else.
 func IsReleased(r *Route) bool { return r.Labels[GeneratedByLabel] == Released }

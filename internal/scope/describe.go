@@ -18,6 +18,9 @@ const (
 	ReasonBuiltInIORActive = "BuiltInIORActive"
 )
 
+// PolicyValidMetric is the name of a gauge, which istiod and `ior run` both have.
+const PolicyValidMetric = "ior_policy_valid"
+
 // Warning is a problem with a control plane.
 type Warning struct {
 	On              *ControlPlane

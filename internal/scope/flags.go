@@ -11,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // Flags holds the values of the flags that make a Scope.
@@ -26,8 +28,9 @@ type Flags struct {
 
 // Scope is the checked form of Flags, or istiod's own settings.
 type Scope struct {
-	// These say which controllers run. Gateways are Istio's.
-	Gateways, GatewayAPI, Ingresses bool
+	// Kinds and Ingresses say which controllers run. istiod leaves Kinds empty, as it reads no control plane.
+	Kinds     []route.Kind
+	Ingresses bool
 	// DefaultControllers lets those of Gateway API and Ingresses go without their rights, as no one asked for them.
 	DefaultControllers bool
 	// FindsMeshes is set if no scope flag was given, and some controller makes Routes.
@@ -49,9 +52,6 @@ type Scope struct {
 	Routers bool
 	// OwnPodsOnly is set in an istiod that has OwnPodsOnlyEnvVar.
 	OwnPodsOnly bool
-
-	// readsControlPlanes is unset in istiod, and if no controller makes Routes.
-	readsControlPlanes bool
 }
 
 // Parse checks the flags.
@@ -95,29 +95,38 @@ func Parse(f Flags) (Scope, error) {
 	if f.AllNamespaces && limited {
 		return s, errors.New("give --all-namespaces without --namespaces, --member-roll and --namespace-selector")
 	}
-	s.readsControlPlanes = s.Gateways || s.GatewayAPI
-	s.FindsMeshes = s.readsControlPlanes && !limited && !f.AllNamespaces && f.Revision == nil
+	s.FindsMeshes = len(s.Kinds) > 0 && !limited && !f.AllNamespaces && f.Revision == nil
 	return s, nil
 }
 
+// IngressController is the name of the one controller that is not among route.Kinds.
+const IngressController = "ingress"
+
+// Controllers returns the names that --controllers takes.
+func Controllers() (names []string) {
+	for _, kind := range route.Kinds {
+		names = append(names, kind.Controller)
+	}
+	return append(names, IngressController)
+}
+
 func (s *Scope) parseControllers(names []string) error {
+	chosen, kinds := sets.New[string](), strings.Join(Controllers()[:len(route.Kinds)], ", ")
 	for _, name := range names {
-		switch strings.TrimSpace(name) {
-		case "gateway":
-			s.Gateways = true
-		case "gateway-api":
-			s.GatewayAPI = true
-		case "ingress":
-			s.Ingresses = true
-		default:
-			return fmt.Errorf("%q is neither gateway, gateway-api nor ingress", name)
+		if chosen.Insert(strings.TrimSpace(name)); !sets.New(Controllers()...).IsSuperset(chosen) {
+			return fmt.Errorf("%q is neither %s nor %s", name, kinds, IngressController)
 		}
 	}
 	if len(names) == 0 {
-		return errors.New("name gateway, gateway-api or ingress, or leave it out for all three")
+		return fmt.Errorf("name %s or %s, or leave it out for all", kinds, IngressController)
 	}
+	s.Kinds = kube.Filter(route.Kinds, func(kind route.Kind) bool { return chosen.Has(kind.Controller) })
+	s.Ingresses = chosen.Has(IngressController)
 	return nil
 }
+
+// Runs reports whether the controller of a kind of Gateway does.
+func (s Scope) Runs(kind route.Kind) bool { return sets.New(s.Kinds...).Has(kind) }
 
 // parseMemberRoll returns the roll's namespace, or "" if there is no roll.
 func (s *Scope) parseMemberRoll(f Flags) (string, error) {

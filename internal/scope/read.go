@@ -74,7 +74,7 @@ func gather(flags Scope, list func(kind *Kind, namespace string) error) (read av
 	}
 	read.live = true
 	for _, api := range [][]*Kind{{ControlPlanes, rolls, locks}, {Istios, revisions}} {
-		if flags.readsControlPlanes && served(api[0]) {
+		if len(flags.Kinds) > 0 && served(api[0]) {
 			read.installed = true
 			for _, kind := range api[1:] {
 				served(kind)

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // State says whether a namespace is served.
@@ -94,12 +94,12 @@ func New(config Config) *Set {
 		config: config, listed: sets.New(config.Scope.Namespaces...), selectors: config.Scope.NamespaceSelectors,
 		rolls: map[string]roll{}, locks: map[string]time.Time{}, revisions: map[string]revision{}, namespaces: map[string]labels.Set{},
 	}}
-	s.synced.Store(!config.Scope.readsControlPlanes && len(s.selectors) == 0)
+	s.synced.Store(len(config.Scope.Kinds) == 0 && len(s.selectors) == 0)
 	return s
 }
 
 // For returns the same meshes as another kind of Gateway sees them.
-func (s *Set) For(kind gateway.Kind) *Set { return &Set{s.index, kind.Dedicated} }
+func (s *Set) For(kind route.Kind) *Set { return &Set{s.index, kind.Dedicated} }
 
 // HasSynced reports whether the Set has been given the objects that it needs.
 func (s *Set) HasSynced() bool { return s.synced.Load() }

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 var now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -388,7 +388,7 @@ func TestAProcessThatSawAControlPlaneNeverServesAllNamespaces(t *testing.T) {
 	expect(t, c.Set, summaries{"shop": "istio-system"})
 	c.become(east).become("")
 	expect(t, c.Set, summaries{"shop": "outside"})
-	expect(t, c.For(gateway.API), summaries{"shop": ""})
+	expect(t, c.For(route.GatewayAPI), summaries{"shop": ""})
 }
 
 func TestWhatKeepsADroppedMembersRoutes(t *testing.T) {

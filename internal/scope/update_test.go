@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 func objectsIn(t *testing.T, text string) (objects []*object) {
@@ -53,7 +53,7 @@ func TestFollowersHearOfExactlyTheNamespacesWhosePlaceChanged(t *testing.T) {
 		s, at := New(configOf(t, flags)), now
 		read := available{live: true, installed: true, allNamespaces: !flags.AllNamespaces || seed%4 == 0}
 		s.put(read, nil, at)
-		view := s.For([]gateway.Kind{gateway.Istio, gateway.API}[seed/6%2])
+		view := s.For([]route.Kind{route.Istio, route.GatewayAPI}[seed/6%2])
 		var heard map[string]Change
 		view.Follow(func(changes map[string]Change) { heard = changes })
 		for step := 0; step < 40; step++ {

@@ -41,8 +41,8 @@ type Kind struct {
 	waiting sets.Set[key]
 }
 
-// NewKind makes its informers in w. namespaces are those in which a route is looked for before its host is deleted.
-func NewKind(w *controller.Wiring, client dynamic.Interface, namespaces []string) (*Kind, error) {
+// NewKind is a controller.NewKind.
+func NewKind(w *controller.Wiring, client dynamic.Interface, namespaces []string) (controller.Kind, *kube.NamespacedInformer, error) {
 	k := &Kind{
 		attachmentInformers: map[*kube.API]kube.Optional{}, live: newLiveReader(client, namespaces),
 		gateways: map[key]*Gateway{}, namespaces: map[string]labels.Set{},
@@ -50,17 +50,17 @@ func NewKind(w *controller.Wiring, client dynamic.Interface, namespaces []string
 	}
 	var err error
 	if k.serviceInformer, err = w.Services(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if k.namespaceInformer.NamespacedInformer, err = w.Namespaces(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	k.GatewayInformer, err = kube.WatchAPI(w.Scoped, Gateways, func() {}, func(d *kube.Document) *Gateway {
 		g, _ := DecodeGateway(d) // its Source reports the fault
 		return g
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, api := range Attachments {
 		api := api
@@ -69,18 +69,15 @@ func NewKind(w *controller.Wiring, client dynamic.Interface, namespaces []string
 			return a
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		k.attachmentInformers[api] = kube.Optional{NamespacedInformer: informer}
 	}
-	return k, nil
+	return k, k.GatewayInformer, nil
 }
 
-// Name implements controller.Kind.
-func (k *Kind) Name() string { return "gateway-api" }
-
-// Generator implements controller.Kind.
-func (k *Kind) Generator() string { return route.ByGatewayAPI }
+// Traits implements controller.Kind.
+func (k *Kind) Traits() route.Kind { return route.GatewayAPI }
 
 // Watch implements controller.Kind.
 func (k *Kind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error {

@@ -104,13 +104,13 @@ func (r reader) readRoutes(ctx context.Context) error {
 // sources returns a step for each kind that the chosen controllers read.
 func (r reader) sources() (steps []step) {
 	s := r.Scope
-	if s.Gateways {
+	if s.Runs(route.Istio) {
 		steps = append(steps, r.readGateways)
 	}
 	if s.Ingresses {
 		steps = append(steps, r.readIngresses)
 	}
-	if !s.GatewayAPI {
+	if !s.Runs(route.GatewayAPI) {
 		return append(steps, r.findSkipped)
 	}
 	return append(steps, r.readGatewayAPI)
@@ -214,9 +214,9 @@ func (r reader) findGone(ctx context.Context, routes sets.Set[key]) error {
 		owner := Owner{Generator: route.Generator(candidate)}
 		name, named := route.GatewayOf(candidate, owner.Generator)
 		owner.Gateway = name
-		resource, missing := gateway.IstioResource, r.Scope.Gateways && r.Gateways[name] == nil
+		resource, missing := gateway.IstioResource, r.Scope.Runs(route.Istio) && r.Gateways[name] == nil
 		if owner.Generator == route.ByGatewayAPI {
-			resource, missing = APIGateways, r.Scope.GatewayAPI && r.APIGateways[name] == nil
+			resource, missing = APIGateways, r.Scope.Runs(route.GatewayAPI) && r.APIGateways[name] == nil
 		}
 		if owner.Generator == "" || !named || !missing || asked.Has(owner) {
 			continue

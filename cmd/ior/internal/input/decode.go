@@ -13,6 +13,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
@@ -106,7 +107,7 @@ func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
 		d.noteMisspelt(head)
 		return nil
 	}
-	if (kind.Group == gatewayapi.Group || kind.Group == gatewayapi.ExperimentalGroup) && !d.objects.Scope.GatewayAPI {
+	if (kind.Group == gatewayapi.Group || kind.Group == gatewayapi.ExperimentalGroup) && !d.objects.Scope.Runs(route.GatewayAPI) {
 		// Without its controller, a fault in such an object does not matter.
 		if head.Kind == "Gateway" && d.objects.Scope.Contains(object.Namespace) {
 			d.objects.skipped.Insert(keyOf(&object).String())

@@ -12,6 +12,7 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // APIGateways stands for Gateway API's Gateways in Objects.Unread, whichever version the cluster serves.
@@ -69,11 +70,11 @@ func (r reader) readGatewayAPI(ctx context.Context) error {
 	switch err := r.listAPI(ctx, gatewayapi.Gateways, addAPIGateway); {
 	case apierrors.IsNotFound(err):
 		r.unread(APIGateways, metav1.NamespaceAll)
-		if !r.Scope.Gateways && !r.Scope.Ingresses {
+		if !r.Scope.Runs(route.Istio) && !r.Scope.Ingresses {
 			r.note("the cluster has no Gateway API Gateways")
 		}
 		return nil
-	case apierrors.IsForbidden(err) && (r.Scope.Gateways || r.Scope.Ingresses):
+	case apierrors.IsForbidden(err) && (r.Scope.Runs(route.Istio) || r.Scope.Ingresses):
 		return nil // it has a note, and the other controllers have work of their own
 	case err != nil || len(r.APIGateways) == 0:
 		return err

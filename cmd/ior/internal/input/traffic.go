@@ -12,6 +12,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // This file holds the objects that decide what becomes of a request after the router. No plan depends on them, so a
@@ -117,7 +118,7 @@ func (t *traffic) keepManifest(kind schema.GroupKind, d kube.Document) {
 
 // readTrafficLater lets Documents list what it lacks.
 func (r reader) readTrafficLater(ctx context.Context) error {
-	if r.Scope.Gateways && r.Scope.Contains(metav1.NamespaceAll) && r.WasRead(metav1.NamespaceAll, IstioGateways.Newest()) {
+	if r.Scope.Runs(route.Istio) && r.Scope.Contains(metav1.NamespaceAll) && r.WasRead(metav1.NamespaceAll, IstioGateways.Newest()) {
 		r.traffic.listed[IstioGateways] = map[string]string{metav1.NamespaceAll: ""}
 	}
 	r.traffic.list = func(api *kube.API, namespace string) error {

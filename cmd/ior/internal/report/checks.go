@@ -65,7 +65,7 @@ func (b *builder) checkPolicy() {
 			b.find(Finding{Type: w.Reason, Source: refTo(w.On.Object), Message: w.Message})
 		}
 	}
-	if !b.Scope.Gateways && !b.Scope.GatewayAPI {
+	if len(b.Scope.Kinds) == 0 {
 		return
 	}
 	labelKeys, annotationKeys := sets.New[string](), sets.New[string]()

@@ -20,6 +20,9 @@ import (
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
+// kinds has the controller of each of route.Kinds.
+var kinds = map[route.Kind]controller.NewKind{route.Istio: controller.Istio, route.GatewayAPI: gatewayapi.NewKind}
+
 // runner is a controller of any kind.
 type runner interface {
 	Run(context.Context)
@@ -73,80 +76,64 @@ func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
 			return nil, err
 		}
 	}
-	if o.Scope.Gateways || o.Scope.GatewayAPI {
+	if len(o.Scope.Kinds) > 0 {
 		// The IOR in istiod is no rival of a process that leaves Istio's Gateways alone.
-		h.meshes = &meshWatch{log: o.Log, scope: scope.New(scope.Config{Scope: o.Scope, Policy: o.Policy, StandBy: o.Scope.Gateways, REST: o.Config})}
+		h.meshes = &meshWatch{log: o.Log, scope: scope.New(scope.Config{Scope: o.Scope, Policy: o.Policy, StandBy: o.Scope.Runs(route.Istio), REST: o.Config})}
 		if err = metrics.Register(h.meshes); err != nil {
 			return nil, err
 		}
 	}
 
-	optional := o.Scope.DefaultControllers
-	if o.Scope.Gateways {
-		err = h.add(&hosted{name: "gateway", wiring: h.wiring}, h.newIstio)
+	for _, kind := range o.Scope.Kinds {
+		c := &hosted{name: kind.Controller, wiring: h.wiring, optional: o.Scope.DefaultControllers && kind != route.Istio}
+		if err := h.add(c, h.gatewaysOf(kinds[kind])); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && o.Scope.GatewayAPI {
-		err = h.add(&hosted{name: "gateway-api", wiring: h.wiring, optional: optional}, h.newGatewayAPI)
-	}
-	if err == nil && o.Scope.Ingresses {
-		err = h.add(&hosted{name: "ingress", wiring: h.ingressWiring, optional: optional}, h.newIngress)
+	if o.Scope.Ingresses {
+		err = h.add(&hosted{name: scope.IngressController, wiring: h.ingressWiring, optional: o.Scope.DefaultControllers}, ingresses)
 	}
 	return h, err
 }
 
-// add has build set c's runner and source.
-func (h *host) add(c *hosted, build func(*hosted, engine.Options) error) error {
+// builder sets a controller's runner and source.
+type builder func(*hosted, engine.Options) error
+
+func (h *host) add(c *hosted, build builder) error {
 	if h.LeaderElect {
 		c.fence = kube.NewFence(h.LeaseDuration)
 	}
 	options, err := c.wiring.Options(c.fence)
-	if err != nil {
-		return err
-	}
-	if c.optional {
+	if err == nil && c.optional {
 		c.wiring.Scoped.Quietly(func() { err = build(c, options) })
-	} else {
+	} else if err == nil {
 		err = build(c, options)
 	}
 	if err != nil {
 		return err
 	}
-	c.lead = c.Run
-	if h.meshes != nil && len(h.controllers) == 0 {
+	if c.lead = c.Run; h.meshes != nil && len(h.controllers) == 0 {
 		c.lead = h.meshes.raisingEvents(options.Events, c.Run) // one leader speaks for all
 	}
 	h.controllers = append(h.controllers, c)
 	return nil
 }
 
-func (h *host) newIstio(c *hosted, options engine.Options) error {
-	kind, gateways, err := h.wiring.Istio(options.Client)
-	if err != nil {
-		return err
-	}
-	c.source = gateways
-	return h.newGenerator(c, options, kind)
-}
-
-func (h *host) newGatewayAPI(c *hosted, options engine.Options) error {
+func (h *host) gatewaysOf(newKind controller.NewKind) builder {
 	namespaces := h.Scope.Namespaces
 	if h.Scope.MemberRoll != nil {
 		namespaces = []string{metav1.NamespaceAll} // an HTTPRoute in a member that was dropped still counts
 	}
-	kind, err := gatewayapi.NewKind(h.wiring, options.Client, namespaces)
-	if err != nil {
+	return func(c *hosted, options engine.Options) (err error) {
+		config := controller.Config{Options: options, Scope: h.meshes.scope}
+		if config.Kind, c.source, err = newKind(c.wiring, options.Client, namespaces); err == nil {
+			c.runner, err = c.wiring.New(config)
+		}
 		return err
 	}
-	c.source = kind.GatewayInformer
-	return h.newGenerator(c, options, kind)
 }
 
-func (h *host) newGenerator(c *hosted, options engine.Options, kind controller.Kind) (err error) {
-	c.runner, err = h.wiring.New(controller.Config{Options: options, Kind: kind, Scope: h.meshes.scope})
-	return err
-}
-
-func (h *host) newIngress(c *hosted, options engine.Options) (err error) {
+func ingresses(c *hosted, options engine.Options) (err error) {
 	if c.source, err = ingress.Watch(c.wiring.Scoped); err != nil {
 		return err
 	}

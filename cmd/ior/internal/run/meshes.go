@@ -12,7 +12,6 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
@@ -93,7 +92,7 @@ func (w *meshWatch) raisingEvents(events typedcorev1.EventsGetter, lead func(con
 }
 
 var (
-	policyValid = prometheus.NewDesc(controller.PolicyValidMetric, "1 if the policy is valid, else 0.", []string{"mesh"}, nil)
+	policyValid = prometheus.NewDesc(scope.PolicyValidMetric, "1 if the policy is valid, else 0.", []string{"mesh"}, nil)
 	standby     = prometheus.NewDesc("ior_standby", "1 while a mesh is left to its own IOR, else 0.", []string{"mesh"}, nil)
 )
 

@@ -22,12 +22,12 @@ type cluster struct {
 func newCluster(r *Run, kind gatewayKind) *cluster {
 	c := &cluster{run: r, kind: kind, owned: map[key][]*route.Route{}}
 	for name, existing := range r.routes {
-		if owner, named := route.GatewayOf(existing, kind.generator); named && c.Sight(name.Namespace) == planner.Seen {
+		if owner, named := route.GatewayOf(existing, kind.Generator); named && c.Sight(name.Namespace) == planner.Seen {
 			c.owned[owner] = append(c.owned[owner], existing)
 		}
 	}
 	for name, source := range kind.gateways {
-		if !gateway.KindOf(kind.generator).Dedicated {
+		if !kind.Dedicated {
 			c.hosts.Put(name, source)
 		}
 	}
@@ -37,7 +37,7 @@ func newCluster(r *Run, kind gatewayKind) *cluster {
 // gather leaves out the Routes that another Gateway's plan has taken over.
 func (c *cluster) gather(name key) planner.Input {
 	routes := kube.Filter(c.owned[name], func(r *route.Route) bool { return c.run.index.Get(r.Key()) == r })
-	return planner.Gather(c, gateway.KindOf(c.kind.generator), name, routes, nil)
+	return planner.Gather(c, c.kind.Kind, name, routes, nil)
 }
 
 func (c *cluster) MeshOf(namespace string) planner.Mesh         { return c.kind.meshes.Settings(namespace) }
@@ -61,7 +61,7 @@ func (c *cluster) Memories(host string) []route.Memory {
 	return c.run.Store.Memories(host)
 }
 
-func (c *cluster) MemoriesOf(kind gateway.Kind, name key) []route.Memory {
+func (c *cluster) MemoriesOf(kind route.Kind, name key) []route.Memory {
 	if c.run.Store == nil {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (c *cluster) Gateway(name key) (*gateway.Source, bool) {
 		return source, false
 	}
 	if c.run.Live {
-		return nil, c.run.Gone.Has(input.Owner{Generator: c.kind.generator, Gateway: name})
+		return nil, c.run.Gone.Has(input.Owner{Generator: c.kind.Generator, Gateway: name})
 	}
 	return nil, c.Sight(name.Namespace) == planner.Seen
 }

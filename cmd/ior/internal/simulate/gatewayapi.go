@@ -25,8 +25,7 @@ func (r *Run) gatewayAPI() gatewayKind {
 			gateway.ManageRouteAnnotation, route.Some(unmanaged))
 	}
 	return gatewayKind{
-		generator: route.ByGatewayAPI, meshes: r.Meshes.For(gateway.API), group: gatewayapi.Group,
-		gateways: gateways, services: r.gatewayAPIBackends(),
+		Kind: route.GatewayAPI, gateways: gateways, services: r.gatewayAPIBackends(),
 		needs: []input.Resource{route.Resource, input.APIGateways, kube.Services},
 	}
 }

@@ -13,26 +13,30 @@ import (
 
 // gatewayKind is what differs between Istio's Gateways and Gateway API's.
 type gatewayKind struct {
-	generator, group string
-	meshes           *scope.Set
-	gateways         map[key]*gateway.Source
+	route.Kind
+	meshes   *scope.Set
+	gateways map[key]*gateway.Source
 	// needs lists what the controller must be able to list in a namespace.
 	needs    []input.Resource
 	services func(*gateway.Source, []*route.Route) gateway.Backends
 }
 
+// kinds says where the objects have the Gateways and backends of each of route.Kinds.
+var kinds = map[route.Kind]func(*Run) gatewayKind{route.Istio: (*Run).istio, route.GatewayAPI: (*Run).gatewayAPI}
+
 func (r *Run) istio() gatewayKind {
 	return gatewayKind{
-		generator: route.ByIstio, meshes: r.Meshes, gateways: r.Gateways, services: r.istioBackends(),
+		Kind: route.Istio, gateways: r.Gateways, services: r.istioBackends(),
 		needs: []input.Resource{route.Resource, gateway.IstioResource, kube.Services, kube.Pods},
 	}
 }
 
 // planGateways plans the Gateways of one kind: those that are gone, and then the others by name.
 func (r *Run) planGateways(kind gatewayKind) {
+	kind.meshes = r.Meshes.For(kind.Kind)
 	c := newCluster(r, kind)
 	newPlan := func(name key) *Plan {
-		return &Plan{Ref: Ref{Kind: "Gateway", Group: kind.group, Namespace: name.Namespace, Name: name.Name}, Gateway: kind.gateways[name]}
+		return &Plan{Ref: Ref{Kind: "Gateway", Group: kind.Group, Namespace: name.Namespace, Name: name.Name}, Gateway: kind.gateways[name]}
 	}
 	var plans []*Plan
 	for _, name := range Sorted(c.owned) {

@@ -131,11 +131,8 @@ func start(in Input, earlier *Run) (*Run, error) {
 		r.index.Put(name, existing)
 	}
 
-	if in.Scope.Gateways {
-		r.planGateways(r.istio())
-	}
-	if in.Scope.GatewayAPI {
-		r.planGateways(r.gatewayAPI())
+	for _, kind := range in.Scope.Kinds {
+		r.planGateways(kinds[kind](r))
 	}
 	if in.Scope.Ingresses {
 		r.planIngresses()
