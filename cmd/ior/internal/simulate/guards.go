@@ -4,7 +4,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
@@ -18,11 +17,10 @@ func (r *Run) SourceOf(of *route.Route) *Ref {
 	if owner, owned := ingress.OwnerOf(of); owned {
 		return &Ref{Kind: "Ingress", Namespace: owner.Namespace, Name: owner.Name}
 	}
-	if owner, named := route.GatewayOf(of, route.ByGatewayAPI); named && owner.Namespace == of.Namespace {
-		return &Ref{Kind: "Gateway", Group: gatewayapi.Group, Namespace: owner.Namespace, Name: owner.Name}
-	}
-	if owner, named := route.GatewayOf(of, route.ByIstio); named && r.MayHaveRoutesIn(owner, of.Namespace) {
-		return &Ref{Kind: "Gateway", Namespace: owner.Namespace, Name: owner.Name}
+	kind := route.KindOf(of)
+	if owner, named := route.GatewayOf(of, kind.Generator); named && kind.Generator != "" &&
+		(owner.Namespace == of.Namespace || !kind.Dedicated && r.MayHaveRoutesIn(owner, of.Namespace)) {
+		return &Ref{Kind: "Gateway", Group: kind.Group, Namespace: owner.Namespace, Name: owner.Name}
 	}
 	return nil
 }
