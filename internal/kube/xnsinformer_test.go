@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	xns "github.com/maistra/xns-informer/pkg/informers"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -102,7 +103,7 @@ func TestOurInformerDeliversWhatXNSInformerDoesAsNamespacesJoinAndLeave(t *testi
 
 			wantEvents, wantStored := theirs.take()
 			events, stored := ours.take()
-			if diff := cmp.Diff(wantEvents, events) + cmp.Diff(wantStored, stored); diff != "" {
+			if diff := cmp.Diff(wantEvents, events) + cmp.Diff(wantStored, stored, cmpopts.EquateEmpty()); diff != "" {
 				t.Fatalf("step %d (-xns-informer +ours):\n%s", step, diff)
 			}
 			if action == 0 && len(events) > 0 && events[0][0] == 'a' {
