@@ -61,7 +61,62 @@ func TestExplainJudgesTheClusterAsItIs(t *testing.T) {
 	s.delete(pod)
 	s.expectOutcome(explain(host), 1, "Cause: NoBackend: Service "+s.edge+"/istio-ingressgateway has no Pod")
 	s.delete(cluster.Ref(cluster.Service, s.edge, "istio-ingressgateway"))
-	s.expectOutcome(explain(host), 1, "Cause: NoBackend", "which does not exist")
+	s.expectOutcome(explain(host), 1, "Cause: ServiceMissing", "which does not exist")
+}
+
+func TestExplainFollowsARequestOnACluster(t *testing.T) {
+	t.Parallel()
+	a := ownCluster(t, cluster.Options{AllIstioKinds: true, GatewayAPI: true})
+	a.kubectl("", "apply", "-k", "../deploy")
+	a.apply(cluster.NamespaceYAML(cluster.RouterNamespace))
+	s := shardedOn(newFixtureOn(t, a.Cluster))
+	host, tenant := s.app+".example.com", s.tenant()
+	explain := func(path string) outcome {
+		return s.command("", "", slices.Concat([]string{"explain", "https://" + host + path, "--kubeconfig", s.Admin}, s.scope)...)
+	}
+	object := func(apiVersion, kind, namespace, name, fields string) {
+		s.apply(fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {namespace: %s, name: %s}, %s}", apiVersion, kind, namespace, name, fields))
+	}
+	gateway, route := s.gateway("web", "", "https://"+host)
+
+	// A team learns that its namespace is in no mesh from the ConfigMap that istiod would give it.
+	s.kubectl("", "create", "role", "more", "-n", s.app, "--verb=list", "--resource=configmaps,virtualservices")
+	s.kubectl("", "create", "rolebinding", "more", "-n", s.app, "--role", "more", "--user", s.app+"-tenant")
+	s.eventually(func() error {
+		if o := tenant("explain", host); !strings.Contains(o.stdout, "OutOfScope") || !strings.Contains(o.stdout, "ServiceMeshMember") {
+			return fmt.Errorf("want OutOfScope, and how to join: %+v", o)
+		}
+		return nil
+	})
+	object("v1", "ConfigMap", s.app, "istio-ca-root-cert", "")
+	s.expectOutcome(tenant("explain", host), 2, "Cause: Forbidden")
+
+	s.start("")
+	s.expect("create", route)
+	s.admit(route, s.public)
+	s.waitForCondition(gateway, "True Admitted")
+	object("networking.k8s.io/v1", "NetworkPolicy", s.edge, "closed", "spec: {podSelector: {}}")
+	s.expectOutcome(explain("/"), 1, "Cause: BlockedByNetworkPolicy")
+	object("networking.k8s.io/v1", "NetworkPolicy", s.edge, "open", "spec: {podSelector: {}, ingress: [{from: [{namespaceSelector: {}}]}]}")
+	object("v1", "Secret", s.app, "cert", "")
+	s.expectOutcome(explain("/"), 1, "Cause: CertificateMissing")
+	object("v1", "Secret", s.edge, "cert", "stringData: {tls.key: PRIVATE}")
+	s.expectOutcome(explain("/"), 1, "Cause: NoVirtualService")
+	// Another namespace may have one.
+	s.expectOutcome(tenant("explain", host), 0, "Routing not checked: you may not list virtualservices in every namespace")
+
+	object("networking.istio.io/v1", "VirtualService", s.app, "web",
+		"spec: {hosts: ["+host+"], gateways: [web], http: [{match: [{uri: {prefix: /api}}], route: [{destination: {host: web}}]}]}")
+	s.expectOutcome(explain("/"), 1, "Cause: PathNotServed")
+	s.expectOutcome(explain("/api"), 1, "Cause: ServiceMissing")
+	s.expectOutcome(tenant("explain", host), 1, "Cause: ServiceMissing")
+	object("v1", "Service", s.app, "web", "spec: {ports: [{port: 80}]}")
+	s.expectOutcome(explain("/api"), 0, "Certificate Secret "+s.edge+"/cert", "Destination Service "+s.app+"/web")
+	s.expectOutcome(tenant("explain", host), 0, "Certificate not checked", "Routing VirtualService "+s.app+"/web takes /api*")
+
+	// A Route that is written by hand is followed too, though no Gateway has its host.
+	object("route.openshift.io/v1", "Route", s.edge, "own", "spec: {host: own."+host+", to: {kind: Service, name: istio-ingressgateway}, port: {targetPort: http2}}")
+	s.expectOutcome(s.command("", "", slices.Concat([]string{"explain", "route/own", "-n", s.edge, "--kubeconfig", s.Admin}, s.scope)...), 1, "Cause: NoServer")
 }
 
 // tenant returns how to run a command as a user who may only read the objects of the fixture's app namespace.

@@ -28,6 +28,8 @@ type Options struct {
 	NoIstio     bool
 	// Istio chooses the release of Istio's Gateway CRD.
 	Istio IstioCRDs
+	// AllIstioKinds adds Istio's other CRDs, such as VirtualService.
+	AllIstioKinds bool
 	// GatewayAPI adds GatewayClass, Gateway and HTTPRoute from the standard channel of Gateway API.
 	GatewayAPI bool
 	// AllRouteKinds adds GRPCRoute, TLSRoute and ListenerSet to those.

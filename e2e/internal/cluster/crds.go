@@ -131,7 +131,7 @@ func crds(o Options) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 		}
 	}
 	return append(slices.DeleteFunc(options.CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
-		return strings.HasSuffix(crd.Spec.Group, "istio.io") && crd.Spec.Names.Kind != "Gateway"
+		return strings.HasSuffix(crd.Spec.Group, "istio.io") && crd.Spec.Names.Kind != "Gateway" && !o.AllIstioKinds
 	}), meshes...), nil
 }
 

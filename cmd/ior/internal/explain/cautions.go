@@ -21,7 +21,7 @@ import (
 var cautions = []func(*explainer, *trace) *fault{
 	(*explainer).routerOverlap,
 	(*explainer).wrongDomain,
-	(*explainer).serverLeftOut,
+	(*explainer).serverConflict,
 	(*explainer).sharedCertificate,
 	(*explainer).clientAddressHidden,
 }
@@ -63,12 +63,14 @@ func (e *explainer) wrongDomain(t *trace) *fault {
 		cause: fmt.Sprintf("the host is under %s, the domain of router %s, which does not select its Route", domain, closest)}
 }
 
-// serverLeftOut finds a server that its Gateway's team meant for the host, while another one answers.
-func (e *explainer) serverLeftOut(t *trace) *fault {
-	if f := t.listener.leftOutFor(t.Host); f != nil && t.fault == nil && f.reason == reasonServerConflict {
+// serverConflict finds a server for the host that is left out while another one answers, or a clash over another host on its port.
+func (e *explainer) serverConflict(t *trace) *fault {
+	if t.listener == nil || t.fault != nil {
+		return nil
+	} else if f := t.listener.leftOutFor(t.Host); f != nil && f.reason == reasonServerConflict {
 		return f
 	}
-	return nil
+	return t.listener.clash
 }
 
 func (e *explainer) sharedCertificate(t *trace) *fault {

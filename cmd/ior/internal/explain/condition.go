@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -93,7 +94,7 @@ func (e *explainer) withCondition(plan *simulate.Plan, missing, withRoute []*tra
 				t.answers = append(t.answers, simulate.Answer{Router: router, Reason: string(simulate.Admitted)})
 			}
 		case !found && (len(lines[t.Host]) == 0 || readiness.Omitted > 0):
-			t.fault = hiddenRoute(plan, hidden, whyNot)
+			t.fault = e.hiddenRoute(plan, hidden, whyNot)
 		}
 		traces = append(traces, t)
 	}
@@ -126,7 +127,17 @@ func hasTwoServers(t *trace) bool {
 	return false
 }
 
-func hiddenRoute(plan *simulate.Plan, hidden, whyNot string) *fault {
+func (e *explainer) hiddenRoute(plan *simulate.Plan, hidden, whyNot string) *fault {
+	if plan.Gateway.Condition() == nil && plan.Ref.Group == "" {
+		// istiod gives this ConfigMap to each namespace that it sees, and a team may read its own.
+		if root, unknown := e.Lookup(input.ConfigMaps, key{Namespace: plan.Ref.Namespace, Name: "istio-ca-root-cert"}); root == nil && unknown == "" {
+			return &fault{
+				reason: reasonOutOfScope,
+				cause:  fmt.Sprintf("namespace %s is in no mesh: no istiod has given it the ConfigMap istio-ca-root-cert", plan.Ref.Namespace),
+				remedy: "create a ServiceMeshMember in it, or have an administrator add it to a member roll or label it for the mesh's discovery selectors",
+			}
+		}
+	}
 	if plan.Gateway.OptedOut != "" {
 		whyNot = "the controller leaves it alone, as " + plan.Gateway.OptedOut
 	}

@@ -57,15 +57,35 @@ func (s Subject) Focus(o *input.Objects) input.Focus {
 	}
 	// Each Gateway's "*" is a host of its own.
 	wanted.Delete(gateway.AnyHost, "")
+	asked := sets.New[string]()
 	for _, candidate := range sources {
 		if wanted.HasAny(candidate.hosts...) {
 			candidate.in.Insert(candidate.name)
+			asked.Insert(candidate.hosts...)
 		}
 	}
 
+	// byHand holds the namespaces of the Routes that have no source.
+	byHand := sets.New[string]()
 	for name := range f.Routes {
 		if owners, owner := ownerIn(f, o.Routes[name]); owners != nil {
 			owners.Insert(owner)
+		} else {
+			byHand.Insert(name.Namespace)
+		}
+	}
+	for _, candidate := range sources {
+		if candidate.kind != "Gateway" {
+			continue
+		}
+		// A Route that is written by hand may lead to a Gateway that does not name its host.
+		bears := o.APIGateways[candidate.name] != nil && byHand.Has(candidate.name.Namespace)
+		for _, host := range candidate.hosts {
+			// A wildcard gets no Route if it would be a side door to a host that it covers.
+			bears = bears || host == gateway.AnyHost && byHand.Len() > 0 || f.Routes.Len() == 0 && asked.Has(simulate.WildcardOver(host))
+		}
+		if bears {
+			candidate.in.Insert(candidate.name)
 		}
 	}
 	for name, r := range o.Routes {

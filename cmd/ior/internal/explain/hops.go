@@ -95,8 +95,11 @@ func (t *trace) warn(f *fault) {
 
 // warningsOf returns the controller's warnings about t's host, and then those about all of its source's hosts.
 func (e *explainer) warningsOf(t *trace) (warnings []route.Warning) {
+	if t.route != nil {
+		warnings = append(warnings, e.RouteWarnings[t.route.Key()]...)
+	}
 	if t.plan == nil {
-		return nil
+		return warnings
 	}
 	if t.plan.Gateway != nil && e.planIsBlind() {
 		return reportedWarnings(t.plan.Gateway, t.Host)

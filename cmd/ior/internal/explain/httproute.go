@@ -12,25 +12,37 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
-// routesOf returns the rules that a listener of Gateway API has for t's host, in that API's order of precedence.
+// routesOf returns the rules that a listener of Gateway API has for t's host, in that API's order of precedence: by how
+// closely a route's own hostnames fit, then by the match, and then by age.
 func (e *explainer) routesOf(l *gatewayapi.Listener, t *trace) (all routing) {
 	all.unknown = e.whyRoutesUnknown(l)
+	hostnames := map[simulate.Ref]string{}
 	for _, name := range gateway.Covering(t.Host) {
 		for i, object := range l.Routes[name] {
 			d, _ := e.Lookup(object.API, object.Name)
-			rules, err := e.rulesOfRoute(&l.Routes[name][i], d, t.Host)
+			spec, err := routeSpec(e, d)
 			if err != nil {
 				all.unknown = err.Error()
+				continue
+			}
+			rules := rulesOfRoute(spec, &l.Routes[name][i], t.Host)
+			for _, own := range spec.Hostnames {
+				if gateway.Covers(string(own), t.Host) && isCloser(string(own), hostnames[rules[0].owner]) {
+					hostnames[rules[0].owner] = string(own)
+				}
 			}
 			all.add(routing{name: name, rules: rules})
 		}
 	}
 	sort.SliceStable(all.rules, func(i, j int) bool {
-		a, b := all.rules[i], all.rules[j]
-		if a.kind != b.kind {
+		switch a, b := all.rules[i], all.rules[j]; {
+		case hostnames[a.owner] != hostnames[b.owner]:
+			return isCloser(hostnames[a.owner], hostnames[b.owner])
+		case a.kind != b.kind:
 			return a.kind > b.kind
+		default:
+			return len(a.path) > len(b.path) || len(a.path) == len(b.path) && a.conditional && !b.conditional
 		}
-		return len(a.path) > len(b.path) || len(a.path) == len(b.path) && a.conditional && !b.conditional
 	})
 	return all
 }
@@ -54,29 +66,26 @@ func (e *explainer) whyRoutesUnknown(l *gatewayapi.Listener) (why string) {
 	return why
 }
 
-// grpcOrTLSRoute has the one field that is read of a GRPCRoute or a TLSRoute, whose rules are taken to be for every path.
-type grpcOrTLSRoute struct {
-	Rules []struct {
-		BackendRefs []v1beta1.HTTPBackendRef `json:"backendRefs"`
-	} `json:"rules"`
+// routeSpec reads a route of any kind as an HTTPRoute. The rules of a GRPCRoute or a TLSRoute are taken to be for every path.
+func routeSpec(e *explainer, d *kube.Document) (*v1beta1.HTTPRouteSpec, error) {
+	if d.Kind == "HTTPRoute" {
+		return decode[v1beta1.HTTPRouteSpec](e, d)
+	}
+	other, err := decode[struct {
+		Rules []struct {
+			BackendRefs []v1beta1.HTTPBackendRef `json:"backendRefs"`
+		} `json:"rules"`
+	}](e, d)
+	spec := &v1beta1.HTTPRouteSpec{}
+	for _, r := range other.Rules {
+		spec.Rules = append(spec.Rules, v1beta1.HTTPRouteRule{BackendRefs: r.BackendRefs})
+	}
+	return spec, err
 }
 
-func (e *explainer) rulesOfRoute(object *gatewayapi.Object, d *kube.Document, host string) (rules []rule, _ error) {
-	var written []v1beta1.HTTPRouteRule
-	if object.API.Kind == "HTTPRoute" {
-		spec, err := decode[v1beta1.HTTPRouteSpec](e, d)
-		if written = spec.Rules; err != nil {
-			return nil, err
-		}
-	} else {
-		spec, err := decode[grpcOrTLSRoute](e, d)
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range spec.Rules {
-			written = append(written, v1beta1.HTTPRouteRule{BackendRefs: r.BackendRefs})
-		}
-	}
+// rulesOfRoute returns at least one rule.
+func rulesOfRoute(spec *v1beta1.HTTPRouteSpec, object *gatewayapi.Object, host string) (rules []rule) {
+	written := spec.Rules
 	if len(written) == 0 {
 		written = []v1beta1.HTTPRouteRule{{}} // the API's default
 	}
@@ -94,7 +103,7 @@ func (e *explainer) rulesOfRoute(object *gatewayapi.Object, d *kube.Document, ho
 			rules = append(rules, r)
 		}
 	}
-	return rules, nil
+	return rules
 }
 
 // actionOf returns a rule that does what w does, and has no match yet.

@@ -9,6 +9,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // This file says why a host has no Route, or no source.
@@ -24,18 +25,12 @@ func (e *explainer) whyNoRoute(t *trace) *fault {
 		}
 	}
 	switch {
-	case plan.Skipped != "" && !e.InAMesh(plan.Ref.Namespace):
-		return &fault{
-			reason: reasonOutOfScope,
-			cause:  fmt.Sprintf("%s is in namespace %s, which is in no mesh", plan.Ref, plan.Ref.Namespace),
-			remedy: e.Meshes.HowToJoin(plan.Ref.Namespace),
-		}
 	case plan.Skipped != "":
-		return &fault{
-			reason: reasonOutOfScope,
-			cause:  fmt.Sprintf("the controller does not serve %s, because %s", plan.Ref, plan.Skipped),
-			remedy: "check the mesh's control plane and the flags that limit the scope",
+		remedy := "check the mesh's control plane and the flags that limit the scope"
+		if e.Meshes.State(plan.Ref.Namespace) != scope.Member {
+			remedy = e.Meshes.HowToJoin(plan.Ref.Namespace)
 		}
+		return &fault{reason: reasonOutOfScope, cause: fmt.Sprintf("the controller does not serve %s, because %s", plan.Ref, plan.Skipped), remedy: remedy}
 	case plan.Ingress != nil:
 		return e.whyNoIngressRoute(t)
 	case plan.Gateway.OptedOut != "":

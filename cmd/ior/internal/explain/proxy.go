@@ -39,6 +39,10 @@ type listener struct {
 	// taken holds the hosts of the servers with tls, as written, and byCertificate those servers by their certificate.
 	taken         map[string]*server
 	byCertificate map[string][]*server
+	// bySNI holds the servers that end TLS, and passing the others. clash is set if two of the first have one name.
+	bySNI   map[string]*server
+	passing []*server
+	clash   *fault
 }
 
 // server is a server of an Istio Gateway, or in the same terms, a listener of a Gateway API Gateway.
@@ -79,6 +83,14 @@ func (s *server) isMutual() bool      { return s.mode() == "MUTUAL" || s.mode() 
 // readsHTTP reports whether the server sees each request, and not just a connection.
 func (s *server) readsHTTP() bool {
 	return s.isPlainHTTP() || s.protocol() == "HTTPS" && !s.passesThrough()
+}
+
+// nameInSNI returns the name by which Envoy chooses a server that ends TLS. One that has "*" is chosen by no other.
+func (s *server) nameInSNI(host string) string {
+	if closest(s, gateway.AnyHost) != "" {
+		return gateway.AnyHost
+	}
+	return closest(s, host)
 }
 
 // certificate is the same for two servers that have the same one, and "" if that cannot be told.
@@ -165,7 +177,7 @@ func (e *explainer) proxyOf(b *backend) *proxy {
 			port = intstr.FromInt(int(s.GetPort().GetNumber()))
 		}
 		if s.order = i; b.proxy.ports[port] == nil {
-			b.proxy.ports[port] = &listener{byHost: map[string][]*server{}, taken: map[string]*server{}, byCertificate: map[string][]*server{}}
+			b.proxy.ports[port] = &listener{byHost: map[string][]*server{}, taken: map[string]*server{}, byCertificate: map[string][]*server{}, bySNI: map[string]*server{}}
 		}
 		if s.leftOut != nil && s.leftOut.reason == route.ReasonInvalidGateway {
 			b.proxy.invalid[s.gateway] = s.leftOut
@@ -228,6 +240,23 @@ func (l *listener) add(s *server) {
 		return
 	}
 	l.byCertificate[s.certificate()] = append(l.byCertificate[s.certificate()], s)
+	if s.passesThrough() {
+		l.passing = append(l.passing, s)
+	}
+	for _, host := range s.Hosts {
+		if name := s.nameInSNI(gateway.Hostname(host)); s.hasTLS() && s.readsHTTP() {
+			if other := l.bySNI[name]; other != nil && other != s {
+				l.clash = clashOf(other, s, name)
+			}
+			l.bySNI[name] = s
+		}
+	}
+}
+
+// clashOf is for two servers that Istio keeps, as they spell one host in different ways.
+func clashOf(a, b *server, name string) *fault {
+	return &fault{reason: reasonServerConflict, remedy: "keep the host in one server", cause: fmt.Sprintf(
+		"the servers for %s and for %s both have the host %s, so Envoy rejects each change to the port, and does not open it after a restart", a, b, name)}
 }
 
 func (e *explainer) serversOf(gw config[networking.Gateway]) (servers []*server) {
@@ -243,7 +272,10 @@ func (e *explainer) serversOf(gw config[networking.Gateway]) (servers []*server)
 			if name, own := strings.CutPrefix(host, "./"); own {
 				host = gw.Namespace + "/" + name
 			}
-			s.Hosts = append(s.Hosts, strings.TrimPrefix(host, "*/"))
+			if s.Hosts = append(s.Hosts, strings.TrimPrefix(host, "*/")); host == "*/*" {
+				s.Hosts = []string{gateway.AnyHost}
+				break
+			}
 		}
 		why := whyUnusable(s, isNewer(gw.Document))
 		if why != "" {

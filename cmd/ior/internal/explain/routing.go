@@ -12,6 +12,7 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -60,6 +61,9 @@ type rule struct {
 	ignoreCase bool
 	// conditional is set if the rule takes only the requests with some header, query or method other than GET.
 	conditional bool
+	// narrow is set if it names a method or an authority, so that Istio does not move it to the end. otherHost is set if
+	// that authority is not the one that is asked for.
+	narrow, otherHost bool
 	// A rule has destinations unless the gateway itself answers. toHTTPS is set if that answer only changes the scheme.
 	destinations     []destination
 	answers, toHTTPS bool
@@ -75,7 +79,7 @@ type destination struct {
 }
 
 func (r rule) takesAll() bool {
-	return !r.conditional && (r.kind == byPrefix || r.kind == bySegments) && strings.TrimPrefix(r.path, "/") == ""
+	return !r.conditional && !r.narrow && (r.kind == byPrefix || r.kind == bySegments) && strings.TrimPrefix(r.path, "/") == ""
 }
 
 func (r rule) takes(path string) bool {
@@ -115,9 +119,10 @@ func (r rule) String() string {
 	return r.path + "*"
 }
 
-// choose returns the one among servers that answers for t's host, and the rules in the order in which Envoy tries them.
-// The plain servers of a port share their rules. Among those with TLS, the most specific name for SNI decides.
-func (e *explainer) choose(t *trace, servers []*server) (chosen *server, all routing) {
+// choose gives t the one among servers that answers for its host, and the rules in the order in which Envoy tries them.
+// The plain servers of a port share their rules. Among those with TLS, the most specific name in SNI decides, and
+// clash is set if two have it.
+func (e *explainer) choose(t *trace, servers []*server) (clash *fault) {
 	best := ""
 	for _, s := range servers {
 		var own routing
@@ -131,21 +136,25 @@ func (e *explainer) choose(t *trace, servers []*server) (chosen *server, all rou
 			own.name, own.redirects = closest(s, t.Host), s.GetTls().GetHttpsRedirect()
 		}
 		name := own.name
-		if s.hasTLS() && s.readsHTTP() {
-			name = closest(s, t.Host)
+		if s.hasTLS() && !s.passesThrough() && (name != "" || s.readsHTTP()) {
+			name = s.nameInSNI(t.Host)
 		}
-		closer := chosen == nil || isCloser(name, best) || name == "" && best == "" && isCloser(closest(s, t.Host), closest(chosen, t.Host))
+		closer := t.answering == nil || isCloser(name, best) || best == "" && isCloser(closest(s, t.Host), closest(t.answering, t.Host))
 		if closer {
-			chosen, best = s, name
+			t.answering, best, clash = s, name, nil
+		} else if name == best && name != "" && s.hasTLS() && !(s.passesThrough() && t.answering.passesThrough()) {
+			clash = clashOf(t.answering, s, name)
 		}
 		if s.isPlainHTTP() {
-			all.add(own)
+			t.routing.add(own)
 		} else if closer {
-			all = own
+			t.routing = own
 		}
 	}
-	sort.SliceStable(all.rules, func(i, j int) bool { return !all.rules[i].takesAll() && all.rules[j].takesAll() })
-	return chosen, all
+	rules := kube.Filter(t.routing.rules, func(r rule) bool { return !r.otherHost })
+	sort.SliceStable(rules, func(i, j int) bool { return !rules[i].takesAll() && rules[j].takesAll() })
+	t.routing.rules = rules
+	return clash
 }
 
 // checkRouting passes if a rule takes the request's path or, if none was asked about, some path that the Route serves.

@@ -16,6 +16,7 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -69,25 +70,20 @@ func (e *explainer) findServer(t *trace) finding {
 	}
 	port := b.podPort(t.ports[0])
 	t.listener = b.proxy.ports[port]
-	servers := t.listener.serversFor(t)
+	servers := e.serversFor(t.listener, t)
 	if len(servers) == 0 {
 		return e.whyNoServer(t, port)
 	}
-	t.answering, t.routing = e.choose(t, servers)
-	s := t.answering
-	for _, other := range servers {
-		if other != s && s.hasTLS() && !s.passesThrough() && !other.passesThrough() && closest(other, t.Host) == closest(s, t.Host) {
-			return failed(reasonServerConflict, "keep the host in one server",
-				"the servers for %s and for %s both have the host, so Envoy rejects the whole port", s, other)
-		}
-	}
-	switch {
+	clash := e.choose(t, servers)
+	switch s := t.answering; {
+	case clash != nil:
+		return failedBy(clash)
 	case s.isMutual() && t.TLS == routev1.TLSTerminationReencrypt:
 		return failed(reasonMutualTLS, "use a passthrough Route", "the server for %s %s", s, gateway.NeedsClientCertificate)
 	case t.routing.redirects && s.isPlainHTTP():
 		return e.checkRedirect(t, "the server for "+s.String())
 	}
-	return passed("%s", s)
+	return passed("%s", t.answering)
 }
 
 // refusalOf says why Istio would refuse the manifest of t's own Gateway, if it would. No other server can then stand in.
@@ -103,7 +99,7 @@ func (e *explainer) refusalOf(t *trace) *fault {
 }
 
 // serversFor returns the servers that can take t's connections and cover its host, in Istio's order. l may be nil.
-func (l *listener) serversFor(t *trace) (servers []*server) {
+func (e *explainer) serversFor(l *listener, t *trace) (servers []*server) {
 	switch {
 	case l == nil || l.first == nil:
 		return nil
@@ -112,16 +108,22 @@ func (l *listener) serversFor(t *trace) (servers []*server) {
 	case l.first.hasTLS() != t.EncryptsToBackend():
 		return nil
 	}
-	host := t.Host
+	servers = kube.Filter(l.covering(t.sni()), func(s *server) bool { return s.leftOut == nil })
+	if t.sni() != gateway.AnyHost && len(kube.Filter(l.byHost[t.sni()], func(s *server) bool { return s.leftOut == nil })) > 0 {
+		return servers
+	}
+	// A VirtualService's sniHosts can reach beyond the hosts of a server that passes TLS on.
+	return append(servers, kube.Filter(l.passing, func(s *server) bool {
+		return s.api == nil && closest(s, t.sni()) == "" && e.virtualServicesOf(s, t).name != ""
+	})...)
+}
+
+// sni is the name that the gateway gets in SNI. A router that re-encrypts sends none, which only "*" covers.
+func (t *trace) sni() string {
 	if t.TLS == routev1.TLSTerminationReencrypt {
-		host = gateway.AnyHost // the router sends no SNI
+		return gateway.AnyHost
 	}
-	for _, s := range l.covering(host) {
-		if s.leftOut == nil {
-			servers = append(servers, s)
-		}
-	}
-	return servers
+	return t.Host
 }
 
 // covering returns the servers that have host or a wildcard over it, even if they are left out. l may be nil.

@@ -156,7 +156,7 @@ func (e *explainer) checkEveryPort(t *trace, b *backend, ports []corev1.ServiceP
 	for _, port := range ports {
 		suits := tlsPortName.MatchString(port.Name) == t.EncryptsToBackend() && !otherPortName.MatchString(port.Name)
 		if p := e.proxyOf(b); p != nil && p.unknown == "" {
-			suits = len(p.ports[b.podPort(port)].serversFor(t)) > 0
+			suits = len(e.serversFor(p.ports[b.podPort(port)], t)) > 0
 		}
 		if suits {
 			good = append(good, b.describePort(port))

@@ -22,7 +22,7 @@ type binding struct {
 	order int
 }
 
-// bindingKey is a Gateway and a host in lower case. With no Gateway, it stands for the host on any or none.
+// bindingKey is a Gateway and a host in lower case. Either may be empty, to stand for any.
 type bindingKey struct {
 	gateway key
 	host    string
@@ -61,8 +61,9 @@ func (e *explainer) bindings() virtualServiceIndex {
 		}
 		for _, host := range spec.Hosts {
 			for name := range names {
-				k := bindingKey{name, strings.ToLower(host)}
-				e.virtualServices.byHost[k] = append(e.virtualServices.byHost[k], binding{d, host, i})
+				for _, k := range []bindingKey{{name, strings.ToLower(host)}, {gateway: name}} {
+					e.virtualServices.byHost[k] = append(e.virtualServices.byHost[k], binding{d, host, i})
+				}
 			}
 		}
 	}
@@ -100,7 +101,11 @@ func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
 	}
 	var found []bound
 	gw := key{Namespace: s.gateway.Namespace, Name: s.gateway.Name}
-	for _, name := range gateway.Covering(t.Host) {
+	names := gateway.Covering(t.Host)
+	if !s.readsHTTP() && !s.passesThrough() {
+		names = []string{""} // a tcp rule for any of the server's hosts takes all of its connections
+	}
+	for _, name := range names {
 		for _, b := range e.bindings().byHost[bindingKey{gw, name}] {
 			vs, err := decode[networking.VirtualService](e, b.Document)
 			if err != nil {
@@ -108,6 +113,9 @@ func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
 				continue
 			}
 			next := bound{routing{name: shared(s, b, t.Host)}, 2 * exportRank(vs, b.Namespace, t.backend.Namespace), b.order}
+			if !s.readsHTTP() {
+				next.name = shared(s, b, "")
+			}
 			if next.name == "" || next.rank == 0 {
 				continue
 			}
@@ -143,7 +151,7 @@ func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
 	return all
 }
 
-// shared returns the most specific name that covers host and that both a server and a VirtualService have, or "".
+// shared returns the most specific name that covers host, if that is not "", and that both a server and a VirtualService have, or "".
 // Istio compares the two in the case in which they are written.
 func shared(s *server, b binding, host string) (name string) {
 	for _, written := range s.Hosts {
@@ -153,7 +161,7 @@ func shared(s *server, b binding, host string) (name string) {
 		} else if !gateway.Covers(b.host, own) || strings.Contains(own, "/") {
 			continue
 		}
-		if own = strings.ToLower(own); gateway.Covers(own, host) && isCloser(own, name) {
+		if own = strings.ToLower(own); (host == "" || gateway.Covers(own, host)) && isCloser(own, name) {
 			name = own
 		}
 	}
@@ -180,7 +188,7 @@ func (c candidate) isFor(port uint32, gateways []string) bool {
 // connectionRules returns the rule for a server that does not read HTTP, and the name in SNI that it is for.
 func (c candidate) connectionRules(vs *networking.VirtualService) (name string, rules []rule) {
 	take := func(sni string, targets []*networking.RouteDestination) {
-		if gateway.Covers(sni, c.trace.Host) && isCloser(sni, name) {
+		if gateway.Covers(sni, c.trace.sni()) && isCloser(sni, name) {
 			name, rules = sni, []rule{{owner: c.owner, kind: byPrefix, destinations: destinationsOf(targets, c.owner.Namespace)}}
 		}
 	}
@@ -199,7 +207,7 @@ func (c candidate) connectionRules(vs *networking.VirtualService) (name string, 
 			applies = applies || c.isFor(m.GetPort(), m.GetGateways())
 		}
 		if applies && !c.server.passesThrough() {
-			take(closest(c.server, c.trace.Host), r.GetRoute())
+			take(gateway.AnyHost, r.GetRoute())
 		}
 	}
 	return name, rules
@@ -274,7 +282,8 @@ func (c candidate) rulesOf(r *networking.HTTPRoute, outers []outer) (rules []rul
 			if !m.hasPath {
 				merged = o.rule
 			}
-			if fits, merged.conditional = true, m.conditional || o.conditional; m.applies && o.applies {
+			merged.conditional, merged.narrow, merged.otherHost = m.conditional || o.conditional, m.narrow || o.narrow, m.otherHost || o.otherHost
+			if fits = true; m.applies && o.applies {
 				rules = append(rules, merged)
 			}
 		}
@@ -291,15 +300,16 @@ func (c candidate) rulesOf(r *networking.HTTPRoute, outers []outer) (rules []rul
 	return rules
 }
 
-// match also reports whether m can take a request for the host on the server.
+// match also reports whether m is for the server.
 func (c candidate) match(m *networking.HTTPMatchRequest) (r rule, applies bool) {
 	r, b := pathRule(m.GetUri()), c.trace.backend
 	r.ignoreCase = m.GetIgnoreUriCase()
 	r.conditional = len(m.GetHeaders())+len(m.GetQueryParams()) > 0 || m.GetScheme() != nil || !pathRule(m.GetMethod()).takes("GET")
 	fromProxy := b.selects(&metav1.LabelSelector{MatchLabels: m.GetSourceLabels()}) != no &&
 		(m.GetSourceNamespace() == "" || b.Namespace == "" || m.SourceNamespace == b.Namespace)
-	forHost := pathRule(m.GetAuthority()).takes(c.trace.Host) || strings.HasPrefix(c.trace.Host, "*")
-	return r, c.isFor(m.GetPort(), m.GetGateways()) && (len(m.GetGateways()) > 0 || fromProxy) && forHost
+	r.narrow = m.GetAuthority() != nil || m.GetMethod() != nil
+	r.otherHost = !pathRule(m.GetAuthority()).takes(c.trace.Host) && !strings.HasPrefix(c.trace.Host, "*")
+	return r, c.isFor(m.GetPort(), m.GetGateways()) && (len(m.GetGateways()) > 0 || fromProxy)
 }
 
 func pathRule(m *networking.StringMatch) rule {

@@ -72,7 +72,7 @@ func (t *traffic) keep(api *kube.API, d kube.Document) {
 	if t.documents[api][d.Namespace] == nil {
 		t.documents[api][d.Namespace] = map[string]*kube.Document{}
 	}
-	if d.ManagedFields = nil; api != Pods {
+	if d.Kind, d.ManagedFields = api.Kind, nil; api != Pods {
 		// The annotation that kubectl apply leaves on a Secret holds its data.
 		d.Annotations, d.Status = nil, nil
 	}

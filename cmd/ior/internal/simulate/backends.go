@@ -139,6 +139,9 @@ func (r *Run) RootNamespace(namespace string) string {
 // MayConfigure reports whether an Istio Gateway in one namespace applies to the Pods that it selects in another.
 func (r *Run) MayConfigure(gatewayNamespace, podNamespace string) bool {
 	a, b := r.Meshes.ControlPlaneNamespace(gatewayNamespace), r.Meshes.ControlPlaneNamespace(podNamespace)
+	if r.Meshes.Settings(gatewayNamespace).OwnPodsOnly && podNamespace != "" {
+		return gatewayNamespace == podNamespace
+	}
 	return a == b || a == "" || b == ""
 }
 
