@@ -29,7 +29,7 @@ var (
 )
 
 // knownDifferences holds the seeds on which explain and istiod differ. The README beside the verdicts says why.
-var knownDifferences = sets.New(28, 44, 184, 290, 322, 360, 376, 391)
+var knownDifferences = sets.New(44, 184, 290, 322, 360, 376, 391)
 
 // generator writes one input. In its text, @ stands for a prefix that keeps it apart from the others on one cluster.
 type generator struct {
