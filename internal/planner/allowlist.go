@@ -68,6 +68,9 @@ func (k *keys) wantedAllowlist(stopped bool) map[string]string {
 	have, rule := k.want.Annotations, k.row.rule
 	ours := route.Foreign(have, nil, func(key string) bool { return route.IsAllowlist(key) && k.copies.Annotations.Has(key) })
 	theirs := route.Foreign(have, k.copies.Annotations.Keys(), route.IsAllowlist)
+	if _, added := theirs[route.AllowlistAnnotation]; added {
+		ours = nil // ours only repeats theirs for older routers, and did not come from the Gateway
+	}
 	fromGateway, name := k.gatewayPart(ours, stopped)
 	list := rule.Allowlist.Intersect(fromGateway)
 	if len(rule.Allowlist) > 0 {
@@ -126,7 +129,7 @@ func (k *keys) takesOver(text string, wanted route.Allowlist) bool {
 		return theirs.Equal(rule.Allowlist) || theirs.Equal(wanted)
 	}
 	// Its rule has gone, and the Gateway's list would not open the host.
-	return k.wasRuled.Has(route.AllowlistAnnotation) && theirs.Covers(wanted)
+	return k.wasRuled.Has(route.AllowlistAnnotation) && k.copier.allowlist.fault == "" && theirs.Covers(wanted)
 }
 
 // keepAddedList leaves someone else's list in force, in a form that routers read, and returns what we add for older routers.

@@ -153,7 +153,7 @@ func (g *guards) guardsOfDroppedHosts() []guardSet {
 			add(g.memoryOf(r))
 		}
 	}
-	for _, m := range g.Cluster.MemoriesOf(g.Kind, g.Gateway) {
+	for _, m := range WithOrphanedGuards(g.Rules, g.Cluster.MemoriesOf(g.Kind, g.Gateway)) {
 		add(m)
 	}
 	return g.ofDropped

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -49,7 +50,23 @@ func (v *view) memoriesOf(h *host) []route.Memory {
 	if v.Cluster == nil {
 		return nil
 	}
-	return v.Cluster.Memories(h.id)
+	return WithOrphanedGuards(v.Rules, v.Cluster.Memories(h.id))
+}
+
+// WithOrphanedGuards returns memories in which each guard whose rule has gone is an addition, as it would be on a Route.
+func WithOrphanedGuards(rules *policy.HostRules, memories []route.Memory) (all []route.Memory) {
+	for _, m := range memories {
+		if len(m.RuleGuards) > 0 {
+			rule := rules.For(route.HostnameFor(m.Host), m.Gateway.Namespace)
+			orphans := route.Additions{Labels: route.Foreign(guardSet(m.RuleGuards).labels(), nil, func(key string) bool { return !labels.Set(rule.Labels).Has(key) })}
+			if list, had := m.RuleGuards[route.AllowlistAnnotation]; had && !rule.HasAllowlist {
+				orphans.Annotations = map[string]string{route.AllowlistAnnotation: list}
+			}
+			m.Additions = m.With(orphans)
+		}
+		all = append(all, m)
+	}
+	return all
 }
 
 // inherited returns what a new Route starts with: the additions of the same host, team and namespace. Where two Routes had
@@ -135,20 +152,33 @@ func remember(v *view, changes []route.Change) (current, lost []route.Memory) {
 			served.Insert(change.Host)
 		}
 	}
-	latest := make(map[key]*route.Route, len(changes))
+	latest := make(map[key]route.Change, len(changes))
 	for _, change := range changes {
 		// Until a host's further Route exists, its memory would only hide later edits of the Route that it has.
 		if change.Before != nil || !served.Has(change.Host) {
-			latest[change.Route().Key()] = change.Route()
+			latest[change.Route().Key()] = change
 		}
 	}
-	for _, r := range latest {
-		current = append(current, v.memoryOf(r))
+	for _, change := range latest {
+		m := v.memoryOf(change.Route())
+		// A Route that stays lists its rule's keys itself, which spares the store an entry for every host with a rule.
+		if change.Cause == route.CauseHostGone || change.Cause == route.CauseSourceGone {
+			m.RuleGuards = v.ruleGuardsOn(change.Route())
+		}
+		current = append(current, m)
 	}
 	for _, r := range kube.Filter(v.placement.atHome(v.Deleted), isGenerated) {
-		lost = append(lost, v.memoryOf(r))
+		m := v.memoryOf(r)
+		if _, returns := latest[r.Key()]; !returns {
+			m.RuleGuards = v.ruleGuardsOn(r)
+		}
+		lost = append(lost, m)
 	}
 	return current, lost
+}
+
+func (v *view) ruleGuardsOn(r *route.Route) map[string]string {
+	return route.Foreign(v.guardsOf(r), nil, route.RuleKeys(r).Has)
 }
 
 // memoryOf returns what is to be remembered of a generated Route, which need not be the Gateway's.

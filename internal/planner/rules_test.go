@@ -2,6 +2,7 @@ package planner_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -68,10 +69,13 @@ func TestARuleThatGoesOpensNothing(t *testing.T) {
 	private, declared := ruled(privateRule, ""), " router=private"+bothNames("10.0.0.0/8")
 	held := []string{"ExposureHeld", "ExposureHeld"}
 	run(t, map[string]testCase{
-		"its guards stay":               {before: &private, after: ruled("", ""), want: held},
-		"whatever the Gateway has":      {before: &private, after: ruled("", "labels: {router: public}, "+open), want: held},
-		"on a deleted Route too":        {before: &private, deleted: true, after: ruled("", ""), want: append([]string{created + declared}, held...)},
-		"until they are removed":        {before: &private, edit: "metadata: {labels: {router: null}, annotations: {" + route.AllowlistAnnotation + ": null}}", after: ruled("", ""), want: []string{updated}},
+		"its guards stay":          {before: &private, after: ruled("", ""), want: held},
+		"whatever the Gateway has": {before: &private, after: ruled("", "labels: {router: public}, "+open), want: held},
+		"on a deleted Route too":   {before: &private, deleted: true, after: ruled("", ""), want: append([]string{created + declared}, held...)},
+		"until they are removed":   {before: &private, edit: "metadata: {labels: {router: null}, annotations: {" + route.AllowlistAnnotation + ": null}}", after: ruled("", ""), want: []string{updated}},
+		"while the Gateway's list is broken": {
+			before: &private, after: ruled("", listing("office").metadata), want: []string{"ExposureHeld", "ExposureHeld", "InvalidAllowlist"},
+		},
 		"a label that is no guard goes": {before: &world{rules: "{hosts: ['*'], labels: {tier: web}}"}, after: ruled("", ""), want: []string{updated}},
 	})
 
@@ -94,4 +98,17 @@ func TestARuleKeepsAHostToItsRouters(t *testing.T) {
 		"so does one of another owner": {before: &world{}, after: ruled("{hosts: ['*'], owners: [other]}", ""), want: broken},
 		"opting out hides nothing":     {before: &world{}, after: ruled(only, "annotations: {maistra.io/manageRoute: 'false'}"), want: broken},
 	})
+}
+
+func TestARuleThatGoesWhileItsHostIsAwayOpensNothing(t *testing.T) {
+	away := func() *cluster {
+		c := testCase{before: &world{rules: privateRule, routers: sharded}}.cluster(t)
+		_, result := c.sync(t, world{gone: true, rules: privateRule, routers: sharded})
+		c.memories = result.Memories
+		c.memories[0].Gone = time.Unix(1, 0)
+		return c
+	}
+	away().expect(t, ruled("", ""), created+" router=private"+bothNames("10.0.0.0/8"))
+	away().expect(t, world{name: "other/gw", routers: sharded}, "ExposureHeld")
+	away().expect(t, ruled("{hosts: ['*'], labels: {router: public}, allowlist: []}", ""), created+" router=public")
 }

@@ -94,6 +94,9 @@ type Memory struct {
 	Gone time.Time
 	Additions
 	Kept
+	// RuleGuards holds the guards that a Route which has gone had from a host rule, by the keys of Guard.
+	// They count as additions if the rule goes too.
+	RuleGuards map[string]string
 }
 
 // Kept holds the copies that a Route has although its Gateway would not give them to a new one: guards that the
@@ -110,7 +113,7 @@ type Kept struct {
 
 // IsZero reports whether there is nothing to remember.
 func (m Memory) IsZero() bool {
-	return m.Additions.IsZero() && len(m.KeptLabels)+len(m.KeptAnnotations) == 0 && !m.Frozen
+	return m.Additions.IsZero() && len(m.KeptLabels)+len(m.KeptAnnotations)+len(m.RuleGuards) == 0 && !m.Frozen
 }
 
 // AdditionsOn returns the additions of r, whose copies are given.

@@ -82,6 +82,16 @@ func HostOf(r *Route) string {
 // GeneratedHost stands for the hosts that OpenShift makes up for the Gateways of one namespace.
 func GeneratedHost(gatewayNamespace string) string { return gatewayNamespace + "/*" }
 
+// HostnameFor returns the name that a Gateway has for a result of HostOf.
+func HostnameFor(host string) string {
+	if domain, wildcard := strings.CutPrefix(host, WildcardPrefix); wildcard {
+		return "*." + domain
+	} else if strings.HasSuffix(host, "/*") {
+		return "*"
+	}
+	return host
+}
+
 // ServicesOf returns the distinct Services that routes lead to.
 func ServicesOf(routes []*Route) (services []types.NamespacedName) {
 	seen := map[types.NamespacedName]bool{}

@@ -71,10 +71,11 @@ type stored struct {
 	Gone      *time.Time `json:"gone,omitempty"`
 	route.Additions
 	route.Kept
+	RuleGuards map[string]string `json:"ruleGuards,omitempty"`
 }
 
 func (e *entry) encode() json.RawMessage {
-	s := stored{Host: e.Host, Route: e.Route.Name, Gateway: e.Gateway.Name, Generator: e.generator, Additions: e.Additions, Kept: e.Kept}
+	s := stored{Host: e.Host, Route: e.Route.Name, Gateway: e.Gateway.Name, Generator: e.generator, Additions: e.Additions, Kept: e.Kept, RuleGuards: e.RuleGuards}
 	if e.isGone() {
 		s.Gone = &e.Gone
 	}
@@ -109,7 +110,7 @@ func decode(configMap *corev1.ConfigMap) (entries []*entry, _ error) {
 		}
 		e := &entry{generator: s.Generator, Memory: route.Memory{
 			Route: key{Namespace: doc.Routes, Name: s.Route}, Gateway: key{Namespace: doc.Gateways, Name: s.Gateway},
-			Host: s.Host, Additions: s.Additions, Kept: s.Kept,
+			Host: s.Host, Additions: s.Additions, Kept: s.Kept, RuleGuards: s.RuleGuards,
 		}}
 		if s.Gone != nil {
 			e.Gone = *s.Gone

@@ -31,6 +31,7 @@ func TestEachReleasedFormatOpensWhole(t *testing.T) {
 		},
 	}
 	format2 := format1
+	format2.RuleGuards = map[string]string{"tier": "inner"}
 	format2.Path, format2.HTTPHeaders = "/api", []byte(`{"actions":{"response":[{"name":"Server","action":{"type":"Delete"}}]}}`)
 	for file, want := range map[string]route.Memory{"store.yaml": format1, "store-2.yaml": format2} {
 		file, want := file, want

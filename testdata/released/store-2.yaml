@@ -17,5 +17,6 @@ data:
       "path": "/api", "httpHeaders": {"actions":{"response":[{"name":"Server","action":{"type":"Delete"}}]}},
       "keptLabels": {"zone": "dmz"},
       "keptAnnotations": {"haproxy.router.openshift.io/ip_allowlist": "10.0.0.0/8"},
-      "guards": ["zone"], "frozen": true
+      "guards": ["zone"], "frozen": true,
+      "ruleGuards": {"tier": "inner"}
     }]}

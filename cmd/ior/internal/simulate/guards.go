@@ -47,10 +47,10 @@ func (r *Run) Remembered() (memories []route.Memory) {
 	if r.Store == nil {
 		return nil
 	}
-	return kube.Filter(r.Store.All(), func(m route.Memory) bool {
+	return kube.Filter(planner.WithOrphanedGuards(r.Rules, r.Store.All()), func(m route.Memory) bool {
 		// The store learns that a Route has gone only while a controller runs.
 		missing := r.Routes[m.Route] == nil && r.Knows(m.Route.Namespace, route.Resource)
-		return r.Scope.Contains(m.Gateway.Namespace) && (!m.Gone.IsZero() || missing)
+		return r.Scope.Contains(m.Gateway.Namespace) && (!m.Gone.IsZero() || missing) && !(route.Memory{Additions: m.Additions, Kept: m.Kept}).IsZero()
 	})
 }
 
