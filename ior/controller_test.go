@@ -136,18 +136,23 @@ func TestIstiodsOwnVariableKeepsAGatewayFromTheSharedPods(t *testing.T) {
 	})
 }
 
-func TestAMultiTenantIstiodNeverAsksForNamespaces(t *testing.T) {
-	fakeapi.Run(t, func(t *testing.T) {
-		var asked atomic.Bool
-		f := start(t, ior.Config{MemberRoll: "default"}, func(api *fakeapi.API) {
-			api.Delay("informer list namespaces", func() { asked.Store(true) })
+func TestOnlyAClusterWideIstiodAsksForNamespaces(t *testing.T) {
+	for roll, want := range map[string]bool{"": true, "default": false} {
+		roll, want := roll, want
+		fakeapi.Subtest(t, "member roll "+roll, func(t *testing.T) {
+			var asked atomic.Bool
+			f := start(t, ior.Config{MemberRoll: roll}, func(api *fakeapi.API) {
+				api.Delay("informer list namespaces ", func() { asked.Store(true) })
+			})
+			if roll != "" {
+				f.SetNamespaces([]string{"istio-system", "bookinfo"})
+			}
+			f.Expect(createRoute)
+			if asked.Load() != want {
+				t.Errorf("it listed Namespaces: %t, want %t", !want, want)
+			}
 		})
-		f.SetNamespaces([]string{"istio-system", "bookinfo"})
-		f.Expect(createRoute)
-		if asked.Load() {
-			t.Error("it listed Namespaces")
-		}
-	})
+	}
 }
 
 func TestAWarningIsLoggedAsOne(t *testing.T) {

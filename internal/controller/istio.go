@@ -107,8 +107,8 @@ func (k *istioKind) Read(ctx context.Context, gw key) (*gateway.Source, error) {
 	return gateway.FromIstioDocument(d), nil
 }
 
-// Disproves takes a selector that contradicts the Gateway's as evidence, and Pods
-// of which the Gateway selects none. Having no Pod is no evidence.
+// Disproves is true if the Service's selector contradicts the Gateway's, or if the Service has Pods and the Gateway
+// selects none of them. A Service with no Pod proves nothing.
 func (k *istioKind) Disproves(ctx context.Context, gw *gateway.Source, service *corev1.Service) (bool, error) {
 	if !gateway.Selects(service) || gateway.Contradicts(service, gw.Selector) {
 		return gateway.Selects(service), nil

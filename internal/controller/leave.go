@@ -96,7 +96,8 @@ func (c *Controller) confirmDepartures(ctx context.Context) {
 	}
 }
 
-// prove removes from namespaces those that it settles. If any remains, it returns why.
+// prove reads a roll, and marks the namespaces that it omits as having left. It takes those out of the map, and if
+// any remains, it returns why.
 func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]*departure) error {
 	names, err := scope.ReadRoll(ctx, c.config.Client, roll)
 	if err != nil {
@@ -112,7 +113,7 @@ func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]
 	}
 	for _, namespace := range omitted {
 		if current != nil && current.Keeps(namespace, roll) {
-			continue // until that event cancels the departure
+			continue // the scope cancels the departure once that event arrives
 		}
 		namespaces[namespace].proven.Store(true)
 		delete(namespaces, namespace)

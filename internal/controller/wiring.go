@@ -101,8 +101,8 @@ func (w *Wiring) Namespaces() (_ *kube.NamespacedInformer, err error) {
 	return w.namespaces, err
 }
 
-// Routers returns nil if they are not read. Otherwise it has changed told the namespace whose Routes may have other
-// routers now, or metav1.NamespaceAll.
+// Routers returns the cluster's routers, or nil if they are not read. changed is called with the namespace whose Routes
+// may have other routers now, or with metav1.NamespaceAll.
 func (w *Wiring) Routers(changed func(namespace string)) routers.Reader {
 	if w.routers == nil {
 		return nil

@@ -23,12 +23,12 @@ type ControlPlane struct {
 	RunsIOR bool
 	Declared
 
-	// file is the manifest's, if it is from one.
+	// file is where its manifest was read. It is empty on a cluster.
 	file     string
 	created  time.Time
 	deleting bool
-	// clusterWide is set for a ServiceMeshControlPlane that needs no member roll. It is vouchedFor if spec.mode says so,
-	// which the operator accepts from a cluster's administrator alone. Anyone can name a profile that sets the mode.
+	// clusterWide is set for a ServiceMeshControlPlane that needs no member roll. Anyone can get that mode by naming a
+	// profile. vouchedFor is set if spec.mode asks for it, which the operator accepts only from a cluster's administrator.
 	clusterWide, vouchedFor bool
 	// own is what its own object says. A roll or a revision may say more.
 	own reach

@@ -32,7 +32,7 @@ type Declared struct {
 
 	// policyFrom names the sources of Policy.
 	policyFrom string
-	// The two fail apart, because a flag may take the place of either.
+	// The two errors are separate, because a flag may replace one setting and leave the other in use.
 	policyErr, gatewayNamespacesErr error
 }
 
@@ -51,7 +51,7 @@ type setting struct {
 	path string
 }
 
-// declare takes sources in their order of precedence.
+// declare reads each setting from the first of sources that has it.
 func declare(sources ...source) (d Declared) {
 	var from []string
 	first := func(name string, parse func(text string) error) error {
@@ -99,8 +99,8 @@ func declare(sources ...source) (d Declared) {
 	return d
 }
 
-// spoil marks the policy as unknown, if the object that holds it does not decode.
-func (d *Declared) spoil(err error) {
+// invalidate drops the policy if err says that the spec which holds it does not decode.
+func (d *Declared) invalidate(err error) {
 	if err != nil {
 		d.Policy, d.policyErr = nil, fmt.Errorf("spec: %w", err)
 	}
@@ -151,7 +151,7 @@ func blocks(labels, annotations json.RawMessage, path string) map[string]setting
 	return settings
 }
 
-// variables are istiod's.
+// variables are istiod's environment, as a control plane sets it.
 type variables map[string]json.RawMessage
 
 // text returns a variable as the operator's chart writes it, whether or not it was quoted.

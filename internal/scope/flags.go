@@ -31,7 +31,8 @@ type Scope struct {
 	// Kinds and Ingresses say which controllers run. istiod leaves Kinds empty, as it reads no control plane.
 	Kinds     []route.Kind
 	Ingresses bool
-	// DefaultControllers lets those of Gateway API and Ingresses go without their rights, as no one asked for them.
+	// DefaultControllers is set if --controllers was not given. All but the controller of Istio's Gateways may then
+	// lack their rights, since no one asked for them.
 	DefaultControllers bool
 	// FindsMeshes is set if no scope flag was given, and some controller makes Routes.
 	FindsMeshes bool

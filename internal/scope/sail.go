@@ -25,7 +25,7 @@ func parseIstio(d *kube.Document) *ControlPlane {
 	cp := newControlPlane(Istios, d)
 	cp.Namespace, cp.own = spec.Namespace, spec.reach()
 	cp.Declared = declare(spec.Values.Pilot.Env.source("spec.values.pilot.env."), annotationSource(d.Annotations))
-	cp.spoil(err)
+	cp.invalidate(err)
 	return cp
 }
 

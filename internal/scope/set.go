@@ -81,11 +81,12 @@ type index struct {
 	allTrusted atomic.Pointer[sets.Set[string]]
 }
 
-// available says what could be read. The zero value is for files.
+// available says what could be read. It is the zero value for files.
 type available struct {
 	// live is set if the objects are from a cluster, and installed if that has an API of control planes.
 	live, installed bool
-	allNamespaces   bool
+	// allNamespaces is set if the Namespaces were listed, so that one which is missing does not exist.
+	allNamespaces bool
 }
 
 // New returns the Set for Istio's Gateways. It knows only the flags until it is given objects, as by Watch.

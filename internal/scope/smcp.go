@@ -116,11 +116,11 @@ func parseSMCP(d *kube.Document, live bool) *ControlPlane {
 	cp.own.ownPodsOnly = isOn(env, OwnPodsOnlyEnvVar, false)
 	const envPath = "spec.runtime.components.pilot.container.env."
 	cp.Declared = declare(fieldSource(applied, &spec), variables(env).source(envPath), annotationSource(d.Annotations))
-	cp.spoil(err)
+	cp.invalidate(err)
 	return cp
 }
 
-// predictApplied does what the operator's own profiles would.
+// predictApplied returns the appliedSpec that the operator's own profiles would give a spec.
 func predictApplied(spec smcpSpec, live bool) *smcpSpec {
 	on, off := true, false
 	if sets.New(spec.Profiles...).Has("gateway-controller") {
@@ -143,7 +143,7 @@ func isOn(env variables, name string, otherwise bool) bool {
 	return otherwise
 }
 
-// overlay returns nil if both are nil.
+// overlay merges two maps, in which over wins. It returns nil if both are nil.
 func overlay(under, over map[string]json.RawMessage) map[string]json.RawMessage {
 	if under == nil {
 		return over

@@ -48,7 +48,7 @@ type hosted struct {
 // host is the controllers, and the informers that feed them.
 type host struct {
 	Options
-	// reader is for what no controller has to hold a Lease for.
+	// reader makes the reads that need no Lease.
 	reader dynamic.Interface
 	// The two differ only if Gateways follow a member roll, which does not limit Ingresses.
 	wiring, ingressWiring *controller.Wiring
@@ -113,7 +113,7 @@ func (h *host) add(c *hosted, build builder) error {
 		return err
 	}
 	if c.lead = c.Run; h.meshes != nil && len(h.controllers) == 0 {
-		c.lead = h.meshes.raisingEvents(options.Events, c.Run) // one leader speaks for all
+		c.lead = h.meshes.raisingEvents(options.Events, c.Run) // so that each Event is raised once
 	}
 	h.controllers = append(h.controllers, c)
 	return nil
@@ -193,7 +193,7 @@ func (h *host) mayListEverywhere(ctx context.Context, resource schema.GroupVersi
 // waitFor returns true once c has all that it needs in order to lead, or false if ctx ends first.
 func (h *host) waitFor(ctx context.Context, c *hosted) bool {
 	began, said := time.Now(), false
-	// The controller's own wait complains every few seconds, so it begins only once there is no excuse.
+	// WaitForSync logs every few seconds, so it is not called while an API or an optional right is missing.
 	kube.WaitUntil(ctx.Done(), func() bool {
 		why := c.excuse()
 		if why != "" && !said {
