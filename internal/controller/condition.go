@@ -19,12 +19,14 @@ import (
 const verdictTime = 5 * time.Second
 
 // followCondition returns the engine.Result.Status that keeps a Gateway's RoutesReady true to its Routes.
-func (c *Controller) followCondition(source *gateway.Source, plan *route.Plan, set *routers.Set) func([]route.Warning) *engine.StatusUpdate {
+// settled counts the hosts that were left out of source and plan.
+func (c *Controller) followCondition(source *gateway.Source, plan *route.Plan, set *routers.Set, settled int) func([]route.Warning) *engine.StatusUpdate {
 	return func(standing []route.Warning) *engine.StatusUpdate {
 		if source.OptedOut != "" && len(source.Warnings) == 0 {
 			return c.conditionUpdate(source, nil)
 		}
 		r := judge(source, plan, standing, set)
+		r.Omitted = settled
 		want := &metav1.Condition{
 			Type: gateway.RoutesReady, Status: metav1.ConditionFalse, Reason: r.reason, Message: r.String(),
 			ObservedGeneration: source.Generation, LastTransitionTime: metav1.NewTime(c.engine.Clock.Now()),

@@ -79,6 +79,7 @@ type Controller struct {
 	rules      *ruleWatch
 	graces     graces
 	asked      askedHosts
+	settled    settledGateways
 	// claims may be shared with the controllers of other kinds.
 	claims *claims
 	// deletedGateways has the Gateways that left the cache within restoreGrace.

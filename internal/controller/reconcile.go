@@ -3,6 +3,8 @@ package controller
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -23,6 +25,7 @@ func (c reconciler) Owners() []key {
 func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
 	name, generation := request.Owner, c.mesh.Generation()
 	state := c.mesh.State(name.Namespace)
+	settled, hosts := c.settled.narrow(&request)
 	c.departures.add(name, request.Created) // these were in flight, if the namespace has been dropped
 	rules, known := c.hostRules()
 	if !known {
@@ -35,7 +38,7 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 		return engine.Result{Plan: plan}, err
 	}
 
-	in := planner.Gather(caches{c: c.Controller, reader: name, rules: rules}, c.kind(), name, request.Routes, request.Deleted)
+	in := planner.Gather(caches{c: c.Controller, reader: name, rules: rules, hosts: hosts}, c.kind(), name, request.Routes, request.Deleted)
 	switch {
 	case c.mesh.Generation() != generation:
 		return engine.Result{}, kube.ErrStale // the input may lack a part of a namespace that came or went
@@ -83,9 +86,12 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 			Message: "what others have added to its Routes cannot be saved, and could be lost with a Route: " + cause,
 		})
 	}
-	result.Object, result.Status = in.Source.Reference(), c.followCondition(in.Source, &plan.Plan, in.Routers)
+	result.Object, result.Status = in.Source.Reference(), c.followCondition(in.Source, &plan.Plan, in.Routers, len(settled.byHost))
 	if statusErr := routers.FollowStatus(ctx, c.config.Routers, &plan.Plan); err == nil {
 		err = statusErr
+	}
+	if _, narrows := c.config.Kind.(HostDescriber); narrows && err == nil {
+		c.settled.keep(settled, in, &plan.Plan, grace.current)
 	}
 	return result, err
 }
@@ -114,6 +120,8 @@ type caches struct {
 	c      *Controller
 	reader key
 	rules  *policy.HostRules
+	// hosts, if set, are the only ones of the reader to plan.
+	hosts sets.Set[string]
 }
 
 func (x caches) MeshOf(namespace string) planner.Mesh         { return x.c.meshOf(namespace) }
@@ -153,6 +161,9 @@ func (x caches) Gateway(name key) (*gateway.Source, bool) {
 
 func (x caches) Describe(name key, routes []*route.Route) (*gateway.Source, gateway.Backends) {
 	kind := x.c.config.Kind
+	if x.hosts != nil {
+		return kind.(HostDescriber).DescribeHosts(name, x.hosts)
+	}
 	kind.Track(name, route.ServicesOf(routes))
 	source, services := kind.Describe(name)
 	if source == nil {

@@ -33,6 +33,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
@@ -70,6 +71,10 @@ type Reconciler interface {
 // Request is what the engine knows of an owner's Routes.
 type Request struct {
 	Owner Key
+	// Whole is set if anything may have changed since the last reconcile. Otherwise only the owner's status and its
+	// Routes have, and whatever gives it Hosts.
+	Whole bool
+	Hosts sets.Set[string]
 	// Routes show all our earlier writes.
 	Routes []*route.Route
 	// Deleted are the Routes that have been deleted since the last reconcile, or that it said were
@@ -127,7 +132,10 @@ type term struct {
 	statuses   *statusWriter
 
 	mu sync.Mutex
-	// histories is guarded by mu. An entry belongs to the worker that has its key.
+	// whole and hosts collect Request.Whole and Request.Hosts for each owner's next reconcile.
+	whole sets.Set[Key]
+	hosts kube.MultiMap[Key, string]
+	// A history itself belongs to the worker that has its owner, and needs no lock.
 	histories map[Key]*history
 }
 
@@ -151,7 +159,24 @@ func New(config Config) (*Engine, error) {
 	if e.metrics, err = newMetrics(config.Metrics, config.Name, e.depth); err != nil {
 		return nil, err
 	}
-	return e, kube.AddHandler(e.Caches, "Routes", config.Routes, kube.Handler[*route.Route]{Set: e.Routes.set, Delete: e.Routes.delete})
+	return e, kube.AddHandler(e.Caches, "Routes", config.Routes, kube.Handler[*route.Route]{
+		Set:    func(r *route.Route, initial bool) []Key { return e.observe(r.Key(), r, initial) },
+		Delete: func(name Key) []Key { return e.observe(name, nil, false) },
+	})
+}
+
+// observe takes in the event of a Route. It returns the owners to reconcile whole, which the Route's own need not be.
+func (e *Engine) observe(name Key, now *route.Route, initial bool) []Key {
+	owner, owned := e.Routes.index.owner(now)
+	if now == nil {
+		owner, owned = e.Routes.index.owner(e.Routes.Get(name))
+	}
+	affected := e.Routes.observe(name, now)
+	if initial || !owned || len(affected) == 0 {
+		return affected
+	}
+	e.EnqueueHosts(owner)
+	return kube.Filter(affected, func(other Key) bool { return other != owner })
 }
 
 // Run reconciles every owner, and then follows events until ctx ends. Wait for
@@ -182,7 +207,7 @@ func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 
 func (e *Engine) newTerm(reconciler Reconciler, recorder record.EventRecorder) *term {
 	return &term{
-		Engine: e, reconciler: reconciler, recorder: recorder, histories: map[Key]*history{},
+		Engine: e, reconciler: reconciler, recorder: recorder, histories: map[Key]*history{}, whole: sets.New[Key](),
 		queue: newQueue(e.Clock), statuses: newStatusWriter(e),
 	}
 }
@@ -238,6 +263,11 @@ func (t *term) reconcile(ctx context.Context, request Request, backlog bool) err
 	h := t.history(owner)
 	defer t.saveHistory(owner, h)
 	request.Created, h.created = h.created, nil
+	t.mu.Lock()
+	// A conflict is forgotten once a plan lacks its Route, so no host may be left out while there is one.
+	request.Whole, request.Hosts = t.whole.Has(owner) || len(h.conflicts.byName) > 0, t.hosts.Take(owner)
+	t.whole.Delete(owner)
+	t.mu.Unlock()
 
 	result, err := t.reconciler.Reconcile(ctx, request)
 	if result.RequeueAfter > 0 {
@@ -276,9 +306,24 @@ func (e *Engine) EnqueueBacklog(owners ...Key) { e.enqueue(owners, true) }
 
 func (e *Engine) enqueue(owners []Key, backlog bool) {
 	if t := e.term.Load(); t != nil {
+		t.mu.Lock()
+		t.whole.Insert(owners...)
+		t.mu.Unlock()
 		for _, owner := range owners {
 			t.queue.add(owner, backlog)
 		}
+	}
+}
+
+// EnqueueHosts is Enqueue for a change that bears on no other host of the owner.
+func (e *Engine) EnqueueHosts(owner Key, hosts ...string) {
+	if t := e.term.Load(); t != nil {
+		t.mu.Lock()
+		for _, host := range hosts {
+			t.hosts.Insert(owner, host)
+		}
+		t.mu.Unlock()
+		t.queue.add(owner, false)
 	}
 }
 

@@ -118,10 +118,6 @@ func (c *Routes) ownersOfRoutesIn(namespace string) (owners []Key) {
 	return owners
 }
 
-func (c *Routes) set(r *route.Route, _ bool) []Key { return c.observe(r.Key(), r) }
-
-func (c *Routes) delete(name Key) []Key { return c.observe(name, nil) }
-
 // observe takes in an event, after which the Route is now, or nil. It returns the owners to reconcile.
 func (c *Routes) observe(name Key, now *route.Route) []Key {
 	c.mu.Lock()

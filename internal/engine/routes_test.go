@@ -91,3 +91,7 @@ func TestADeletedRouteIsKeptOnlyWhileItsHostWaits(t *testing.T) {
 		t.Error("a standby keeps it for good")
 	}
 }
+
+func (c *Routes) set(r *route.Route, _ bool) []Key { return c.observe(r.Key(), r) }
+
+func (c *Routes) delete(name Key) []Key { return c.observe(name, nil) }

@@ -158,17 +158,18 @@ func (h HostReadiness) String() string {
 	return text + warnings
 }
 
-// String returns as many whole lines as fit. Warnings take half of the room at most.
+// String gives the warnings half of the room at most, and the rest to the first hosts.
 func (r Readiness) String() string {
 	const roomForOmitted = 32
 	var lines []string
 	size, omitted := 0, r.Omitted
-	add := func(line string, limit int) {
+	add := func(line string, limit int) (fits bool) {
 		if size+len(line) >= limit {
 			omitted++
-			return
+			return false
 		}
 		lines, size = append(lines, line), size+len(line)+1
+		return true
 	}
 	for _, warning := range r.Warnings {
 		line := route.Printable(strings.TrimSpace(warningPrefix+warning.Reason+" "+warning.Host) + ": " + warning.Message)
@@ -177,8 +178,11 @@ func (r Readiness) String() string {
 		}
 		add(line, MaxConditionBytes/2)
 	}
-	for _, host := range r.Hosts {
-		add(hostPrefix+route.Printable(host.String()), MaxConditionBytes-roomForOmitted)
+	for i, host := range r.Hosts {
+		if !add(hostPrefix+route.Printable(host.String()), MaxConditionBytes-roomForOmitted) {
+			omitted += len(r.Hosts) - i - 1
+			break
+		}
 	}
 	if omitted > 0 {
 		lines = append(lines, fmt.Sprintf(omittedFormat, omitted))

@@ -21,6 +21,8 @@ type Queue interface {
 	Enqueue(owners ...Key)
 	// EnqueueBacklog is for work that may wait behind such changes.
 	EnqueueBacklog(owners ...Key)
+	// EnqueueHosts is Enqueue for a change that bears on no other host of the owner.
+	EnqueueHosts(owner Key, hosts ...string)
 }
 
 // Handler keeps an index of one kind. Set and Delete return the owners to reconcile.

@@ -10,7 +10,10 @@ import (
 )
 
 // queued notes where owners were put.
-type queued struct{ changes, backlog []Key }
+type queued struct {
+	Queue
+	changes, backlog []Key
+}
 
 func (q *queued) Enqueue(owners ...Key)        { q.changes = append(q.changes, owners...) }
 func (q *queued) EnqueueBacklog(owners ...Key) { q.backlog = append(q.backlog, owners...) }

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
@@ -65,9 +67,12 @@ func (b *bench) admitRoute(route *unstructured.Unstructured) error {
 			"routerName": name, "routerCanonicalHostname": "router-" + name + "." + name + ".example.com",
 		})
 	}
-	route.Object["status"] = map[string]any{"ingress": entries}
-	route.SetManagedFields(nil)
-	_, err := b.routes.Namespace(route.GetNamespace()).UpdateStatus(b.ctx, route, metav1.UpdateOptions{FieldManager: "openshift-router"})
+	// A patch, because the controller may be writing to the Route too.
+	patch, err := json.Marshal(map[string]any{"status": map[string]any{"ingress": entries}})
+	if err == nil {
+		_, err = b.routeMeta.Namespace(route.GetNamespace()).Patch(b.ctx, route.GetName(), types.MergePatchType, patch,
+			metav1.PatchOptions{FieldManager: "openshift-router"}, "status")
+	}
 	return err
 }
 

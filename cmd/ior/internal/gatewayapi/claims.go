@@ -23,6 +23,8 @@ type Surroundings struct {
 	Unread map[*kube.API]sets.Set[string]
 	// FromFiles has an attachment with no status judged by its spec.
 	FromFiles bool
+	// only, if set, has the hosts to describe. Attachments may then lack those that bear on none of them.
+	only sets.Set[string]
 }
 
 // servingNoHost holds Istio's classes that take only the mesh's own traffic, or run in another cluster.
@@ -45,8 +47,8 @@ type claim struct {
 	route *Attachment
 }
 
-// scope is the listeners among which the most specific hostname alone takes a request.
-type scope struct {
+// neighbours names a group of listeners, of which only the one with the most specific hostname takes a request.
+type neighbours struct {
 	owner    ref
 	port     uint32
 	protocol string
@@ -63,7 +65,7 @@ type survey struct {
 	Surroundings
 	gateway   *Gateway
 	listeners []*merged
-	hostnames map[scope]sets.Set[string]
+	hostnames map[neighbours]sets.Set[string]
 	open      sets.Set[opening]
 	// claims is by hostname, which may be a wildcard or gateway.AnyHost.
 	claims map[string][]claim
@@ -72,7 +74,7 @@ type survey struct {
 func (g *Gateway) survey(around Surroundings) *survey {
 	s := &survey{
 		Surroundings: around, gateway: g,
-		hostnames: map[scope]sets.Set[string]{}, open: sets.New[opening](), claims: map[string][]claim{},
+		hostnames: map[neighbours]sets.Set[string]{}, open: sets.New[opening](), claims: map[string][]claim{},
 	}
 	if servingNoHost.Has(g.spec.Class) {
 		return s
@@ -81,10 +83,10 @@ func (g *Gateway) survey(around Surroundings) *survey {
 	byOwner := map[ref][]*merged{}
 	for _, l := range s.listeners {
 		byOwner[l.owner] = append(byOwner[l.owner], l)
-		if s.hostnames[l.scope()] == nil {
-			s.hostnames[l.scope()] = sets.New[string]()
+		if s.hostnames[l.neighbours()] == nil {
+			s.hostnames[l.neighbours()] = sets.New[string]()
 		}
-		s.hostnames[l.scope()].Insert(l.Hostname)
+		s.hostnames[l.neighbours()].Insert(l.Hostname)
 		switch {
 		case !l.routable():
 		case isExact(l.Hostname):
@@ -115,7 +117,7 @@ func (g *Gateway) AssumesNamespace(around Surroundings) (assumes bool) {
 	return assumes
 }
 
-func (l *listener) scope() scope { return scope{l.owner, l.Port, l.Protocol} }
+func (l *listener) neighbours() neighbours { return neighbours{l.owner, l.Port, l.Protocol} }
 
 // mergeListeners puts the Gateway's own listeners first, and then those of the ListenerSets that it allows, by age.
 func (s *survey) mergeListeners() {
@@ -188,7 +190,7 @@ func (s *survey) isolated(l *merged, name string) bool {
 		return false
 	}
 	for _, hostname := range gateway.Covering(name) {
-		if s.hostnames[l.scope()].Has(hostname) {
+		if s.hostnames[l.neighbours()].Has(hostname) {
 			return hostname != l.Hostname
 		}
 	}

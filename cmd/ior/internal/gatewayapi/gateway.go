@@ -2,8 +2,10 @@ package gatewayapi
 
 import (
 	"errors"
+	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -68,6 +70,13 @@ func DecodeGateway(d *kube.Document) (*Gateway, error) {
 // DeepCopyObject lets an informer hold a Gateway.
 func (g *Gateway) DeepCopyObject() runtime.Object {
 	return &Gateway{Source: *g.Source.DeepCopyObject().(*gateway.Source), spec: g.spec}
+}
+
+// asksTheSameAs reports whether two versions of a Gateway call for the same Routes. Their specs hold what the status
+// says of each listener.
+func (g *Gateway) asksTheSameAs(other *Gateway) bool {
+	return g.UID == other.UID && g.Generation == other.Generation && reflect.DeepEqual(g.spec, other.spec) &&
+		labels.Equals(g.Labels, other.Labels) && labels.Equals(g.Annotations, other.Annotations)
 }
 
 // SelectsNamespaces reports whether a Namespace's labels could bear on the Gateway's hosts.

@@ -44,6 +44,9 @@ func (g *Gateway) Describe(around Surroundings) *gateway.Source {
 func (s *survey) declared() []string {
 	first := map[string]int{}
 	for name, claims := range s.claims {
+		if s.only != nil && !s.only.Has(name) {
+			continue
+		}
 		for _, c := range claims {
 			// A redirect with no hostname of its own is there for other routes' hosts.
 			if name == gateway.AnyHost || c.redirects() && len(c.route.hostnames) == 0 {

@@ -110,14 +110,32 @@ func (k *Kind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error
 	for _, api := range Attachments {
 		api := api
 		errs = append(errs, kube.AddHandler(caches, api.Kind+"s", k.attachmentInformers[api], kube.Handler[*Attachment]{
-			Set:    func(a *Attachment, _ bool) []key { return k.attachments.Set(a) },
-			Delete: func(name key) []key { return k.attachments.delete(ref{api, name}) },
+			Set:    func(a *Attachment, initial bool) []key { return k.putAttachment(a.ref, a, initial) },
+			Delete: func(name key) []key { return k.putAttachment(ref{api, name}, nil, false) },
 		}.Under(&k.mu)))
 	}
 	return errors.Join(errs...)
 }
 
+// putAttachment returns the Gateways to plan whole, and itself queues those of which only some hosts have changed.
+func (k *Kind) putAttachment(name ref, now *Attachment, initial bool) []key {
+	gateways, hosts := k.attachments.put(name, now)
+	if hosts == nil || initial {
+		return gateways
+	}
+	for _, gw := range gateways {
+		k.queue.EnqueueHosts(gw, hosts...)
+	}
+	return nil
+}
+
 func (k *Kind) setGateway(g *Gateway) []key {
+	// The status changes with each route, because Istio counts them there and our condition lists their hosts.
+	if old := k.gateways[g.Key()]; old != nil && old.asksTheSameAs(g) {
+		k.gateways[g.Key()] = g
+		k.queue.EnqueueHosts(g.Key())
+		return nil
+	}
 	changed := k.deleteGateway(g.Key())
 	k.gateways[g.Key()] = g
 	for _, service := range g.Addresses {
@@ -176,10 +194,13 @@ func (k *Kind) Gateways() []types.NamespacedName {
 func (k *Kind) Track(key, []key) {}
 
 // Describe implements controller.Kind.
-func (k *Kind) Describe(gw key) (*gateway.Source, gateway.Backends) {
+func (k *Kind) Describe(gw key) (*gateway.Source, gateway.Backends) { return k.DescribeHosts(gw, nil) }
+
+// DescribeHosts implements controller.HostDescriber. It takes nil for all hosts.
+func (k *Kind) DescribeHosts(gw key, hosts sets.Set[string]) (*gateway.Source, gateway.Backends) {
 	// In this order, a kind that is read in the meantime either is in the index or wakes the Gateway.
 	k.setWaiting(gw, true)
-	around := Surroundings{Labels: k.namespaceLabels, Unread: map[*kube.API]sets.Set[string]{}}
+	around := Surroundings{Labels: k.namespaceLabels, Unread: map[*kube.API]sets.Set[string]{}, only: hosts}
 	for api, informer := range k.attachmentInformers {
 		if namespaces := informer.Unread(); namespaces.Len() > 0 {
 			around.Unread[api] = namespaces
@@ -193,7 +214,11 @@ func (k *Kind) Describe(gw key) (*gateway.Source, gateway.Backends) {
 		k.mu.Unlock()
 		return nil, gateway.Backends{}
 	}
-	around.Attachments = k.attachments.Of(gw)
+	if hosts == nil {
+		around.Attachments = k.attachments.Of(gw)
+	} else {
+		around.Attachments = k.attachments.forHosts(gw, hosts)
+	}
 	backends := k.services.Find(&g.Source)
 	k.mu.Unlock()
 	return g.Describe(around), backends
