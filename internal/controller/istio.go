@@ -96,12 +96,8 @@ func (k *istioKind) Describe(gw key) (*gateway.Source, gateway.Backends) {
 }
 
 func (k *istioKind) Read(ctx context.Context, gw key) (*gateway.Source, error) {
-	u, err := kube.Get(ctx, k.client, gateway.IstioResource, gw)
-	if u == nil {
-		return nil, err
-	}
-	d, err := kube.DocumentFromUnstructured(u)
-	if err != nil {
+	d, err := kube.GetDocument(ctx, k.client, gateway.IstioResource, gw)
+	if d == nil || err != nil {
 		return nil, err
 	}
 	return gateway.FromIstioDocument(d), nil

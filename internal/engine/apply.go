@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// A pass makes way for other owners' changes after shortPass. It ends after
-	// longPass in any case, since its plan and its proofs grow old.
+	// A pass stops after shortPass if a change is waiting for a worker. It stops after longPass in any case, because
+	// its plan, and the live reads that confirmed it, go out of date. The owner is then planned again.
 	shortPass, longPass = time.Second, 10 * time.Second
 	// maxFailures in a row end a pass: the API server or a webhook is probably down.
 	maxFailures = 5
@@ -35,8 +35,8 @@ type pass struct {
 	failures int
 }
 
-// apply makes a plan's writes, and reports whether any succeeded. A write that falls short is put off, and holds up only
-// the later writes for the same host.
+// apply makes a plan's writes, and reports whether any succeeded. A write that fails is tried again later, and holds
+// up only the later writes for the same host.
 func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) (wrote bool, err error) {
 	changes := result.Plan.Changes
 	edited := t.Routes.takeEdits(owner, changes)
@@ -75,8 +75,8 @@ func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) 
 	return len(p.stored) > 0, nil
 }
 
-// groups cuts the writes into runs that depend on each other. Those that have
-// failed come last, so that they cannot keep the others from their turn.
+// groups divides the writes by host. The hosts whose writes have failed come last, because a pass ends after a few
+// failures and would otherwise never reach the others.
 func (p *pass) groups(changes []route.Change) (groups [][]route.Change) {
 	for _, change := range changes {
 		if change.Action == route.Unchanged {
@@ -114,7 +114,7 @@ func (p *pass) applyGroup(ctx context.Context, group []route.Change) error {
 		}
 		done, err := p.write(ctx, change)
 		if errors.Is(err, kube.ErrStale) {
-			err = nil // the event that changed the Route brings the owner back
+			err = nil // the event that changed the Route queues the owner again
 		}
 		if err == nil && p.failures >= maxFailures {
 			cause := p.backoff.attempts[targetOf(change)].cause
@@ -136,7 +136,7 @@ func (p *pass) delay(rest []route.Change) time.Duration {
 		have = stored
 	}
 	if a := p.backoff.attempts[to]; change.Action == route.Delete && len(rest) > 1 && targetOf(rest[1]) == to && a != nil && a.action == route.Create {
-		// A Route is not deleted to make room for one that has to wait.
+		// This deletion makes room for a new Route, so it waits as long as that Route has to.
 		want = rest[1].After
 	}
 	if delay := p.backoff.delay(to, have, want, now); delay > 0 {

@@ -9,7 +9,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// outcome is how a write fell short.
+// outcome is how a write went wrong.
 type outcome int
 
 const (
@@ -47,25 +47,25 @@ func targetOf(change route.Change) target {
 	return target{name: change.Route().Key(), status: change.Cause == route.CauseStaleStatus}
 }
 
-// attempt is the last write to a target, if it fell short.
+// attempt is the last write to a target, if it went wrong.
 type attempt struct {
 	outcome outcome
 	action  route.Action
 	host    string
-	// sent is the Route that was wanted, and left is the one that there was afterwards. Each may be nil.
+	// sent is the Route that we asked for, and left is the one that the server had afterwards. Each may be nil.
 	sent, left *route.Route
 	// cause is the error's text, fit to be shown.
 	cause         string
 	at, notBefore time.Time
-	// streak counts the writes in a row that fell short.
+	// streak counts the writes in a row that went wrong.
 	streak int
-	// labelsDue is set if the write was refused, and its labels alone then failed for a cause that may pass.
+	// labelsDue is set if the write was refused, and a second one with only the labels failed but may succeed later.
 	labelsDue bool
-	// wasReverted is set if one of them was reverted.
+	// wasReverted is set if any write of the streak was reverted.
 	wasReverted bool
 }
 
-// backoff spaces out the writes to one owner's Routes that keep falling short.
+// backoff spaces out the writes to one owner's Routes that keep going wrong.
 // It delays only a write that repeats the last one: a new label goes at once.
 type backoff struct {
 	attempts   map[target]*attempt
@@ -111,7 +111,7 @@ func (b *backoff) delay(to target, have, want *route.Route, now time.Time) time.
 		return 0
 	case !a.isRepeatedBy(have, want):
 		if to.status {
-			b.forget(to) // the Route has moved again, so this entry is another one
+			b.forget(to) // the Route has changed routers again, so this removes a different entry from its status
 		}
 		return 0
 	case a.outcome == altered:
@@ -122,6 +122,7 @@ func (b *backoff) delay(to target, have, want *route.Route, now time.Time) time.
 	return a.notBefore.Sub(now)
 }
 
+// isRepeatedBy reports whether a write from have to want starts where the attempt left off, and asks for nothing new.
 func (a *attempt) isRepeatedBy(have, want *route.Route) bool {
 	switch {
 	case !sameContent(a.left, have), a.outcome == conflicted && have != nil && have.ResourceVersion != a.left.ResourceVersion:

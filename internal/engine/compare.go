@@ -74,8 +74,8 @@ func changedTwice[V any](first, second, third map[string]V) bool {
 	return false
 }
 
-// undoes reports whether change takes back any of what someone else did to a
-// Route that used to be as was. Their edit to some other field is no conflict.
+// undoes reports whether change reverses part of someone else's edit. was is the Route before that edit, or nil if there
+// was none. An edit to a field that change leaves alone is no conflict.
 func undoes(change route.Change, was *route.Route) bool {
 	if was == nil || change.Action != route.Update {
 		return was != nil && change.Action == route.Create

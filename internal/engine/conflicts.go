@@ -7,9 +7,8 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// Repairs of a Route form a series while less than seriesGap lies between them.
-// A series of warnAt raises a warning. From slowAt on, the Route is written once
-// in slowDelay. That stays short, as each repair may end an outage.
+// Repairs of one Route that are less than seriesGap apart form a series. warnAt repairs in a series raise a warning.
+// After slowAt, the Route is written at most once in slowDelay, which is short because each repair may end an outage.
 const (
 	seriesGap = 10 * time.Minute
 	warnAt    = 3
@@ -64,7 +63,7 @@ func (c *conflicts) wrote(change route.Change, now time.Time) bool {
 	return true
 }
 
-// keepOnly forgets what no longer bears on a plan, which says of each of its Routes whether it writes it.
+// keepOnly forgets the series that are over. planned has each Route of the plan, and whether the plan writes it.
 func (c *conflicts) keepOnly(planned map[Key]bool, now time.Time) {
 	for name, series := range c.byName {
 		written, present := planned[name]
@@ -73,4 +72,35 @@ func (c *conflicts) keepOnly(planned map[Key]bool, now time.Time) {
 			delete(c.byName, name)
 		}
 	}
+}
+
+// edits holds, by owner, the Routes that someone else has changed or deleted, as
+// they were before. It is nil between terms, when no reconcile would empty it.
+type edits map[Key]map[Key]*route.Route
+
+func (x edits) note(owner Key, was *route.Route) {
+	if x == nil {
+		return
+	}
+	if x[owner] == nil {
+		x[owner] = map[Key]*route.Route{}
+	}
+	if x[owner][was.Key()] == nil {
+		x[owner][was.Key()] = was
+	}
+}
+
+// take returns and forgets the edits that a plan has seen. If a Route has changed again since it was planned, its
+// edit is left for the next reconcile.
+func (x edits) take(owner Key, planned []route.Change, cached map[Key]*route.Route) map[Key]*route.Route {
+	taken := x[owner]
+	delete(x, owner)
+	for _, change := range planned {
+		name := change.Route().Key()
+		if taken[name] != nil && change.Before != nil && change.Before != cached[name] && change.Cause != route.CauseStaleStatus {
+			x.note(owner, taken[name])
+			delete(taken, name)
+		}
+	}
+	return taken
 }

@@ -8,15 +8,14 @@
 //  2. Ask the Reconciler for a plan.
 //  3. Make the plan's writes, host by host (apply.go, write.go).
 //  4. Report its warnings, and those that the writes gave rise to (report.go).
-//  5. If there was nothing more to write, leave the owner's own status to be written when Routes are not waiting
-//     (status.go).
+//  5. If there was nothing more to write, queue the owner's own status to be written (status.go).
 //
 // Invariants:
 //
 //  1. One worker at a time has an owner, and none writes once Run has returned.
 //  2. An update or a deletion applies only to the version of the Route that it was planned from.
-//  3. A write that falls short holds up the later writes for its host, and no others.
-//  4. A write that repeats one that fell short waits, longer each time. A different write goes at once.
+//  3. A write that fails, or that the server alters, holds up the later writes for its host, and no others.
+//  4. The same write is then tried again after a longer wait each time. A different write goes at once.
 //  5. Labels follow even if the rest of an update is refused.
 //  6. Someone's edit waits neither for the backlog that a start or a new policy leaves, nor for another namespace's
 //     writes (queue.go).
@@ -71,14 +70,14 @@ type Reconciler interface {
 // Request is what the engine knows of an owner's Routes.
 type Request struct {
 	Owner Key
-	// Whole is set if anything may have changed since the last reconcile. Otherwise only the owner's status and its
-	// Routes have, and whatever gives it Hosts.
+	// Whole is set if anything may have changed since the last reconcile. Otherwise only the owner's status,
+	// its Routes and the named Hosts have.
 	Whole bool
 	Hosts sets.Set[string]
 	// Routes show all our earlier writes.
 	Routes []*route.Route
-	// Deleted are the Routes that have been deleted since the last reconcile, or that it said were
-	// to return. Edited are those that someone else has changed since. Both are as they were before.
+	// Deleted are the Routes that have been deleted since the last reconcile, or that it listed as Returning.
+	// Edited are those that someone else has changed since. Both are as they were before that.
 	Deleted, Edited []*route.Route
 	// Created are the Routes that the last reconcile made. One that is not among
 	// Routes is in a namespace that is no longer watched.
@@ -237,7 +236,7 @@ func (t *term) work(ctx context.Context, item *entry) {
 	t.metrics.latency.Observe(began.Sub(item.added).Seconds())
 	request, pending := t.Routes.request(owner)
 	if pending > 0 {
-		return // the event for our write brings the owner back, or else watchOverdue does
+		return // the event for our write queues the owner again, or else watchOverdue does
 	}
 
 	err := t.reconcile(ctx, request, item.backlog)
@@ -275,12 +274,12 @@ func (t *term) reconcile(ctx context.Context, request Request, backlog bool) err
 	}
 	var standing []route.Warning
 	if err != nil {
-		result.Status = nil // the plan may be part of the truth only
+		result.Status = nil // the plan may be incomplete
 	}
 	switch {
 	case result.Forget:
 		t.Enqueue(t.Routes.settle(request, Result{})...)
-		t.metrics.count(h.counts, counts{})
+		h.setGauges(nil)
 		t.statuses.forget(owner)
 		*h = history{}
 	case result.Plan != nil:
@@ -288,7 +287,7 @@ func (t *term) reconcile(ctx context.Context, request Request, backlog bool) err
 		wrote, applyErr := t.apply(ctx, owner, h, result)
 		standing = t.report(owner, h, result)
 		if wrote {
-			result.Status = nil // the write's event brings the owner back
+			result.Status = nil // the write's event queues the owner again
 		}
 		if err == nil {
 			err = applyErr

@@ -23,13 +23,13 @@ type expectations struct {
 type expectation struct {
 	owner  Key
 	action route.Action
-	// uid and version are those that the name had before the write, if any.
+	// uid and version are those of the Route before the write, if there was one.
 	uid     types.UID
 	version string
 	expires time.Time
 }
 
-// metBy tells the write's own event from that of an earlier write to the same name.
+// metBy reports whether an event, after which the Route is now, can be that of the expected write and not an earlier one.
 func (e expectation) metBy(now *route.Route) bool {
 	switch e.action {
 	case route.Create:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
-	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
 type metrics struct {
@@ -91,45 +90,30 @@ func (m *metrics) countWrite(change route.Change, err error) {
 	m.writes.WithLabelValues(verbOf(change), result).Inc()
 }
 
-// counts is one owner's share of the gauges.
-type counts struct {
-	// withheld has the rule of each withheld label.
-	withheld []labelsync.Rule
-	// warnings has the reason of each.
-	warnings                 []string
-	notAdmitted, staleLabels int
-}
-
-func (c counts) isZero() bool { return len(c.withheld)+len(c.warnings)+c.staleLabels == 0 }
-
-func countsOf(result Result, warnings []route.Warning) counts {
-	c := counts{staleLabels: result.StaleLabels}
+// gaugesFor returns an owner's share of the gauges: each one as many times as the owner adds 1 to it.
+func (m *metrics) gaugesFor(result Result, warnings []route.Warning) (share []prometheus.Gauge) {
 	for _, decision := range result.Plan.Withheld {
-		c.withheld = append(c.withheld, decision.Rule)
+		share = append(share, m.withheld.WithLabelValues(string(decision.Rule)))
 	}
 	for _, warning := range warnings {
-		c.warnings = append(c.warnings, warning.Reason)
+		share = append(share, m.warnings.WithLabelValues(warning.Reason))
 		if warning.Reason == route.ReasonNotAdmitted {
-			c.notAdmitted++
+			share = append(share, m.notAdmitted)
 		}
 	}
-	return c
+	for i := 0; i < result.StaleLabels; i++ {
+		share = append(share, m.staleLabels)
+	}
+	return share
 }
 
-// count replaces an owner's share.
-func (m *metrics) count(before, now counts) {
-	for _, rule := range now.withheld {
-		m.withheld.WithLabelValues(string(rule)).Inc()
+// setGauges replaces an owner's share.
+func (h *history) setGauges(share []prometheus.Gauge) {
+	for _, gauge := range share {
+		gauge.Inc()
 	}
-	for _, rule := range before.withheld {
-		m.withheld.WithLabelValues(string(rule)).Dec()
+	for _, gauge := range h.gauges {
+		gauge.Dec()
 	}
-	for _, reason := range now.warnings {
-		m.warnings.WithLabelValues(reason).Inc()
-	}
-	for _, reason := range before.warnings {
-		m.warnings.WithLabelValues(reason).Dec()
-	}
-	m.notAdmitted.Add(float64(now.notAdmitted - before.notAdmitted))
-	m.staleLabels.Add(float64(now.staleLabels - before.staleLabels))
+	h.gauges = share
 }

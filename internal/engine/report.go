@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -12,13 +15,10 @@ import (
 // report gives each warning one Event and one log line for as long as it stands, and keeps the owner's share of the
 // gauges. It returns the warnings that stand.
 func (t *term) report(owner Key, h *history, result Result) (standing []route.Warning) {
-	var current sets.Set[route.Warning]
+	current := sets.New[route.Warning]()
 	for _, warning := range append(h.warnings(), result.Plan.Warnings...) {
 		if current.Has(warning) {
 			continue
-		}
-		if current == nil {
-			current = sets.New[route.Warning]()
 		}
 		current.Insert(warning)
 		standing = append(standing, warning)
@@ -26,9 +26,8 @@ func (t *term) report(owner Key, h *history, result Result) (standing []route.Wa
 			t.warn(owner, result.Object, warning)
 		}
 	}
-	now := countsOf(result, standing)
-	t.metrics.count(h.counts, now)
-	h.warned, h.counts = current, now
+	h.warned = current
+	h.setGauges(t.metrics.gaugesFor(result, standing))
 	return standing
 }
 
@@ -82,9 +81,10 @@ func (a *attempt) warning(to target) route.Warning {
 	}
 }
 
+// mayPass reports whether the cause may go away by itself.
 func (a *attempt) mayPass() bool { return a.outcome == failed || a.outcome == conflicted }
 
-// noteFailing keeps one warning for all the writes that keep failing. Its text stays until none does.
+// noteFailing gives one warning for all the writes that keep failing. Its text stays the same until none fails, so it has one Event.
 func (h *history) noteFailing() {
 	var worst *attempt
 	var name Key
@@ -128,4 +128,27 @@ func (c *conflicts) warnings() (warnings []route.Warning) {
 		})
 	}
 	return warnings
+}
+
+// printable returns err in a form that is fit for the log.
+func printable(err error) error { return errors.New(route.Printable(err.Error())) }
+
+const redacted = "REDACTED"
+
+var privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+
+// describeError returns the text of a write's error, cut short and without the
+// Route's private key, which a webhook can quote. The key is looked for line by
+// line, because a quotation escapes its line ends in one way or another.
+func describeError(err error, change route.Change) string {
+	text := privateKey.ReplaceAllString(err.Error(), redacted)
+	if tls := route.SpecOf(change.Route()).TLS; tls != nil {
+		for _, line := range strings.Split(tls.Key, "\n") {
+			line = strings.TrimSpace(line)
+			if line != "" {
+				text = strings.ReplaceAll(text, line, redacted)
+			}
+		}
+	}
+	return fmt.Sprintf("%.700s", route.Printable(text))
 }

@@ -39,31 +39,27 @@ func request(ctx context.Context, client *kube.Connection, change route.Change, 
 	if base != nil {
 		body.ResourceVersion = base.ResourceVersion
 		if write.Status || reflect.DeepEqual(body.ManagedFields, change.Before.ManagedFields) {
-			body.ManagedFields = nil // the server keeps its own, and the cache's may be cut short
+			body.ManagedFields = nil // the server keeps its own, and the cache does not have them all
 		}
 	}
 	stored := &route.Route{}
 	if err := client.Send(ctx, write, &body, stored); err != nil {
 		return nil, err
 	}
-	stored.ManagedFields = nil // nothing reads them, and the Route may be kept for a while
+	stored.ManagedFields = nil // nothing reads them, and the Route may stay in memory for a while
 	return stored, nil
 }
 
-// withPlannedRouters reads a Route, and keeps in its status the routers that planned has. The cache holds only a part of
-// each entry, and OpenShift stores the metadata of a write to the status too.
+// withPlannedRouters reads a Route, and leaves in its status only the routers that planned has. The cached Route cannot
+// be sent: it has only part of each router's entry, and OpenShift also stores the metadata of a write to the status.
 func withPlannedRouters(ctx context.Context, client *kube.Connection, planned *route.Route) (*route.Route, error) {
-	u, err := kube.Get(ctx, client, route.Resource, planned.Key())
+	d, err := kube.GetDocument(ctx, client, route.Resource, planned.Key())
 	if err != nil {
 		return nil, err
-	}
-	if u == nil {
+	} else if d == nil {
 		return nil, kube.ErrStale
 	}
-	r, err := route.FromUnstructured(u)
-	if err != nil {
-		return nil, err
-	}
+	r := &route.Route{TypeMeta: d.TypeMeta, ObjectMeta: d.ObjectMeta, Spec: d.Spec, Status: d.Status}
 	kept := sets.New[string]()
 	for _, entry := range route.AdmissionsOf(planned) {
 		kept.Insert(entry.Router)

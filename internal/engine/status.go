@@ -57,7 +57,7 @@ type wantedStatus struct {
 // triedStatus is the last write to an owner's status.
 type triedStatus struct {
 	change uint64
-	// outdated is the resourceVersion that the write replaced, or found to be replaced.
+	// outdated is the resourceVersion that the write started from, if the owner is known to have a later one.
 	outdated string
 	at       time.Time
 	// wait is how long after it the same change may be written again.
@@ -76,7 +76,7 @@ func (w *statusWriter) want(owner Key, update *StatusUpdate, backlog bool, now t
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if update == nil || update.Object.ResourceVersion == w.tried[owner].outdated {
-		// In the second case the cache is behind, and its next event brings the owner back.
+		// In the second case the cache lacks our last write, whose event will queue the owner again.
 		delete(w.wanted, owner)
 		return
 	}
@@ -115,7 +115,7 @@ func (w *statusWriter) due(owner Key, now time.Time) (*StatusUpdate, time.Durati
 	return wanted.StatusUpdate, 0
 }
 
-// record notes how a write ended. It reports whether that is news: the first refusal, or an update's first failure.
+// record notes how a write ended. It reports whether to log that: only the first refusal is logged, and an update's first failure.
 func (w *statusWriter) record(owner Key, update *StatusUpdate, err error, now time.Time) (news bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -140,7 +140,7 @@ func (w *statusWriter) record(owner Key, update *StatusUpdate, err error, now ti
 		next.outdated = update.Object.ResourceVersion
 	}
 	if overtaken {
-		next.change, next.at, next.wait = last.change, last.at, last.wait // it was neither made nor refused
+		next.change, next.at, next.wait = last.change, last.at, last.wait // a conflict does not count as a try
 	}
 	if stillWanted || err == nil {
 		w.tried[owner] = next

@@ -13,8 +13,8 @@ import (
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
-// write carries out one change, and reports whether it did. It returns only the
-// errors that are no fault of the write, and puts the others into the backoff.
+// write carries out one change, and reports whether it did. It returns an error only if the write was interrupted.
+// Any other failure goes into the backoff.
 func (p *pass) write(ctx context.Context, change route.Change) (bool, error) {
 	to := targetOf(change)
 	stored, err := p.send(ctx, change)
@@ -59,7 +59,7 @@ func (p *pass) sendLabelsAlone(ctx context.Context, change route.Change) error {
 	return err
 }
 
-// checkStored notes a write that may not have had its effect, for the next plan to judge.
+// checkStored notes a write that the server may have altered. If the next plan wants the same again, it did.
 func (p *pass) checkStored(change route.Change, stored *route.Route) {
 	to := targetOf(change)
 	claimed := change.Action == route.Update && !reflect.DeepEqual(change.Before.ManagedFields, change.After.ManagedFields)
@@ -89,7 +89,7 @@ func (p *pass) base(change route.Change) *route.Route {
 func (p *pass) send(ctx context.Context, change route.Change) (*route.Route, error) {
 	name, base := change.Route().Key(), p.base(change)
 	if change.Cause == route.CauseStaleStatus && !labels.Equals(base.Labels, change.Before.Labels) {
-		return nil, kube.ErrStale // the labels by which it was to leave a router were not stored
+		return nil, kube.ErrStale // the labels that would take it off the router were not stored, so the router stays in its status
 	}
 	if !p.Routes.expect(p.owner, change, base) {
 		return nil, kube.ErrStale

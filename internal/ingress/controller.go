@@ -15,7 +15,7 @@
 //  2. A label that the Ingress had and dropped leaves its Routes. Where that cannot be known, a guard raises KeyConflict.
 //  3. Any other label that someone put on a Route stays, but for a tracking label that no router selects by.
 //  4. Nothing but labels and status is written. OpenShift reverts any annotation that the Ingress lacks, so these Routes
-//     have no record of their copies.
+//     cannot have the annotation that lists a Route's copies.
 //  5. Nothing is written for an Ingress that has not opted in, or to a Route that was made from a Gateway.
 package ingress
 
@@ -94,18 +94,20 @@ func (r *reconciler) Owners() []engine.Key { return r.index.names() }
 func (r *reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
 	cached, seen, inStep := r.index.get(request.Owner, request.Routes)
 	if !inStep {
-		return engine.Result{}, nil // the event that one of the two has yet to see brings the Ingress back
+		return engine.Result{}, nil // the engine and the index differ by an event, which will queue the Ingress again
 	}
 	if cached == nil {
 		return engine.Result{Forget: true}, nil
 	}
 	p := planner{ingress: cached, routers: routers.Cached(r.routers), seen: seen}
 	plan := p.plan(request.Routes)
-	if updates(plan) {
-		// A Route can show OpenShift's copy of an edit before our cache shows the edit, and must not be put back.
-		current, err := r.read(ctx, request.Owner)
+	if len(kube.Filter(plan.Changes, func(change route.Change) bool { return change.Action == route.Update })) > 0 {
+		// OpenShift may already have copied an edit that our cache of Ingresses lacks. That copy must not be undone.
+		current, err := kube.GetDocument(ctx, r.client, Resource, request.Owner)
 		if err != nil {
 			return engine.Result{}, err
+		} else if current == nil {
+			return engine.Result{}, kube.ErrStale
 		}
 		p.ingress = current
 		plan = p.plan(request.Routes)
@@ -120,30 +122,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request engine.Request) (eng
 	return result, err
 }
 
-// read returns an Ingress from the API server, whole.
-func (r *reconciler) read(ctx context.Context, name engine.Key) (*kube.Document, error) {
-	u, err := kube.Get(ctx, r.client, Resource, name)
-	if err != nil {
-		return nil, err
-	}
-	if u == nil {
-		return nil, kube.ErrStale
-	}
-	return kube.DocumentFromUnstructured(u)
-}
-
 func reference(ingress *kube.Document) corev1.ObjectReference {
 	return corev1.ObjectReference{
 		APIVersion: Resource.GroupVersion().String(), Kind: "Ingress",
 		Namespace: ingress.Namespace, Name: ingress.Name, UID: ingress.UID,
 	}
-}
-
-func updates(plan route.Plan) bool {
-	for _, change := range plan.Changes {
-		if change.Action == route.Update {
-			return true
-		}
-	}
-	return false
 }

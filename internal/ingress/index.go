@@ -21,8 +21,8 @@ const (
 	dropped
 )
 
-// origins has an entry for a label only while the Route has the label, so a standby replica's is as good as the
-// leader's. Nothing modifies one that the index holds.
+// origins has an entry for a label only while the Route has the label. It is made from events alone, so a replica that
+// does not lead has it too. Nothing modifies one that the index holds.
 type origins map[string]origin
 
 // index holds the Ingresses, and watches the labels of their Routes. Hold mu to call its handlers.
@@ -124,7 +124,7 @@ func (x *index) names() []kube.Key {
 }
 
 // get returns an Ingress, or nil, and the origins of the labels of routes. It reports false if the index holds other
-// versions of them: the engine is told of each event apart, sooner or later.
+// versions of those Routes, which can happen because the engine and the index get each event one after the other.
 func (x *index) get(name kube.Key, routes []*route.Route) (*kube.Document, map[string]origins, bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()

@@ -23,7 +23,7 @@ var Resource = schema.GroupVersionResource{Group: "networking.k8s.io", Version: 
 // program's. Before OpenShift 4.12 that was openshift-controller-manager.
 const Generator = "route-controller-manager"
 
-// copiers are the field managers that put no label on such a Route but its Ingress's.
+// copiers are the field managers whose labels on such a Route are all copies of its Ingress's.
 var copiers = sets.New(Generator, "openshift-controller-manager", route.FieldManager)
 
 // AsGenerated returns the managedFields by which a Route's labels are known to be those that Generator copied.
@@ -105,8 +105,8 @@ func (p planner) follow(r *route.Route) route.Change {
 		}
 	}
 
-	// An update earns only the labels whose value it changes. The others have to be claimed, or after a restart they
-	// would stay when the Ingress drops them.
+	// An update makes us the field manager only of the labels whose value it changes. We claim the others too.
+	// Otherwise, after a restart, they would look like additions and stay when the Ingress drops them.
 	var unclaimed []string
 	for key, value := range p.ingress.GetLabels() {
 		if route.IsOwnLabel(key) {
@@ -142,7 +142,7 @@ func writtenByCopiers(r *route.Route) sets.Set[string] {
 	return keys
 }
 
-// unexplainedGuards warns of each guard that stays on r though the Ingress lacks it, unless it was seen being added.
+// unexplainedGuards warns of each guard that is on r and not on the Ingress, unless we saw someone add it.
 // Someone may have edited a copy, and the Ingress dropped it, while no controller was watching.
 func (p planner) unexplainedGuards(r *route.Route) (warnings []route.Warning) {
 	for _, key := range sets.List(sets.KeySet(r.Labels)) {

@@ -57,7 +57,7 @@ func withoutLeft(ingress *kube.Document, routes []*route.Route, set *routers.Set
 	return status, left
 }
 
-// haveAllLeft also waits for the router to be out of each Route's status, from where OpenShift would put it back.
+// haveAllLeft reports whether a router selects none of routes, and is in none's status. OpenShift would copy it from there again.
 func haveAllLeft(routes []*route.Route, router string, set *routers.Set) bool {
 	for _, r := range routes {
 		if !set.HasLeft(r, router) {

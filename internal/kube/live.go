@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 )
 
@@ -22,7 +21,7 @@ var ErrStale = errors.New("the cache is behind the API server")
 
 // Get reads an object. It returns nil if the API server says that there is no
 // such object; a 404 for the whole resource, or from a proxy, does not say so.
-func Get(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource, key types.NamespacedName) (*unstructured.Unstructured, error) {
+func Get(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource, key Key) (*unstructured.Unstructured, error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	u, err := client.Resource(resource).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
@@ -35,6 +34,15 @@ func Get(ctx context.Context, client dynamic.Interface, resource schema.GroupVer
 		return nil, nil
 	}
 	return nil, fmt.Errorf("get %s %s: %w", resource.Resource, key, err)
+}
+
+// GetDocument is Get for an object whose spec and status are to stay JSON.
+func GetDocument(ctx context.Context, client dynamic.Interface, resource schema.GroupVersionResource, key Key) (*Document, error) {
+	u, err := Get(ctx, client, resource, key)
+	if u == nil {
+		return nil, err
+	}
+	return DocumentFromUnstructured(u)
 }
 
 // List reads the objects in a namespace, or in all for "".

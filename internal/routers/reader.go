@@ -26,7 +26,7 @@ func Cached(reader Reader) *Set {
 
 // FollowStatus adds to plan what the status of its Routes calls for: a warning
 // for each rejection and, with a reader, the removal of stale entries. An entry
-// goes only if a live read agrees. On an error the plan is good but for those.
+// is removed only if a live read agrees. After an error the plan can still be used, and lacks only those removals.
 func FollowStatus(ctx context.Context, reader Reader, plan *route.Plan) error {
 	cached := Cached(reader)
 	plan.Warnings = append(plan.Warnings, cached.Rejections(plan.Changes)...)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	operatorv1 "github.com/openshift/api/operator/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	kjson "sigs.k8s.io/json"
@@ -97,4 +98,22 @@ func compile(selector *metav1.LabelSelector) (labels.Selector, error) {
 		return labels.Everything(), nil
 	}
 	return metav1.LabelSelectorAsSelector(selector)
+}
+
+// NoneJustNow is Set.Unreadable for a cluster that has the API and no IngressController, as while one is made again.
+const NoneJustNow = "there is no IngressController just now"
+
+// Unparsed is Set.Unreadable for an IngressController that Parse refused.
+func Unparsed(name string, err error) string {
+	return fmt.Sprintf("IngressController %s cannot be read (%v)", name, err)
+}
+
+// Unreadable is Set.Unreadable for a list of IngressControllers that failed. off is the setting by which a user says
+// that no router selects by label.
+func Unreadable(failure error, off string) string {
+	if !apierrors.IsForbidden(failure) {
+		return "the IngressControllers could not be listed"
+	}
+	return fmt.Sprintf("the right to list and watch %s in %s is missing (grant it, or set %s if no router selects by label)",
+		Resource.GroupResource(), Namespace, off)
 }

@@ -7,6 +7,7 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -109,4 +110,32 @@ func describeRejection(router string, rejection *routev1.RouteIngressCondition) 
 		message = "an older Route has the host"
 	}
 	return route.Printable(fmt.Sprintf("router %.64q (%.64s: %.200s)", router, rejection.Reason, message))
+}
+
+// Verdict is what the routers have said of a Route in its status.
+type Verdict struct {
+	// Admitted names the routers that serve it, in order.
+	Admitted []string
+	Rejected bool
+	// Awaited is set while a router that selects it has said nothing. If the routers are not all known, it is set until one has spoken.
+	Awaited bool
+}
+
+// VerdictOn leaves out the routers that r is known to have left. s may be nil.
+func (s *Set) VerdictOn(r *route.Route) (v Verdict) {
+	admitted, heard := sets.New[string](), sets.New[string]()
+	for _, entry := range route.AdmissionsOf(r) {
+		switch {
+		case s != nil && s.HasLeft(r, entry.Router):
+		case entry.Rejection != nil:
+			heard.Insert(entry.Router)
+			v.Rejected = true
+		case entry.Admitted:
+			heard.Insert(entry.Router)
+			admitted.Insert(entry.Router)
+		}
+	}
+	v.Admitted = sets.List(admitted)
+	v.Awaited = heard.Len() == 0 && (s == nil || s.Incomplete) || s != nil && !heard.IsSuperset(s.Selecting(r))
+	return v
 }

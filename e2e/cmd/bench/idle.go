@@ -34,6 +34,7 @@ func (b *bench) idleWrites() error {
 		return err
 	}
 	defer proxy.Close()
+	defer b.stopController() // the proxy waits for its connections
 
 	for _, step := range []struct {
 		measure string

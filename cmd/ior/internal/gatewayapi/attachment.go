@@ -40,7 +40,7 @@ type parent struct {
 	port    uint32
 }
 
-// attachedTo is a parent that the spec asks for, and the status's answer.
+// attachedTo is a parent that the spec asks for, and whether the status says that the parent has accepted.
 type attachedTo struct {
 	parent
 	verdict verdict

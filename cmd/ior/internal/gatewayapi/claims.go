@@ -30,7 +30,7 @@ type Surroundings struct {
 // servingNoHost holds Istio's classes that take only the mesh's own traffic, or run in another cluster.
 var servingNoHost = sets.New("istio-waypoint", "istio-agentgateway-waypoint", "istio-remote")
 
-// merged is a listener among all those of a Gateway and its ListenerSets.
+// merged is a listener in the one list that a Gateway and its ListenerSets make together.
 type merged struct {
 	listener
 	// order is its precedence, and since is the age of its ListenerSet.
@@ -54,7 +54,7 @@ type neighbours struct {
 	protocol string
 }
 
-// opening is a listener that takes its hosts from routes.
+// opening is a listener without an exact hostname, to which routes can therefore add hosts.
 type opening struct {
 	hostname string
 	tls      bool
@@ -197,7 +197,7 @@ func (s *survey) isolated(l *merged, name string) bool {
 	return false
 }
 
-// covering returns the claims on the wildcards above name that take its requests too.
+// covering returns the claims on the wildcards that match name, unless a more specific listener takes its requests.
 func (s *survey) covering(name string) (claims []claim) {
 	for _, wildcard := range gateway.Covering(name)[1:] {
 		for _, c := range s.claims[wildcard] {

@@ -62,9 +62,9 @@ func (s *survey) declared() []string {
 	return names
 }
 
-// ranked returns the claims on a host, with the one that should decide first. A Route has one port, so TLS wins, and
-// the router redirects to it. Then the namespace that had the host first wins, so that no other can draw its
-// traffic to another port. The Gateway's own namespace always had it first.
+// ranked returns the claims on a host, best first. A Route has only one port, so a claim with TLS comes first, and the
+// router redirects plain HTTP to it. Next comes the namespace that has had the host longest, so that no newer one can
+// draw its traffic to another port. The Gateway's own namespace counts as the oldest.
 func (s *survey) ranked(name string) []claim {
 	claims := append([]claim(nil), s.claims[name]...)
 	if onlyRedirect(claims) {
@@ -128,8 +128,8 @@ func onlyRedirect(claims []claim) bool {
 	return some
 }
 
-// decide returns the host, or nil if every claim is refused. It also returns the objection, if any, that keeps the
-// host from the listener that should decide.
+// decide returns the host as the best claim with the best standing has it, or nil if every claim is refused. It also
+// returns the objection, if any, that a status has to that claim or to a better one on another port.
 func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
 	winner := 0
 	for i, c := range claims {
@@ -165,15 +165,15 @@ func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
 	return h, objection
 }
 
-// weighRival notes what it means for h that rival would lead to another port than best does.
-// outranks is set if it would decide but for its status.
+// weighRival notes on h a claim that would lead to another port than best does. outranks is set if rival is the better
+// claim, and lost only because of its status.
 func weighRival(h *gateway.Host, best, rival claim, outranks bool) {
 	standing := rival.verdict.standing
 	switch {
 	case standing == refused:
 		h.Rejected = h.Rejected || outranks
 	case rival.hasTLS() && !best.hasTLS() && !outranks:
-		// The owner's plain route may be a passing one, as for a certificate's challenge.
+		// The plain route in the Gateway's namespace may be temporary, as for a certificate's challenge.
 		h.Doubt.TLS = true
 		if standing == accepted {
 			h.Shadow("make that route a redirect, or remove it",

@@ -11,11 +11,25 @@ import (
 
 // Index finds what attaches to each Gateway. The zero value is empty. It is not safe for concurrent use.
 type Index struct {
-	byRef    map[ref]*Attachment
-	children kube.MultiMap[ref, *Attachment]
-	// broad has those children that can bear on a host which they do not name.
-	broad      kube.MultiMap[ref, *Attachment]
-	byHostname kube.MultiMap[string, *Attachment]
+	byRef   map[ref]*Attachment
+	byEntry kube.MultiMap[entry, *Attachment]
+}
+
+// entry is a way to find an Attachment: by a hostname alone, or by a parent and whether the Attachment is broad.
+type entry struct {
+	hostname string
+	parent   ref
+	broad    bool
+}
+
+func (a *Attachment) entries() (entries []entry) {
+	for _, p := range a.parents {
+		entries = append(entries, entry{parent: p.ref, broad: a.isBroad()})
+	}
+	for _, hostname := range a.hostnames {
+		entries = append(entries, entry{hostname: hostname})
+	}
+	return entries
 }
 
 // Set records an Attachment, and returns the Gateways whose hosts that may change.
@@ -34,7 +48,9 @@ func (x *Index) put(name ref, now *Attachment) (gateways []key, hosts []string) 
 	isBroad := false
 	if old != nil {
 		delete(x.byRef, name)
-		x.link(old, (*kube.MultiMap[ref, *Attachment]).Delete, x.byHostname.Delete)
+		for _, e := range old.entries() {
+			x.byEntry.Delete(e, old)
+		}
 		gateways, hosts, isBroad = x.gatewaysOf(old), append(hosts, old.hostnames...), old.isBroad()
 	}
 	if now != nil && len(now.parents) > 0 {
@@ -42,25 +58,15 @@ func (x *Index) put(name ref, now *Attachment) (gateways []key, hosts []string) 
 			x.byRef = map[ref]*Attachment{}
 		}
 		x.byRef[name] = now
-		x.link(now, (*kube.MultiMap[ref, *Attachment]).Insert, x.byHostname.Insert)
+		for _, e := range now.entries() {
+			x.byEntry.Insert(e, now)
+		}
 		gateways, hosts, isBroad = append(gateways, x.gatewaysOf(now)...), append(hosts, now.hostnames...), isBroad || now.isBroad()
 	}
 	if isBroad {
 		return gateways, nil
 	}
 	return gateways, hosts
-}
-
-// link inserts or deletes the entries of an Attachment.
-func (x *Index) link(a *Attachment, byParent func(*kube.MultiMap[ref, *Attachment], ref, *Attachment), byHostname func(string, *Attachment)) {
-	for _, p := range a.parents {
-		if byParent(&x.children, p.ref, a); a.isBroad() {
-			byParent(&x.broad, p.ref, a)
-		}
-	}
-	for _, hostname := range a.hostnames {
-		byHostname(hostname, a)
-	}
 }
 
 // isBroad reports whether an Attachment can bear on a host that it does not name.
@@ -80,22 +86,22 @@ func (x *Index) gatewaysOf(a *Attachment) (gateways []key) {
 }
 
 // Of returns, in no order, what asks to attach to a Gateway or to one of its ListenerSets.
-func (x *Index) Of(gateway key) []*Attachment { return under(&x.children, gateway).UnsortedList() }
+func (x *Index) Of(gateway key) []*Attachment { return x.forHosts(gateway, nil) }
 
-// forHosts returns the part of Of that bears on hosts, and perhaps some Attachments of other Gateways.
+// forHosts is Of, but unless hosts is nil it leaves out what bears on none of them, and may add other Gateways' Attachments.
 func (x *Index) forHosts(gateway key, hosts sets.Set[string]) []*Attachment {
-	all := under(&x.broad, gateway)
+	all, parents := sets.New[*Attachment](), []ref{{Gateways, gateway}}
+	add := func(e entry) { all.Insert(x.byEntry.Get(e).UnsortedList()...) }
+	for a := range x.byEntry.Get(entry{parent: parents[0], broad: true}) {
+		parents = append(parents, a.ref) // a ListenerSet is broad
+	}
+	for _, parent := range parents {
+		if add(entry{parent: parent, broad: true}); hosts == nil {
+			add(entry{parent: parent})
+		}
+	}
 	for host := range hosts {
-		all.Insert(x.byHostname.Get(host).UnsortedList()...)
+		add(entry{hostname: host})
 	}
 	return all.UnsortedList()
-}
-
-func under(byParent *kube.MultiMap[ref, *Attachment], gateway key) sets.Set[*Attachment] {
-	direct := byParent.Get(ref{Gateways, gateway})
-	all := direct.Clone()
-	for a := range direct {
-		all.Insert(byParent.Get(a.ref).UnsortedList()...)
-	}
-	return all
 }

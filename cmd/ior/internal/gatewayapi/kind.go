@@ -175,7 +175,7 @@ func (k *Kind) namespaceLabels(namespace string) (labels.Set, bool) {
 	return set, known
 }
 
-// wakeWaiting is called when a kind has been read. If it has no object, no event says so.
+// wakeWaiting queues the waiting Gateways once a kind has been read, because a kind with no objects causes no event.
 func (k *Kind) wakeWaiting() {
 	k.mu.Lock()
 	gateways := k.waiting.UnsortedList()
@@ -198,7 +198,7 @@ func (k *Kind) Describe(gw key) (*gateway.Source, gateway.Backends) { return k.D
 
 // DescribeHosts implements controller.HostDescriber. It takes nil for all hosts.
 func (k *Kind) DescribeHosts(gw key, hosts sets.Set[string]) (*gateway.Source, gateway.Backends) {
-	// In this order, a kind that is read in the meantime either is in the index or wakes the Gateway.
+	// The Gateway is marked as waiting first. So a kind that is read meanwhile either is in the index, or queues it again.
 	k.setWaiting(gw, true)
 	around := Surroundings{Labels: k.namespaceLabels, Unread: map[*kube.API]sets.Set[string]{}, only: hosts}
 	for api, informer := range k.attachmentInformers {
@@ -214,11 +214,7 @@ func (k *Kind) DescribeHosts(gw key, hosts sets.Set[string]) (*gateway.Source, g
 		k.mu.Unlock()
 		return nil, gateway.Backends{}
 	}
-	if hosts == nil {
-		around.Attachments = k.attachments.Of(gw)
-	} else {
-		around.Attachments = k.attachments.forHosts(gw, hosts)
-	}
+	around.Attachments = k.attachments.forHosts(gw, hosts)
 	backends := k.services.Find(&g.Source)
 	k.mu.Unlock()
 	return g.Describe(around), backends

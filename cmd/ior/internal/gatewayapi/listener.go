@@ -109,8 +109,8 @@ func (l *listener) intersect(hostname string) (string, bool) {
 	return l.Hostname, gateway.Covers(hostname, l.Hostname)
 }
 
-// refuseConflicts refuses each listener that clashes with an earlier one: both are on one port, and have the same
-// hostname or are not both told apart by hostname.
+// refuseConflicts refuses each listener that clashes with an earlier one on the same port: they have the same hostname,
+// or one of them is TCP or UDP and so takes the whole port.
 func refuseConflicts(listeners []*listener) {
 	type address struct {
 		port     uint32
@@ -150,7 +150,7 @@ const (
 )
 
 // test returns whether the rule of an object in the namespace own takes a namespace, or some namespace for
-// metav1.NamespaceAll. Of a Namespace that is not known, only the name can fail a selector.
+// metav1.NamespaceAll. If a Namespace's labels are not known, only its name is compared with a selector.
 func (r namespaceRule) test(own string, labelsOf NamespaceLabels) func(namespace string) bool {
 	if r.From != fromSelector {
 		return func(namespace string) bool {

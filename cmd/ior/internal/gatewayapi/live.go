@@ -23,16 +23,12 @@ import (
 
 // Read implements controller.Kind. It reads the Gateway's attachments too, since a host may come from one.
 func (k *Kind) Read(ctx context.Context, gw key) (*gateway.Source, error) {
-	var u *unstructured.Unstructured
+	var d *kube.Document
 	err := Gateways.Try(func(resource schema.GroupVersionResource) (err error) {
-		u, err = kube.Get(ctx, k.live.client, resource, gw)
+		d, err = kube.GetDocument(ctx, k.live.client, resource, gw)
 		return err
 	})
-	if u == nil {
-		return nil, err
-	}
-	d, err := kube.DocumentFromUnstructured(u)
-	if err != nil {
+	if d == nil || err != nil {
 		return nil, err
 	}
 	g, _ := DecodeGateway(d) // its Source reports the fault
@@ -59,9 +55,9 @@ func (k *Kind) Disproves(ctx context.Context, gw *gateway.Source, service *corev
 	return !sets.New(services.Find(gw).Candidates...).Has(service), nil
 }
 
-// reuseFor is how long a list that spans namespaces serves as proof. The API server cannot select routes by their
-// parent, so hosts that leave shared listeners at about the same time share one list. It is well within the grace,
-// so the list is still from after the host was missed.
+// reuseFor is how long a list from many namespaces is used again. The API server cannot select routes by their parent,
+// so such a list is costly, and hosts that go at about the same time share one. It is much shorter than the grace, so
+// the list that confirms a deletion is still newer than the loss of the host.
 const reuseFor = 5 * time.Second
 
 // liveReader lists, in pages, only the kinds and namespaces from which a Gateway could get a host.
@@ -157,7 +153,7 @@ func (r *liveReader) shared(ctx context.Context, api *kube.API, namespaces []str
 	return found, nil
 }
 
-// list finds nothing of a kind that is not installed.
+// list reads one kind in some namespaces. A kind that is not installed gives an empty listing.
 func (r *liveReader) list(ctx context.Context, api *kube.API, namespaces []string) (*listing, error) {
 	found := &listing{labels: map[string]labels.Set{}, forbidden: sets.New[string]()}
 	for _, namespace := range namespaces {
@@ -192,7 +188,7 @@ func (l *listing) add(api *kube.API, u *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	a, _ := DecodeAttachment(api, d) // as in the cache
+	a, _ := DecodeAttachment(api, d) // the cache ignores this error too
 	l.attachments = append(l.attachments, a)
 	return nil
 }

@@ -86,7 +86,7 @@ func newSharedGateway(t *testing.T, narrows bool, hosts int) *sharedGateway {
 	config := controller.Config{Scope: scope.New(scope.Config{REST: s.REST()})}
 	config.Options, err = wiring.Options(nil)
 	must(t, err)
-	kind, err := NewKind(wiring, config.Client, []string{metav1.NamespaceAll})
+	kind, _, err := NewKind(wiring, config.Client, []string{metav1.NamespaceAll})
 	must(t, err)
 	if config.Kind = (wholeOnly{kind, &s.planned}); narrows {
 		config.Kind = inPart{wholeOnly{kind, &s.planned}}

@@ -6,15 +6,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// standing is how far a status lets a hostname go. Of several that apply, the greatest holds.
+// standing is what a status allows a hostname. If several statuses apply, the strictest, which is the greatest, decides.
 type standing int
 
 const (
 	// accepted gives a host its first Route.
 	accepted standing = iota
-	// unproven keeps the Route that a host has.
+	// unproven lets a host keep the Route that it has, but gives it none.
 	unproven
-	// refused does neither.
+	// refused takes the host away.
 	refused
 )
 
@@ -50,7 +50,8 @@ func (all conditions) find(kind string, status metav1.ConditionStatus) *conditio
 	return nil
 }
 
-// object gives the condition's reason and not its message, which can name another team's objects.
+// object returns the verdict that the condition causes. It quotes the reason and not the message, which can name another
+// team's objects.
 func (c *condition) object(s standing, subject string, holder ref) verdict {
 	return verdict{
 		standing:  s,

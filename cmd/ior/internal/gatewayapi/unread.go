@@ -9,7 +9,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
-// unread is what the attachments that could not be listed might claim.
+// unread describes the hosts that could come from attachments which cannot be listed.
 type unread struct {
 	// plain and tls hold the hostnames of the listeners that they might use.
 	plain, tls sets.Set[string]
