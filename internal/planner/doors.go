@@ -163,7 +163,11 @@ func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
 
 	routes, _ := g.Cluster.Routes(route.InDomain(domain))
 	byOwner := map[ownedHost][]*route.Route{}
-	for _, other := range kube.Filter(routes, func(other *route.Route) bool { return isGenerated(other) && g.placement.isHome(other.Namespace) }) {
+	// A tenant can forge a Route in its own namespace, so only those beside the wildcard's, or in a trusted one, count.
+	counts := func(other *route.Route) bool {
+		return isGenerated(other) && (g.Trusted.Has(other.Namespace) || other.Namespace == through.Namespace)
+	}
+	for _, other := range kube.Filter(routes, counts) {
 		owner, _ := route.GatewayOf(other, route.Generator(other))
 		byOwner[ownedHost{owner, route.HostOf(other)}] = append(byOwner[ownedHost{owner, route.HostOf(other)}], other)
 	}
@@ -203,10 +207,27 @@ type ownedHost struct {
 	host    string
 }
 
-// isAskedFor reports whether some Gateway has a host.
+// isAskedFor reports whether some Gateway has a host, and may have it.
 func (v *view) isAskedFor(hostname string) bool {
+	teams := sets.New[string]()
 	routes, _ := v.Cluster.Routes(route.ForHost(hostname))
-	return len(kube.Filter(routes, isGenerated))+len(v.Cluster.Gateways(route.ForHost(hostname)))+len(v.servers()[hostname]) > 0
+	for _, r := range kube.Filter(routes, isGenerated) {
+		if r.Namespace == teamOf(r) || v.Trusted.Has(r.Namespace) {
+			teams.Insert(teamOf(r))
+		}
+	}
+	for _, source := range v.Cluster.Gateways(route.ForHost(hostname)) {
+		teams.Insert(source.Namespace)
+	}
+	if len(v.servers()[hostname]) > 0 {
+		teams.Insert(v.Gateway.Namespace)
+	}
+	for team := range teams {
+		if owners := v.Rules.For(hostname, team).Owners; v.Cluster.Sight(team) == Seen && (owners == nil || owners.Has(team)) {
+			return true
+		}
+	}
+	return false
 }
 
 // exposureOfOthers returns the exposure of another Gateway's host, as far as it may block this one.

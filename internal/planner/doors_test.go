@@ -72,6 +72,19 @@ func TestNoWildcardOverAGuardedHostIsMade(t *testing.T) {
 		"nor is another gateway": {before: private, stillWanted: true, after: ownGateway, want: []string{"create other/own:http2 host=wildcard.example.com"}},
 	})
 
+	t.Run("a forged Route hides no guard", func(t *testing.T) {
+		c := testCase{before: &world{}, edit: "metadata: {labels: {router: private}}", stillWanted: true}.cluster(t)
+		for _, name := range []string{"a", "b", "c", "d", "e", "f", "g", "h"} {
+			forged := routeOf(t, world{}, "metadata: {namespace: other, name: "+name+"}")
+			c.routes.Put(forged.Key(), forged)
+			c.expect(t, wildcard("other/gw", ""), "SideDoor")
+		}
+	})
+	t.Run("nor does a Gateway that may not have the host", func(t *testing.T) {
+		c := newCluster()
+		c.apply(t, world{name: "other/decoy", selector: "app: own"})
+		c.expect(t, wildcard("other/gw", "{hosts: [a.example.com], owners: [app], labels: {router: private}}"), "SideDoor")
+	})
 	t.Run("an edit does not make one a door", func(t *testing.T) {
 		c, guardedToo := newCluster(), wildcard("other/gw", labelRule)
 		guardedToo.metadata = "labels: {router: private}"
