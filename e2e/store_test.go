@@ -88,6 +88,7 @@ func TestADeletionDoesNotWaitForEverForAStoreThatFails(t *testing.T) {
 	g.start("")
 	web, route := g.guardedGateway("web")
 	g.delete(web)
+	g.outlastGrace()
 	g.waitUntilGone(route)
 }
 

@@ -58,9 +58,9 @@ func (p pair) formatOf(name string) string {
 	return "2"
 }
 
-type document[Entry any] struct {
+type document struct {
 	pair
-	Entries []Entry `json:"entries"`
+	Entries []stored `json:"entries"`
 }
 
 type stored struct {
@@ -74,16 +74,20 @@ type stored struct {
 	RuleGuards map[string]string `json:"ruleGuards,omitempty"`
 }
 
-func (e *entry) encode() json.RawMessage {
+func (e *entry) stored() stored {
 	s := stored{Host: e.Host, Route: e.Route.Name, Gateway: e.Gateway.Name, Generator: e.generator, Additions: e.Additions, Kept: e.Kept, RuleGuards: e.RuleGuards}
 	if e.isGone() {
 		s.Gone = &e.Gone
 	}
-	text, _ := json.Marshal(s) // it holds only strings, a time, and JSON from the API server
+	return s
+}
+
+func (e *entry) encode() []byte {
+	text, _ := json.Marshal(e.stored()) // it holds only strings, a time, and JSON from the API server
 	return text
 }
 
-func encode(name string, doc document[json.RawMessage]) *corev1.ConfigMap {
+func encode(name string, doc document) *corev1.ConfigMap {
 	text, _ := json.Marshal(doc) // as above
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{label: doc.formatOf(name)}},
@@ -93,7 +97,7 @@ func encode(name string, doc document[json.RawMessage]) *corev1.ConfigMap {
 
 // decode does without the label, so that its loss opens no host.
 func decode(configMap *corev1.ConfigMap) (entries []*entry, _ error) {
-	var doc document[stored]
+	var doc document
 	if err := json.Unmarshal([]byte(configMap.Data[dataKey]), &doc); err != nil {
 		return nil, fmt.Errorf("its %s is not the store's JSON", dataKey) // the decoder's words can quote a guard
 	}

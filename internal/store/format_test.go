@@ -56,11 +56,11 @@ var appPair = pair{Routes: "istio-system", Gateways: "app"}
 
 // applyFormat1 stores ten deleted Routes of app, each of the next of generators, and returns them.
 func (f *fixture) applyFormat1(generators ...string) (memories []route.Memory) {
-	doc := document[json.RawMessage]{pair: appPair}
+	doc := document{pair: appPair}
 	for i := 0; i < 10; i++ {
 		e := entry{Memory: memory("app", fmt.Sprint("r", i), fmt.Sprint(i, ".example.com"), private), generator: generators[i%len(generators)]}
 		e.Gone = f.clock.Now()
-		doc.Entries, memories = append(doc.Entries, e.encode()), append(memories, e.Memory)
+		doc.Entries, memories = append(doc.Entries, e.stored()), append(memories, e.Memory)
 	}
 	configMap := encode(appPair.format1Name(), doc)
 	configMap.APIVersion, configMap.Kind, configMap.Namespace = "v1", "ConfigMap", "ior-system"

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sort"
@@ -201,7 +200,7 @@ func (s *Store) prepare(name string) (body *corev1.ConfigMap, upTo int, _ error)
 	s.mu.Lock()
 	defer s.unlock()
 	sh := s.shard(name)
-	var doc document[json.RawMessage]
+	var doc document
 	for id := range sh.unsaved {
 		if doc.pair = id.pair; name == id.format1Name() && s.shard(id.shardName()).isUnsaved(id) {
 			return nil, 0, errWaiting
@@ -210,7 +209,13 @@ func (s *Store) prepare(name string) (body *corev1.ConfigMap, upTo int, _ error)
 	if len(sh.unsaved) == 0 {
 		return nil, 0, nil
 	}
-	doc.Entries = s.trim(sh, doc.formatOf(name) == "2")
+	limited := doc.formatOf(name) == "2" // one of format 1 only shrinks
+	if limited {
+		s.trim(sh)
+	}
+	for _, e := range sh.latestFirst() {
+		doc.Entries = append(doc.Entries, e.stored())
+	}
 	switch body = encode(name, doc); {
 	case sh.isDamaged():
 		return nil, 0, sh.damage
@@ -218,7 +223,7 @@ func (s *Store) prepare(name string) (body *corev1.ConfigMap, upTo int, _ error)
 		body.Data = nil
 	case s.refused != nil:
 		return nil, 0, s.refused
-	case len(body.Data[dataKey]) > maxBytes && doc.formatOf(name) == "2":
+	case len(body.Data[dataKey]) > maxBytes && limited:
 		return nil, 0, fmt.Errorf("ConfigMap %s would pass its limit of %d KiB; remove the largest additions, or declare them in host rules", name, maxBytes>>10)
 	}
 	if sh.uid != "" {
@@ -227,34 +232,34 @@ func (s *Store) prepare(name string) (body *corev1.ConfigMap, upTo int, _ error)
 	return body, sh.changes, nil
 }
 
-// trim returns a shard's entries as text. If limited is set, it first forgets the Routes that went longest ago until
-// the rest are within their limits. Those with no additions go first, since a tenant can make any number of them.
-func (s *Store) trim(sh *shard, limited bool) (texts []json.RawMessage) {
-	var entries []*entry
+func (sh *shard) latestFirst() (entries []*entry) {
 	for _, e := range sh.entries {
 		entries = append(entries, e)
 	}
-	sort.SliceStable(latestFirst(entries), func(i, j int) bool { return !entries[i].Additions.IsZero() && entries[j].Additions.IsZero() })
-	goneBytes, keyBytes := 0, 0
-	for _, e := range entries {
-		text := e.encode()
-		if limited && e.isGone() && goneBytes+len(text) > maxGoneBytes {
+	return latestFirst(entries)
+}
+
+// trim forgets the Routes that went longest ago, and their key pairs, until the rest are within their limits. Those with
+// no additions go first, since a tenant can make any number of them.
+func (s *Store) trim(sh *shard) {
+	entries, goneBytes, keyBytes := sh.latestFirst(), 0, 0
+	sort.SliceStable(entries, func(i, j int) bool { return !entries[i].Additions.IsZero() && entries[j].Additions.IsZero() })
+	for _, e := range kube.Filter(entries, (*entry).isGone) {
+		size := len(e.encode())
+		if goneBytes+size > maxGoneBytes {
 			s.forget(e)
 			s.config.Log.Error(nil, "A ConfigMap of the store is full, so a deleted Route is forgotten", "route", e.Route.String(), "configMap", sh.name)
 			continue
 		}
-		if texts = append(texts, text); !e.isGone() {
+		if goneBytes += size; e.KeyPair == nil {
 			continue
 		}
-		if goneBytes += len(text); e.KeyPair != nil {
-			if keyBytes += len(e.KeyPair.Certificate) + len(e.KeyPair.Key) + len(e.KeyPair.CACertificate); keyBytes > maxKeyBytes {
-				next := *e
-				next.KeyPair = nil
-				s.put(sh, next)
-			}
+		if keyBytes += len(e.KeyPair.Certificate) + len(e.KeyPair.Key) + len(e.KeyPair.CACertificate); keyBytes > maxKeyBytes {
+			next := *e
+			next.KeyPair = nil
+			s.put(sh, next)
 		}
 	}
-	return texts
 }
 
 // sweep drops what has expired, and finds the Routes that went along with their Gateway while no controller ran.

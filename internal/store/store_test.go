@@ -326,6 +326,24 @@ func TestChurnForgetsTheTenantsOwnCopiesFirstAndNoRouteThatExists(t *testing.T) 
 	})
 }
 
+func TestTheOldestKeyPairsOfDeletedRoutesGoFirst(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t)
+		f.restart()
+		var lost []route.Memory
+		for i, host := range neighbours(3) {
+			m := memory("app", fmt.Sprint("r", i), host, private)
+			m.HasKey, m.KeyPair = true, &route.KeyPair{Key: strings.Repeat("x", maxKeyBytes/2)}
+			f.clock.Step(time.Second)
+			lost = append(lost, f.lose(m))
+		}
+		lost[0].KeyPair = nil
+		for _, m := range lost {
+			f.expect(m.Host, m)
+		}
+	})
+}
+
 func TestPastTheLimitTheGatewayIsToldAndNothingIsDropped(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
 		f := newFixture(t)
