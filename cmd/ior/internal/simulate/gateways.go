@@ -56,16 +56,13 @@ func (r *Run) planGateways(kind gatewayKind) {
 		r.Note("Gateways that are in none of the meshes among the files are left out (%s); --all-namespaces includes them", route.Some(inNoMesh))
 	}
 
-	// A controller plans a held Gateway again when another gets its Routes, so here such a one has a second turn.
-	heirs := map[key]*Plan{}
-	var waiting []*Plan
-	for _, p := range plans {
-		if p.Skipped == "" && !c.plan(p, heirs, true) {
-			waiting = append(waiting, p)
+	// A controller plans a Gateway again when the Routes of another change, so such a one has further turns here.
+	heirs, waiting := map[key]*Plan{}, kube.Filter(plans, func(p *Plan) bool { return p.Skipped == "" })
+	for turn := 0; turn < maxTurns; turn++ {
+		for _, p := range waiting {
+			c.plan(p, heirs)
 		}
-	}
-	for _, p := range waiting {
-		c.plan(p, heirs, false)
+		waiting = kube.Filter(waiting, (*Plan).dependsOnOthers)
 	}
 	for _, p := range plans {
 		// In a cluster, the grace gives a Route's next Gateway the time to act before the last one deletes it.
@@ -77,30 +74,53 @@ func (r *Run) planGateways(kind gatewayKind) {
 	}
 }
 
-// plan makes p, and shows its Routes to the plans that follow. With mayWait, it instead reports false if p is held for another Gateway.
-func (c *cluster) plan(p *Plan, heirs map[key]*Plan, mayWait bool) bool {
-	p.input = c.gather(key{Namespace: p.Ref.Namespace, Name: p.Ref.Name})
-	if p.Gateway != nil && !c.run.budget.allows((len(p.Gateway.Hosts)-len(p.input.Routes))*bareRouteBytes) {
-		return true
-	}
-	result := planner.Plan(p.input)
-	for _, warning := range result.Warnings {
-		if mayWait && warning.NoRoute && (warning.Reason == route.ReasonHostOwned || warning.Reason == route.ReasonSideDoor) {
-			return false
+// maxTurns lets a host pass to another Gateway, that end a hold on a third, and the first see the result.
+const maxTurns = 3
+
+// dependsOnOthers reports whether p shares a host with another Gateway, or has one that is held.
+func (p *Plan) dependsOnOthers() bool {
+	for _, peers := range p.input.Peers {
+		if len(peers) > 0 {
+			return true
 		}
 	}
-	p.Plan = result.Plan
-	c.run.budget.spendOn(p.Changes...)
+	for _, warning := range p.Warnings {
+		if warning.NoRoute {
+			return true
+		}
+	}
+	return false
+}
+
+// plan makes p, in place of what an earlier turn made, and shows its Routes to the plans that follow.
+func (c *cluster) plan(p *Plan, heirs map[key]*Plan) {
+	isFirst := p.overwritten == nil
+	for name, was := range p.overwritten {
+		if heir := heirs[name]; heir == nil || heir == p {
+			c.run.index.Put(name, was)
+			delete(heirs, name)
+		}
+	}
+	p.input, p.overwritten = c.gather(p.Ref.Key()), map[key]*route.Route{}
+	if isFirst && p.Gateway != nil && !c.run.budget.allows((len(p.Gateway.Hosts)-len(p.input.Routes))*bareRouteBytes) || c.run.budget.exceeded {
+		return
+	}
+	result := planner.Plan(p.input)
+	if p.Plan = result.Plan; isFirst {
+		c.run.budget.spendOn(p.Changes...)
+	}
 	for _, taken := range result.TakenOver {
 		heirs[taken.Key()] = p
 	}
 	for _, change := range p.Changes {
 		// A Route that has lost its host stays in the index, since it may pass on, and its guards can hold another.
-		if change.Action != route.Delete || change.Cause == route.CauseReplacement {
-			c.run.index.Put(change.Route().Key(), change.After)
+		if name := change.Route().Key(); change.Action != route.Delete || change.Cause == route.CauseReplacement {
+			if _, noted := p.overwritten[name]; !noted {
+				p.overwritten[name] = c.run.index.Get(name)
+			}
+			c.run.index.Put(name, change.After)
 		}
 	}
-	return true
 }
 
 // Candidate returns the Service of that name if the plan could lead to it. It may be an assumed one.

@@ -80,6 +80,8 @@ type Plan struct {
 	IfOptedIn []route.Change
 
 	input planner.Input
+	// overwritten holds what the index had under each name that the plan writes.
+	overwritten map[key]*route.Route
 }
 
 // Meta returns the source's metadata, which is empty if it is gone.
