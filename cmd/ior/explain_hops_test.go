@@ -91,6 +91,7 @@ func TestExplainChecksTheRouteAndItsService(t *testing.T) {
 		"a number for a name":         {"H", app("port: {targetPort: 8080}") + named, "?Service"},
 		"that the Pod declares":       {"H", app("port: {targetPort: 8080}") + named + pod, ""},
 		"or does not":                 {"H", app("port: {targetPort: 81}") + named + pod, "PortMismatch"},
+		"a name that no Pod has":      {"H", app("") + named + strings.Replace(pod, "main", "other", 1), "PortMismatch"},
 		"no port, and one for TLS":    {"H", app("") + ports("{name: http, port: 80}, {name: https, port: 443}"), "PortMismatch"},
 		"no port, and all will do":    {"H", app("") + ports("{name: http, port: 80}, {name: http-alt, port: 81}"), ""},
 	})
@@ -111,28 +112,29 @@ func TestExplainChecksThatTheRouterReachesThePods(t *testing.T) {
 	mesh := peer("istio-system/default", "mtls: {mode: STRICT}")
 	const blocked, strict = "BlockedByNetworkPolicy", "MutualTLSRequired"
 	runHopCases(t, map[string]hopCase{
-		"deny all":              {"H", bare + policy("a", "podSelector: {}"), blocked},
-		"deny all egress":       {"H", bare + policy("a", "podSelector: {}, policyTypes: [Egress]"), ""},
-		"other Pods":            {"H", bare + policy("a", "podSelector: {matchLabels: {tier: db}}"), ""},
-		"perhaps other Pods":    {"H", app + policy("a", "podSelector: {matchLabels: {tier: db}}") + mesh, "?Pods"},
-		"an empty rule":         {"H", from(""), ""},
-		"every namespace":       {"H", from("from: [{namespaceSelector: {}}]"), ""},
-		"the routers by name":   {"H", from("from: [{" + routers + "}]"), ""},
-		"other Pods there":      {"H", from("from: [{" + routers + ", podSelector: {matchLabels: {a: b}}}]"), blocked},
-		"the Service's port":    {"H", from("ports: [{port: 80}]"), blocked},
-		"the Pod's port":        {"H", from("ports: [{port: 8080}]"), ""},
-		"a range":               {"H", from("ports: [{port: 8000, endPort: 9000}]"), ""},
-		"UDP":                   {"H", from("ports: [{protocol: UDP}]"), blocked},
-		"addresses":             {"H", from("from: [{ipBlock: {cidr: 10.0.0.0/8}}]") + mesh, "?Pods"},
-		"the mesh is strict":    {"H", injected + mesh, strict},
-		"with no sidecar":       {"H", bare + mesh, ""},
-		"injected by its label": {"H", bare + mesh + namespaceYAML("shop", "istio-injection: enabled"), strict},
-		"opted out of that":     {"H", app + pod("labels: {app: web, sidecar.istio.io/inject: 'false'}") + mesh + namespaceYAML("shop", "istio-injection: enabled"), ""},
-		"the namespace is not":  {"H", injected + mesh + peer("shop/a", "mtls: {mode: PERMISSIVE}"), ""},
-		"it leaves that open":   {"H", injected + mesh + peer("shop/a", "mtls: {mode: UNSET}"), strict},
-		"the port is not":       {"H", injected + mesh + peer("shop/a", "selector: {matchLabels: {app: web}}, portLevelMtls: {8080: {mode: DISABLE}}"), ""},
-		"another port is not":   {"H", injected + mesh + peer("shop/a", "selector: {matchLabels: {app: web}}, portLevelMtls: {80: {mode: DISABLE}}"), strict},
-		"a gateway is exempt":   {"H", withServers("shop/web", plainServer) + sharedGateway + mesh, ""},
+		"deny all":               {"H", bare + policy("a", "podSelector: {}"), blocked},
+		"deny all egress":        {"H", bare + policy("a", "podSelector: {}, policyTypes: [Egress]"), ""},
+		"other Pods":             {"H", bare + policy("a", "podSelector: {matchLabels: {tier: db}}"), ""},
+		"perhaps other Pods":     {"H", app + policy("a", "podSelector: {matchLabels: {tier: db}}") + mesh, "?Pods"},
+		"an empty rule":          {"H", from(""), ""},
+		"every namespace":        {"H", from("from: [{namespaceSelector: {}}]"), ""},
+		"the routers by name":    {"H", from("from: [{" + routers + "}]"), ""},
+		"other Pods there":       {"H", from("from: [{" + routers + ", podSelector: {matchLabels: {a: b}}}]"), blocked},
+		"the Service's port":     {"H", from("ports: [{port: 80}]"), blocked},
+		"the Pod's port":         {"H", from("ports: [{port: 8080}]"), ""},
+		"a range":                {"H", from("ports: [{port: 8000, endPort: 9000}]"), ""},
+		"UDP":                    {"H", from("ports: [{protocol: UDP}]"), blocked},
+		"addresses":              {"H", from("from: [{ipBlock: {cidr: 10.0.0.0/8}}]") + mesh, "?Pods"},
+		"the mesh is strict":     {"H", injected + mesh, strict},
+		"with a proxy beside it": {"H", strings.Replace(bare, "{name: a}", "{name: a}, {name: istio-proxy}", 1) + mesh, strict},
+		"with no sidecar":        {"H", bare + mesh, ""},
+		"injected by its label":  {"H", bare + mesh + namespaceYAML("shop", "istio-injection: enabled"), strict},
+		"opted out of that":      {"H", app + pod("labels: {app: web, sidecar.istio.io/inject: 'false'}") + mesh + namespaceYAML("shop", "istio-injection: enabled"), ""},
+		"the namespace is not":   {"H", injected + mesh + peer("shop/a", "mtls: {mode: PERMISSIVE}"), ""},
+		"it leaves that open":    {"H", injected + mesh + peer("shop/a", "mtls: {mode: UNSET}"), strict},
+		"the port is not":        {"H", injected + mesh + peer("shop/a", "selector: {matchLabels: {app: web}}, portLevelMtls: {8080: {mode: DISABLE}}"), ""},
+		"another port is not":    {"H", injected + mesh + peer("shop/a", "selector: {matchLabels: {app: web}}, portLevelMtls: {80: {mode: DISABLE}}"), strict},
+		"a gateway is exempt":    {"H", withServers("shop/web", plainServer) + sharedGateway + mesh, ""},
 	})
 }
 
@@ -152,6 +154,8 @@ func TestExplainChecksTheServerAndItsCertificate(t *testing.T) {
 		"no Gateway at all":           {"H", toGateway(edge) + sharedGateway, "?Server"},
 		"TLS to a plain server":       {"H", byHand(plain) + toGateway(passthrough), "NoServer"},
 		"plain to a TLS server":       {"H", byHand(secure) + toGateway("port: {targetPort: https}"), "NoServer"},
+		"the other port":              {"H", byHand(plain) + toGateway("port: {targetPort: https}"), "NoServer+PortMismatch"},
+		"a generated host":            {"route/r", byHand(plain) + strings.Replace(toGateway(edge), "host: "+shopHost+",", "", 1), "?Server"},
 		"reencrypt sends no SNI":      {"H", byHand(secure) + toGateway(reencrypt), "NoServer"},
 		"which a server for * takes":  {"H", byHand(with(shopHost, "'*'")) + toGateway(reencrypt), ""},
 		"a server by the Pod's port":  {"H", byHand(with("443", "8443")) + toGateway(passthrough), ""},
@@ -190,20 +194,25 @@ func TestExplainChecksVirtualServices(t *testing.T) {
 		return configYAML("VirtualService", "api/leaf", fields+"http: [{match: [{uri: {prefix: /api/v1}}], "+toWeb+"}]")
 	}
 	rewritten := strings.Replace(toGateway("path: /shop, port: {targetPort: http2}"), ", }", ", annotations: {haproxy.router.openshift.io/rewrite-target: /}}", 1)
+	wildcard := strings.Replace(web, shopHost, "'*.example.com'", 1) + boundYAML("shop/a", "http: [{"+toWeb+"}]") +
+		routerYAML("default", "routeAdmission: {wildcardPolicy: WildcardsAllowed}")
 	runHopCases(t, map[string]hopCase{
-		"none at all":            {"H", web, "?Routing"},
-		"for the mesh alone":     {"H", web + configYAML("VirtualService", "shop/a", "hosts: ["+shopHost+"], http: [{"+toWeb+"}]"), "NoVirtualService"},
-		"not exported":           {"H", web + boundYAML("shop/a", "exportTo: [.], http: [{"+toWeb+"}]"), "NoVirtualService"},
-		"one that is unreadable": {"H", web + boundYAML("shop/a", "http: 3"), "?Routing"},
-		"any path will do":       {"H", match("uri: {exact: /a}"), ""},
-		"a whole regex":          {"H/a/1", match("uri: {regex: '/a/[0-9]+'}"), ""},
-		"part of one":            {"H/a/1/b", match("uri: {regex: '/a/[0-9]+'}"), "PathNotServed"},
-		"a header":               {"H/", match("headers: {a: {exact: b}}"), "?Routing"},
-		"another port":           {"H/", match("port: 443"), "NoVirtualService"},
-		"a delegate":             {"H/api/v1/a", root + leaf(""), ""},
-		"beside it":              {"H/api/v2", root + leaf(""), "PathNotServed"},
-		"a private one":          {"H/api/v1", root + leaf("exportTo: [.], "), "NoVirtualService"},
-		"the router's rewrite":   {"H/shop/a", byHand(match("uri: {exact: /a}")) + rewritten, ""},
+		"a name under a wildcard": {"H", wildcard, ""},
+		"another name":            {"a.example.com", wildcard, "NoVirtualService"},
+		"the wildcard itself":     {"gateway/web", wildcard, "?Routing"},
+		"none at all":             {"H", web, "?Routing"},
+		"for the mesh alone":      {"H", web + configYAML("VirtualService", "shop/a", "hosts: ["+shopHost+"], http: [{"+toWeb+"}]"), "NoVirtualService"},
+		"not exported":            {"H", web + boundYAML("shop/a", "exportTo: [.], http: [{"+toWeb+"}]"), "NoVirtualService"},
+		"one that is unreadable":  {"H", web + boundYAML("shop/a", "http: 3"), "?Routing"},
+		"any path will do":        {"H", match("uri: {exact: /a}"), ""},
+		"a whole regex":           {"H/a/1", match("uri: {regex: '/a/[0-9]+'}"), ""},
+		"part of one":             {"H/a/1/b", match("uri: {regex: '/a/[0-9]+'}"), "PathNotServed"},
+		"a header":                {"H/", match("headers: {a: {exact: b}}"), "?Routing"},
+		"another port":            {"H/", match("port: 443"), "NoVirtualService"},
+		"a delegate":              {"H/api/v1/a", root + leaf(""), ""},
+		"beside it":               {"H/api/v2", root + leaf(""), "PathNotServed"},
+		"a private one":           {"H/api/v1", root + leaf("exportTo: [.], "), "NoVirtualService"},
+		"the router's rewrite":    {"H/shop/a", byHand(match("uri: {exact: /a}")) + rewritten, ""},
 
 		"a missing Service":     {"H", to("{destination: {host: wbe}}"), "ServiceMissing"},
 		"by its full name":      {"H", to("{destination: {host: wbe.shop.svc.cluster.local}}"), "ServiceMissing"},
@@ -255,6 +264,7 @@ func TestExplainChecksGatewayAPI(t *testing.T) {
 		"its Secret":               {"H", secure("certificateRefs: [{name: site}]"), ""},
 		"a missing one":            {"H", secure("certificateRefs: [{name: other}]"), "CertificateMissing"},
 		"one with no grant":        {"H", secure("certificateRefs: [{name: site, namespace: certs}]"), "RefNotPermitted"},
+		"a policy for its Pods":    {"H", web + object("networking.k8s.io/v1", "NetworkPolicy", "shop/a", "", "spec: {podSelector: {matchLabels: {istio.io/gateway-name: web}}}"), "BlockedByNetworkPolicy"},
 		"a Route to no listener":   {"a.org", optedOut + own("a.org"), "NoServer"},
 		"an edge Route's redirect": {"H", optedOut + own(shopHost) + httpRoute("shop/a", "{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}"), "RedirectLoop"},
 	})
@@ -278,5 +288,36 @@ func TestExplainWarns(t *testing.T) {
 		"a server that is dropped": {"H", secure + byHand(withServers("shop/z", secureServer)), "+ServerConflict"},
 		"another router's domain":  {"H", plain + routers + routerYAML("other", "domain: com"), "+WrongDomain"},
 		"a router as near":         {"H", plain + routers + routerYAML("other", "domain: example.com"), ""},
+	})
+}
+
+func TestExplainOfAGatewayShowsEachHostsWarnings(t *testing.T) {
+	sibling := strings.NewReplacer(shopHost, "a.org", "name: https", "name: b").Replace(secureServer)
+	first := strings.Replace(plainServer, shopHost, "first.org", 1)
+	ior(withServers("shop/web", first, secureServer, sibling), "explain", "gateway/web", "-f", "-").expect(t, 0, "Host      first.org", "SharedCertificate")
+
+	// The Route that stands in for a Gateway's own is judged once.
+	answer := explained(t, byHand(withServers("shop/web", plainServer))+toGateway("port: {targetPort: http2}"), "gateway/web")
+	equal(t, 7, len(answer.Hosts[0].Hops))
+}
+
+func TestExplainPrintsTheRuleThatEndsAHold(t *testing.T) {
+	old := strings.Replace(stored(t, gatewayYAML("shop/web", "", "old.example.com")), "  labels:\n", "  labels:\n    router: private\n", 1)
+	ior(old+twoRouters+gatewayYAML("shop/web", "", shopHost), "explain", shopHost, "-f", "-").
+		expect(t, 1, "Cause:   ExposureHeld", "ior-host-rules", "- "+shopHost, "router: private")
+}
+
+func TestTheSharedGatewayIsNotAssumedBesideATeamsOwn(t *testing.T) {
+	web := strings.Replace(withServers("shop/web", plainServer), "ingressgateway", "shop-gatway", 1)
+	workload := func(template string) string {
+		return web + object("apps/v1", "Deployment", "shop/a", "", "spec: {template: "+template+"}")
+	}
+	runHopCases(t, map[string]hopCase{
+		"an application":     {"H", workload("{metadata: {labels: {app: a}}}"), ""},
+		"an injected one":    {"H", workload("{metadata: {annotations: {inject.istio.io/templates: gateway}}}"), "NoBackend"},
+		"a proxy alone":      {"H", workload("{spec: {containers: [{name: istio-proxy}]}}"), "NoBackend"},
+		"its Service alone":  {"H", web + serviceYAML("shop/a", "istio: shop-gateway", "{port: 80}"), "NoBackend"},
+		"an egress gateway":  {"H", web + serviceYAML("shop/a", "istio: egressgateway", "{port: 80}"), ""},
+		"the usual selector": {"H", withServers("shop/web", plainServer) + serviceYAML("shop/a", "istio: shop-gateway", "{port: 80}"), ""},
 	})
 }

@@ -67,7 +67,7 @@ func (e *explainer) wrongDomain(t *trace) *fault {
 func (e *explainer) serverConflict(t *trace) *fault {
 	if t.listener == nil || t.fault != nil {
 		return nil
-	} else if f := t.listener.leftOutFor(t.Host); f != nil && f.reason == reasonServerConflict {
+	} else if f := t.listener.leftOutFor(t.name); f != nil && f.reason == reasonServerConflict {
 		return f
 	}
 	return t.listener.clash
@@ -142,7 +142,7 @@ func hiddenField(policy *security.AuthorizationPolicy, t *trace) string {
 			for _, host := range to.GetOperation().GetHosts() {
 				prefix, open := strings.CutSuffix(strings.ToLower(host), "*")
 				name, _, _ := strings.Cut(strings.ToLower(host), ":")
-				forHost = forHost || gateway.Covers(name, t.Host) || open && strings.HasPrefix(t.Host, prefix)
+				forHost = forHost || gateway.Covers(name, t.name) || open && strings.HasPrefix(t.name, prefix)
 			}
 		}
 		for _, from := range r.GetFrom() {

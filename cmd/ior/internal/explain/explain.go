@@ -51,8 +51,8 @@ type explainer struct {
 	// state is what is judged. asIs is set if that is a cluster as it is, and not as the controllers would leave it.
 	state *simulate.State
 	asIs  bool
-	// path is the one that is asked about, or "" if any will do.
-	path string
+	// host and path are those that are asked about. Each is "" if any will do.
+	host, path string
 	// hosts holds the hosts that each Route asks for, and claimants the reverse.
 	hosts     map[key][]string
 	claimants map[string][]key
@@ -146,7 +146,7 @@ func (f *fault) String() string { return f.reason + ": " + f.cause }
 // New explains subject. It fails only if that names objects in several namespaces.
 func New(run *simulate.Run, subject Subject) (*Explanation, error) {
 	e := newExplainer(run, run.Live)
-	e.path = subject.Path
+	e.host, e.path = subject.Host, subject.Path
 	x := &Explanation{explainer: e, subject: subject}
 	if subject.Port != "" {
 		run.Note("port %s is not judged: a router usually listens on 80 and 443, whatever the Gateway's ports are",

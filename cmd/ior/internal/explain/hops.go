@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -56,8 +57,10 @@ func failedBy(f *fault) finding {
 // judge gives each trace its warnings, and walks its hops until one fails.
 func (e *explainer) judge(traces []*trace) {
 	for _, t := range traces {
-		t.warnings = e.warningsOf(t)
-		switch {
+		if t.hops != nil {
+			continue // it has been judged
+		}
+		switch t.warnings = e.warningsOf(t); {
 		case t.fault != nil:
 		case t.route == nil && !t.reported:
 			t.fault = e.whyNoRoute(t)
@@ -68,6 +71,9 @@ func (e *explainer) judge(traces []*trace) {
 }
 
 func (e *explainer) walk(t *trace) {
+	if t.name = t.Host; e.host != "" {
+		t.name = e.host
+	}
 	for _, hop := range hops {
 		found := hop.check(e, t)
 		if found.result == NotChecked && !found.worded {
@@ -84,6 +90,11 @@ func (e *explainer) walk(t *trace) {
 	for _, check := range cautions {
 		t.warn(check(e, t))
 	}
+}
+
+// isVague reports whether the request's host is a wildcard, or is generated under a domain that is not known.
+func (t *trace) isVague() bool {
+	return strings.HasPrefix(t.name, "*") || strings.HasSuffix(t.name, simulate.UnknownDomain)
 }
 
 // warn adds f, which may be nil, to t's warnings.

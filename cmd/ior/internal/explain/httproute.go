@@ -17,7 +17,7 @@ import (
 func (e *explainer) routesOf(l *gatewayapi.Listener, t *trace) (all routing) {
 	all.unknown = e.whyRoutesUnknown(l)
 	hostnames := map[simulate.Ref]string{}
-	for _, name := range gateway.Covering(t.Host) {
+	for _, name := range gateway.Covering(t.name) {
 		for i, object := range l.Routes[name] {
 			d, _ := e.Lookup(object.API, object.Name)
 			spec, err := routeSpec(e, d)
@@ -25,9 +25,9 @@ func (e *explainer) routesOf(l *gatewayapi.Listener, t *trace) (all routing) {
 				all.unknown = err.Error()
 				continue
 			}
-			rules := rulesOfRoute(spec, &l.Routes[name][i], t.Host)
+			rules := rulesOfRoute(spec, &l.Routes[name][i], t.name)
 			for _, own := range spec.Hostnames {
-				if gateway.Covers(string(own), t.Host) && isCloser(string(own), hostnames[rules[0].owner]) {
+				if gateway.Covers(string(own), t.name) && isCloser(string(own), hostnames[rules[0].owner]) {
 					hostnames[rules[0].owner] = string(own)
 				}
 			}

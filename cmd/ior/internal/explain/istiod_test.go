@@ -14,6 +14,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
@@ -158,10 +159,9 @@ func generate(seed int) string {
 	return strings.ReplaceAll(g.text.String(), "@", fmt.Sprintf("c%d-", seed))
 }
 
-// verdictsOn returns a word for each host and scheme, with a letter for each path. The README beside the recorded ones lists the letters.
-func verdictsOn(t *testing.T, manifests string, seed int) (words []string) {
-	s := scope.Scope{Gateways: true, GatewayAPI: true, Namespaces: []string{""}}
-	objects, err := input.FromFiles(input.Files{Paths: []string{"-"}, Stdin: strings.NewReader(manifests)}, s)
+func runOf(t testing.TB, manifests string) *simulate.Run {
+	s := scope.Scope{Kinds: []route.Kind{route.Istio, route.GatewayAPI}, Namespaces: []string{""}}
+	objects, err := input.FromFiles(input.Files{Paths: []string{"-"}, Stdin: strings.NewReader(manifests), Namespace: "default"}, s)
 	if err == nil {
 		err = objects.FindMeshes(scope.PolicyFile{}, false)
 	}
@@ -172,12 +172,17 @@ func verdictsOn(t *testing.T, manifests string, seed int) (words []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := newExplainer(run, false)
+	return run
+}
+
+// verdictsOn returns a word for each host and scheme, with a letter for each path. The README beside the recorded ones lists the letters.
+func verdictsOn(t *testing.T, manifests string, seed int) (words []string) {
+	e := newExplainer(runOf(t, manifests), false)
 	for _, host := range askedHosts {
 		for _, scheme := range []string{"http-", "https-"} {
 			word := ""
 			for _, e.path = range askedPaths {
-				way := e.traceOf(objects.Routes[key{Namespace: fmt.Sprintf("c%d-gw", seed), Name: scheme + host}], host)
+				way := e.traceOf(e.Routes[key{Namespace: fmt.Sprintf("c%d-gw", seed), Name: scheme + host}], host)
 				e.judge([]*trace{way})
 				word += letterOf(way)
 			}

@@ -235,8 +235,14 @@ func (e *explainer) hasSidecar(pod *corev1.Pod) bool {
 	const inject, mode = "sidecar.istio.io/inject", "istio.io/dataplane-mode"
 	namespace := e.Namespaces[pod.Namespace]
 	all := labels.Merge(labels.Merge(namespace, pod.Annotations), pod.Labels)
-	if pod.UID != "" || all.Has("sidecar.istio.io/status") {
-		return all.Has("sidecar.istio.io/status") || all["ambient.istio.io/redirection"] == "enabled"
+	injected := all.Has("sidecar.istio.io/status") || all["ambient.istio.io/redirection"] == "enabled"
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for _, container := range containers {
+			injected = injected || container.Name == "istio-proxy" && len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1
+		}
+	}
+	if injected || pod.UID != "" {
+		return injected
 	}
 	if asked, err := strconv.ParseBool(all[inject]); err == nil || all["istio-injection"] == "disabled" {
 		return asked && all["istio-injection"] != "disabled" || all[mode] == "ambient"

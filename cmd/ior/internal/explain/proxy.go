@@ -66,6 +66,8 @@ func (s *server) protocol() string  { return strings.ToUpper(s.GetPort().GetProt
 func (s *server) isPlainHTTP() bool { return plainProtocols.Has(s.protocol()) }
 func (s *server) hasTLS() bool      { return s.Tls != nil && !s.isPlainHTTP() }
 
+func (s *server) gatewayKey() key { return key{Namespace: s.gateway.Namespace, Name: s.gateway.Name} }
+
 // mode is the name of the server's TLS mode, or "".
 func (s *server) mode() string {
 	switch {
@@ -157,10 +159,9 @@ func (e *explainer) proxyOf(b *backend) *proxy {
 	}
 
 	b.proxy = &proxy{ports: map[intstr.IntOrString]*listener{}, unknown: unknown, invalid: map[simulate.Ref]*fault{}}
-	all := labels.Set(b.pod.Labels)
 	if len(apiGateways) > 0 {
 		b.proxy.unknown = ""
-	} else if all.Has("istio.io/gateway-name") || all.Has(gatewayapi.Group+"/gateway-name") {
+	} else if sets.KeySet(b.pod.Labels).HasAny(gatewayNameLabels...) {
 		b.proxy.unknown = "its Gateway API Gateway was not read"
 	}
 	var servers []*server

@@ -133,13 +133,13 @@ func (e *explainer) choose(t *trace, servers []*server) (clash *fault) {
 		}
 		if own.name == "" && own.unknown != "" {
 			// The server is taken to have rules for its hosts.
-			own.name, own.redirects = closest(s, t.Host), s.GetTls().GetHttpsRedirect()
+			own.name, own.redirects = closest(s, t.name), s.GetTls().GetHttpsRedirect()
 		}
 		name := own.name
 		if s.hasTLS() && !s.passesThrough() && (name != "" || s.readsHTTP()) {
-			name = s.nameInSNI(t.Host)
+			name = s.nameInSNI(t.name)
 		}
-		closer := t.answering == nil || isCloser(name, best) || best == "" && isCloser(closest(s, t.Host), closest(t.answering, t.Host))
+		closer := t.answering == nil || isCloser(name, best) || best == "" && isCloser(closest(s, t.name), closest(t.answering, t.name))
 		if closer {
 			t.answering, best, clash = s, name, nil
 		} else if name == best && name != "" && s.hasTLS() && !(s.passesThrough() && t.answering.passesThrough()) {
@@ -197,8 +197,11 @@ func (e *explainer) checkRouting(t *trace) finding {
 		return failed(reasonPathNotServed, fmt.Sprintf("add the path to %s, or correct the URL", t.routing.rules[0].owner),
 			"the gateway answers 404 for %.300s, since it has rules only for %s", path, route.Some(sets.List(paths)))
 	}
-	if f := t.listener.leftOutFor(t.Host); f != nil {
+	s := t.answering
+	if f := t.listener.leftOutFor(t.name); f != nil {
 		return failedBy(f)
+	} else if t.isVague() && (s.api != nil && len(s.api.Routes) > 0 || s.api == nil && len(e.bindings().byHost[bindingKey{gateway: s.gatewayKey()}]) > 0) {
+		return notChecked("it depends on the name that is asked for")
 	}
 	return failed(reasonNoVirtualService, e.howToBind(t), "no %s gives the server for %s a rule for the host", kinds, t.answering)
 }

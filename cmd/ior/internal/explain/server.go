@@ -23,29 +23,25 @@ import (
 // checkServer passes if the ingress gateway has a server that takes the Route's connections for its host. If it has none,
 // the planner's warning says best why the Route of a Gateway does not lead to it.
 func (e *explainer) checkServer(t *trace) finding {
-	certain := []string{route.ReasonNoBackend}
+	certain, likely := []string{route.ReasonNoBackend}, []string{route.ReasonPortMismatch}
 	if t.server == nil || t.server.Unconfirmed {
 		certain = append(certain, route.ReasonHostNotAccepted)
+	} else if t.server.Protocol.NeedsTLS() != t.EncryptsToBackend() {
+		likely = append(likely, route.ReasonHostNotAccepted, route.ReasonSpecConflict)
+	}
+	if t.TLS == routev1.TLSTerminationReencrypt {
+		likely = append(likely, route.ReasonReencryptUnserved)
 	}
 	if f := e.staleFault(t); f != nil {
 		return failedBy(f)
 	} else if f := faultAmong(t.warnings, certain...); f != nil {
 		return failedBy(f)
 	}
-	found := e.findServer(t)
-	if found.result == Passed && !t.reported && (t.answering == nil || t.answering.protocol() != "TCP") ||
-		found.result == Failed && found.fault.reason != reasonNoServer && found.fault.reason != reasonMutualTLS {
-		return found
-	}
-	likely := []string{route.ReasonPortMismatch}
-	if t.server != nil && t.server.Protocol.NeedsTLS() != t.EncryptsToBackend() {
-		likely = append(likely, route.ReasonHostNotAccepted, route.ReasonSpecConflict)
-	}
-	if t.TLS == routev1.TLSTerminationReencrypt {
-		likely = append(likely, route.ReasonReencryptUnserved)
-	}
-	if f := faultAmong(t.warnings, likely...); f != nil {
-		return failedBy(f)
+	planners, found := faultAmong(t.warnings, likely...), e.findServer(t)
+	answered := found.result == Passed && !t.reported && (t.answering == nil || t.answering.protocol() != "TCP")
+	otherCause := found.result == Failed && found.fault.reason != reasonNoServer && found.fault.reason != reasonMutualTLS
+	if planners != nil && !answered && !otherCause {
+		return failedBy(planners)
 	}
 	return found
 }
@@ -123,7 +119,7 @@ func (t *trace) sni() string {
 	if t.TLS == routev1.TLSTerminationReencrypt {
 		return gateway.AnyHost
 	}
-	return t.Host
+	return t.name
 }
 
 // covering returns the servers that have host or a wildcard over it, even if they are left out. l may be nil.
@@ -166,12 +162,12 @@ func isCloser(a, b string) bool {
 
 func (e *explainer) whyNoServer(t *trace, port intstr.IntOrString) finding {
 	p, remedy := t.backend.proxy, "add the host to a server of a Gateway that selects those Pods"
-	if f := t.listener.leftOutFor(t.Host); f != nil {
+	if f := t.listener.leftOutFor(t.name); f != nil {
 		return failedBy(f)
 	}
 	var elsewhere []string
 	for _, l := range p.ports {
-		for _, s := range l.covering(t.Host) {
+		for _, s := range l.covering(t.name) {
 			if s.leftOut != nil && s.leftOut.reason == route.ReasonInvalidGateway {
 				return failedBy(s.leftOut)
 			}
@@ -181,6 +177,8 @@ func (e *explainer) whyNoServer(t *trace, port intstr.IntOrString) finding {
 	switch {
 	case p.unknown != "":
 		return notChecked("%s", p.unknown)
+	case t.isVague() && t.listener != nil && t.listener.first != nil && t.listener.first.hasTLS() == t.EncryptsToBackend():
+		return notChecked("it depends on the name that is asked for")
 	case port.Type == intstr.String && t.listener == nil:
 		return notChecked("the number of the Pods' port %s is not known", port.StrVal)
 	case t.TLS == routev1.TLSTerminationReencrypt:
@@ -188,6 +186,11 @@ func (e *explainer) whyNoServer(t *trace, port intstr.IntOrString) finding {
 	case len(elsewhere) > 0:
 		sort.Strings(elsewhere)
 		remedy = "give the Route the port and the TLS termination that suit the server for " + elsewhere[0]
+	}
+	for _, other := range t.backend.Spec.Ports {
+		if len(e.serversFor(p.ports[t.backend.podPort(other)], t)) > 0 && t.server == nil {
+			t.warn(&fault{reason: route.ReasonPortMismatch, cause: "the host's server is behind the Service's port " + t.backend.describePort(other)})
+		}
 	}
 	protocol := "plain HTTP"
 	if t.EncryptsToBackend() {
@@ -208,7 +211,7 @@ func (e *explainer) checkRedirect(t *trace, by string) finding {
 	}
 	t.redirected = true
 	secure := e.Refused.Has(route.Resource)
-	for _, name := range append(e.claimants[simulate.WildcardOver(t.Host)], e.claimants[t.Host]...) {
+	for _, name := range append(e.claimants[simulate.WildcardOver(t.name)], e.claimants[t.name]...) {
 		secure = secure || route.SpecOf(e.state.Routes[name]).TLS != nil
 	}
 	if !secure {

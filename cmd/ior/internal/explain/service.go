@@ -133,6 +133,9 @@ func (e *explainer) findPorts(t *trace, name key) (b *backend, ports []corev1.Se
 		text += " (assumed)"
 	}
 	switch {
+	case len(ports) == 1 && b.podPort(ports[0]).Type == intstr.String && len(b.pod.Spec.Containers) > 0:
+		return b, nil, failed(route.ReasonPortMismatch, "give a container's port that name, or correct the Service's targetPort",
+			"port %s of Service %s leads nowhere, since its Pods have no port of that name", b.describePort(ports[0]), name)
 	case len(ports) == 1:
 		return b, ports, passed("%s, port %s", text, b.describePort(ports[0]))
 	case len(ports) > 1:
@@ -171,6 +174,9 @@ func (e *explainer) checkEveryPort(t *trace, b *backend, ports []corev1.ServiceP
 		"the Route names no port, so the router also sends its requests to port %s", route.Some(bad))
 }
 
+// gatewayNameLabels are on the Pods that Istio makes for a Gateway API Gateway.
+var gatewayNameLabels = []string{gatewayapi.Group + "/gateway-name", "istio.io/gateway-name"}
+
 // backendOf returns nil if there is no such Service. unknown says why it may exist even so.
 func (e *explainer) backendOf(t *trace, name key) (_ *backend, unknown string) {
 	services, unknown := e.servicesIn(name.Namespace)
@@ -181,7 +187,7 @@ func (e *explainer) backendOf(t *trace, name key) (_ *backend, unknown string) {
 	assumed := service == nil
 	if assumed && !e.Live {
 		if service = e.apiServices[name]; service == nil {
-			service, podLabels = e.AssumedBackend(t.plan, name)
+			service = e.AssumedBackend(t.plan, name)
 		}
 	}
 	if service == nil && e.serviceNames.Has(name.Name) {
@@ -192,7 +198,10 @@ func (e *explainer) backendOf(t *trace, name key) (_ *backend, unknown string) {
 	id := fmt.Sprint(name, podLabels, len(service.Spec.Ports))
 	if e.backends[id] == nil {
 		b := &backend{Service: service, assumed: assumed, ofGateway: len(podLabels) > 0}
-		b.pod.Namespace, b.pod.Labels = name.Namespace, labels.Merge(podLabels, labels.Merge(service.Labels, service.Spec.Selector))
+		b.pod.Namespace, b.pod.Labels = name.Namespace, labels.Merge(simulate.LabelsBehind(service), podLabels)
+		for _, plan := range e.apiGateways[name] {
+			b.pod.Labels = labels.Merge(labels.Set{gatewayNameLabels[0]: plan.Ref.Name, gatewayNameLabels[1]: plan.Ref.Name}, b.pod.Labels)
+		}
 		e.backends[id] = b
 		e.findPods(b)
 	}

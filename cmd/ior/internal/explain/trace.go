@@ -32,6 +32,8 @@ type trace struct {
 	warnings []route.Warning
 	answers  []simulate.Answer
 	hops     []Hop
+	// name is the host in the request. It differs from Host if the Route is a wildcard's.
+	name string
 	// The hops find these in turn: the Service and its ports, the gateway's port, its server for the host, that
 	// server's rules, and those that take the request. Each is empty if it is not known.
 	backend   *backend

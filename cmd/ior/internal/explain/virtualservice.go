@@ -100,19 +100,18 @@ func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
 		rank, order int
 	}
 	var found []bound
-	gw := key{Namespace: s.gateway.Namespace, Name: s.gateway.Name}
-	names := gateway.Covering(t.Host)
+	names := gateway.Covering(t.name)
 	if !s.readsHTTP() && !s.passesThrough() {
 		names = []string{""} // a tcp rule for any of the server's hosts takes all of its connections
 	}
 	for _, name := range names {
-		for _, b := range e.bindings().byHost[bindingKey{gw, name}] {
+		for _, b := range e.bindings().byHost[bindingKey{s.gatewayKey(), name}] {
 			vs, err := decode[networking.VirtualService](e, b.Document)
 			if err != nil {
 				all.unknown = err.Error()
 				continue
 			}
-			next := bound{routing{name: shared(s, b, t.Host)}, 2 * exportRank(vs, b.Namespace, t.backend.Namespace), b.order}
+			next := bound{routing{name: shared(s, b, t.name)}, 2 * exportRank(vs, b.Namespace, t.backend.Namespace), b.order}
 			if !s.readsHTTP() {
 				next.name = shared(s, b, "")
 			}
@@ -144,7 +143,7 @@ func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
 	}
 	for _, host := range s.Hosts {
 		// A host with a namespace is redirected only if a VirtualService has it.
-		if s.GetTls().GetHttpsRedirect() && gateway.Covers(strings.ToLower(host), t.Host) {
+		if s.GetTls().GetHttpsRedirect() && gateway.Covers(strings.ToLower(host), t.name) {
 			all.add(routing{name: strings.ToLower(host), redirects: true})
 		}
 	}
@@ -180,7 +179,7 @@ type candidate struct {
 func (c candidate) isFor(port uint32, gateways []string) bool {
 	named := len(gateways) == 0
 	for _, name := range gateways {
-		named = named || gatewayNamed(name, c.owner.Namespace) == key{Namespace: c.server.gateway.Namespace, Name: c.server.gateway.Name}
+		named = named || gatewayNamed(name, c.owner.Namespace) == c.server.gatewayKey()
 	}
 	return named && (port == 0 || port == c.server.Port.Number)
 }
@@ -295,7 +294,7 @@ func (c candidate) rulesOf(r *networking.HTTPRoute, outers []outer) (rules []rul
 	for i := range rules {
 		rules[i].owner, rules[i].destinations = c.owner, destinationsOf(r.GetRoute(), c.owner.Namespace)
 		rules[i].answers = to != nil || r.GetDirectResponse() != nil
-		rules[i].toHTTPS = to.GetScheme() == "https" && to.Uri == "" && (to.Authority == "" || to.Authority == c.trace.Host)
+		rules[i].toHTTPS = to.GetScheme() == "https" && to.Uri == "" && (to.Authority == "" || to.Authority == c.trace.name)
 	}
 	return rules
 }
@@ -308,7 +307,7 @@ func (c candidate) match(m *networking.HTTPMatchRequest) (r rule, applies bool) 
 	fromProxy := b.selects(&metav1.LabelSelector{MatchLabels: m.GetSourceLabels()}) != no &&
 		(m.GetSourceNamespace() == "" || b.Namespace == "" || m.SourceNamespace == b.Namespace)
 	r.narrow = m.GetAuthority() != nil || m.GetMethod() != nil
-	r.otherHost = !pathRule(m.GetAuthority()).takes(c.trace.Host) && !strings.HasPrefix(c.trace.Host, "*")
+	r.otherHost = !pathRule(m.GetAuthority()).takes(c.trace.name) && !strings.HasPrefix(c.trace.name, "*")
 	return r, c.isFor(m.GetPort(), m.GetGateways()) && (len(m.GetGateways()) > 0 || fromProxy)
 }
 
@@ -354,14 +353,14 @@ func (e *explainer) howToBind(t *trace) string {
 	if s.readsHTTP() {
 		section = "http"
 	}
-	needs := fmt.Sprintf("gateways: [%s/%s] and %s rules", s.gateway.Namespace, s.gateway.Name, section)
-	for _, b := range e.bindings().byHost[bindingKey{host: t.Host}] {
+	needs := fmt.Sprintf("gateways: [%s] and %s rules", s.gatewayKey(), section)
+	for _, b := range e.bindings().byHost[bindingKey{host: t.name}] {
 		name := kube.KeyOf(b)
 		switch vs, err := decode[networking.VirtualService](e, b.Document); {
 		case err != nil:
 		case !e.InAMesh(b.Namespace):
 			return fmt.Sprintf("istiod does not see VirtualService %s: %s", name, e.Meshes.HowToJoin(b.Namespace))
-		case shared(s, b, t.Host) == "":
+		case shared(s, b, t.name) == "":
 			return fmt.Sprintf("the server's hosts must take VirtualService %s: check their namespace prefix, and their case", name)
 		case exportRank(vs, b.Namespace, t.backend.Namespace) == 0:
 			return fmt.Sprintf("add %s to the exportTo of VirtualService %s", t.backend.Namespace, name)

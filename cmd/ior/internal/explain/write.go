@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -49,7 +50,7 @@ func (x *Explanation) Write(w io.Writer) error {
 	if x.ProbeFailed() {
 		out.Row("The probe found a router that does not do what it should.")
 	}
-	for _, w := range t.warnings {
+	for _, w := range x.warnings() {
 		if w.Rule != "" {
 			out.Row()
 			out.Row("An administrator can end the hold with this rule, in the ConfigMap ior-host-rules:")
@@ -155,7 +156,7 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 	out.list("Rivals", x.describeRivals(t), maxRows)
 
 	var warnings [][2]string
-	for _, w := range t.warnings {
+	for _, w := range x.warnings() {
 		shown := t.fault != nil && strings.Contains(t.fault.cause, w.Message) || t.route != nil && w.Reason == route.ReasonNotAdmitted
 		if !shown {
 			warnings = append(warnings, [2]string{w.Reason, w.String()})
@@ -170,6 +171,19 @@ func (x *Explanation) writeRoute(out screen, t *trace) {
 		}
 	}
 	out.list("Warnings", warnings, maxRows)
+}
+
+// warnings returns those of the deciding trace and, unless one request is asked about, those of the other traces that are served.
+func (x *Explanation) warnings() (all []route.Warning) {
+	seen := sets.New[string]()
+	for i, t := range x.traces {
+		for _, w := range t.warnings {
+			if (i == 0 || x.subject.Path == "" && t.fault == nil) && !seen.Has(w.Message) {
+				all, seen = append(all, w), seen.Insert(w.Message)
+			}
+		}
+	}
+	return all
 }
 
 var protocols = map[gateway.Protocol]string{

@@ -108,19 +108,25 @@ func (r *Run) namespacesWithGateways() sets.Set[string] {
 	return namespaces
 }
 
-// AssumedBackend returns the Service that files are taken to leave out, with the labels of its Pods, or nil. That is
-// the one which plan has assumed, or for any Route, the shared gateway's. plan may be nil.
-func (r *Run) AssumedBackend(plan *Plan, name key) (*corev1.Service, labels.Set) {
-	if plan != nil && plan.Gateway != nil && plan.Candidate(name) != nil {
-		if isShared(plan.Gateway.Selector) {
-			return plan.Candidate(name), labels.Merge(sharedLabels, plan.Gateway.Selector)
-		}
-		return plan.Candidate(name), plan.Gateway.Selector
+// AssumedBackend returns the Service that files are taken to leave out, or nil. That is the one which plan has assumed,
+// or for any Route, the shared gateway's. plan may be nil.
+func (r *Run) AssumedBackend(plan *Plan, name key) *corev1.Service {
+	if plan != nil && plan.Candidate(name) != nil {
+		return plan.Candidate(name)
 	}
 	if name.Name == sharedName && r.Meshes.Settings(name.Namespace).Trusted.Has(name.Namespace) {
-		return assumedService(name, istioPorts(&gateway.Source{})), sharedLabels
+		return assumedService(name, istioPorts(&gateway.Source{}))
 	}
-	return nil, nil
+	return nil
+}
+
+// LabelsBehind returns those that a Service's Pods are taken to have, if none of them was read.
+func LabelsBehind(service *corev1.Service) labels.Set {
+	own := labels.Merge(service.Labels, service.Spec.Selector)
+	if service.Name == sharedName {
+		return labels.Merge(sharedLabels, own)
+	}
+	return own
 }
 
 // InAMesh reports whether some istiod is taken to see a namespace.
