@@ -172,7 +172,8 @@ func resultOf(plan report.Report) map[string]string {
 }
 
 func TestAPlanOfAClusterAndOfItsDumpIsWhatTheControllerWrites(t *testing.T) {
-	for seed := int64(0); seed < 8; seed++ {
+	// In the last two, a Gateway drops a host whose guard has lost its rule.
+	for _, seed := range []int64{0, 1, 2, 3, 4, 5, 20, 63} {
 		random := rand.New(rand.NewSource(seed))
 		fakeapi.Subtest(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			c, writes := newFakeCluster(t), 0

@@ -58,9 +58,12 @@ func (r *Run) planGateways(kind gatewayKind) {
 
 	// A controller plans a Gateway again when the Routes of another change, so such a one has further turns here.
 	heirs, waiting := map[key]*Plan{}, kube.Filter(plans, func(p *Plan) bool { return p.Skipped == "" })
-	for turn := 0; turn < maxTurns; turn++ {
+	for turn, changed := 0, true; changed && turn < maxTurns; turn++ {
+		changed = false
 		for _, p := range waiting {
+			before := p.writes()
 			c.plan(p, heirs)
+			changed = changed || p.writes() != before
 		}
 		waiting = kube.Filter(waiting, (*Plan).dependsOnOthers)
 	}
@@ -74,8 +77,12 @@ func (r *Run) planGateways(kind gatewayKind) {
 	}
 }
 
-// maxTurns lets a host pass to another Gateway, that end a hold on a third, and the first see the result.
+// maxTurns lets a host pass to another Gateway, that to end a hold on a third, and the first to see the result.
 const maxTurns = 3
+
+func (p *Plan) writes() int {
+	return len(kube.Filter(p.Changes, func(change route.Change) bool { return change.Action != route.Unchanged }))
+}
 
 // dependsOnOthers reports whether p shares a host with another Gateway, or has one that is held.
 func (p *Plan) dependsOnOthers() bool {
@@ -117,6 +124,9 @@ func (c *cluster) plan(p *Plan, heirs map[key]*Plan) {
 		if name := change.Route().Key(); change.Action != route.Delete || change.Cause == route.CauseReplacement {
 			if _, noted := p.overwritten[name]; !noted {
 				p.overwritten[name] = c.run.index.Get(name)
+			}
+			if change.After != nil && change.After != change.Before {
+				route.Parse(change.After) // each of the host's other Gateways reads its spec
 			}
 			c.run.index.Put(name, change.After)
 		}
