@@ -64,7 +64,8 @@ func (b *bench) oneMoreHTTPRoute() error {
 	}
 	attach := func(i int) error {
 		route := cluster.Ref(cluster.HTTPRoute, b.namespaceOf(i), nameOf(i))
-		if err := b.Create(b.ctx, "author", cluster.AttachmentYAML(route, parent, hostOf(i, 0))); err != nil {
+		host := fmt.Sprintf("web%06d.example.com", i) // each comes last, and so is not listed in the Gateway's condition
+		if err := b.Create(b.ctx, "author", cluster.AttachmentYAML(route, parent, host)); err != nil {
 			return err
 		}
 		return b.SetAccepted(b.ctx, route, parent, "True")
