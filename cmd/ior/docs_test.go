@@ -82,7 +82,7 @@ func TestTheReferenceHasEveryNameInTheCode(t *testing.T) {
 		{"metric", "docs/operating.md", captures(`Name: "(ior_\w+)"`, code)},
 		{"variable", "docs/operating.md docs/gateways.md", captures(`= "(IOR_\w+)"`, code)},
 		{"rule", "docs/policy.md", captures(`Rule += "([a-z-]+)"`, code)},
-		{"key", "docs/gateways.md docs/hosts.md docs/meshes.md docs/routers.md", captures(`= "((?:maistra|route\.openshift)\.io/[\w-]+)"`, code)},
+		{"key", "docs/gateways.md docs/guards.md docs/meshes.md docs/routers.md", captures(`= "((?:maistra|route\.openshift)\.io/[\w-]+)"`, code)},
 	} {
 		if len(kind.names) < 3 {
 			t.Errorf("the test finds only %q of the code's %ss", kind.names, kind.name)
@@ -114,13 +114,19 @@ func TestTheDocsQuoteRealLogLines(t *testing.T) {
 
 func TestTheReadmeShowsRealOutput(t *testing.T) {
 	readme := readFile(t, "README.md")
-	r := ior("", "explain", "shop.example.com", "-f", "../../testdata/explain")
-	if r.expect(t, 1, "would not be served"); !strings.Contains(readme, "$ ior explain shop.example.com -f testdata/explain\n"+r.stdout+"```") {
-		t.Errorf("the README should show:\n%s", r.stdout)
+	shown := captures("(?s)\\$ ior plan -f testdata/copy-labels\n(.*?)\\.\\.\\.", readme)
+	if r := ior("", "plan", "-f", "../../testdata/copy-labels"); len(shown) != 1 || !strings.HasPrefix(r.stdout, shown[0]) {
+		t.Errorf("the README should show the start of:\n%s", r.stdout)
 	}
-	example := captures("(?s)```go\n(.*?)```", readme)
+	if !strings.Contains(readme, readFile(t, "testdata/copy-labels/mesh.yaml")) {
+		t.Error("the README's control plane is not that of the example")
+	}
+}
+
+func TestTheLibrarysGuideShowsItsExample(t *testing.T) {
+	example := captures("(?s)```go\n(.*?)```", readFile(t, "docs/library.md"))
 	if len(example) != 1 || !strings.Contains(strings.ReplaceAll(readFile(t, "e2e/examples/mirror/example_test.go"), "\n\t", "\n"), example[0]) {
-		t.Errorf("the README's Go is not that of the example: %q", example)
+		t.Errorf("the guide's Go is not that of the example: %q", example)
 	}
 }
 

@@ -85,8 +85,8 @@ func TestExplainShowsTheWholeWay(t *testing.T) {
 	r := ior("", "explain", shopHost, "-f", "../../testdata/explain")
 	equal(t, 1, r.code)
 	equal(t, "", r.stderr)
-	if !strings.Contains(readFile(t, "docs/plan.md"), "$ ior explain shop.example.com -f testdata/explain\n"+r.stdout+"```") {
-		t.Errorf("docs/plan.md should show:\n%s", r.stdout)
+	if !strings.Contains(readFile(t, "docs/troubleshooting.md"), "$ ior explain shop.example.com -f testdata/explain\n"+r.stdout+"```") {
+		t.Errorf("docs/troubleshooting.md should show:\n%s", r.stdout)
 	}
 }
 

@@ -1,4 +1,4 @@
--- An Argo CD health check for both Istio's and Gateway API's Gateway. See docs/install.md.
+-- An Argo CD health check for both Istio's and Gateway API's Gateway. See docs/argocd.md.
 -- It needs none of the libraries that Argo CD withholds from a custom check, such as string.
 
 local status = obj.status or {}
