@@ -164,7 +164,9 @@ func TestExplainChecksTheServerAndItsCertificate(t *testing.T) {
 		"another Gateway redirects":   {"H", byHand(plain) + byHand(withServers("shop/z", redirect)) + toGateway(edge), "RedirectLoop"},
 		"only its wildcard does":      {"H", byHand(plain) + byHand(withServers("shop/z", strings.Replace(redirect, shopHost, "'*'", 1))) + toGateway(edge), ""},
 		"a VirtualService redirects":  {"H", byHand(plain) + toGateway(edge) + boundYAML("shop/a", "http: [{redirect: {scheme: https}}]"), "RedirectLoop"},
-		"a redirect to nothing":       {"http://H", byHand(withServers("shop/web", redirect)) + toGateway("port: {targetPort: http2}"), "SchemeNotServed"},
+		"a redirect to a fault": {"H", byHand(withServers("shop/web", redirect, secureServer)) + other + toGateway(passthrough) +
+			strings.Replace(toGateway("path: /, port: {targetPort: http2}"), "name: r,", "name: plain,", 1), "CertificateMissing"},
+		"a redirect to nothing": {"http://H", byHand(withServers("shop/web", redirect)) + toGateway("port: {targetPort: http2}"), "SchemeNotServed"},
 
 		"no certificate":         {"H", with(", credentialName: site", ""), "InvalidGateway"},
 		"an unknown mode":        {"H", with("SIMPLE", "simple"), "InvalidGateway"},

@@ -80,23 +80,16 @@ func (e *explainer) sharedCertificate(t *trace) *fault {
 	}
 	for _, other := range t.listener.byCertificate[s.certificate()] {
 		for _, host := range other.Hosts {
-			if other != s && other.readsHTTP() && e.passesThrough(gateway.Hostname(host)) {
+			// A wildcard is taken to cover some host that has a passthrough Route.
+			host = gateway.Hostname(host)
+			reached := strings.HasPrefix(host, "*") || e.Refused.Has(route.Resource) || e.terminationsOf(host).Has(routev1.TLSTerminationPassthrough)
+			if other != s && other.readsHTTP() && reached {
 				return &fault{reason: reasonSharedCertificate, remedy: "give each server a certificate for its own hosts alone, or put the hosts in one server",
-					cause: fmt.Sprintf("the server for %s has the same certificate, so a browser that reuses its connection to %s gets 404", other, gateway.Hostname(host))}
+					cause: fmt.Sprintf("the server for %s has the same certificate, so a browser that reuses its connection to %s gets 404", other, host)}
 			}
 		}
 	}
 	return nil
-}
-
-// passesThrough reports whether a server's host has a passthrough Route. A wildcard is taken to cover one that has.
-func (e *explainer) passesThrough(host string) bool {
-	for _, name := range e.claimants[host] {
-		if tls := route.SpecOf(e.state.Routes[name]).TLS; tls != nil && tls.Termination == routev1.TLSTerminationPassthrough {
-			return true
-		}
-	}
-	return strings.HasPrefix(host, "*") || e.Refused.Has(route.Resource)
 }
 
 // targets has the fields by which an AuthorizationPolicy names a Gateway API Gateway. Our Go type may be older than they are.

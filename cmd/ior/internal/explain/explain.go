@@ -154,9 +154,10 @@ func New(run *simulate.Run, subject Subject) (*Explanation, error) {
 	}
 
 	if subject.Host != "" {
-		// One Route is enough to serve a host.
+		// One Route is enough to serve a host, unless the gateway only redirects its requests to another.
 		x.traces = e.traceHost(subject.Host)
 		sortBy(x.traces, Served, Unknown, NotServed)
+		sort.SliceStable(x.traces, func(i, j int) bool { return !x.traces[i].redirected && x.traces[j].redirected })
 		x.judgeRequest()
 	} else {
 		// A source needs all of its Routes.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -180,17 +181,8 @@ func (r *Reply) read(response *http.Response) {
 // compare sets what a router should have done: serve the request if it has admitted a Route of the subject for it, which
 // the host's rule lets it have and whose allowlist has our address.
 func (x *Explanation) compare(r *Reply, request simulate.Request) {
-	var admitted []*trace
-	for _, t := range x.traces {
-		if (x.subject.Host != "" || t.Host == x.traces[0].Host) && sets.New(t.admitting()...).Has(r.Router) && x.ruleAllows(t, r.Router) {
-			admitted = append(admitted, t)
-		}
-	}
-	exposures := make([]simulate.Exposure, len(admitted))
-	for i, t := range admitted {
-		exposures[i] = t.Exposure
-	}
-	i, redirected := simulate.Choose(exposures, request)
+	admitted := kube.Filter(x.sameHost(), func(t *trace) bool { return sets.New(t.admitting()...).Has(r.Router) && x.ruleAllows(t, r.Router) })
+	i, redirected := simulate.Choose(exposuresOf(admitted), request)
 	if r.ShouldServe = i >= 0; i < 0 {
 		// The gateway's 404 still shows that this router lets requests in.
 		r.Serves = r.Serves || r.AnsweredBy == Gateway
@@ -225,12 +217,7 @@ func (x *Explanation) ruleAllows(t *trace, router string) bool {
 
 // ProbeFailed reports whether a router that should serve the host did not, or one that should not did.
 func (x *Explanation) ProbeFailed() bool {
-	for _, r := range x.replies {
-		if r.Serves != r.ShouldServe {
-			return true
-		}
-	}
-	return false
+	return len(kube.Filter(x.replies, func(r Reply) bool { return r.Serves != r.ShouldServe })) > 0
 }
 
 func (x *Explanation) describeReplies() (rows [][2]string) {

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -55,20 +56,18 @@ func (e *explainer) follow(host string, traces []*trace, request simulate.Reques
 	if best.trace != nil {
 		return best
 	}
-	var faulty []*trace
+	return choose(kube.Filter(traces, func(t *trace) bool { return t.fault != nil }), request)
+}
+
+func exposuresOf(traces []*trace) (exposures []simulate.Exposure) {
 	for _, t := range traces {
-		if t.fault != nil {
-			faulty = append(faulty, t)
-		}
+		exposures = append(exposures, t.Exposure)
 	}
-	return choose(faulty, request)
+	return exposures
 }
 
 func choose(traces []*trace, request simulate.Request) outcome {
-	exposures := make([]simulate.Exposure, len(traces))
-	for i, t := range traces {
-		exposures[i] = t.Exposure
-	}
+	exposures := exposuresOf(traces)
 	i, redirected := simulate.Choose(exposures, request)
 	if redirected = redirected || i >= 0 && traces[i].redirected && traces[i].fault == nil; redirected {
 		i, _ = simulate.Choose(exposures, simulate.Request{Secure: true, Path: request.Path})
@@ -92,17 +91,12 @@ func (x *Explanation) judgeRequest() {
 		return
 	}
 
-	var rest []*trace
+	rest := kube.Filter(x.traces, func(t *trace) bool { return t != decisive })
 	if decisive == nil {
 		shown := *first
 		shown.fault = x.whyNotTaken()
+		shown.hops = []Hop{{Name: hops[0].name, Result: Failed, Detail: failedBy(shown.fault).detail}}
 		decisive, rest = &shown, x.traces[1:]
-	} else {
-		for _, t := range x.traces {
-			if t != decisive {
-				rest = append(rest, t)
-			}
-		}
 	}
 	x.traces = append([]*trace{decisive}, rest...)
 }
@@ -113,14 +107,13 @@ func (x *Explanation) judgeSchemes() {
 	if x.subject.Path != "" || first.fault != nil {
 		return
 	}
-	var sameHost []*trace
-	for _, t := range x.traces {
-		if t.Host == first.Host || x.subject.Host != "" {
-			sameHost = append(sameHost, t)
-		}
-	}
-	x.plain = x.follow(first.Host, sameHost, simulate.Request{Path: first.Path})
-	x.secure = x.follow(first.Host, sameHost, simulate.Request{Secure: true, Path: first.Path})
+	x.plain = x.follow(first.Host, x.sameHost(), simulate.Request{Path: first.Path})
+	x.secure = x.follow(first.Host, x.sameHost(), simulate.Request{Secure: true, Path: first.Path})
+}
+
+// sameHost returns the traces that are for the deciding one's host.
+func (x *Explanation) sameHost() []*trace {
+	return kube.Filter(x.traces, func(t *trace) bool { return t.Host == x.traces[0].Host || x.subject.Host != "" })
 }
 
 // whyNotTaken says why none of the host's Routes is for the subject's request.

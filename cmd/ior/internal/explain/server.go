@@ -210,14 +210,21 @@ func (e *explainer) checkRedirect(t *trace, by string) finding {
 			"the router ends TLS and sends plain HTTP, which %s redirects to HTTPS again", by)
 	}
 	t.redirected = true
-	secure := e.Refused.Has(route.Resource)
-	for _, name := range append(e.claimants[simulate.WildcardOver(t.name)], e.claimants[t.name]...) {
-		secure = secure || route.SpecOf(e.state.Routes[name]).TLS != nil
-	}
-	if !secure {
+	if e.terminationsOf(t.name, simulate.WildcardOver(t.name)).Len() == 0 && !e.Refused.Has(route.Resource) {
 		return failed(reasonSchemeNotServed, "give the host a Route with TLS", "%s redirects to HTTPS, and the host has no Route with TLS", by)
 	}
 	return finding{result: Passed, detail: by + " redirects to HTTPS", last: true}
+}
+
+// terminationsOf returns the kinds of TLS that the Routes for hosts have.
+func (e *explainer) terminationsOf(hosts ...string) sets.Set[routev1.TLSTerminationType] {
+	found := sets.New[routev1.TLSTerminationType]()
+	for _, host := range hosts {
+		for _, name := range e.claimants[host] {
+			found.Insert(simulate.ExposureOf(e.state.Routes[name], host).TLS)
+		}
+	}
+	return found.Delete("")
 }
 
 // staleFault finds a Route on a cluster that no longer fits its Gateway, as during the grace or with no controller.

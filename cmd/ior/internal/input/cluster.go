@@ -50,8 +50,8 @@ func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Live = true
-	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readRules, r.readNamespaces, r.readBackends, r.readTrafficLater} {
+	r.Live, r.traffic.list = true, r.lister(ctx)
+	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readRules, r.readNamespaces, r.readBackends} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -83,6 +83,9 @@ func (r reader) readRoutesAndSources(ctx context.Context) error {
 	steps := []step{r.readRoutes, r.readRouters}
 	if !r.RoutesOnly {
 		steps = append(steps, r.sources()...)
+	}
+	if r.Focus != nil {
+		steps = append(steps, r.readVirtualServices)
 	}
 	return r.together(ctx, steps...)
 }
@@ -118,6 +121,9 @@ func (r reader) sources() (steps []step) {
 
 func (r reader) readGateways(ctx context.Context) error {
 	err := r.listScope(ctx, gateway.IstioResource, addGateway)
+	if err == nil && r.Scope.Contains(metav1.NamespaceAll) && r.WasRead(metav1.NamespaceAll, gateway.IstioResource) {
+		r.traffic.listed[IstioGateways] = map[string]string{metav1.NamespaceAll: ""}
+	}
 	if apierrors.IsNotFound(err) {
 		r.note("the cluster has no Istio Gateways")
 		r.unread(gateway.IstioResource, metav1.NamespaceAll)

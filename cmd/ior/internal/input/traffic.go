@@ -12,7 +12,6 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // This file holds the objects that decide what becomes of a request after the router. No plan depends on them, so a
@@ -116,12 +115,15 @@ func (t *traffic) keepManifest(kind schema.GroupKind, d kube.Document) {
 	}
 }
 
-// readTrafficLater lets Documents list what it lacks.
-func (r reader) readTrafficLater(ctx context.Context) error {
-	if r.Scope.Runs(route.Istio) && r.Scope.Contains(metav1.NamespaceAll) && r.WasRead(metav1.NamespaceAll, IstioGateways.Newest()) {
-		r.traffic.listed[IstioGateways] = map[string]string{metav1.NamespaceAll: ""}
-	}
-	r.traffic.list = func(api *kube.API, namespace string) error {
+// readVirtualServices overlaps the one large list that an explanation needs with those of the Routes and Gateways.
+func (r reader) readVirtualServices(context.Context) error {
+	r.load(VirtualServices, metav1.NamespaceAll)
+	return nil
+}
+
+// lister returns how Documents lists what it lacks.
+func (r reader) lister(ctx context.Context) func(*kube.API, string) error {
+	return func(api *kube.API, namespace string) error {
 		fetch := r.fetch
 		if api == Secrets || api == ConfigMaps {
 			fetch = r.fetchMetadata
@@ -133,7 +135,6 @@ func (r reader) readTrafficLater(ctx context.Context) error {
 			})
 		})
 	}
-	return nil
 }
 
 // Lookup returns one object, or nil. unknown says why it may exist even so. Calls must not be concurrent.
