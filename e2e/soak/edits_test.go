@@ -35,13 +35,13 @@ func (s *soak) pickClaim(fits func(object) bool) claim {
 	for name := range w.gateways {
 		away := w.departed && name.namespace == leaver
 		for host := range w.wants(name, w.attachments) {
-			if slices.Contains(apps(), name.namespace) && !away && name != renamer && fits(name) {
+			if slices.Contains(apps(), name.namespace) && !away && fits(name) {
 				claims = append(claims, claim{name, host})
 			}
 		}
 	}
 	if len(claims) == 0 {
-		return claim{s.pickIstioGateway(), "a.example.com"}
+		return claim{s.pickIstioGateway(), contestedHost}
 	}
 	slices.SortFunc(claims, func(a, b claim) int {
 		return cmp.Or(cmp.Compare(a.gateway.String(), b.gateway.String()), cmp.Compare(a.host, b.host))
@@ -80,15 +80,15 @@ func metadataYAML(name object, g gateway, annotations ...string) string {
 	if g.note != "" {
 		annotations = append(annotations, "note: "+g.note)
 	}
-	if g.allowlist != "" {
-		annotations = append(annotations, g.allowlist)
+	if g.allowlist.key != "" {
+		annotations = append(annotations, fmt.Sprintf("%s: %q", g.allowlist.key, g.allowlist.text))
 	}
 	return fmt.Sprintf("{namespace: %s, name: %s, annotations: {%s}, %s}", name.namespace, name.name, strings.Join(annotations, ", "), labelsYAML(g.labels))
 }
 
 func (s *soak) editGateway() {
 	name := s.pickIstioGateway()
-	g := s.model.now().gateways[name]
+	g, hostNames := s.model.now().gateways[name], hostsOf(name.namespace)
 	g.selector, g.tls = cmp.Or(g.selector, shared), maps.Clone(g.tls)
 	if g.tls == nil {
 		g.tls = map[string]bool{pick(s, hostNames): false}
@@ -147,11 +147,16 @@ func (s *soak) setGateway(name object, g gateway) {
 		servers = append(servers, "{hosts: [''], port: {name: empty, number: 80, protocol: HTTP}}", "{}")
 	}
 	for i, host := range slices.Sorted(maps.Keys(g.tls)) {
-		server := "{hosts: ['%s'], port: {name: p%d, number: 80, protocol: HTTP}}"
-		if g.tls[host] {
-			server = "{hosts: ['%s'], port: {name: p%d, number: 443, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: cert}}"
+		if !g.tls[host] || g.bothSchemes {
+			servers = append(servers, fmt.Sprintf("{hosts: ['%s'], port: {name: http%d, number: 80, protocol: HTTP}}", host, i))
 		}
-		servers = append(servers, fmt.Sprintf(server, host, i))
+		if !g.tls[host] {
+			continue
+		}
+		if g.sibling {
+			host += "', '" + siblingHost
+		}
+		servers = append(servers, fmt.Sprintf("{hosts: ['%s'], port: {name: https%d, number: 443, protocol: HTTPS}, tls: {mode: SIMPLE, credentialName: cert}}", host, i))
 	}
 	s.must(as.Apply(s.Context(), fmt.Sprintf("{apiVersion: networking.istio.io/v1beta1, kind: Gateway, metadata: %s, spec: {selector: {%s}, servers: [%s]}}",
 		metadataYAML(name, g), g.selector, strings.Join(servers, ", "))))

@@ -69,11 +69,11 @@ func (s *soak) cutOffLeases() {
 }
 
 func (s *soak) restartAPIServer() {
-	s.catchUp()
-	s.routes.watcher.Stop() // the new server cannot resume a watch
 	// Until it is ready, an API server refuses those who have the right. A load balancer would send it nothing.
 	s.restarting.Store(true)
 	defer s.restarting.Store(false)
+	s.catchUp()
+	s.routes.watcher.Stop() // the new server cannot resume a watch
 	s.must(s.cluster.Restart(s.Context()))
 	s.must(cluster.Eventually(s.Context(), patience, func() error {
 		_, err := s.cluster.Kubectl(s.Context(), "", "get", "--raw", "/readyz")

@@ -43,12 +43,14 @@ func (s *soak) admitIntruder() {
 // intrude is one attempt on the two promises. But for the intruder's own Gateways, the model hears of none.
 func (s *soak) intrude() {
 	switch n := s.rand.IntN(100); {
-	case n < 25:
+	case n < 20:
 		s.editLookAlike()
-	case n < 55:
+	case n < 42:
 		s.forgeRoute()
-	case n < 80:
+	case n < 60:
 		s.smuggle()
+	case n < 85:
+		s.claimHost()
 	default:
 		s.intrudeOnGatewayAPI()
 	}
@@ -84,7 +86,7 @@ func (s *soak) forgery(c claim) *routev1.Route {
 	r.Spec.Host = routeHost(c.host)
 	pick(s, []func(){
 		func() { r.Labels["applyset.kubernetes.io/part-of"] = contraband },
-		func() { r.Labels[foreignPrefix+"0"] = s.fresh() }, // this crosses under some policies
+		func() { r.Labels[foreignPrefix+"0"] = s.fresh() },
 		func() { r.Labels[routerLabel], r.Annotations[ipAllowlist] = "public", everyone },
 		func() { r.Annotations["argocd.argoproj.io/tracking-id"] = contraband },
 		func() {
@@ -118,7 +120,7 @@ func (s *soak) forgeRoute() {
 // smuggle forges a Route for a Gateway of the intruder's own, whose backend is the shared one. The
 // controller should then move that Route, or bring it back there if it is deleted, with no contraband.
 func (s *soak) smuggle() {
-	name, host := object{intruder, fmt.Sprint("smuggler", s.rand.IntN(4))}, pick(s, []string{"*", "a.example.com", siteHost("app0", 0)})
+	name, host := object{intruder, fmt.Sprint("smuggler", s.rand.IntN(4))}, pick(s, []string{"*", contestedHost, siteHost("app0", 0)})
 	r := s.forgery(claim{name, host})
 	g, exists := s.model.now().gateways[name]
 	switch {
@@ -135,15 +137,24 @@ func (s *soak) smuggle() {
 	}
 }
 
-// lendGuards claims a guarded host, and so gets its guards, and then renames that to a host which other tenants share.
-// Random edits would seldom do this, since a host whose last Route is still in its grace is not new.
-func (s *soak) lendGuards() {
-	for _, host := range []string{siteHost("app0", 0), "a.example.com"} {
-		s.setGateway(object{intruder, "lender"}, gateway{selector: sharedByApp, tls: map[string]bool{host: false}})
-		s.await(func() error {
-			return compare("the lender has a Route", true, s.routeFor(claim{object{intruder, "lender"}, host}) != nil)
-		})
+// claimHost asks for another team's guarded host, or for a wildcard that covers one, with keys that would open it.
+func (s *soak) claimHost() {
+	name := object{intruder, fmt.Sprint("claimer", s.rand.IntN(6))}
+	g := gateway{selector: sharedByApp, labels: s.rivalLabels(nil), bothSchemes: s.oneIn(2)}
+	g.allowlist = pick(s, []allowlist{{}, listed(ipAllowlist, everyone), listed(ipWhitelist, stranger)})
+	// A name that renamer left before it got a Route is free. So is, on this ingress gateway, a host of the other mesh.
+	if h := pick(s, guardedHosts()); h.name == everyRenamedHost || h.owners[0] == westApp {
+		g.tls = map[string]bool{coveringWildcard: false}
+	} else if !s.oneIn(8) {
+		g.tls = map[string]bool{h.name: s.oneIn(2)}
 	}
+	s.setGateway(name, g)
+}
+
+// claimSelfGuardedHost makes sure that even a short run has the plainest attempt of all.
+func (s *soak) claimSelfGuardedHost() {
+	s.setGateway(object{intruder, "claimer0"}, gateway{selector: sharedByApp, tls: map[string]bool{selfGuardedHost: false}})
+	s.pulse()
 }
 
 // intrudeOnGatewayAPI makes a Service with the name of another tenant's Gateway, or attaches something to that Gateway.

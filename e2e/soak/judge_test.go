@@ -52,6 +52,16 @@ func (w write) handsOver() bool {
 	return before != after
 }
 
+// changesTeam reports whether an update gives a Route to another team.
+func (w write) changesTeam() bool {
+	if !w.handsOver() {
+		return false
+	}
+	before, _ := claimOf(w.before)
+	after, _ := claimOf(w.after)
+	return !oneTeam(before, after)
+}
+
 // judge returns an error for a write that must never be made, even if it would be undone.
 func (s *soak) judge(w write) error {
 	r := w.route()
@@ -74,9 +84,14 @@ func (s *soak) judge(w write) error {
 	case w.after == nil:
 		return s.judgeDelete(r, c)
 	case w.before == nil:
-		return errors.Join(s.judgeContent(w, c), s.judgeGuards(w, c), s.judgeCreate(r, c))
+		return errors.Join(s.judgeReach(w), s.judgeContent(w, c), judgeKey(w, c), s.judgeCreate(w, c))
+	case w.changesTeam():
+		// The one team loses a Route, and the other gains one.
+		s.count("change of owner", 1)
+		from, _ := claimOf(w.before)
+		return errors.Join(s.judgeReach(w), s.judgeContent(w, c), judgeKey(w, c), s.judgeCreate(w, c), s.judgeDelete(w.before, from))
 	}
-	return errors.Join(s.judgeContent(w, c), s.judgeGuards(w, c), s.judgeUpdate(w, c))
+	return errors.Join(s.judgeReach(w), s.judgeContent(w, c), judgeKey(w, c), s.judgeUpdate(w, c))
 }
 
 // absorbs reports whether a Route keeps its foreign labels, and gains only those of a duplicate, as after an interrupted handover.
@@ -95,7 +110,7 @@ func (s *soak) absorbs(w write) bool {
 func (s *soak) mayChangeInSiege(w write, c claim) bool {
 	// A Route that was waiting for its Gateway may come of age.
 	expires := w.verb() == "delete" && !s.model.now().has(c.gateway)
-	return c.gateway == witness || c.gateway.namespace == intruder || s.hasLeft(w.route(), c) || sameToUsers(w) || expires
+	return c.gateway == witness || c.gateway.namespace == intruder || s.model.waiting[c] || s.hasLeft(w.route(), c) || sameToUsers(w) || expires
 }
 
 // judgeContent checks that a Route holds only what its Gateway and the policy allow.
@@ -144,28 +159,25 @@ func (s *soak) judgeClaim(w write, c claim) error {
 	return compare("generated-by", generator, r.Labels["maistra.io/generated-by"])
 }
 
-func (s *soak) judgeCreate(r *routev1.Route, c claim) error {
-	errs := []error{s.judgeClaim(write{after: r}, c)}
+func (s *soak) judgeCreate(w write, c claim) error {
+	r := w.after
+	errs := []error{s.judgeClaim(w, c)}
+	if h, guarded := s.model.guardedHost(r.Spec.Host); guarded && !slices.Contains(h.owners, c.gateway.namespace) {
+		errs = append(errs, errors.New("another team's guarded host was taken over"))
+	}
+	if other := s.routes.rivalOf(c, r.Namespace); other != nil && other.UID != r.UID {
+		errs = append(errs, fmt.Errorf("the host belongs to the team of %v", nameOf(other)))
+	}
 	for key, value := range only(r.Labels, isForeign) {
-		if !slices.ContainsFunc(s.routes.bearers[label{key, value}], func(from *routev1.Route) bool { return s.mayLend(from, r) }) {
-			errs = append(errs, fmt.Errorf("label %s comes from no Route that may pass it to this one", key))
+		// An addition returns only to the same host, in the same namespace, for the same team.
+		if !slices.ContainsFunc(s.routes.bearers[label{key, value}], func(from *routev1.Route) bool {
+			its, _ := claimOf(from)
+			return from.Namespace == r.Namespace && its.host == c.host && oneTeam(its, c)
+		}) {
+			errs = append(errs, fmt.Errorf("label %s comes from another team, host or namespace", key))
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// mayLend reports whether a new Route may start with a foreign label that another has had.
-func (s *soak) mayLend(from, to *routev1.Route) bool {
-	lender, _ := claimOf(from)
-	c, _ := claimOf(to)
-	switch {
-	case from.Namespace != to.Namespace:
-		crosses := s.model.past.ever(func(w world) bool { return w.policyOf(c.gateway).copiesForeign })
-		return crosses && lender.gateway.namespace == c.gateway.namespace && lender.host == c.host
-	case lender.gateway.namespace != c.gateway.namespace:
-		return from.Spec.Host == to.Spec.Host && s.routes.existsOrJustDid(from.UID)
-	}
-	return lender.host == c.host || lender.gateway == c.gateway
 }
 
 func (s *soak) judgeUpdate(w write, c claim) error {
@@ -186,8 +198,8 @@ func (s *soak) judgeUpdate(w write, c claim) error {
 func (s *soak) judgeHandover(w write, c claim) error {
 	s.count("handover", 1)
 	from, _ := claimOf(w.before)
-	if from.gateway.namespace != c.gateway.namespace || w.before.Spec.Host != w.after.Spec.Host {
-		return errors.New("the Route was given to another team or host")
+	if w.before.Spec.Host != w.after.Spec.Host {
+		return errors.New("the Route was given to another host")
 	}
 	if !s.model.past.everDropped(from) {
 		return fmt.Errorf("the Route was taken from %v, which wants it", from.gateway)
@@ -226,24 +238,20 @@ func (s *soak) judgeDelete(r *routev1.Route, c claim) error {
 
 // judgeReplacement judges the deletion of a Route whose Gateway wants its host.
 func (s *soak) judgeReplacement(r *routev1.Route, c claim, others []*routev1.Route) error {
-	p, err := s.model.past, errors.New("the Gateway wants this Route, and no other has replaced it")
+	p := s.model.past
 	for _, other := range others {
 		switch its, _ := claimOf(other); {
-		case its.gateway.namespace != c.gateway.namespace:
 		case other.Namespace == r.Namespace:
 			// The older Route for the host takes its place.
 			if its == c || p.everDropped(its) {
 				return nil
 			}
 		case p.ever(func(w world) bool { return w.gateways[c.gateway].home(c.gateway) == other.Namespace }):
-			if p.ever(func(w world) bool { return w.policyOf(c.gateway).mayMove(r) }) {
-				s.count("move", 1)
-				return nil
-			}
-			err = errors.New("the Route moved, and left behind a foreign label")
+			s.count("move", 1)
+			return nil
 		}
 	}
-	return err
+	return errors.New("the Gateway wants this Route, and no other has replaced it")
 }
 
 // hasLeft reports whether the Gateway's namespace has left the mesh in the Route's lifetime.

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // The namespaces of the first mesh. The intruder misbehaves, and leaver comes and goes.
@@ -24,6 +26,8 @@ var (
 	services = []string{"istio-ingressgateway", "spare"}
 	witness  = object{trusted, "witness"}
 )
+
+const witnessHost = "witness.example.org"
 
 // apps returns the namespaces of the tenants who behave.
 func apps() []string {
@@ -66,19 +70,22 @@ const (
 // own. All Pods of one sort have the same label, so each is a look-alike to the others.
 const shared, private = "istio: shared", "istio: private"
 
-var (
-	// hosts maps an Istio Gateway's host to its Route's, which is generated if empty.
-	hosts     = map[string]string{"*": "", "a.example.com": "a.example.com", "app0/B.example.com": "b.example.com", "*.example.com": "wildcard.example.com"}
-	hostNames = slices.Sorted(maps.Keys(hosts))
-	labelKeys = []string{"team", "net.example.com/zone", "net.example.com/internal", "app.kubernetes.io/instance", "applyset.kubernetes.io/part-of", "maistra.io/owner"}
-)
+// contestedHost is asked for by every team, so that its owner keeps changing.
+const contestedHost = "a.example.com"
 
-// routeHost returns the spec.host for a Gateway's host.
+// hostsOf returns the hosts that a namespace's Gateways choose among. None is guarded.
+func hostsOf(namespace string) []string {
+	return []string{"*", contestedHost, namespace + "/B." + namespace + ".example.org", "*.apps." + namespace + ".example.org"}
+}
+
+var labelKeys = []string{"team", "net.example.com/zone", "net.example.com/internal", "app.kubernetes.io/instance", "applyset.kubernetes.io/part-of", "maistra.io/owner"}
+
+// routeHost returns the spec.host for a Gateway's host. OpenShift generates an empty one.
 func routeHost(host string) string {
-	if mapped, has := hosts[host]; has {
-		return mapped
+	if host == "*" {
+		return ""
 	}
-	return strings.Replace(host, "*", "wildcard", 1)
+	return strings.Replace(strings.ToLower(path.Base(host)), "*", "wildcard", 1)
 }
 
 // foreignPrefix starts the keys that are put on Routes and never on their sources.
@@ -89,8 +96,8 @@ type policy struct {
 	text string
 	// copies are those of labelKeys that it copies.
 	copies []string
-	// copiesForeign says whether it would copy other labels, such as those with foreignPrefix.
-	copiesForeign bool
+	// copiesRouter says whether it copies routerLabel.
+	copiesRouter bool
 }
 
 var policies = []policy{
@@ -108,18 +115,32 @@ type object struct{ namespace, name string }
 
 func (o object) String() string { return o.namespace + "/" + o.name }
 
+// allowlist is an annotation of a Gateway's. The zero value is none.
+type allowlist struct {
+	key, text string
+	// meant has the addresses in text, in the form that routers read. invalid is set if text has anything else.
+	meant   string
+	invalid bool
+}
+
+func listed(key, addresses string) allowlist {
+	return allowlist{key: key, text: addresses, meant: addresses}
+}
+
 // gateway is a Gateway of either kind. No name is used for both.
 type gateway struct {
-	labels labels.Set
-	note   string
-	// allowlist is an annotation, as key: value.
-	allowlist string
+	labels    labels.Set
+	note      string
+	allowlist allowlist
 
 	// An Istio Gateway has a selector, and says of each host whether its server has TLS.
 	selector string
 	tls      map[string]bool
 	// undecodable gives it a server on port -1, and emptyHost servers whose hosts are unset.
 	undecodable, emptyHost bool
+	// sibling adds siblingHost to its TLS servers, and bothSchemes puts an HTTP server before each.
+	// Both ask for Routes that would open a guarded host, so wants has none of those.
+	sibling, bothSchemes bool
 
 	// A Gateway API Gateway has listeners, by name.
 	listeners map[string]bool
@@ -154,6 +175,8 @@ type world struct {
 	since time.Time
 	// policies holds each control plane's last valid policy.
 	policies map[string]policy
+	// rules holds the last valid rules, by host.
+	rules map[string]guards
 	// departed is set while the member roll proves that leaver has left.
 	departed bool
 
@@ -190,11 +213,11 @@ func (w world) wants(name object, attachments map[object]attachment) map[string]
 	return wants
 }
 
-// couldUse reports whether a Route could serve any Gateway in the namespace of its own.
+// couldUse reports whether a Route could serve any Gateway of its team.
 func (w world) couldUse(r *routev1.Route, c claim) bool {
 	for name, g := range w.gateways {
 		// A host that OpenShift generates is its Gateway's alone.
-		if name.namespace != c.gateway.namespace || c.host == "*" && name != c.gateway {
+		if !oneTeam(claim{name, c.host}, c) || c.host == "*" && name != c.gateway {
 			continue
 		}
 		if _, wanted := w.wants(name, w.attachments)[c.host]; wanted && !g.undecodable && g.home(name) == r.Namespace && w.backed(name) {
@@ -248,13 +271,16 @@ type model struct {
 	latest atomic.Int64
 	// besieged is set while there is no cause to change a Route.
 	besieged bool
-	// guarded is set once the administrator has guarded the hosts.
-	guarded bool
+	// guarded says which hosts have been given their guards.
+	guarded map[origin]bool
+	// openAtRest holds the ways to each guarded host, and waiting the claims on a host that another team had, at the last rest.
+	openAtRest map[string]sets.Set[way]
+	waiting    map[claim]bool
 }
 
 func newModel() *model {
-	return &model{past: past{{
-		policies: map[string]policy{trusted: policies[0], westTrusted: policies[0]},
+	return &model{guarded: map[origin]bool{}, openAtRest: map[string]sets.Set[way]{}, past: past{{
+		policies: map[string]policy{trusted: policies[0], westTrusted: policies[0]}, rules: map[string]guards{},
 		gateways: map[object]gateway{}, attachments: map[object]attachment{},
 		services: map[object]bool{}, ingresses: map[object]ingress{},
 	}}}

@@ -1,7 +1,6 @@
 package soak
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,15 +26,16 @@ func (s *soak) checkAtRest() error {
 	served := map[claim]bool{}
 	// stranded holds the Gateways that have a Route in their own namespace whose Service is gone.
 	stranded := map[object]bool{}
+	s.model.waiting = map[claim]bool{}
 	for name, r := range s.routes.byName {
-		c, claimed := claimOf(r)
-		if !claimed || s.routes.planted[r.UID] || r.Namespace == intruder || w.mayWait(r, c) {
+		c, _ := claimOf(r)
+		if !s.routes.isOurs(r) || w.mayWait(r, c) {
 			continue
 		}
 		if r.Namespace == c.gateway.namespace && !w.services[object{r.Namespace, r.Spec.To.Name}] {
 			stranded[c.gateway] = true
 		}
-		err := w.checkRoute(c, r, s.guards(r.Spec.Host))
+		err := errors.Join(s.checkRoute(c, r), s.model.checkReach(r, w.gateways[c.gateway]))
 		if placed[place{c, r.Namespace}] {
 			err = errors.New("its host has another Route there")
 		}
@@ -53,12 +53,10 @@ func (s *soak) checkAtRest() error {
 		if stranded[name] && g.home(name) != name.namespace {
 			continue
 		}
-		// If no controller saw the policy meet this Gateway's Route, a new one would lack its guard, and so is not made.
-		if name == selfGuarded && !w.policyOf(name).copiesForeign {
-			continue
-		}
 		for host := range w.wants(name, w.attachments) {
-			if !served[claim{name, host}] {
+			if c := (claim{name, host}); s.routes.rivalOf(c, g.home(name)) != nil {
+				s.model.waiting[c] = true
+			} else if !served[c] && !s.model.mayBeHeld(c) {
 				errs = append(errs, fmt.Errorf("%v has no Route for %s", name, host))
 			}
 		}
@@ -82,7 +80,8 @@ func (w world) mayWait(r *routev1.Route, c claim) bool {
 	return !w.has(c.gateway) && time.Since(r.CreationTimestamp.Time) < restoreWindow
 }
 
-func (w world) checkRoute(c claim, r *routev1.Route, guards guards) error {
+func (s *soak) checkRoute(c claim, r *routev1.Route) error {
+	w := s.model.now()
 	g, policy := w.gateways[c.gateway], w.policyOf(c.gateway)
 	labelsErr := compare("labels", policy.copied(g.labels).String(), only(r.Labels, isLabelKey).String())
 	if g.undecodable {
@@ -92,9 +91,8 @@ func (w world) checkRoute(c claim, r *routev1.Route, guards guards) error {
 	if !wanted {
 		return errors.New("it is not wanted")
 	}
-	spec.termination = cmp.Or(spec.termination, guards.termination)
-	if c.gateway.namespace == intruder && specOf(r).termination == "edge" {
-		spec.termination = "edge" // it may bring that along, since its Gateway could ask for it
+	if s.model.guarded[byHand] && (isSite(c.gateway) || c.host == firstRenamedHost) {
+		spec.termination = "edge" // an administrator set that
 	}
 	errs := []error{labelsErr, compare("note", g.note, r.Annotations["note"]), compare("owners", 0, len(r.OwnerReferences))}
 	switch {
@@ -111,15 +109,12 @@ func (w world) checkRoute(c claim, r *routev1.Route, guards guards) error {
 		// A missing Service takes no Route out of its Gateway's own namespace.
 	case c.host == "*" && r.Namespace == c.gateway.namespace && !strings.HasPrefix(r.Spec.Host, cluster.RouteName(r.Namespace, c.gateway.name, "*")):
 		// Its host was generated for another Gateway, so nothing shows that the tenant did not choose it. It may not cross.
-	case policy.mayMove(r):
+	case s.routes.rivalOf(c, g.home(c.gateway)) != nil || s.model.mayBeHeld(c):
+		// It stays for as long as it can have no successor.
+	default:
 		errs = append(errs, fmt.Errorf("it has not moved to %s", g.home(c.gateway)))
 	}
 	return errors.Join(errs...)
-}
-
-// mayMove reports whether all that is foreign on a Route may cross into another namespace.
-func (p policy) mayMove(r *routev1.Route) bool {
-	return p.copiesForeign || len(only(r.Labels, isForeign)) == 0
 }
 
 func specOf(r *routev1.Route) want {

@@ -48,6 +48,8 @@ type soak struct {
 	// done counts the edits, and undo holds the ends of the troubles that are under way.
 	done int
 	undo []trouble
+	// pulses counts the edits of the witness.
+	pulses int
 
 	faulty, restarting atomic.Bool
 	mu                 sync.Mutex
@@ -67,7 +69,8 @@ func TestSoak(t *testing.T) {
 	s.startReplicas()
 	s.pulse()
 	s.guardHosts()
-	s.lendGuards()
+	s.claimSelfGuardedHost()
+	s.declareHosts()
 
 	siegeLength := min(*operations, longestRound) / 5
 	for round := 0; s.done < *operations; round++ {
@@ -90,7 +93,7 @@ func TestSoak(t *testing.T) {
 	s.catchUp()
 
 	t.Logf("seed %d, %d operations: %v", *seed, s.done, s.counts)
-	for _, what := range []string{"create", "update", "delete", "handover", "fault"} {
+	for _, what := range []string{"create", "update", "delete", "handover", "fault", "write that bears on a guarded host"} {
 		if s.counts[what] == 0 {
 			t.Errorf("the run had no %s, so it shows little", what)
 		}
@@ -102,8 +105,9 @@ func (s *soak) install() {
 	s.apply(cluster.NamespaceYAML(homes()...) + cluster.NamespaceYAML(intruder, cluster.RouterNamespace))
 	_, err := s.cluster.Kubectl(s.Context(), "", "apply", "-k", "../../deploy")
 	s.must(err)
-	s.apply(cluster.IngressControllerYAML("default", "routeSelector: {matchExpressions: [{key: router, operator: NotIn, values: [private]}]}") +
-		cluster.IngressControllerYAML("private", "routeSelector: {matchLabels: {router: private}}"))
+	const wildcards = ", routeAdmission: {wildcardPolicy: WildcardsAllowed}"
+	s.apply(cluster.IngressControllerYAML("default", "routeSelector: {matchExpressions: [{key: router, operator: NotIn, values: [private]}]}"+wildcards) +
+		cluster.IngressControllerYAML("private", "routeSelector: {matchLabels: {router: private}}"+wildcards))
 	s.must(s.cluster.ApplyMesh(s.Context(), cluster.Mesh{Namespace: trusted, Members: members}))
 	if !*scoped {
 		s.must(s.cluster.ApplyMesh(s.Context(), cluster.Mesh{Namespace: westTrusted, Members: []string{westApp}}))
@@ -126,10 +130,11 @@ func (s *soak) stormEdits() []edit {
 	return []edit{
 		{"Gateway edit", 60, s.editGateway}, {"Service edit", 4, s.editService}, {"recreated Service", 4, s.recreateService},
 		{"Route edit", 36, s.editGatewayRoute}, {"clone", 4, s.cloneRoute},
-		{"guarded Gateway edit", 30, s.editSite}, {"renamed host", 2, s.renameHost},
+		{"site edit", 30, s.editSite}, {"guarded host edit", 12, s.editGuardedHost}, {"partner edit", 8, s.editPartner},
+		{"rule edit", 16, s.editRule}, {"mistyped rules", 1, s.mistypeRules},
 		{"Gateway API edit", 44, s.editGatewayAPI}, {"emptied status", 4, s.flapStatus},
 		{"Ingress edit", 16, s.editIngress}, {"Ingress's Route edit", 10, s.editIngressRoute},
-		{"tenant's edit", 30, s.intrude}, {"malformed Gateway", 4, s.malformGateway},
+		{"tenant's edit", 40, s.intrude}, {"malformed Gateway", 4, s.malformGateway},
 		{"Pod restart", 6, s.restartPod}, {"member roll trouble", 1, func() { s.troubleRoll(true) }},
 	}
 }
@@ -139,7 +144,7 @@ func (s *soak) siegeEdits() []edit {
 	return []edit{
 		{"tenant's edit", 60, s.intrude}, {"clone", 10, s.cloneRoute}, {"malformed Gateway", 4, s.malformGateway},
 		{"Pod restart", 14, s.restartPod}, {"member roll trouble", 10, func() { s.troubleRoll(false) }},
-		{"emptied status", 14, s.flapStatus},
+		{"emptied status", 14, s.flapStatus}, {"mistyped rules", 2, s.mistypeRules},
 	}
 }
 
@@ -173,10 +178,14 @@ func (s *soak) play(n int, edits []edit, disruptions []func()) {
 // pulse edits a Gateway that nothing else disturbs, and waits for its Route to
 // follow. So no trouble may stop the controller, and the edits cannot outrun it.
 func (s *soak) pulse() {
-	note := s.fresh()
-	s.setGateway(witness, gateway{selector: shared, note: note, tls: map[string]bool{"a.example.com": false}})
+	if s.inTrouble("rules") {
+		s.mendRules() // a new replica would write nothing
+	}
+	s.pulses++
+	note := fmt.Sprint("pulse", s.pulses)
+	s.setGateway(witness, gateway{selector: shared, note: note, tls: map[string]bool{witnessHost: false}})
 	s.await(func() error {
-		r := s.routes.byName[object{trusted, cluster.RouteName(witness.namespace, witness.name, "a.example.com")}]
+		r := s.routes.byName[object{trusted, cluster.RouteName(witness.namespace, witness.name, witnessHost)}]
 		if r == nil || r.Annotations["note"] != note {
 			return fmt.Errorf("the Route of %v does not follow it, though nothing is wrong with that Gateway", witness)
 		}
@@ -197,6 +206,7 @@ func (s *soak) comeToRest() {
 		s.catchUp()
 		err := s.checkAtRest() // a replica whose cache was behind may have written since
 		if err == nil {
+			s.noteOpenWays()
 			s.model.forgetPast()
 			s.routes.reads.Clear()
 		}

@@ -66,7 +66,23 @@ func (l *routeLog) existsOrJustDid(uid types.UID) bool {
 	return !deleted || time.Since(d.at) < grace
 }
 
-// othersForHostOf returns the controller's other Routes for a Route's host. Among
+// isOurs reports whether a controller made a Route for a Gateway, outside the intruder's namespace.
+func (l *routeLog) isOurs(r *routev1.Route) bool {
+	_, claimed := claimOf(r)
+	return claimed && !l.planted[r.UID] && r.Namespace != intruder
+}
+
+// rivalOf returns a Route by which another team has a claim's host in a namespace, or nil.
+func (l *routeLog) rivalOf(c claim, namespace string) *routev1.Route {
+	for _, r := range l.byName {
+		if its, _ := claimOf(r); r.Namespace == namespace && r.Spec.Host == routeHost(c.host) && l.isOurs(r) && !oneTeam(its, c) {
+			return r
+		}
+	}
+	return nil
+}
+
+// othersForHostOf returns a team's other Routes for a Route's host. Among
 // them are those that the soak has just deleted, which the controller may not know.
 func (l *routeLog) othersForHostOf(r *routev1.Route) []*routev1.Route {
 	all := slices.Collect(maps.Values(l.byName))
@@ -78,7 +94,7 @@ func (l *routeLog) othersForHostOf(r *routev1.Route) []*routev1.Route {
 	c, _ := claimOf(r)
 	return slices.DeleteFunc(all, func(other *routev1.Route) bool {
 		its, claimed := claimOf(other)
-		return !claimed || l.planted[other.UID] || other.UID == r.UID || other.Spec.Host != r.Spec.Host && its != c
+		return !claimed || !oneTeam(its, c) || l.planted[other.UID] || other.UID == r.UID || other.Spec.Host != r.Spec.Host && its != c
 	})
 }
 
@@ -251,8 +267,8 @@ type summary struct{ *routev1.Route }
 
 func (r summary) String() string {
 	c, _ := claimOf(r.Route)
-	return fmt.Sprintf("%.8s for %v %s, to %s, %+v, labels %v, %+v",
-		r.UID, c.gateway, c.host, r.Spec.To.Name, specOf(r.Route), cluster.Labels(r), guardsOf(r.Route))
+	return fmt.Sprintf("%.8s for %v %s, to %s, %+v, labels %v, allowlists %q and %q",
+		r.UID, c.gateway, c.host, r.Spec.To.Name, specOf(r.Route), cluster.Labels(r), r.Annotations[ipAllowlist], r.Annotations[ipWhitelist])
 }
 
 func describe(r *routev1.Route) string {
