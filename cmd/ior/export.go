@@ -91,7 +91,7 @@ func exportHostRules(cmd *cobra.Command, run *simulate.Run) error {
 		cmd.PrintErrln("not declared:", route.Printable(problem))
 	}
 	if err == nil && len(problems) > 0 {
-		return failure{errors.New("Git alone cannot yet rebuild these hosts, though the rules that were printed are safe to apply")}
+		return failure{errors.New("the rules that were printed are safe to apply, but do not rebuild these hosts")}
 	}
 	return err
 }

@@ -393,6 +393,8 @@ func TestWhichRulesCountAmongFiles(t *testing.T) {
 	plan(rules+other).expect(t, 2, "two ConfigMaps ior-host-rules that differ")
 	plan(rules+other, "--leader-elect-namespace=ior-system").expect(t, 0, "have no effect")
 	plan(rulesYAML("host: [a]")).expect(t, 2, "standard input: ConfigMap ior-host-rules: rules.yaml: rule 1: ", `"host"`)
+	plan(strings.Replace(rules, "ior-host-rules", "host-rules", 1)).expect(t, 1, `ConfigMap "host-rules" in standard input has no effect`)
+	plan(strings.Replace(rules, "ConfigMap", "Configmap", 1)).expect(t, 1, "check the spelling")
 	// A change that mends the rules cannot be compared with them.
 	equal(t, []string{"Unjudged ior-system/ior-host-rules"}, failures(t, hidden+rulesYAML("host: [a]"), hidden+rules))
 

@@ -141,7 +141,8 @@ var plainWord = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 func (d *decoder) noteMisspelt(head metav1.TypeMeta) {
 	kind := schema.FromAPIVersionAndKind(strings.TrimSpace(head.APIVersion), strings.Trim(head.Kind, " ."))
 	// No API has a kind that is not a plain word.
-	similar := strings.EqualFold(kind.Kind, "Gateway") || strings.EqualFold(kind.Kind, "List") || !plainWord.MatchString(head.Kind)
+	similar := strings.EqualFold(kind.Kind, "Gateway") || strings.EqualFold(kind.Kind, "List") ||
+		strings.EqualFold(kind.Kind, "ConfigMap") || !plainWord.MatchString(head.Kind)
 	for known := range kinds {
 		similar = similar || strings.EqualFold(known, kind.GroupKind().String())
 	}

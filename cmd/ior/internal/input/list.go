@@ -72,7 +72,7 @@ func (r reader) unread(resource Resource, namespace string) {
 	r.Unread[resource] = r.Unread[resource].Union(sets.New(namespace))
 }
 
-// refused records a missing right. A diagnosis has one note for all of them.
+// refused notes a missing right. A diagnosis has one note for all of them.
 func (r reader) refused(resource Resource, namespace string, err error) {
 	r.unread(resource, namespace)
 	r.Refused.Insert(resource)

@@ -53,21 +53,19 @@ type configMap struct {
 
 // addConfigMap keeps the host rules and the store until all the files have been read.
 func (d *decoder) addConfigMap(name string, doc []byte) error {
-	if name != policy.HostRulesConfigMap && !strings.HasPrefix(name, routestore.NamePrefix) {
-		if strings.Contains(strings.ToLower(name), policy.HostRulesConfigMap) {
+	isRules, isStore := name == policy.HostRulesConfigMap, strings.HasPrefix(name, routestore.NamePrefix)
+	switch decoded, err := kube.Decode[*corev1.ConfigMap](doc); {
+	case err != nil && (isRules || isStore):
+		return fmt.Errorf("ConfigMap %.260q: %w", name, err)
+	case isRules:
+		d.rules = append(d.rules, configMap{decoded, d.file})
+	case isStore:
+		d.store = append(d.store, decoded)
+	case err == nil:
+		if misnamed, _ := policy.ParseHostRules(decoded.Data); len(misnamed.List()) > 0 {
 			d.objects.note("ConfigMap %.260q in %s has no effect, since host rules count only under the name %s; "+
 				"a configMapGenerator needs disableNameSuffixHash", name, d.file, policy.HostRulesConfigMap)
 		}
-		return nil
-	}
-	decoded, err := kube.Decode[*corev1.ConfigMap](doc)
-	switch {
-	case err != nil:
-		return fmt.Errorf("ConfigMap %.260q: %w", name, err)
-	case name == policy.HostRulesConfigMap:
-		d.rules = append(d.rules, configMap{decoded, d.file})
-	default:
-		d.store = append(d.store, decoded)
 	}
 	return nil
 }

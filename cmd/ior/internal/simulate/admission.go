@@ -1,8 +1,6 @@
 package simulate
 
 import (
-	"context"
-	"runtime"
 	"sort"
 	"strings"
 
@@ -10,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -90,51 +87,25 @@ func Predict(set *routers.Set, existing, created []*route.Route) Verdicts {
 	all := append(append([]*route.Route(nil), existing...), created...)
 	sort.Slice(all[:len(existing)], func(i, j int) bool { return older(all[i], all[j]) })
 
-	claims := make([]*claim, len(all))
-	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(all), func(i int) {
-		spec := route.SpecOf(all[i])
-		claims[i] = newClaim(all[i], spec, hostOf(set, all[i], spec))
-	})
-	// No router knows of another.
-	names := sets.List(sets.KeySet(set.Routers))
-	answers := make([][]Verdict, len(names))
-	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(names), func(i int) {
-		answers[i] = answersOf(set, names[i], claims)
-	})
-	return byRoute(all, answers)
-}
-
-// answersOf returns one router's verdicts on the claims that it selects, in their order.
-func answersOf(set *routers.Set, name string, claims []*claim) []Verdict {
-	var selected []*claim
-	for _, c := range claims {
-		if set.Selects(name, c.route) {
-			selected = append(selected, c)
-		}
+	verdicts, names := make(Verdicts, len(all)), sets.List(sets.KeySet(set.Routers))
+	each := make([]*router, len(names))
+	for i, name := range names {
+		each[i] = newRouter(set.Routers[name])
 	}
-	router, answers := newRouter(set.Routers[name], len(selected)), make([]Verdict, len(selected))
-	for i, c := range selected {
-		if c.subdomain != "" {
-			c = newClaim(c.route, route.SpecOf(c.route), c.subdomain+"."+domainOf(set, name))
-		}
-		rule, holder := router.admit(c)
-		answers[i] = Verdict{Router: name, Route: c.route, Address: c.address(), Rule: rule, Holder: holder}
-	}
-	return answers
-}
-
-// byRoute regroups each router's answers, which are in the order of routes.
-func byRoute(routes []*route.Route, answers [][]Verdict) Verdicts {
-	verdicts := make(Verdicts, len(routes))
-	var given []Verdict
-	for _, r := range routes {
-		given = given[:0]
-		for i, left := range answers {
-			if len(left) > 0 && left[0].Route == r {
-				given, answers[i] = append(given, left[0]), left[1:]
+	for _, r := range all {
+		spec := route.SpecOf(r)
+		c := newClaim(r, spec, hostOf(set, r, spec))
+		verdicts[r.Key()] = nil
+		for i, name := range names {
+			if !set.Selects(name, r) {
+				continue
 			}
+			if spec.Host == "" && spec.Subdomain != "" {
+				c = newClaim(r, spec, spec.Subdomain+"."+domainOf(set, name))
+			}
+			rule, holder := each[i].admit(c)
+			verdicts[r.Key()] = append(verdicts[r.Key()], Verdict{Router: name, Route: r, Address: c.address(), Rule: rule, Holder: holder})
 		}
-		verdicts[r.Key()] = append([]Verdict(nil), given...)
 	}
 	return verdicts
 }
@@ -219,21 +190,15 @@ type claim struct {
 	// domain is host without its first label.
 	host, domain, path                string
 	valid, wildcard, tls, passthrough bool
-	// subdomain is set if each router is to put its own domain after it.
-	subdomain string
 }
 
 func newClaim(r *route.Route, spec routev1.RouteSpec, host string) *claim {
 	c := &claim{
-		route: r, host: host, path: spec.Path, valid: len(host) <= validation.DNS1123SubdomainMaxLength,
+		route: r, host: host, domain: route.DomainOf(host), path: spec.Path, valid: len(host) <= validation.DNS1123SubdomainMaxLength,
 		wildcard:    spec.WildcardPolicy == routev1.WildcardPolicySubdomain,
 		tls:         spec.TLS != nil,
 		passthrough: spec.TLS != nil && spec.TLS.Termination == routev1.TLSTerminationPassthrough,
 	}
-	if spec.Host == "" {
-		c.subdomain = spec.Subdomain
-	}
-	_, c.domain, _ = strings.Cut(host, ".")
 	for _, label := range strings.Split(strings.TrimSuffix(host, "."+UnknownDomain), ".") {
 		c.valid = c.valid && len(validation.IsDNS1123Label(label)) == 0
 	}
@@ -248,7 +213,4 @@ func (c *claim) address() Address {
 }
 
 // WildcardOver returns the wildcard host that covers host. A router's wildcard stands for one label.
-func WildcardOver(host string) string {
-	_, domain, _ := strings.Cut(host, ".")
-	return "*." + domain
-}
+func WildcardOver(host string) string { return "*." + route.DomainOf(host) }

@@ -35,9 +35,9 @@ func (a Answer) Admits() bool { return a.Reason == string(Admitted) }
 // predictable holds the reasons that follow from the Routes and the routers' settings alone.
 var predictable = sets.New(Admitted, HostAlreadyClaimed, RouteNotAdmitted)
 
-// Answers returns the routers' verdicts on one of state's Routes, in the order of their names. What a router has said
-// in the status wins over a prediction. Unless the Route is as it was stored, that goes only for a rejection which
-// cannot be predicted, as of a certificate. On a cluster no router is assumed. Calls may be concurrent.
+// Answers returns the routers' verdicts on one of state's Routes, in the order of their names. For a Route that is
+// as it was stored, its status wins over a prediction. For one that would change, only a rejection that cannot be
+// predicted does, such as that of a certificate. On a cluster no router is assumed.
 func (r *Run) Answers(state *State, of *route.Route, stored bool) []Answer {
 	answers := map[string]Answer{}
 	for _, entry := range route.StatusOf(of).Ingress {

@@ -41,8 +41,8 @@ func share[K comparable, V any](a, b *map[K]V) {
 	}
 }
 
-// standOn takes the cluster to be as base leaves it, and then applies the Route
-// manifests of the change.
+// standOn starts from the Routes that base leaves, as if they were the cluster's, and applies the change's Route
+// manifests to them.
 func (r *Run) standOn(base *Run) {
 	for _, note := range base.Notes {
 		if !r.notes.Has(note) {

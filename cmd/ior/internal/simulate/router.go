@@ -18,20 +18,15 @@ type router struct {
 	tls, passthrough map[string]*route.Route
 }
 
-// newRouter makes room for about that many claims.
-func newRouter(settings routers.Router, claims int) *router {
-	r := &router{
-		Router: settings, domains: newHolders(0), wildcards: newHolders(0), served: newHolders(claims),
+func newRouter(settings routers.Router) *router {
+	return &router{
+		Router: settings, hosts: newHolders(), domains: newHolders(), wildcards: newHolders(), served: newHolders(),
 		tls: map[string]*route.Route{}, passthrough: map[string]*route.Route{},
 	}
-	if r.AllowsWildcards {
-		r.hosts = newHolders(claims)
-	}
-	return r
 }
 
 // admit takes c through both of the router's stages. A claim that passes the
-// first stays on record there even if the second rejects it.
+// first still holds its host there even if the second rejects it.
 func (r *router) admit(c *claim) (Rule, *route.Route) {
 	if r.AllowsWildcards {
 		if rule, holder := r.claimDomain(c); rule != 0 {
@@ -105,8 +100,8 @@ type holders struct {
 	oldest map[string][2]*route.Route
 }
 
-func newHolders(size int) holders {
-	return holders{byPath: make(map[Address]*route.Route, size), oldest: make(map[string][2]*route.Route, size)}
+func newHolders() holders {
+	return holders{byPath: map[Address]*route.Route{}, oldest: map[string][2]*route.Route{}}
 }
 
 func (h holders) add(name string, c *claim) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"sort"
 	"strings"
-	"sync"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,8 +42,7 @@ type Run struct {
 	// Earlier is the Run of Base, if there is one.
 	Earlier *Run
 
-	notesMu sync.Mutex
-	notes   sets.Set[string]
+	notes sets.Set[string]
 	// routes is what the planners start from. It differs from Before by the Routes that the change itself edits.
 	routes map[key]*route.Route
 	// index holds the Routes as the plans so far leave them.
@@ -143,7 +141,7 @@ func start(in Input, earlier *Run) (*Run, error) {
 	return r, r.budget.err()
 }
 
-// add records a plan, with what the controllers add to it from the Routes' status.
+// add appends a plan, with what the controllers add to it from the Routes' status.
 func (r *Run) add(p *Plan) {
 	p.Warnings = append(p.Warnings, r.After.Routers.Rejections(p.Changes)...)
 	p.Changes = r.watchedRouters().PruneStatus(p.Changes)
@@ -161,12 +159,8 @@ func (r *Run) watchedRouters() *routers.Set {
 	return r.After.Routers
 }
 
-// Note adds to the notes. Calls to it may be concurrent.
-func (r *Run) Note(format string, args ...any) {
-	r.notesMu.Lock()
-	defer r.notesMu.Unlock()
-	r.notes.Insert(fmt.Sprintf(format, args...))
-}
+// Note adds to the notes.
+func (r *Run) Note(format string, args ...any) { r.notes.Insert(fmt.Sprintf(format, args...)) }
 
 // AllNotes says, in order, what was assumed or could not be read.
 func (r *Run) AllNotes() []string { return sets.List(r.notes) }

@@ -1,8 +1,6 @@
 package simulate
 
 import (
-	"sync"
-
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
@@ -19,9 +17,8 @@ type State struct {
 	// created lists the Routes that have no creationTimestamp yet, oldest first.
 	// A name can be there twice, or be no longer in Routes.
 	created []key
-
-	predicted sync.Once
-	verdicts  Verdicts
+	// verdicts is nil until Verdicts is called.
+	verdicts Verdicts
 }
 
 func newState(o *input.Objects) *State {
@@ -62,9 +59,10 @@ func (s *State) create(r *route.Route) {
 func (s *State) RoutersAssumed() bool { return len(s.Routers.Routers) == 0 }
 
 // Verdicts returns what the routers make of each Route. Do not modify the result.
-// It is safe for concurrent use.
 func (s *State) Verdicts() Verdicts {
-	s.predicted.Do(func() { s.verdicts = s.predict() })
+	if s.verdicts == nil {
+		s.verdicts = s.predict()
+	}
 	return s.verdicts
 }
 
