@@ -70,6 +70,7 @@ func TestProtectionLost(t *testing.T) {
 		"an Ingress's allowlist":  {ingress(allowlist(office), ""), ingress("", ""), []string{open}},
 		"an Ingress's real Route": {ingress("uid: u1", secret) + ingressRoute, ingress("", ""), []string{tls}},
 
+		"a path":                 {withSpec(byHand("", edge), "path: /public"), byHand("", edge), []string{" would no longer be limited to the path /public"}},
 		"a rate limit":           {web(limited, "http"), web("", "http"), []string{" would lose its rate limit"}},
 		"one that is off":        {web(limited, "http"), web(strings.Replace(limited, "'true'", "'false'", 1), "http"), []string{" would lose its rate limit"}},
 		"one that is no number":  {web(limited, "http"), web(strings.Replace(limited, "'10'", "10/s", 1), "http"), []string{" would lose its rate limit"}},
@@ -88,6 +89,7 @@ func TestProtectionLost(t *testing.T) {
 		"to an internal gateway":    {before: gateways + on("ingressgateway"), after: gateways + on("internal")},
 		"a mended selector":         {before: gateways + on("typo"), after: gateways + on("ingressgateway")},
 		"new client certificates":   {before: web("", "https"), after: mutual},
+		"a new path":                {before: byHand("", edge), after: withSpec(byHand("", edge), "path: /public")},
 		"another rate":              {before: web(limited, "http"), after: web(strings.Replace(limited, "'10'", "'20'", 1), "http")},
 		"no change":                 {before: guarded, after: guarded},
 		"a narrower allowlist":      {before: guarded, after: web(allowlist("10.1.0.0/16"), "http")},
@@ -265,6 +267,8 @@ func TestWhoTakesARequest(t *testing.T) {
 		"a renamed Ingress":               {ingressYAML("shop/a", "", shopHost), ingressYAML("shop/b", "", shopHost), ""},
 		"a Route in another namespace":    {byHand("shop/a", ""), byHand("promo/a", ""), "HostTakeover promo/a"},
 		"a path for another namespace":    {web, web + byHand("promo/a", "path: /cart"), takeover},
+		"the path / beside none":          {web, web + byHand("promo/a", "path: /"), takeover},
+		"none beside the path /":          {open + byHand("a/a", "path: /"), web + byHand("a/a", "path: /"), takeover},
 		"a path that returns":             {web + byHand("promo/a", "path: /cart"), web, takeover},
 		"a path within the team":          {web, web + byHand("shop/a", "path: /cart"), ""},
 		"HTTPS for another namespace":     {web, web + byHand("promo/a", "path: /, tls: {termination: edge}"), takeover},
@@ -301,6 +305,17 @@ func TestAHostThatEntersARouter(t *testing.T) {
 		"that a rule names":     {public, hidden + rule("private"), ""},
 		"named for a namespace": {public, hidden + rulesYAML("namespaces: [sh*], routers: [private]"), ""},
 		"for another host":      {public, hidden + rulesYAML("hosts: [b], routers: [private]"), "RouterMove shop/a"},
+	})
+}
+
+func TestTheAllowlistOfAHandWrittenRoute(t *testing.T) {
+	with := func(list string) string { return twoRouters + routeYAML("shop/a", allowlist(list), "host: a") }
+	checkChanges(t, map[string]change{
+		"with commas":       {twoRouters, with("10.0.0.1,10.0.0.2"), "InvalidAllowlist shop/a"},
+		"with a line break": {twoRouters, with("10.0.0.1\n"), "InvalidAllowlist shop/a"},
+		"that is empty":     {twoRouters, with(""), ""},
+		"that is mended":    {with("10.0.0.1,10.0.0.2"), with("10.0.0.1 10.0.0.2"), ""},
+		"that is dropped":   {with("10.0.0.1 typo"), twoRouters + routeYAML("shop/a", "", "host: a"), "ProtectionLost shop/a"},
 	})
 }
 

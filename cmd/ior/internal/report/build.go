@@ -93,6 +93,7 @@ func (b *builder) check() {
 		r := b.After.Routes[name]
 		b.checkMove(r)
 		b.checkAdmission(r)
+		b.checkOthersGuards(r)
 		for _, warning := range b.RouteWarnings[name] {
 			b.findFor(r, warning.Reason, warning.String())
 		}

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"sort"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,12 +16,16 @@ import (
 // This file compares what becomes of the requests for each host, before and after. So it does not matter whether a
 // Route is edited, replaced, joined by another or taken over.
 
-// admitted holds the verdicts that admit a Route, by host. They are in the order of the Routes' names.
+// admitted holds the verdicts that admit a Route, by host.
 type admitted map[string][]simulate.Verdict
 
-func admittedIn(state *simulate.State) admitted {
+// admittedIn puts the Routes that are new first. Of one for the path / and one for no path, a router may choose either,
+// and the newcomer is then taken to win.
+func (b *builder) admittedIn(state *simulate.State) admitted {
 	hosts, verdicts := admitted{}, state.Verdicts()
-	for _, name := range simulate.Sorted(verdicts) {
+	names := simulate.Sorted(verdicts)
+	sort.SliceStable(names, func(i, j int) bool { return b.Before.Routes[names[i]] == nil && b.Before.Routes[names[j]] != nil })
+	for _, name := range names {
 		for _, v := range verdicts[name] {
 			if v.Outcome() == simulate.Admitted {
 				hosts[v.Address.Host] = append(hosts[v.Address.Host], v)
@@ -119,7 +124,7 @@ func eachPath(before, after *site, compare func(path string, was, is entrance)) 
 }
 
 func (b *builder) checkHosts() {
-	before, after, moved := admittedIn(b.Before), admittedIn(b.After), sets.New[string]()
+	before, after, moved := b.admittedIn(b.Before), b.admittedIn(b.After), sets.New[string]()
 	for _, f := range b.findings {
 		if f.Type == RouterMove {
 			moved.Insert(f.Route)

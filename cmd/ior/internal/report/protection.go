@@ -8,6 +8,7 @@ import (
 	routev1 "github.com/openshift/api/route/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -35,6 +36,23 @@ func (b *builder) checkProtection(host string, before, after map[string]*site) {
 					}
 				}
 			})
+		}
+	}
+}
+
+// checkOthersGuards judges the guards of a Route that the controller does not write, and so cannot mend or keep.
+func (b *builder) checkOthersGuards(r *route.Route) {
+	if b.ownerOf(r).Kind == "Gateway" && !route.IsReleased(r) || !b.Scope.Contains(r.Namespace) {
+		return
+	}
+	is := simulate.ExposureOf(r, simulate.AddressOf(b.After.Routers, r).Host)
+	if is.AllowlistIgnored && route.HasAllowlist(r.Annotations) {
+		b.findFor(r, route.ReasonInvalidAllowlist, "its allowlist may admit everyone, as "+route.WhyIgnored)
+	}
+	if before := b.predecessors[r.Key()]; before != nil {
+		was := simulate.ExposureOf(before, simulate.AddressOf(b.Before.Routers, before).Host)
+		if was.Host == is.Host && is.HasPath(was.Path) && !was.HasPath(is.Path) {
+			b.findFor(r, ProtectionLost, fmt.Sprintf("%s would no longer be limited to the path %s", is.Host, was.Path))
 		}
 	}
 }
