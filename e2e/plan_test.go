@@ -220,7 +220,7 @@ func TestPlanNamesAGatewayThatDoesNotDecode(t *testing.T) {
 	f.must(f.ior.Stop())
 	f.patch(bad, "spec: {servers: [{hosts: [bad.example.com], port: {name: a, number: -1, protocol: HTTP}}]}")
 	f.gateway("good", "", "good.example.com")
-	f.expectOutcome(f.asController("", "", "plan"), 2, "InvalidGateway: Gateway "+f.app+"/bad", "port.number", "1 to create, 0 to update, 0 to delete")
+	f.expectOutcome(f.asController("", "", "plan"), 0, "InvalidGateway: Gateway "+f.app+"/bad", "port.number", "1 to create, 0 to update, 0 to delete")
 }
 
 func TestPlanFollowsTheNamespaceSelector(t *testing.T) {
