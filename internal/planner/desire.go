@@ -242,13 +242,14 @@ func (d *desirer) claimName(r *row) (holder *route.Route) {
 // endsTLS reports whether the router ends TLS for h's plain Route. That Route then has both schemes.
 func (v *view) endsTLS(h *host, plain []*route.Route) bool {
 	var termination routev1.TLSTerminationType
+	r := &row{host: h, returns: h.deleted}
 	if len(plain) > 0 {
 		have, foreign := terminationOf(plain[0], route.SpecOf(plain[0]))
 		if termination = v.wantedTermination(h, have, foreign); foreign {
 			termination = have
 		}
-	} else if r := (&row{host: h, returns: h.deleted}); v.serviceForNew(r) != nil {
-		r.name.Namespace = v.serviceForNew(r).Namespace
+	} else if service := v.serviceForNew(r); service != nil {
+		r.name.Namespace = service.Namespace
 		if termination = v.inherited(r).Termination; termination != routev1.TLSTerminationEdge {
 			termination = v.wantedTermination(h, "", false)
 		}

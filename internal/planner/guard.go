@@ -16,6 +16,7 @@ func guard(v *view, rows []row) []row {
 	}
 	for i := range rows {
 		if r := &rows[i]; !r.held && r.state != leftAlone && r.state != duplicate {
+			r.inherits = v.inherited(r)
 			v.build(r, false)
 		}
 	}
@@ -52,7 +53,7 @@ func (v *view) build(r *row, pinned bool) {
 		r.held, r.warnings[len(r.warnings)-1].NoRoute = true, true
 		return
 	}
-	v.restoreSpec(r, want)
+	restoreSpec(r, want)
 	if !v.copyKeys(r, want, pinned) {
 		if r.isNew() {
 			// An annotation can be what protects a Route, so none is made without them.

@@ -57,7 +57,7 @@ func (v *view) copyKeys(r *row, want *route.Route, pinned bool) (complete bool) 
 
 // isFresh reports whether the Route starts from nothing of the Gateway's, so that there are no copies to stop following.
 func (k *keys) isFresh() bool {
-	return k.row.before() == nil && k.row.replaces == nil && !k.inherited(k.row).Frozen
+	return k.row.before() == nil && k.row.replaces == nil && !k.row.inherits.Frozen
 }
 
 // wantedLabels returns the labels that the Route is to have from its Gateway and its rule.

@@ -40,6 +40,8 @@ type row struct {
 	// trespasses is set if have is for a host that the Gateway may not have.
 	trespasses bool
 
+	// inherits is what the Route takes from the host's other and earlier Routes.
+	inherits route.Memory
 	// want is the Route as it should be. It is nil if have is to stay as it is, or if no new Route is made.
 	want *route.Route
 	// held is set if no new Route is made.

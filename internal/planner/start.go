@@ -87,7 +87,7 @@ func (v *view) startElsewhere(r *row, want *route.Route) {
 // inherit gives want those of the host's additions that it has no counterpart of. The termination is only suspended,
 // so that syncTLS brings it back if it suits the server. What depends on that comes later, in restoreSpec.
 func (v *view) inherit(r *row, want *route.Route) {
-	in := v.inherited(r)
+	in := r.inherits
 	had := route.AdditionsOn(want, v.copiesOn(want))
 	if route.HasAllowlist(had.Annotations) {
 		in.Annotations = route.Foreign(in.Annotations, nil, func(key string) bool { return !route.IsAllowlist(key) })
@@ -126,11 +126,11 @@ func (v *view) inherit(r *row, want *route.Route) {
 }
 
 // restoreSpec gives want the inherited certificates and headers, if its termination allows them.
-func (v *view) restoreSpec(r *row, want *route.Route) {
+func restoreSpec(r *row, want *route.Route) {
 	if !r.isNew() && len(r.absorbs) == 0 || isPassthrough(route.SpecOf(want)) {
 		return
 	}
-	in, had, e := v.inherited(r), route.AdditionsOn(want, route.Copies{}), route.EditSpec(want.Spec)
+	in, had, e := r.inherits, route.AdditionsOn(want, route.Copies{}), route.EditSpec(want.Spec)
 	if len(in.HTTPHeaders) > 0 && len(had.HTTPHeaders) == 0 {
 		e.SetJSON(in.HTTPHeaders, "httpHeaders")
 	}
