@@ -113,6 +113,24 @@ func (s *soak) editGateway() {
 	s.setGateway(name, g)
 }
 
+// moveGateway deletes a Gateway, and makes it again in another team's namespace, in either order. Random edits
+// seldom free contestedHost for a whole grace, so this is what gives a host a new owner in most rounds.
+func (s *soak) moveGateway() {
+	from, to := object{"app0", "nomad"}, object{leaver, "nomad"}
+	if s.model.now().has(to) {
+		from, to = to, from
+	}
+	steps := []func(){
+		func() { s.setGateway(from, gateway{}) },
+		func() {
+			s.setGateway(to, gateway{selector: shared, labels: s.relabelled(nil), tls: map[string]bool{"nomad.example.org": s.oneIn(2)}})
+		},
+	}
+	for _, i := range s.rand.Perm(len(steps)) {
+		steps[i]()
+	}
+}
+
 // malformGateway adds to a Gateway a server that the CRD accepts and that is of no use. editGateway takes it away.
 func (s *soak) malformGateway() {
 	name := s.pickClaim(func(name object) bool { return strings.HasPrefix(name.name, "gateway") }).gateway

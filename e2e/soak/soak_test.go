@@ -70,11 +70,13 @@ func TestSoak(t *testing.T) {
 	s.pulse()
 	s.guardHosts()
 	s.claimSelfGuardedHost()
+	s.moveGateway()
 	s.declareHosts()
 
 	siegeLength := min(*operations, longestRound) / 5
 	for round := 0; s.done < *operations; round++ {
 		began := time.Now()
+		s.moveGateway()
 		s.play(4*siegeLength, s.stormEdits(), s.disruptions(round))
 		s.comeToRest()
 		rested := time.Now()
