@@ -181,7 +181,13 @@ func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
 			h := newHost(from, source.Namespace)
 			h.routes, h.rule = byOwner[ownedHost{source.Key(), h.id}], g.Rules.For(h.hostname(), source.Namespace)
 			e := g.exposureOfOthers(h, source, through)
-			if !e.isGuarded() || !g.sharesGateway(source, r) && !g.leadsBeside(h.routes, through) {
+			switch {
+			case !e.isGuarded():
+				continue
+			case !g.knowsPodsOf(through) && (len(h.routes) == 0 || h.hasRouteIn(through.Namespace)):
+				found = append(found, e) // nothing shows that it leads elsewhere
+				continue
+			case !g.sharesGateway(source, r) && !g.leadsBeside(h.routes, through):
 				continue
 			}
 			if servers == nil {
@@ -246,9 +252,14 @@ func (v *view) exposureOfOthers(h *host, source *gateway.Source, like *route.Rou
 	return e
 }
 
+// knowsPodsOf reports whether r leads to Pods that the Gateway selects. If not, the Gateway says nothing of where it leads.
+func (v *view) knowsPodsOf(r *route.Route) bool {
+	return v.placement.verdicts[route.ServiceOf(r)] == candidate
+}
+
 // leadsBeside reports whether any of routes leads to the same Pods as through.
 func (v *view) leadsBeside(routes []*route.Route, through *route.Route) bool {
 	return len(kube.Filter(routes, func(r *route.Route) bool {
-		return r.Namespace == through.Namespace && v.placement.verdicts[route.ServiceOf(r)] == candidate
+		return r.Namespace == through.Namespace && v.knowsPodsOf(r)
 	})) > 0
 }

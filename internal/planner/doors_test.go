@@ -3,6 +3,7 @@ package planner_test
 import (
 	"testing"
 
+	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -91,6 +92,27 @@ func TestNoWildcardOverAGuardedHostIsMade(t *testing.T) {
 		c.expect(t, guardedToo, made+" router=private")
 		c.expect(t, wildcard("other/gw", labelRule), "SideDoor")
 	})
+	for name, edit := range map[string]func(*world){
+		"has no Pod, and its host is dropped": func(w *world) { w.idle, w.servers = []string{ingress}, tlsServer("b.example.org") },
+		"is no longer selected":               func(w *world) { w.selector, w.unselected = "app: none", []string{ingress} },
+		"has gone":                            func(*world) {},
+	} {
+		t.Run("nor while its Service "+name, func(t *testing.T) {
+			c := testCase{before: &world{}, edit: "metadata: {labels: {router: private}}", stillWanted: true}.cluster(t)
+			w := wildcard("other/gw", "")
+			w.metadata, w.selector = "labels: {router: private}", "app: ingressgateway"
+			c.expect(t, w, made+" router=private")
+			w.metadata, w.candidates = "labels: {router: public}", []string{}
+			edit(&w)
+			in := c.gather(t, w)
+			in.Grace = waiting{}
+			for _, change := range planner.Plan(in).Changes {
+				if router := change.Route().Labels["router"]; router != "private" {
+					t.Errorf("the wildcard has router=%s", router)
+				}
+			}
+		})
+	}
 }
 
 func TestAGuardedHostIsToldOfItsDoors(t *testing.T) {

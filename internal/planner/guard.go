@@ -111,7 +111,8 @@ func (g *guards) objectionToEdit(r *row, before *route.Route) *route.Warning {
 	case !opens && bytes.Equal(before.Spec, r.want.Spec) || r.isNew():
 		return nil
 	}
-	if door := g.doorThrough(r, r.want); door != nil && (opens || g.doorThrough(r, before) == nil) {
+	wasDoor := func() bool { return (!r.wildcard || g.knowsPodsOf(before)) && g.doorThrough(r, before) != nil }
+	if door := g.doorThrough(r, r.want); door != nil && (opens || !wasDoor()) {
 		return object(route.ReasonSideDoor, door.remedy, door.how)
 	}
 	return nil
