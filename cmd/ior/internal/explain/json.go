@@ -123,7 +123,7 @@ func (x *Explanation) WriteJSON(w io.Writer) error {
 func hostOf(t *trace) Host {
 	h := Host{
 		Host: t.Host, Path: t.Path, Judgement: judgementOf(t.fault), FromCondition: t.reported,
-		Routers: append([]simulate.Answer{}, t.answers...), Hops: t.hops, Takers: takersOf(t.routing.rules),
+		Routers: append([]simulate.Answer{}, t.answers...), Hops: t.hops, Takers: t.routing.takers,
 	}
 	if s := t.answering; s != nil {
 		h.Server = &Server{Gateway: s.gateway, Port: s.Port.Number, TLSMode: s.mode(), RequiresClientCertificate: s.isMutual()}

@@ -43,6 +43,8 @@ type listener struct {
 	bySNI   map[string]*server
 	passing []*server
 	clash   *fault
+	// chosen remembers the answers of chooseOnce.
+	chosen map[string]choice
 }
 
 // server is a server of an Istio Gateway, or in the same terms, a listener of a Gateway API Gateway.
@@ -178,7 +180,8 @@ func (e *explainer) proxyOf(b *backend) *proxy {
 			port = intstr.FromInt(int(s.GetPort().GetNumber()))
 		}
 		if s.order = i; b.proxy.ports[port] == nil {
-			b.proxy.ports[port] = &listener{byHost: map[string][]*server{}, taken: map[string]*server{}, byCertificate: map[string][]*server{}, bySNI: map[string]*server{}}
+			b.proxy.ports[port] = &listener{byHost: map[string][]*server{}, taken: map[string]*server{}, byCertificate: map[string][]*server{}, bySNI: map[string]*server{},
+				chosen: map[string]choice{}}
 		}
 		if s.leftOut != nil && s.leftOut.reason == route.ReasonInvalidGateway {
 			b.proxy.invalid[s.gateway] = s.leftOut

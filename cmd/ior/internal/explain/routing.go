@@ -27,6 +27,9 @@ type routing struct {
 	redirects bool
 	// unknown says why there may be other rules.
 	unknown string
+	// takers sums up the rules. byAuthority is set if they may differ for another host under name.
+	takers      []Taker
+	byAuthority bool
 }
 
 // add keeps the rules for the most specific name.
@@ -39,7 +42,7 @@ func (r *routing) add(other routing) {
 	case isCloser(other.name, r.name):
 		r.name, r.rules, r.redirects = other.name, other.rules, other.redirects
 	default:
-		r.rules, r.redirects = append(r.rules[:len(r.rules):len(r.rules)], other.rules...), r.redirects || other.redirects
+		r.rules, r.redirects = append(r.rules, other.rules...), r.redirects || other.redirects
 	}
 }
 
@@ -151,11 +154,15 @@ func (e *explainer) choose(t *trace, servers []*server) (clash *fault) {
 			t.routing = own
 		}
 	}
+	t.routing.byAuthority = len(kube.Filter(t.routing.rules, func(r rule) bool { return r.narrow || r.answers })) > 0
 	rules := kube.Filter(t.routing.rules, func(r rule) bool { return !r.otherHost })
 	sort.SliceStable(rules, func(i, j int) bool { return !rules[i].takesAll() && rules[j].takesAll() })
-	t.routing.rules = rules
+	t.routing.rules, t.routing.takers = rules, takersOf(rules)
 	return clash
 }
+
+// maxTaking limits the rules whose destinations are checked if no path is asked about.
+const maxTaking = 50
 
 // checkRouting passes if a rule takes the request's path or, if none was asked about, some path that the Route serves.
 func (e *explainer) checkRouting(t *trace) finding {
@@ -166,16 +173,17 @@ func (e *explainer) checkRouting(t *trace) finding {
 		return notChecked("the server routes by SNI alone")
 	}
 	path, asked := e.pathAtGateway(t)
-	paths := sets.New[string]()
 	var conditional *rule
 	for i, r := range t.routing.rules {
-		paths.Insert(r.String())
-		switch takes := r.takes(path); {
-		case !takes && (asked || r.kind != byRegex && !strings.HasPrefix(r.path, path)):
+		switch {
+		case !r.takes(path) && (asked || r.kind != byRegex && !strings.HasPrefix(r.path, path)):
+			continue
 		case r.conditional && asked:
 			conditional = &t.routing.rules[i]
-		case len(t.taking) == 0 || !asked && !t.taking[len(t.taking)-1].takesAll():
-			t.taking = append(t.taking, r)
+			continue
+		}
+		if t.taking = append(t.taking, r); asked || r.takesAll() || len(t.taking) == maxTaking {
+			break
 		}
 	}
 	kinds := "VirtualService"
@@ -193,7 +201,11 @@ func (e *explainer) checkRouting(t *trace) finding {
 		return notChecked("%s takes the path only with certain headers, query parameters or methods", conditional.owner)
 	case t.routing.unknown != "":
 		return notChecked("%s", t.routing.unknown)
-	case paths.Len() > 0:
+	case len(t.routing.rules) > 0:
+		paths := sets.New[string]()
+		for _, r := range t.routing.rules {
+			paths.Insert(r.String())
+		}
 		return failed(reasonPathNotServed, fmt.Sprintf("add the path to %s, or correct the URL", t.routing.rules[0].owner),
 			"the gateway answers 404 for %.300s, since it has rules only for %s", path, route.Some(sets.List(paths)))
 	}

@@ -66,12 +66,10 @@ func (e *explainer) findServer(t *trace) finding {
 	}
 	port := b.podPort(t.ports[0])
 	t.listener = b.proxy.ports[port]
-	servers := e.serversFor(t.listener, t)
-	if len(servers) == 0 {
-		return e.whyNoServer(t, port)
-	}
-	clash := e.choose(t, servers)
+	clash := e.chooseOnce(t)
 	switch s := t.answering; {
+	case s == nil:
+		return e.whyNoServer(t, port)
 	case clash != nil:
 		return failedBy(clash)
 	case s.isMutual() && t.TLS == routev1.TLSTerminationReencrypt:
@@ -80,6 +78,36 @@ func (e *explainer) findServer(t *trace) finding {
 		return e.checkRedirect(t, "the server for "+s.String())
 	}
 	return passed("%s", t.answering)
+}
+
+// choice is what choose has found for the requests of one kind.
+type choice struct {
+	server  *server
+	routing routing
+	clash   *fault
+}
+
+// chooseOnce is choose. Many Gateways on one port can have "*", so it shares its answer among the hosts that nothing names.
+func (e *explainer) chooseOnce(t *trace) (clash *fault) {
+	l, class := t.listener, ""
+	if l == nil {
+		return nil
+	}
+	for _, name := range gateway.Covering(t.name) {
+		if class == "" && (len(l.byHost[name]) > 0 || len(e.bindings().byHost[bindingKey{host: name}]) > 0) {
+			class = name + " " + string(t.TLS)
+		}
+	}
+	c, done := l.chosen[class]
+	if !done {
+		c.clash = e.choose(t, e.serversFor(l, t))
+		c.server, c.routing = t.answering, t.routing
+	}
+	if !done && len(e.apiGateways[kube.KeyOf(t.backend)]) == 0 && !c.routing.byAuthority && len(l.passing) == 0 {
+		l.chosen[class] = c
+	}
+	t.answering, t.routing = c.server, c.routing
+	return c.clash
 }
 
 // refusalOf says why Istio would refuse the manifest of t's own Gateway, if it would. No other server can then stand in.
