@@ -17,7 +17,7 @@ import (
 // public is the label that the router named default selects. The one named private selects router=private.
 const public = "app.example.com/ingress-public"
 
-var mesh = cluster.Mesh{Namespace: "istio-system", Members: []string{"bookinfo"}}
+var mesh = cluster.Mesh{Namespace: "istio-system", Members: []string{"bookinfo", "promo"}}
 
 func main() {
 	if err := run(); err != nil {
@@ -49,20 +49,11 @@ func run() (err error) {
 	}
 	defer func() { err = errors.Join(err, ior.Stop()) }()
 
-	steps := d.steps()
-	for i, s := range steps {
+	for i, s := range d.steps() {
 		fmt.Printf("\n%d. %s\n", i+1, s.title)
-		if err := d.show(s); err != nil {
+		if err := s.show(); err != nil {
 			return fmt.Errorf("%w\nThe controller's log:\n%s", err, ior.Log())
 		}
-	}
-	fmt.Printf("\n%d. A new Gateway has neither router's label. Why does its host not answer?\n", len(steps)+1)
-	if err := d.explain(); err != nil {
-		return err
-	}
-	fmt.Printf("\n%d. What is exposed now? No router runs here, so none has admitted a Route.\n", len(steps)+2)
-	if err := d.ior(allowlist, "list"); err != nil {
-		return err
 	}
 	fmt.Println("\nAll of this was read back from the API server. Cleaning up.")
 	return nil
@@ -75,7 +66,7 @@ type demo struct {
 
 // install applies deploy/, and makes a mesh with an ingress gateway, and two routers.
 func (d demo) install() error {
-	objects := cluster.BackendYAML(mesh.Namespace, "ingressgateway") + cluster.NamespaceYAML("bookinfo", cluster.RouterNamespace) +
+	objects := cluster.BackendYAML(mesh.Namespace, "ingressgateway") + cluster.NamespaceYAML("bookinfo", "promo", cluster.RouterNamespace) +
 		cluster.IngressControllerYAML("default", "routeSelector: {matchLabels: {"+public+": 'true'}}") +
 		cluster.IngressControllerYAML("private", "routeSelector: {matchLabels: {router: private}}")
 	return errors.Join(d.kubectl("apply", "-k", "../deploy"), d.Apply(d.ctx, objects), d.ApplyMesh(d.ctx, mesh))

@@ -11,11 +11,20 @@ import (
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
 
-// allowlist is the one that the administrator gives a Route.
-const allowlist = "10.0.0.0/8"
+// The allowlist that the administrator gives a host, and its annotation.
+const (
+	allowlist    = "10.0.0.0/8"
+	allowlistKey = "haproxy.router.openshift.io/ip_allowlist"
+)
 
-// step is an action, and the labels that the Route must then come to have.
+// step fails unless the API server comes to show what its title says.
 type step struct {
+	title string
+	show  func() error
+}
+
+// edit is an action, and the labels that the Route must then come to have.
+type edit struct {
 	title         string
 	act           func() error
 	source, route *unstructured.Unstructured
@@ -29,8 +38,8 @@ func (d demo) steps() []step {
 	label := func(object *unstructured.Unstructured, labels string) error {
 		return d.Patch(d.ctx, object, "metadata: {labels: {"+labels+"}}")
 	}
-	guard := "metadata: {labels: {router: private}, annotations: {haproxy.router.openshift.io/ip_allowlist: " + allowlist + "}}"
-	return []step{{
+	guard := "metadata: {labels: {router: private}, annotations: {" + allowlistKey + ": " + allowlist + "}}"
+	edits := []edit{{
 		"The Gateway has Argo CD's tracking label. Its Route does not, so Argo will not prune it.",
 		func() error { return d.kubectl("apply", "-f", "../testdata/bookinfo") },
 		gateway, route, "team=books,tier=web",
@@ -68,6 +77,16 @@ func (d demo) steps() []step {
 		func() error { return label(ingress, public+": null, router: private") },
 		ingress, ingressRoute, "router=private",
 	}}
+	var steps []step
+	for _, e := range edits {
+		steps = append(steps, step{e.title, func() error { return d.show(e) }})
+	}
+	return append(steps,
+		step{"The administrator declares a rule for " + adminHost + ". Its Gateway has no guard, and its Route is private.", d.declareRule},
+		step{"A second team asks for that host, on the public router. It gets no Route, and is told why.", d.refuseSecondTeam},
+		step{"A new Gateway has neither router's label. Why does its host not answer?", d.explain},
+		step{"What is exposed now? No router runs here, so none has admitted a Route.", func() error { return d.ior(allowlist, "list") }},
+	)
 }
 
 func (d demo) expose(ingress *unstructured.Unstructured, metadata string) error {
@@ -81,15 +100,15 @@ func (d demo) expose(ingress *unstructured.Unstructured, metadata string) error 
 	return d.Create(d.ctx, cluster.RouteControllerManager, cluster.IngressRouteYAML(made.GetNamespace(), made.GetName(), "x7k2p", made.GetUID(), metadata))
 }
 
-func (d demo) show(s step) error {
-	if err := s.act(); err != nil {
+func (d demo) show(e edit) error {
+	if err := e.act(); err != nil {
 		return err
 	}
-	route, err := d.waitForLabels(s.route, s.labels)
+	route, err := d.waitForLabels(e.route, e.labels)
 	if err != nil {
 		return err
 	}
-	source, err := d.Get(d.ctx, s.source)
+	source, err := d.Get(d.ctx, e.source)
 	if err != nil {
 		return err
 	}

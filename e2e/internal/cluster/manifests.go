@@ -69,6 +69,18 @@ func IngressControllerYAML(name, spec string) string {
 		RouterNamespace, name, spec)
 }
 
+// HostRules is the name of the ConfigMap that holds the host rules.
+const HostRules = "ior-host-rules"
+
+// HostRulesYAML writes the ConfigMap of host rules. Each rule is YAML in flow style, without its braces.
+func HostRulesYAML(namespace string, rules ...string) string {
+	text := ""
+	for _, rule := range rules {
+		text += "- {" + rule + "}\n"
+	}
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {rules.yaml: %q}}\n", namespace, HostRules, text)
+}
+
 // OptIn is the metadata by which an Ingress asks for its labels to follow.
 const OptIn = "annotations: {route.openshift.io/reconcile-labels: 'true'}, "
 

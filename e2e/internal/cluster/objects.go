@@ -27,6 +27,7 @@ var (
 	Pod     = schema.GroupVersionKind{Version: "v1", Kind: "Pod"}
 	Event   = schema.GroupVersionKind{Version: "v1", Kind: "Event"}
 
+	ConfigMap         = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
 	Namespace         = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
 	MemberRoll        = schema.GroupVersionKind{Group: "maistra.io", Version: "v1", Kind: "ServiceMeshMemberRoll"}
 	IngressController = schema.GroupVersionKind{Group: "operator.openshift.io", Version: "v1", Kind: "IngressController"}
