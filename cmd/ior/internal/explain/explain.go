@@ -101,6 +101,9 @@ type fault struct {
 	unknown bool
 }
 
+// ReasonNoServer is the cause of a host for which the ingress gateway has no server.
+const ReasonNoServer = "NoServer"
+
 // The reasons for a fault, besides those of the controller's warnings and the routers' own.
 const (
 	reasonNotFound        = "NotFound"
@@ -118,7 +121,6 @@ const (
 	reasonServiceMissing     = "ServiceMissing"
 	reasonBlocked            = "BlockedByNetworkPolicy"
 	reasonMutualTLS          = "MutualTLSRequired"
-	reasonNoServer           = "NoServer"
 	reasonServerConflict     = "ServerConflict"
 	reasonRedirectLoop       = "RedirectLoop"
 	reasonCertificateMissing = "CertificateMissing"

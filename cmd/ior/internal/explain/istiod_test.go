@@ -209,7 +209,7 @@ func letterOf(t *trace) string {
 	}
 	letters := map[string]string{
 		reasonCertificateMissing: "c", reasonServiceMissing: "d", reasonRefNotPermitted: "d",
-		reasonNoServer: "-", reasonNoVirtualService: "-", reasonServerConflict: "-",
+		ReasonNoServer: "-", reasonNoVirtualService: "-", reasonServerConflict: "-",
 	}
 	if letters[t.fault.reason] == "" {
 		return "(" + t.fault.reason + ")"

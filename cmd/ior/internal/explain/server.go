@@ -39,7 +39,7 @@ func (e *explainer) checkServer(t *trace) finding {
 	}
 	planners, found := faultAmong(t.warnings, likely...), e.findServer(t)
 	answered := found.result == Passed && !t.reported && (t.answering == nil || t.answering.protocol() != "TCP")
-	otherCause := found.result == Failed && found.fault.reason != reasonNoServer && found.fault.reason != reasonMutualTLS
+	otherCause := found.result == Failed && found.fault.reason != ReasonNoServer && found.fault.reason != reasonMutualTLS
 	if planners != nil && !answered && !otherCause {
 		return failedBy(planners)
 	}
@@ -224,7 +224,7 @@ func (e *explainer) whyNoServer(t *trace, port intstr.IntOrString) finding {
 	if t.EncryptsToBackend() {
 		protocol = "TLS"
 	}
-	return failed(reasonNoServer, remedy, "the Route sends %s to port %s of the ingress gateway %s/%s, where no server takes that for the host",
+	return failed(ReasonNoServer, remedy, "the Route sends %s to port %s of the ingress gateway %s/%s, where no server takes that for the host",
 		protocol, port.String(), t.backend.Namespace, t.backend.Name)
 }
 

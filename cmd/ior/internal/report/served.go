@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
@@ -27,18 +28,25 @@ func (b *builder) checkServed() {
 		}
 	}
 	for _, h := range b.hosts {
-		namespace, _, _ := strings.Cut(h.Route, "/")
+		namespace, name, _ := strings.Cut(h.Route, "/")
 		switch {
 		case h.Verdict == explain.Served, said.Has([2]string{h.Route}):
 		case h.Source == nil && !b.Scope.Contains(namespace):
 		case h.Source != nil && said.Has([2]string{h.Source.String(), h.Reason}):
 		case h.Reason == route.ReasonInternalGateway: // such a host is meant to have no Route
+		case h.Reason == explain.ReasonNoServer && isControlPlanes(b.After.Routes[types.NamespacedName{Namespace: namespace, Name: name}]):
 		case h.Verdict == explain.Unknown:
 			b.findForHost(h, Unjudged, fmt.Sprintf("it cannot be told whether %s is served: %s", h.Host+h.Path, h.Cause))
 		default:
 			b.findForHost(h, NotServed, fmt.Sprintf("%s would not be served (%s): %s", h.Host+h.Path, h.Reason, route.Warning{Message: h.Cause, Remedy: h.Remedy}))
 		}
 	}
+}
+
+// isControlPlanes reports whether the operator of Service Mesh 2 made r. It gives every ingress gateway a Route by
+// default, whether or not any Gateway has a server for it.
+func isControlPlanes(r *route.Route) bool {
+	return r != nil && r.Labels["app.kubernetes.io/managed-by"] == "maistra-istio-operator"
 }
 
 func (b *builder) findForHost(h explain.Host, findingType, message string) *Finding {
