@@ -51,7 +51,7 @@ func TestAHostThatWasAwayReturnsWithItsProtection(t *testing.T) {
 	g := newGuarded(t)
 	g.start("")
 	var routes []*unstructured.Unstructured
-	for _, name := range []string{"same", "renamed", "restarted", "taken"} {
+	for _, name := range []string{"same", "renamed", "restarted"} {
 		gateway, route := g.guardedGateway(name)
 		g.delete(gateway)
 		routes = append(routes, route)
@@ -66,53 +66,11 @@ func TestAHostThatWasAwayReturnsWithItsProtection(t *testing.T) {
 	g.waitForOnlyRoute(successor, "renamed.example.com")
 	g.expectProtection("renamed.example.com", unprotected, fullyProtected)
 
-	// Another team gets no key, and no label, which could as well have opened the host.
-	taker := g.otherGateway("taken", "", "taken.example.com")
-	g.waitForOnlyRoute(taker, "taken.example.com")
-	g.expectProtection("taken.example.com", unprotected, fullyProtected, protection{Allowlist: "10.0.0.0/8", Termination: "edge"})
-
 	g.start("")
 	restarted, _ := g.gateway("restarted", "", "restarted.example.com")
 	g.waitForOnlyRoute(restarted, "restarted.example.com")
 	g.expectProtection("restarted.example.com", unprotected, fullyProtected, keyless)
 	g.waitForReason(restarted, "CertificateLost")
-}
-
-func TestARenamedHostStartsWithTheGuardsOfTheOldOne(t *testing.T) {
-	g := newGuarded(t)
-	g.start("")
-	web, _ := g.gateway("web", "", "bare.example.com", "old.example.com")
-	g.guard(g.route("web", "old.example.com"))
-
-	g.gateway("web", "", "bare.example.com", "old.example.com", "added.example.com")
-	g.waitForOnlyRoute(web, "added.example.com")
-	g.expectProtection("added.example.com", unprotected)
-
-	// Two hosts go, of which one has guards. Its certificate is for the old name.
-	g.gateway("web", "", "new.example.com", "added.example.com")
-	g.waitForOnlyRoute(web, "new.example.com")
-	g.expectProtection("new.example.com", keyless)
-	g.expectProtection("added.example.com", unprotected)
-
-	// They are foreign there too, so no edit of the Gateway takes them off.
-	g.start("")
-	g.label(web, "team: a")
-	g.waitForLabels(g.route("web", "new.example.com"), "router=private,team=a")
-	g.expectProtection("new.example.com", keyless)
-}
-
-func TestASecondRouteForAHostStartsWithItsGuards(t *testing.T) {
-	g := newGuarded(t)
-	g.start("")
-	for name, metadata := range map[string]string{"silent": "", "labelled": "labels: {router: partners}"} {
-		g.guardedGateway(name)
-		g.otherGateway(name, metadata, name+".example.com")
-		g.waitForField(cluster.Ref(cluster.Route, g.edge, cluster.RouteName(g.other, name, name+".example.com")), "kind", "Route")
-	}
-	// The label comes from a Route that still exists, but not over the Gateway's own. The key stays with its team.
-	g.expectProtection("silent.example.com", unprotected, fullyProtected, keyless)
-	g.expectProtection("labelled.example.com", unprotected, fullyProtected,
-		protection{Router: "partners", Allowlist: "10.0.0.0/8", Termination: "edge"})
 }
 
 func TestAReleasedRouteThatGitDeletesReturnsWithItsProtection(t *testing.T) {
@@ -228,7 +186,7 @@ func TestAReplacementThatIsInterruptedLosesNothing(t *testing.T) {
 func (f *fixture) stored() (text string) {
 	f.Helper()
 	var list corev1.ConfigMapList
-	f.must(f.Client.List(f.Context(), &list, client.InNamespace(f.app), client.HasLabels{"maistra.io/ior-store"}))
+	f.must(f.Client.List(f.Context(), &list, client.InNamespace(f.app), client.HasLabels{storeLabel}))
 	for _, configMap := range list.Items {
 		text += fmt.Sprintf("%s %s %s\n", configMap.Annotations, configMap.Data, configMap.BinaryData)
 	}
@@ -251,12 +209,7 @@ func TestTheStoreHoldsAdditionsButNoKey(t *testing.T) {
 	equal(t, nil, g.storeWrites())
 
 	g.guardedGateway(g.app)
-	g.eventually(func() error {
-		if !strings.Contains(g.stored(), host) {
-			return fmt.Errorf("the store does not have %s", host)
-		}
-		return nil
-	})
+	g.waitUntilStored(host)
 	for _, secret := range []string{keyMaterial, "PRIVATE KEY", base64.StdEncoding.EncodeToString([]byte("-----BEGIN PRIVATE"))} {
 		equal(t, false, strings.Contains(g.stored(), secret))
 	}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/maistra/ior-labelsync/e2e/internal/cluster"
 )
@@ -97,7 +96,9 @@ func TestAGatewayThatIsRenamedWhileNoControllerRunsKeepsItsRoute(t *testing.T) {
 func TestARejectedRouteIsServedOnceItsHostIsFree(t *testing.T) {
 	const host = "web.example.com"
 	g := newGuarded(t)
-	old, oldRoute := g.gateway("web", "", host)
+	// Within one namespace of Routes, the host would pass in place.
+	g.apply(cluster.BackendYAML(g.app, "own") + cluster.GatewayYAML(g.app, "web", "own", "", host))
+	old, oldRoute := cluster.Ref(cluster.Gateway, g.app, "web"), cluster.Ref(cluster.Route, g.app, cluster.RouteName(g.app, "web", host))
 	g.start("")
 	g.admit(g.waitForLabels(oldRoute, ""), g.public)
 	moved := g.otherGateway("web", "", host)
@@ -105,13 +106,10 @@ func TestARejectedRouteIsServedOnceItsHostIsFree(t *testing.T) {
 	g.patchStatus(waiting, "{ingress: [{routerName: "+g.public+", conditions: [{type: Admitted, status: 'False', reason: HostAlreadyClaimed}]}]}")
 	g.waitForReason(moved, "RouteNotAdmitted")
 
+	g.writes()
 	g.delete(old)
 	g.waitUntilGone(oldRoute)
-	events := g.eventsAt(host)
-	freed := slices.IndexFunc(events, func(event watch.Event) bool { return event.Type == watch.Deleted })
-	if len(events) == freed+1 {
-		t.Error("the waiting Route was not written after the other had gone")
-	}
+	equal(t, []string{"delete " + oldRoute.GetName(), "update " + waiting.GetName()}, slices.Compact(g.writes()))
 	g.expectSameRoute(moved, waiting)
 }
 

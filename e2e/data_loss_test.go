@@ -17,6 +17,7 @@ func TestADeletedRouteReturnsPrivate(t *testing.T) {
 	f.start("")
 	f.expect("create", route)
 	f.patch(route, "metadata: {labels: {router: private, app.kubernetes.io/instance: book}, annotations: {"+allowlist+": 10.0.0.0/8, note: mine}}")
+	f.expect("update", route) // which gives the list its older name too
 
 	// The second time shows that the label is still known to be foreign.
 	for range 2 {

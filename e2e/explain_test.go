@@ -115,8 +115,18 @@ func TestExplainFollowsARequestOnACluster(t *testing.T) {
 	s.expectOutcome(tenant("explain", host), 0, "Certificate not checked", "Routing VirtualService "+s.app+"/web takes /api*")
 
 	// A Route that is written by hand is followed too, though no Gateway has its host.
+	s.delete(cluster.Ref(cluster.Gateway, s.app, "barrier")) // whose server for * would answer
 	object("route.openshift.io/v1", "Route", s.edge, "own", "spec: {host: own."+host+", to: {kind: Service, name: istio-ingressgateway}, port: {targetPort: http2}}")
 	s.expectOutcome(s.command("", "", slices.Concat([]string{"explain", "route/own", "-n", s.edge, "--kubeconfig", s.Admin}, s.scope)...), 1, "Cause: NoServer")
+
+	// That fails the check, unless the Route is the one that a control plane has by default.
+	findsNoServer := func() bool {
+		return strings.Contains(s.command("", "", slices.Concat([]string{"plan", "--kubeconfig", s.Admin}, s.scope)...).stdout, "(NoServer)")
+	}
+	s.delete(s.route("barrier", "*"))
+	equal(t, true, findsNoServer())
+	s.label(cluster.Ref(cluster.Route, s.edge, "own"), "app.kubernetes.io/managed-by: maistra-istio-operator")
+	equal(t, false, findsNoServer())
 }
 
 // tenant returns how to run a command as a user who may only read the objects of the fixture's app namespace.
@@ -131,14 +141,11 @@ func (f *fixture) tenant() func(args ...string) outcome {
 	f.kubectl("", "create", "role", "tenant", "-n", f.app, "--verb=get,list",
 		"--resource=gateways.networking.istio.io,gateways.gateway.networking.k8s.io,ingresses,routes,services,pods")
 	f.kubectl("", "create", "rolebinding", "tenant", "-n", f.app, "--role", "tenant", "--user", user)
-	as := func(args ...string) outcome { return f.command("", "", append(args, "--kubeconfig", kubeconfig)...) }
 	f.eventually(func() error {
-		if o := as("list"); o.code != 0 {
-			return fmt.Errorf("the role has not taken effect: %+v", o)
-		}
-		return nil
+		_, err := f.Kubectl(f.Context(), "", "get", "routes", "--kubeconfig", kubeconfig) // until the role takes effect
+		return err
 	})
-	return as
+	return func(args ...string) outcome { return f.command("", "", append(args, "--kubeconfig", kubeconfig)...) }
 }
 
 func TestATenantGetsATrueAnswerOrNone(t *testing.T) {

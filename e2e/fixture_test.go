@@ -25,6 +25,8 @@ type fixture struct {
 	// A test may change these before it starts the controller. scope holds the
 	// flags that say where it works, and env more variables, as NAME=VALUE.
 	controllers, scope, env []string
+	// barrierHost is the host of the Gateway that settle edits.
+	barrierHost string
 
 	proxy    *cluster.Proxy
 	ior      *cluster.Process
@@ -74,7 +76,7 @@ func newScopedFixture(a admin, app, edge string) *fixture {
 
 // connect makes the two namespaces and the ingress gateway, and a proxy that acts as user.
 func connect(a admin, app, edge, user string) *fixture {
-	f := &fixture{admin: a, app: app, edge: edge, controllers: []string{"gateway", "ingress"}}
+	f := &fixture{admin: a, app: app, edge: edge, controllers: []string{"gateway", "ingress"}, barrierHost: "*"}
 	f.apply(cluster.NamespaceYAML(app) + cluster.BackendYAML(edge, "ingressgateway"))
 	f.must(f.SetReady(f.Context(), cluster.Ref(cluster.Pod, edge, cluster.BackendPod), metav1.ConditionTrue))
 	config, err := f.User(user)
@@ -107,8 +109,14 @@ func (f *fixture) grant(namespace string) {
 // grantStore gives the controller the Role ior-store of deploy/ in a namespace that holds its store.
 func (f *fixture) grantStore(namespace string) {
 	f.Helper()
+	f.grantRole(namespace, "ior-store")
+}
+
+// grantRole copies a Role of deploy/ to a namespace, and gives it to the controller.
+func (f *fixture) grantRole(namespace, name string) {
+	f.Helper()
 	var role rbacv1.Role
-	f.must(f.Client.Get(f.Context(), client.ObjectKey{Namespace: "ior-system", Name: "ior-store"}, &role))
+	f.must(f.Client.Get(f.Context(), client.ObjectKey{Namespace: "ior-system", Name: name}, &role))
 	role.ObjectMeta = metav1.ObjectMeta{Namespace: namespace, Name: role.Name}
 	f.must(client.IgnoreAlreadyExists(f.Client.Create(f.Context(), &role)))
 	f.bind(namespace, "Role", role.Name)
@@ -182,7 +190,7 @@ func (f *fixture) barrier(controller, labels string) (route *unstructured.Unstru
 	f.Helper()
 	switch controller {
 	case "gateway":
-		_, route = f.gateway("barrier", "labels: {"+labels+"}", "*")
+		_, route = f.gateway("barrier", "labels: {"+labels+"}", f.barrierHost)
 	case "gateway-api":
 		f.apiGateway(f.app, "barrier", managed+"labels: {"+labels+"}", "{name: plain, protocol: HTTP, port: 80, hostname: barrier.example.com}")
 		route = apiRoute(f.app, "barrier", "barrier.example.com")

@@ -151,7 +151,7 @@ func TestABackendInAnotherNamespaceGetsItsRouteFirst(t *testing.T) {
 	f.patch(gateway, "spec: {selector: {istio: other}}")
 	equal(t, []string{"create " + route.GetName(), "delete " + route.GetName()}, f.writes())
 	f.waitUntilGone(route)
-	moved := f.waitForLabels(cluster.Ref(cluster.Route, f.app, route.GetName()), "audited=yes,team=a")
+	moved := f.waitForLabels(cluster.Ref(cluster.Route, f.app, route.GetName()), "team=a") // additions stay behind
 	equal(t, host, cluster.Field(moved, "spec.host"))
 }
 

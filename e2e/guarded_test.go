@@ -55,6 +55,8 @@ type guarded struct {
 	// other is the namespace of a second team, whose Gateways share the ingress gateway.
 	other   string
 	history *history
+	// rules holds the host rules of each case, by its name.
+	rules map[string][]string
 }
 
 type history struct {
@@ -67,9 +69,11 @@ func newGuarded(t *testing.T) guarded {
 }
 
 func guardedIn(s sharded) guarded {
-	g := guarded{s, s.app + "-other", &history{}}
+	g := guarded{s, s.app + "-other", &history{}, map[string][]string{}}
+	g.barrierHost = "barrier.test" // a server for * would be a side door to every guarded host
 	g.controllers = []string{"gateway"}
-	g.setRouter(g.public, "routeSelector: {matchExpressions: [{key: router, operator: NotIn, values: [private]}]}")
+	g.setRouter(g.public, "routeSelector: {matchExpressions: [{key: router, operator: NotIn, values: [private]}]},"+
+		" routeAdmission: {wildcardPolicy: WildcardsAllowed}")
 	g.setRouter(g.private, "routeSelector: {matchLabels: {router: private}}")
 	g.grant(g.other)
 	g.scope = append(g.scope, "--namespaces="+g.other)
@@ -145,7 +149,7 @@ func (f *fixture) waitForOnlyRoute(gateway *unstructured.Unstructured, host stri
 func (f *fixture) outlastGrace() {
 	f.Helper()
 	f.settle()
-	gateway, route := f.gateway("barrier-grace", "", "*")
+	gateway, route := f.gateway("barrier-grace", "", "barrier-grace.test")
 	f.waitForLabels(route, "")
 	f.delete(gateway)
 	f.waitUntilGone(route)

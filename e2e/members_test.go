@@ -27,8 +27,9 @@ func newRollFixture(t *testing.T) *fixture {
 // memberGateway applies a Gateway in a namespace, and returns it and its Route.
 func (f *fixture) memberGateway(namespace, name string) (gateway, route *unstructured.Unstructured) {
 	f.Helper()
-	f.apply(cluster.GatewayYAML(namespace, name, "ingressgateway", "labels: {team: a}", "web.example.com"))
-	return cluster.Ref(cluster.Gateway, namespace, name), cluster.Ref(cluster.Route, f.edge, cluster.RouteName(namespace, name, "web.example.com"))
+	host := namespace + ".example.com"
+	f.apply(cluster.GatewayYAML(namespace, name, "ingressgateway", "labels: {team: a}", host))
+	return cluster.Ref(cluster.Gateway, namespace, name), cluster.Ref(cluster.Route, f.edge, cluster.RouteName(namespace, name, host))
 }
 
 func TestLeavingTheMeshNeedsProof(t *testing.T) {

@@ -172,6 +172,7 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 	m.waitForReason(cluster.Ref(cluster.Gateway, "shop", "web"), "NoBackend")
 	stillFollow()
 	m.apply(cluster.PodYAML("istio-system", "injected", "istio: ingressgateway, maistra.io/expose-route: 'true'"))
+	m.must(m.SetReady(t.Context(), cluster.Ref(cluster.Pod, "istio-system", "injected"), metav1.ConditionTrue))
 	g.run("oc patch service")
 	g.run(`oc patch smcp basic -n istio-system --type=merge -p '{"spec": {"gateways": {"ingress"`)
 	m.reconcileChart(old.Ref())
@@ -184,7 +185,9 @@ func TestTheMoveToServiceMesh3DeletesNoRoute(t *testing.T) {
 	m.waitForReason(old.Ref(), "PolicyConflict", "Istio default")
 	stillFollow()
 	m.apply(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(g.page)[1])
-	m.contains(g.run("ior plan --check"), "2 unchanged")
+	planned := g.run("ior plan")
+	m.contains(planned, "2 unchanged")
+	equal(t, false, strings.Contains(planned, "PolicyConflict"))
 
 	// Service Mesh 2 goes: its members leave, and then the roll, the control plane and their APIs.
 	m.must(m.SetMembers(t.Context(), "istio-system"))

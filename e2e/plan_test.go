@@ -141,7 +141,14 @@ func TestRunMakesTheWritesThatPlanAnnounced(t *testing.T) {
 	}
 	announced := f.expectRunToFollowPlan(policy)
 	equal(t, 9, len(announced.writes()))
-	equal(t, announced, f.plan(policy, dump, "-f", "-"))
+	// Whether a host is served is judged from all that can be read, which differs between the two.
+	ofWrites := func(p plan) plan {
+		p.Findings = slices.DeleteFunc(p.Findings, func(finding struct{ Type, Message string }) bool {
+			return finding.Type == "NotServed" || finding.Type == "Unjudged" && strings.Contains(finding.Message, "is served")
+		})
+		return p
+	}
+	equal(t, ofWrites(announced), ofWrites(f.plan(policy, dump, "-f", "-")))
 }
 
 func TestRunWithRoutersMakesTheWritesThatPlanAnnounced(t *testing.T) {
@@ -180,7 +187,10 @@ func TestRunWithGatewayAPIMakesTheWritesThatPlanAnnounced(t *testing.T) {
 	f.delete(cluster.Ref(cluster.APIGateway, f.app, "gone"))
 	f.must(f.Backdate(t.Context(), apiRoute(f.app, "gone", "gone.example.com")))
 	f.apiGateway(f.app, "web", managed+"labels: {team: a}", "{name: plain, protocol: HTTP, port: 80, hostname: '*.example.com'}")
-	f.setAccepted(f.httpRoute(f.app, "shop", "name: web", "shop.example.com"), "name: web", "True")
+	shop := f.httpRoute(f.app, "shop", "name: web", "shop.example.com")
+	f.apply(cluster.ServiceYAML(f.app, "shop", "shop"))
+	f.patch(shop, "spec: {rules: [{backendRefs: [{name: shop, port: 80}]}]}")
+	f.setAccepted(shop, "name: web", "True")
 	f.httpRoute(f.app, "waiting", "name: web", "waiting.example.com")
 	equal(t, []string{
 		"create " + apiRoute(f.app, "web", "shop.example.com").GetName(), "delete " + apiRoute(f.app, "gone", "gone.example.com").GetName(),
@@ -221,6 +231,7 @@ func TestPlanNamesAGatewayThatDoesNotDecode(t *testing.T) {
 	f.patch(bad, "spec: {servers: [{hosts: [bad.example.com], port: {name: a, number: -1, protocol: HTTP}}]}")
 	f.gateway("good", "", "good.example.com")
 	f.expectOutcome(f.asController("", "", "plan"), 0, "InvalidGateway: Gateway "+f.app+"/bad", "port.number", "1 to create, 0 to update, 0 to delete")
+	f.expectOutcome(f.asController("", "", "plan", "--check"), 1, "InvalidGateway")
 }
 
 func TestPlanFollowsTheNamespaceSelector(t *testing.T) {

@@ -205,22 +205,26 @@ func TestAStatusEntryStaysIfItsRouterCannotBeRead(t *testing.T) {
 }
 
 func TestAPolicyNeverExposesARoute(t *testing.T) {
-	const policy = "{exclude: [private, team]}"
 	s := newSharded(t)
-	first, firstRoute := s.gateway("first", "labels: {private: 'true', team: a}", "a.example.com")
-	_, secondRoute := s.gateway("second", "labels: {private: 'true', team: a}", "b.example.com")
+	// A message names only three routers, so no other test's may select by this label.
+	key := s.app + "-private"
+	policy := "{exclude: [" + key + ", team]}"
+	s.setRouter(s.public, "routeSelector: {matchExpressions: [{key: "+key+", operator: DoesNotExist}]}")
+	s.setRouter(s.private, "routeSelector: {matchLabels: {"+key+": 'true'}}")
+	first, firstRoute := s.gateway("first", "labels: {"+key+": 'true', team: a}", "a.example.com")
+	_, secondRoute := s.gateway("second", "labels: {"+key+": 'true', team: a}", "b.example.com")
 	s.start("")
 	s.expect("create", firstRoute, secondRoute)
 
 	s.start(policy)
 	s.expect("update", firstRoute, secondRoute)
-	equal(t, "private=true", cluster.Labels(s.get(firstRoute)))
-	s.waitForReason(first, "ExposureHeld", "label private", s.public)
+	equal(t, key+"=true", cluster.Labels(s.get(firstRoute)))
+	s.waitForReason(first, "ExposureHeld", "label "+key, s.public)
 	s.start(policy)
 	s.expectNoWrite()
 	s.delete(firstRoute)
 	s.expect("create", firstRoute)
-	equal(t, "private=true", cluster.Labels(s.get(firstRoute)))
+	equal(t, key+"=true", cluster.Labels(s.get(firstRoute)))
 
 	// Not knowing the routers is no reason to let go.
 	s.setIntercept(failing("ingresscontrollers"))
@@ -229,9 +233,9 @@ func TestAPolicyNeverExposesARoute(t *testing.T) {
 	s.setIntercept(nil)
 	s.start(policy)
 
-	s.label(first, "private: null")
+	s.label(first, key+": null")
 	s.waitForLabels(firstRoute, "")
-	s.label(secondRoute, "private: null")
+	s.label(secondRoute, key+": null")
 	s.settle()
 	equal(t, "", cluster.Labels(s.get(secondRoute)))
 }

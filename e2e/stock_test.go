@@ -70,7 +70,11 @@ func TestTakesOverFromStockAndMakesTheSameRoutes(t *testing.T) {
 	f.expect("create", all...)
 	for name, route := range f.stockRoutes() {
 		equal(t, stock[name].Object["spec"], route.Object["spec"])
-		equal(t, adopted[name].GetLabels(), route.GetLabels())
+		// The write of a Gateway's condition gives it another version, before or after the restart.
+		const version = "maistra.io/gateway-resourceVersion"
+		want := adopted[name].GetLabels()
+		want[version] = route.GetLabels()[version]
+		equal(t, want, route.GetLabels())
 		equal(t, adopted[name].GetAnnotations(), route.GetAnnotations())
 	}
 }

@@ -69,6 +69,7 @@ func TestAQuotasRefusalIsReportedInItsOwnWords(t *testing.T) {
 	g.start("")
 	web, _ := g.guardedGateway("web")
 	g.waitForReason(web, "StoreFailed", "exceeded quota")
+	g.waitForCondition(web, "False StoreFailed")
 	g.waitForMetric(`ior_warnings{controller="gateway",reason="StoreFailed"}`, 1)
 	equal(t, false, strings.Contains(g.ior.Log(), "grant it"))
 

@@ -75,10 +75,13 @@ func (n neighbours) podYAML() string {
 	return cluster.PodYAML(n.edge, n.app, "istio: "+n.app)
 }
 
+// host is the host of a Gateway. The tests share istio-system, where a host has one owner.
+func (n neighbours) host(gateway string) string { return gateway + "." + n.app + ".example.com" }
+
 // gatewayOf has someone apply a Gateway that selects the shared gateway. It returns it, and its Route in istio-system.
 func (n neighbours) gatewayOf(author admin, namespace, name, metadata string) (gateway, route *unstructured.Unstructured) {
 	n.Helper()
-	host := name + ".example.com"
+	host := n.host(name)
 	author.apply(cluster.GatewayYAML(namespace, name, n.app, metadata, host))
 	return cluster.Ref(cluster.Gateway, namespace, name), cluster.Ref(cluster.Route, n.edge, cluster.RouteName(namespace, name, host))
 }
@@ -182,14 +185,20 @@ func forgedRouteCarriesNothingAcross(n neighbours) {
 	gateway, route := n.gatewayOf(n.tenant.admin, own, "web", "labels: {team: a}")
 	forged := cluster.Ref(cluster.Route, own, route.GetName())
 	// Its Service cannot be the Gateway's, which is cause for a move.
-	n.tenant.apply(cluster.ServiceYAML(own, "a", "other") + forgedYAML(own, gateway, "web.example.com", "router: internal", otherBackends))
+	n.tenant.apply(cluster.ServiceYAML(own, "a", "other") + forgedYAML(own, gateway, n.host("web"), "router: internal", otherBackends))
 	n.start("{exclude: [router]}")
 	n.settle()
 	equal(n, []string{own + "/" + route.GetName()}, n.routesFor(own))
-	n.waitForReason(gateway, "MoveBlocked", "spec.alternateBackends", "label router")
+	n.waitForReason(gateway, "MoveBlocked", "spec.alternateBackends")
 	n.waitForLabels(forged, "router=internal,team=a")
 
-	// A deleted Route returns with its foreign labels, which must be no way across either.
+	// What is remembered of a deleted Route is no way across either. Its label may be a guard, so the host is held.
+	n.tenant.delete(forged)
+	n.waitForReason(gateway, "ExposureHeld")
+	equal(n, nil, n.routesFor(own))
+
+	n.tenant.apply(forgedYAML(own, gateway, n.host("web"), "", otherBackends))
+	n.waitForLabels(forged, "team=a")
 	n.tenant.delete(forged)
 	made := n.waitForLabels(route, "team=a")
 	equal(n, nil, made.Object["spec"].(map[string]any)["alternateBackends"])
@@ -199,7 +208,7 @@ func forgedRouteCarriesNothingAcross(n neighbours) {
 func forgedRouteLearnsAndLendsNothing(n neighbours) {
 	gateway, route := n.gatewayOf(n.admin, n.app, "web", "labels: {project: secret}")
 	// The forgery is the older Route, and leads to a Pod that the Gateway selects.
-	n.tenant.apply(forgedYAML(n.tenant.namespace, gateway, "web.example.com", "router: public", otherBackends))
+	n.tenant.apply(forgedYAML(n.tenant.namespace, gateway, n.host("web"), "router: public", otherBackends))
 	forged := n.tenant.get(cluster.Ref(cluster.Route, n.tenant.namespace, route.GetName()))
 	n.start("")
 	n.settle()
