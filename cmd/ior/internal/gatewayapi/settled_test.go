@@ -77,7 +77,11 @@ func newSharedGateway(t *testing.T, narrows bool, hosts int) *sharedGateway {
 {kind: Gateway, apiVersion: v1, metadata: {` + gw + `, annotations: {maistra.io/manageRoute: 'true'}}, spec: {` +
 		listenersYAML(list{http + shared, https + shared}) + `}}`)
 	for i := 0; i < hosts; i++ {
-		s.attach(i, list{onHTTP, onHTTP, onHTTPS}[i%3], "True", "hostnames: ["+longHost(i)+"]")
+		parent := onHTTP
+		if i == 32 || i == 35 {
+			parent = onHTTPS
+		}
+		s.attach(i, parent, "True", "hostnames: ["+longHost(i)+"]")
 	}
 
 	observer := s.Observe()
@@ -245,7 +249,7 @@ func TestAHostThatWaitsOrIsGuardedIsNotSettled(t *testing.T) {
 		both.agreeAfter("a host loses TLS after the grace", 2*controller.Grace, func(s *sharedGateway) {
 			s.attach(32, onHTTP, "True", "hostnames: ["+longHost(32)+"]")
 		})
-		both.agreeAfter("a rule guards a host with TLS", 7*time.Second, func(s *sharedGateway) {
+		both.agreeAfter("a rule guards the only host with TLS", 7*time.Second, func(s *sharedGateway) {
 			s.declare(longHost(35), "allowlist: [10.0.0.0/8]")
 		})
 		both.agreeAfter("a new host would be a side door to it", 7*time.Second, func(s *sharedGateway) {
