@@ -141,8 +141,8 @@ func TestExplainChecksThatTheRouterReachesThePods(t *testing.T) {
 func TestExplainChecksTheServerAndItsCertificate(t *testing.T) {
 	const edge, passthrough = "port: {targetPort: http2}, tls: {termination: edge}", "port: {targetPort: https}, tls: {termination: passthrough}"
 	const reencrypt = "port: {targetPort: https}, tls: {termination: reencrypt}"
-	with := func(old, new string) string {
-		return withServers("shop/web", strings.Replace(secureServer, old, new, 1))
+	with := func(from, to string) string {
+		return withServers("shop/web", strings.Replace(secureServer, from, to, 1))
 	}
 	plain, secure := withServers("shop/web", plainServer), withServers("shop/web", secureServer)
 	redirect := strings.TrimSuffix(plainServer, "}") + ", tls: {httpsRedirect: true}}"

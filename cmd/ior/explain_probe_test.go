@@ -107,7 +107,7 @@ func TestProbeSendsNothingUnlessAsked(t *testing.T) {
 	input := gatewayYAML("shop/web", "", shopHost) + gatewayYAML("shop/all", "", "*.example.org") + twoRouters
 	for args, text := range map[string]string{
 		shopHost + " --probe-address default=" + address:         "needs --probe",
-		shopHost + " --probe --probe-address defualt=" + address: "there is no router",
+		shopHost + " --probe --probe-address nowhere=" + address: "there is no router",
 		shopHost + " --probe --probe-address default=127.0.0.1":  "is not ROUTER=HOST:PORT",
 		shopHost + " --probe": "no router's address is known",
 		"gateway/all --probe --probe-address default=" + address: "needs a host",

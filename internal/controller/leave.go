@@ -132,7 +132,7 @@ func (c *Controller) prove(ctx context.Context, roll key, namespaces map[string]
 // planDeparture plans the deletion of the Routes that a Gateway had when its namespace left. It reads each one, since
 // it may have left the cache too, and then the member roll, so that the proof is as fresh as it can be. It returns no
 // plan once there is nothing left to delete.
-func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, error) {
+func (c *Controller) planDeparture(ctx context.Context, name key, cluster planner.Cluster) (*route.Plan, error) {
 	d, due := c.departures.due(name)
 	if len(due) == 0 {
 		return nil, nil
@@ -149,7 +149,11 @@ func (c *Controller) planDeparture(ctx context.Context, name key) (*route.Plan, 
 		})
 	}
 	settings.Trusted = d.trusted
-	plan := planner.Plan(planner.Input{Gateway: name, Kind: c.kind(), Mesh: settings, Routes: remaining}).Plan
+	result := planner.Plan(planner.Input{
+		Gateway: name, Kind: c.kind(), Mesh: settings, Routes: remaining, Routers: cluster.Routers(), Rules: cluster.Rules(), Cluster: cluster,
+	})
+	c.store.Update(name, result.Memories, nil) // the namespace may return, and its hosts with their guards
+	plan := result.Plan
 	if plan.Changes = kube.Filter(plan.Changes, isDeletion); len(plan.Changes) == 0 {
 		c.departures.finish(d, name)
 		if c.mesh.State(name.Namespace) != scope.Member {

@@ -3,6 +3,7 @@ package controller_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -97,6 +98,21 @@ func TestANamespaceLeaves(t *testing.T) {
 		f.expectOnlyTheDeletion()
 		f.wiring.SetNamespaces([]string{"istio-system", "app"})
 		equal(t, true, fakeapi.Eventually(func() bool { return len(f.List("Route")) == 1 }))
+	})
+}
+
+func TestARuleThatGoesWhileItsNamespaceIsAwayOpensNothing(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := member(t, rollWithoutApp)
+		f.applyRules("[{hosts: [" + host + "], allowlist: [10.0.0.0/8]}]")
+		f.Expect(update(host))
+		f.wiring.SetNamespaces([]string{"istio-system"})
+		f.expectOnlyTheDeletion()
+		f.applyRules("[]")
+		time.Sleep(time.Second)
+		f.wiring.SetNamespaces([]string{"istio-system", "app"})
+		time.Sleep(time.Minute)
+		equal(t, "10.0.0.0/8", f.route(host).GetAnnotations()[allowlist])
 	})
 }
 

@@ -34,11 +34,12 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 	if c.meshOf(name.Namespace).Paused != "" {
 		return c.forget(name), nil
 	}
-	if plan, err := c.planDeparture(ctx, name); plan != nil || err != nil {
+	cluster := caches{c: c.Controller, reader: name, rules: rules, hosts: hosts}
+	if plan, err := c.planDeparture(ctx, name, cluster); plan != nil || err != nil {
 		return engine.Result{Plan: plan}, err
 	}
 
-	in := planner.Gather(caches{c: c.Controller, reader: name, rules: rules, hosts: hosts}, c.kind(), name, request.Routes, request.Deleted)
+	in := planner.Gather(cluster, c.kind(), name, request.Routes, request.Deleted)
 	switch {
 	case c.mesh.Generation() != generation:
 		return engine.Result{}, kube.ErrStale // the input may lack a part of a namespace that came or went

@@ -37,7 +37,7 @@ func (c retrying[List]) List(ctx context.Context, opts metav1.ListOptions) (list
 		switch {
 		case err == nil && p.informer.listed != nil && (last == nil || *last != nil):
 			go p.announce()
-			return list, nil
+			return list, err
 		case apierrors.IsNotFound(err):
 		case !apierrors.IsForbidden(err), !p.informer.quiet && (last == nil || !apierrors.IsForbidden(*last)):
 			return list, err

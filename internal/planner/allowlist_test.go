@@ -43,7 +43,7 @@ func TestAnAllowlistWorksOrTheHostIsClosed(t *testing.T) {
 		"nginx's key":  {after: annotated("nginx.ingress.kubernetes.io/whitelist-source-range", "10.0.0.0/8"), want: invalid},
 		"AWS's key":    {after: annotated("alb.ingress.kubernetes.io/inbound-cidrs", "10.0.0.0/8, 192.0.2.1"), want: invalid},
 		"a hyphen":     {after: annotated("haproxy.router.openshift.io/ip-whitelist", "10.0.0.0/8"), want: invalid},
-		"a typo":       {after: annotated("haproxy.router.openshift.io/ip_whitelsit", "10.0.0.0/8"), want: invalid},
+		"a typo":       {after: annotated("haproxy.router.openshift.io/ip_whtielst", "10.0.0.0/8"), want: invalid},
 		"no prefix":    {after: annotated("ip_allowlist", "10.0.0.0/8"), want: invalid},
 		"no addresses": {after: annotated("example.com/allowlist", "x"), want: []string{created + " @example.com/allowlist=x"}},
 		"beside a list that works": {

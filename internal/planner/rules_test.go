@@ -88,7 +88,7 @@ func TestARuleKeepsAHostToItsRouters(t *testing.T) {
 	const only = "{hosts: [a.example.com], routers: [private]}"
 	private, broken := ruled(only, "labels: {router: private}"), []string{"RuleBroken"}
 	run(t, map[string]testCase{
-		"no Route is made on another":  {after: ruled(only, "labels: {router: privte}"), want: broken},
+		"no Route is made on another":  {after: ruled(only, "labels: {router: prv}"), want: broken},
 		"nor while they are not known": {after: world{rules: only, metadata: private.metadata}, want: broken},
 		"an edit is not applied":       {before: &private, after: ruled(only, "labels: {team: a}"), want: []string{updated + " router=private,team=a", "RuleBroken"}},
 		"nor after a deletion":         {before: &private, deleted: true, after: ruled(only, ""), want: []string{created + " router=private", "RuleBroken"}},

@@ -41,9 +41,10 @@ func (e *explainer) checkPods(t *trace) finding {
 		unknown = append(unknown, b.unknown)
 	}
 	for _, found := range []finding{e.checkNetworkPolicies(t), e.checkMutualTLS(t)} {
-		if found.result == Failed {
+		switch found.result {
+		case Failed:
 			return found
-		} else if found.result == NotChecked {
+		case NotChecked:
 			unknown = append(unknown, found.detail)
 		}
 	}

@@ -145,7 +145,7 @@ func (e *explainer) choose(t *trace, servers []*server) (clash *fault) {
 		closer := t.answering == nil || isCloser(name, best) || best == "" && isCloser(closest(s, t.name), closest(t.answering, t.name))
 		if closer {
 			t.answering, best, clash = s, name, nil
-		} else if name == best && name != "" && s.hasTLS() && !(s.passesThrough() && t.answering.passesThrough()) {
+		} else if name == best && name != "" && s.hasTLS() && (!s.passesThrough() || !t.answering.passesThrough()) {
 			clash = clashOf(t.answering, s, name)
 		}
 		if s.isPlainHTTP() {
