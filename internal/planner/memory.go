@@ -54,8 +54,14 @@ func (v *view) memoriesOf(h *host) []route.Memory {
 }
 
 // WithOrphanedGuards returns memories in which each guard whose rule has gone is an addition, as it would be on a Route.
+// They must come latest first.
 func WithOrphanedGuards(rules *policy.HostRules, memories []route.Memory) (all []route.Memory) {
+	type teamHost struct{ namespace, team, host string }
+	latest := map[teamHost]map[string]string{}
 	for _, m := range memories {
+		id := teamHost{m.Route.Namespace, m.Gateway.Namespace, m.Host}
+		m = withLaterRuleGuards(m, latest[id])
+		latest[id] = labels.Merge(m.RuleGuards, latest[id])
 		if len(m.RuleGuards) > 0 {
 			rule := rules.For(route.HostnameFor(m.Host), m.Gateway.Namespace)
 			orphans := route.Additions{Labels: route.Foreign(guardSet(m.RuleGuards).labels(), nil, func(key string) bool { return !labels.Set(rule.Labels).Has(key) })}
@@ -67,6 +73,18 @@ func WithOrphanedGuards(rules *policy.HostRules, memories []route.Memory) (all [
 		all = append(all, m)
 	}
 	return all
+}
+
+// withLaterRuleGuards gives m's guards the values that a rule has since given them on another of the host's Routes.
+// A list that the rule has narrowed would otherwise come back with the name of an earlier Route.
+func withLaterRuleGuards(m route.Memory, later map[string]string) route.Memory {
+	for key, value := range later {
+		added := labels.Set(m.Labels).Has(key) || key == route.AllowlistAnnotation && route.HasAllowlist(m.Annotations)
+		if added || labels.Set(m.RuleGuards).Has(key) {
+			m.Additions, m.RuleGuards = m.Without([]string{key}), labels.Merge(m.RuleGuards, labels.Set{key: value})
+		}
+	}
+	return m
 }
 
 // inherited returns what a new Route starts with: the additions of the same host, team and namespace. Where two Routes had
@@ -162,7 +180,7 @@ func remember(v *view, changes []route.Change) (current, lost []route.Memory) {
 	for _, change := range latest {
 		m := v.memoryOf(change.Route())
 		// A Route that stays lists its rule's keys itself, which spares the store an entry for every host with a rule.
-		if change.Cause == route.CauseHostGone || change.Cause == route.CauseSourceGone {
+		if !m.IsZero() || change.Cause == route.CauseHostGone || change.Cause == route.CauseSourceGone {
 			m.RuleGuards = v.ruleGuardsOn(change.Route())
 		}
 		current = append(current, m)

@@ -112,3 +112,23 @@ func TestARuleThatGoesWhileItsHostIsAwayOpensNothing(t *testing.T) {
 	away().expect(t, world{name: "other/gw", routers: sharded}, "ExposureHeld")
 	away().expect(t, ruled("{hosts: ['*'], labels: {router: public}, allowlist: []}", ""), created+" router=public")
 }
+
+func TestAListThatARuleHasNarrowedDoesNotReturn(t *testing.T) {
+	const wide, narrow = "10.0.0.0/8", "10.1.0.0/16"
+	list := func(text string) map[string]string { return map[string]string{route.AllowlistAnnotation: text} }
+	c := newCluster()
+	c.sync(t, world{rules: "{hosts: ['*'], allowlist: [" + narrow + "]}"})
+	_, result := c.sync(t, world{})
+	latest := result.Memories[0]
+	earlier := latest
+	latest.Route.Name, latest.Gone, earlier.Gone = "successor", time.Unix(2, 0), time.Unix(1, 0)
+
+	fromRule, orphaned := earlier, earlier
+	fromRule.Annotations, fromRule.RuleGuards = nil, list(wide)
+	orphaned.Annotations, orphaned.RuleGuards = list(wide), nil
+	for _, withItsName := range []route.Memory{fromRule, orphaned} {
+		c := newCluster()
+		c.memories = []route.Memory{latest, withItsName}
+		c.expect(t, world{}, created+bothNames(narrow))
+	}
+}
