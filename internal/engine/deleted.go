@@ -42,6 +42,16 @@ func (d *deletedRoutes) forget(name Key) {
 	}
 }
 
+// supersede forgets the deleted Routes of other teams for the host that team has been given with r.
+// They are older, and so would take the host back from it.
+func (d *deletedRoutes) supersede(r *route.Route, team string) {
+	for _, name := range d.byTopic.Get(route.ForHost(route.HostOf(r))).UnsortedList() {
+		if name.Namespace == r.Namespace && d.byName[name].owner.Namespace != team {
+			d.forget(name)
+		}
+	}
+}
+
 // expire forgets the Routes that were deleted more than standbyMemory ago.
 func (d *deletedRoutes) expire(now time.Time) {
 	d.swept = now

@@ -153,11 +153,16 @@ func (c *Routes) observe(name Key, now *route.Route) []Key {
 			c.deleted.add(deletedRoute{Route: before, owner: owner, at: c.clock.Now()})
 		}
 	}
+	leading := c.edits != nil
 	if owner, ok := c.index.owner(now); ok {
 		c.deleted.forget(name)
 		affected = append(affected, owner)
+		// Only a leader learns from a reconcile that a deleted Route will not return.
+		if was, _ := c.index.owner(before); !leading && was.Namespace != owner.Namespace {
+			c.deleted.supersede(now, owner.Namespace)
+		}
 	}
-	if leading := c.edits != nil; !leading && c.clock.Since(c.deleted.swept) > time.Minute {
+	if !leading && c.clock.Since(c.deleted.swept) > time.Minute {
 		c.deleted.expire(c.clock.Now())
 	}
 	return affected
