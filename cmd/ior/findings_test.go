@@ -59,9 +59,11 @@ func TestFailOnAndAllow(t *testing.T) {
 		code int
 		text string
 	}{
-		"--check":                                                            {1, "failing --check: 2"},
-		"--check --allow RouterMove=shop/web":                                {1, "enters router private (allowed)"},
-		"--check --allow RouterMove=other/web":                               {1, "--allow RouterMove=other/web matches no finding"},
+		"--check":                               {1, "failing --check: 2"},
+		"--check --allow RouterMove=shop/web":   {1, "enters router private (allowed)"},
+		"--check --allow RouterMove=other/web":  {1, "--allow RouterMove=other/web matches no finding"},
+		"--check --allow HostTakeover=shop/web": {1, "fail --check: 1 (RouterMove=shop/web)"},
+		"--check --allow RouterMove=istio-system/shop-web-951623a26f8b3388":  {1, "enters router private (allowed)"},
 		"--check --allow NewHost=shop/web":                                   {1, "failing --check: 2"},
 		"--check --fail-on HostTakeover,newhost":                             {1, "failing --check: 3"},
 		"--check --fail-on IORDisabled":                                      {1, "failing --check: 2"},

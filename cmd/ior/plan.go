@@ -92,7 +92,7 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 		return err
 	}
 	if f.gate && result.Summary.Failures > 0 {
-		return failure{fmt.Errorf("findings that fail --check: %d", result.Summary.Failures)}
+		return failure{result.Failure()}
 	}
 	return nil
 }

@@ -365,7 +365,7 @@ func (e *explainer) howToBind(t *trace) string {
 		case exportRank(vs, b.Namespace, t.backend.Namespace) == 0:
 			return fmt.Sprintf("add %s to the exportTo of VirtualService %s", t.backend.Namespace, name)
 		default:
-			return fmt.Sprintf("give VirtualService %s %s for this server; a name alone in gateways means its own namespace", name, needs)
+			return fmt.Sprintf("VirtualService %s has the host, so check that it has %s; a Gateway's name alone means the VirtualService's own namespace", name, needs)
 		}
 	}
 	return "add a VirtualService for the host, with " + needs

@@ -102,21 +102,29 @@ func (g Gate) judge(report *Report) []string {
 	return sets.List(unused)
 }
 
-// waivableAs returns the names of the finding's sources, or of its Route if that has no source. A file goes by
+// waivableAs returns the names of the finding's sources, and then of its Route. A file goes by
 // each end of its path, since a base is in another folder.
 func (f *Finding) waivableAs() (names []string) {
 	for path := filepath.ToSlash(f.file); path != ""; _, path, _ = strings.Cut(path, "/") {
 		names = append(names, path)
-	}
-	if f.Source == nil {
-		names = append(names, f.Route)
 	}
 	for _, source := range []*simulate.Ref{f.Source, f.rival} {
 		if source != nil {
 			names = append(names, source.Namespace+"/"+source.Name)
 		}
 	}
-	return names
+	return append(names, f.Route)
+}
+
+// Failure names the findings that fail --check, in the form in which --allow would waive them.
+func (r Report) Failure() error {
+	names := sets.New[string]()
+	for i := range r.Findings {
+		if f := &r.Findings[i]; f.FailsCheck {
+			names.Insert(route.Printable(strings.TrimSuffix(f.Type+"="+f.waivableAs()[0], "=")))
+		}
+	}
+	return fmt.Errorf("findings that fail --check: %d (%s)", r.Summary.Failures, route.Some(sets.List(names)))
 }
 
 // BadInput returns the fault of the first manifest that cannot be read, unless it is waived or the base has it too.
