@@ -144,7 +144,7 @@ func TestNoRouteIsMadeThatBreaksARule(t *testing.T) {
 	g.runCases(map[string]func(hostCase){
 		"misspelt-label": func(c hostCase) {
 			c.declare(c.rule(onlyPrivate))
-			gateway, _ := c.ask("labels: {router: privte}")
+			gateway, _ := c.ask("labels: {router: prv}")
 			c.expectRefused(gateway, c.host, "RuleBroken", c.host)
 			c.ask(privateRouter)
 			c.expectProtection(c.host, protection{Router: "private"})

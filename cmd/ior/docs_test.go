@@ -76,7 +76,7 @@ func TestTheReferenceHasEveryNameInTheCode(t *testing.T) {
 		name, page string
 		names      []string
 	}{
-		{"reason", "docs/operating.md docs/routers.md", captures(`\bReason\w+ += "(\w+)"`, code)},
+		{"reason", "docs/operating.md docs/routers.md docs/troubleshooting.md", captures(`\bReason\w+ += "(\w+)"`, code)},
 		{"finding", "docs/plan.md", captures(`= "(\w+)"`, findings)},
 		{"cause", "docs/plan.md", captures(`\bCause += "(\w+)"`, code)},
 		{"metric", "docs/operating.md", captures(`Name: "(ior_\w+)"`, code)},
