@@ -1,8 +1,10 @@
 package explain
 
 import (
+	"bytes"
 	"fmt"
 
+	networking "istio.io/api/networking/v1alpha3"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -50,10 +52,20 @@ func decode[T any](e *explainer, d *kube.Document) (*T, error) {
 	}
 	spec := new(T)
 	if len(d.Spec) > 0 {
-		if err := kjson.UnmarshalCaseSensitivePreserveInts(d.Spec, spec); err != nil {
+		if err := kjson.UnmarshalCaseSensitivePreserveInts(withKnownModes(d.Spec), spec); err != nil {
 			return spec, fmt.Errorf("the spec of %s %s cannot be read: %.200w", d.Kind, kube.KeyOf(d), err)
 		}
 	}
 	e.specs[d] = spec
 	return spec, nil
+}
+
+// withKnownModes replaces the TLS mode that Istio's types lack at istiod's version, with which `go install` builds.
+// Like SIMPLE, it ends TLS and lets in a client that has no certificate.
+func withKnownModes(spec []byte) []byte {
+	const optional = "OPTIONAL_MUTUAL"
+	if _, known := networking.ServerTLSSettings_TLSmode_value[optional]; known {
+		return spec
+	}
+	return bytes.ReplaceAll(spec, []byte(`"`+optional+`"`), []byte(`"SIMPLE"`))
 }
