@@ -198,6 +198,7 @@ func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
 			}
 		}
 	}
+	g.shareRoutes(found)
 	// The wildcard's own server answers for a host that a rule guards and no Gateway has yet.
 	for _, hostname := range g.Rules.NamedIn(domain) {
 		if e := g.exposureOf(hostname, through, nil, g.Rules.For(hostname, g.Gateway.Namespace)); e.isGuarded() && !g.isAskedFor(hostname) {
@@ -205,6 +206,20 @@ func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
 		}
 	}
 	return found
+}
+
+// shareRoutes gives a host without Routes the guarded ones that another Gateway has for its name, in a trusted namespace. A
+// router prefers those to a wildcard whoever asked for them, so a Gateway that is refused a host blocks no wildcard.
+func (v *view) shareRoutes(hosts []exposure) {
+	byName := map[string][]*route.Route{}
+	for _, e := range hosts {
+		byName[e.hostname] = append(byName[e.hostname], kube.Filter(e.routes, func(r *route.Route) bool { return v.Trusted.Has(r.Namespace) })...)
+	}
+	for i, e := range hosts {
+		if len(e.routes) == 0 {
+			hosts[i].routes = byName[e.hostname]
+		}
+	}
 }
 
 // ownedHost is a host of one Gateway.

@@ -86,6 +86,12 @@ func TestNoWildcardOverAGuardedHostIsMade(t *testing.T) {
 		c.apply(t, world{name: "other/decoy", selector: "app: own"})
 		c.expect(t, wildcard("other/gw", "{hosts: [a.example.com], owners: [app], labels: {router: private}}"), "SideDoor")
 	})
+	t.Run("a Gateway that is refused the host blocks no wildcard", func(t *testing.T) {
+		// On the default router the host's own Route, with its allowlist, comes before the wildcard.
+		c := testCase{before: &world{routers: withWildcards, rules: listRule}, stillWanted: true}.cluster(t)
+		c.apply(t, world{name: "third/claimer"})
+		c.expect(t, wildcard("other/gw", listRule), made)
+	})
 	t.Run("an edit does not make one a door", func(t *testing.T) {
 		c, guardedToo := newCluster(), wildcard("other/gw", labelRule)
 		guardedToo.metadata = "labels: {router: private}"
