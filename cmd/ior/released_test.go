@@ -41,6 +41,12 @@ func expectReleased(t *testing.T, file string, got sets.Set[string]) {
 	}
 }
 
+func TestReleasedRoutesNeedNoChange(t *testing.T) {
+	const file = "../../testdata/released/routes-dc9e85e.yaml"
+	ior("", "plan", "-f", file).expect(t, 0, "0 to create, 0 to update, 0 to delete, 4 unchanged")
+	ior("", "list", "-o", "wide", "-f", file).expect(t, 0, "allowlist(added),router=private(added)")
+}
+
 func TestReleasedFlagsRemain(t *testing.T) {
 	got := sets.New[string]()
 	for _, cmd := range []*cobra.Command{newPlanCommand(), newExplainCommand(), newExportCommand(), newRunCommand()} {
