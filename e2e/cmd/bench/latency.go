@@ -89,15 +89,15 @@ func (p *probe) sample(more func(taken int) bool) (l latencies, _ error) {
 	return l, nil
 }
 
-// during samples from the first of n wanted events to the last, and returns how long after act that was.
-func (p *probe) during(n int, want wanted, act func() error) (l latencies, took time.Duration, _ error) {
+// during samples from the first of n wanted events to the last.
+func (p *probe) during(n int, want wanted, act func() error) (latencies, error) {
 	began, done := make(chan struct{}), make(chan struct{})
 	begin := sync.OnceFunc(func() { close(began) })
 	var loadErr error
 	go func() {
 		defer begin()
 		defer close(done)
-		took, loadErr = p.time(n, func(event watch.EventType, route metav1.Object) bool {
+		_, loadErr = p.time(n, func(event watch.EventType, route metav1.Object) bool {
 			if name := route.GetName(); name == p.route || name == "bare" || !want(event, route) {
 				return false
 			}
@@ -115,7 +115,7 @@ func (p *probe) during(n int, want wanted, act func() error) (l latencies, took 
 		}
 	})
 	<-done
-	return l, took, errors.Join(loadErr, err)
+	return l, errors.Join(loadErr, err)
 }
 
 func (l latencies) report(load string) {

@@ -23,7 +23,7 @@ var (
 	meshes   = flag.Int("meshes", 40, "meshes in the group scale")
 	runs     = flag.Int("runs", 5, "pairs of runs in the group bulk; commands are run at most three times")
 	samples  = flag.Int("samples", 200, "samples of each latency, where the load does not end by itself")
-	only     = flag.String("only", "noisy,httproutes,guards,meshes,bulk,scale,plan,idle", "the groups of measures to take")
+	only     = flag.String("only", "scale,noisy,httproutes,guards,meshes,bulk,idle,plan", "the groups of measures to take")
 )
 
 // groups each start what they need.

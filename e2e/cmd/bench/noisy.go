@@ -41,9 +41,13 @@ func (b *bench) noisyTenant() error {
 		return err
 	}
 	hosts := 2 * *gateways
-	l, _, err := p.during(hosts, ofNoisy(watch.Added), func() error { return b.Apply(b.ctx, manyHosts("large", hosts)) })
-	if err == nil {
-		l.report(fmt.Sprintf("beside %d new hosts", hosts))
+	l, err := p.during(hosts, ofNoisy(watch.Added), func() error { return b.Apply(b.ctx, manyHosts("large", hosts)) })
+	if err != nil {
+		return err
+	}
+	l.report(fmt.Sprintf("beside %d new hosts", hosts))
+	if l, err = p.during(2*b.size+hosts, lostZone, b.setPolicy(withoutZone)); err == nil {
+		l.report("in the backlog of a policy edit")
 	}
 	return err
 }

@@ -81,9 +81,9 @@ func (b *bench) time(n int, want wanted, act func() error) (time.Duration, error
 type usage struct {
 	// controller and server are seconds of processor time. The first is 0 if no controller is running.
 	controller, server float64
-	// writes and conditions count the requests that write a Route and a Gateway's status, failed ones too.
-	writes, conditions int
-	metrics            string
+	// writes counts the requests that write a Route, failed ones too.
+	writes  int
+	metrics string
 }
 
 func (b *bench) usage() (u usage, err error) {
@@ -100,7 +100,6 @@ func (b *bench) usage() (u usage, err error) {
 	}
 	u.server = cluster.Sum(u.metrics, "process_cpu_seconds_total")
 	u.writes = u.requests(`resource="routes",[^}]*subresource="",[^}]*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"`)
-	u.conditions = u.requests(`resource="gateways",[^}]*subresource="status",[^}]*verb="PATCH"`)
 	return u, err
 }
 

@@ -24,69 +24,28 @@ func (b *bench) atScale() error {
 	if err != nil {
 		return err
 	}
+	if err := b.reportMemory("Peak memory, making every Route"); err != nil {
+		return err
+	}
 	b.stopController()
 	guardErr := inParallel(2*b.size/10, func(n int) error { return b.guardRoute(10 * n) })
 	if err := errors.Join(guardErr, b.admit()); err != nil {
 		return err
 	}
-
-	// As after an upgrade, this controller finds every Route admitted, and has every Gateway's condition to write.
-	if err := b.start(); err != nil {
-		return err
-	}
-	if err := p.inABacklog(); err != nil {
-		return err
-	}
-	if err := b.settle(); err != nil {
-		return err
-	}
-	if err := b.reportMemory("Peak memory, through all that"); err != nil {
-		return err
-	}
-
-	b.stopController()
-	if err := b.startAndRest(); err != nil {
-		return err
-	}
-	if err := b.reportMemory("Peak memory, after a restart"); err != nil {
-		return err
-	}
 	if err := b.commands(); err != nil {
 		return err
 	}
-	l, err := p.sample(func(taken int) bool { return taken < *samples })
-	if err == nil {
-		l.report("idle")
-	}
-	return err
-}
 
-// inABacklog edits the policy once the controller has begun to write conditions, and samples until every Route follows.
-func (p *probe) inABacklog() error {
-	earlier, err := p.usage()
+	// As after an upgrade, this controller finds every Route admitted, and has the store and the conditions to write.
+	if err := errors.Join(b.startAndRest(), b.settle()); err != nil {
+		return err
+	}
+	l, err := p.sample(func(taken int) bool { return taken < *samples })
 	if err != nil {
 		return err
 	}
-	var before usage
-	err = cluster.Eventually(p.ctx, 5*time.Minute, func() (err error) {
-		time.Sleep(500 * time.Millisecond)
-		before, err = p.usage()
-		if err == nil && before.conditions == earlier.conditions {
-			err = errors.New("the controller writes no condition")
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	l, took, err := p.during(2*p.size, lostZone, p.setPolicy(withoutZone))
-	if err != nil {
-		return err
-	}
-	after, err := p.usage()
-	l.report("in a backlog")
-	report("That backlog", fmt.Sprintf("%d Routes and %d conditions in %.0f s", 2*p.size, after.conditions-before.conditions, took.Seconds()), "", true)
-	return err
+	l.report("idle")
+	return b.reportMemory("Peak memory, with guards and conditions")
 }
 
 func (b *bench) reportMemory(measure string) error {
