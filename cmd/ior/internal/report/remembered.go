@@ -57,7 +57,7 @@ func ListRemembered(run *simulate.Run) (Remembered, error) {
 
 // hostnameIn is hostnameOf for a memory. The Route for *.example.com has the host wildcard.example.com.
 func hostnameIn(m route.Memory) string {
-	if domain, isWildcard := strings.CutPrefix(m.Host, "wildcard."); isWildcard {
+	if domain, isWildcard := strings.CutPrefix(m.Host, route.WildcardPrefix); isWildcard {
 		return "*." + domain
 	}
 	return gateway.Hostname(m.Host)

@@ -110,7 +110,7 @@ func (r *Run) specFor(in *networkingv1.Ingress, host string, path networkingv1.H
 	}
 	spec = routev1.RouteSpec{Host: host, Path: path.Path, To: routev1.RouteTargetReference{Kind: "Service", Name: backend.Name}}
 	if domain, wildcard := strings.CutPrefix(host, "*."); wildcard {
-		spec.Host, spec.WildcardPolicy = "wildcard."+domain, routev1.WildcardPolicySubdomain
+		spec.Host, spec.WildcardPolicy = route.WildcardPrefix+domain, routev1.WildcardPolicySubdomain
 	}
 	if spec.Port, refused = r.portFor(in.Namespace, backend); refused != nil {
 		return spec, refused
