@@ -97,3 +97,5 @@ require (
 )
 
 require sigs.k8s.io/gateway-api v0.6.2 // indirect
+
+require golang.org/x/exp v0.0.0-20260410095643-746e56fc9e2f // indirect

@@ -1,6 +1,9 @@
 package scope
 
-import "k8s.io/apimachinery/pkg/util/sets"
+import (
+	"golang.org/x/exp/slices"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
 
 // This file says which meshes a namespace is in, and which namespaces a mesh trusts. Whoever administers a namespace may
 // be able to write anything there: a control plane of either mode, a member roll, their status, and a lock. They cannot
@@ -85,7 +88,7 @@ func (m *Mesh) sharesWith(istios []*Mesh) bool {
 func (s *Set) trustedBy(m *Mesh) sets.Set[string] {
 	trusted := sets.New[string]()
 	for _, namespace := range m.gatewayNamespaces() {
-		if meshes := s.meshesOf(namespace); s.mayName(m, namespace) && (len(meshes) == 0 || has(meshes, m)) {
+		if meshes := s.meshesOf(namespace); s.mayName(m, namespace) && (len(meshes) == 0 || slices.Contains(meshes, m)) {
 			trusted.Insert(namespace)
 		}
 	}
@@ -121,13 +124,4 @@ func (s *Set) trustedByAny() sets.Set[string] {
 	}
 	s.allTrusted.Store(&all)
 	return all
-}
-
-func has(meshes []*Mesh, wanted *Mesh) bool {
-	for _, m := range meshes {
-		if m == wanted {
-			return true
-		}
-	}
-	return false
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -201,7 +202,7 @@ func (s *Set) governing(namespace string) (meshes []*Mesh) {
 		return []*Mesh{m}
 	}
 	for _, m := range s.meshes {
-		if s.config.Scope.trusts(m.Namespace) || m.vouchedFor && has(s.meshesOf(namespace), m) {
+		if s.config.Scope.trusts(m.Namespace) || m.vouchedFor && slices.Contains(s.meshesOf(namespace), m) {
 			meshes = append(meshes, m)
 		}
 	}
@@ -238,5 +239,5 @@ func (s *Set) Keeps(namespace string, roll types.NamespacedName) bool {
 	if m == nil || m.deleting || !s.writesFor(m) {
 		return true
 	}
-	return has(s.meshesOf(namespace), m) || len(s.istiosOf(namespace)) > 0
+	return slices.Contains(s.meshesOf(namespace), m) || len(s.istiosOf(namespace)) > 0
 }
