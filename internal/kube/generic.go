@@ -1,0 +1,48 @@
+package kube
+
+import (
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
+)
+
+// This file has the few loops that the packages slices and maps lack in the Go that istiod builds with.
+
+// Filter returns a new list of the items that are wanted.
+func Filter[T any](items []T, wanted func(T) bool) (kept []T) {
+	for _, item := range items {
+		if wanted(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// Map returns what convert makes of each item. It returns nil for no items.
+func Map[T, U any](items []T, convert func(T) U) (converted []U) {
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
+
+// Find returns the first item that is wanted.
+func Find[T any](items []T, wanted func(T) bool) (first T, found bool) {
+	if i := slices.IndexFunc(items, wanted); i >= 0 {
+		return items[i], true
+	}
+	return first, false
+}
+
+// SortedKeys returns a map's keys in order.
+func SortedKeys[K ~string, V any](m map[K]V) []K {
+	keys := maps.Keys(m)
+	slices.Sort(keys)
+	return keys
+}
+
+// Or returns the first value that is not empty, if there is one.
+func Or[T comparable](values ...T) T {
+	var zero T
+	first, _ := Find(values, func(value T) bool { return value != zero })
+	return first
+}
