@@ -40,7 +40,7 @@ func slimRoute(full *route.Route) *route.Route {
 	r := *full
 	r.TypeMeta, r.Namespace = routeType, kube.Intern(r.Namespace)
 	r.Labels, r.Annotations = kube.InternMap(r.Labels), kube.InternMap(r.Annotations)
-	route.Digest(&r)
+	route.Parse(&r)
 	if route.Generator(full) != "" && metav1.GetControllerOfNoCopy(full) == nil && route.HasRecord(full) {
 		// The record says which keys are copies. Who else wrote last is still of use.
 		r.ManagedFields = nil
@@ -55,13 +55,13 @@ func slimRoute(full *route.Route) *route.Route {
 func slimOthers(full *route.Route) *route.Route {
 	r := &route.Route{Status: full.Status, ObjectMeta: metav1.ObjectMeta{
 		Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion, CreationTimestamp: full.CreationTimestamp,
-		Labels: full.Labels, Annotations: route.Foreign(full.Annotations, nil, route.IsAllowlist),
+		Labels: full.Labels, Annotations: kube.Pick(full.Annotations, route.IsAllowlist),
 	}}
 	spec := route.SpecOf(full)
 	if spec.TLS != nil {
 		spec.TLS = &routev1.TLSConfig{Termination: spec.TLS.Termination, InsecureEdgeTerminationPolicy: spec.TLS.InsecureEdgeTerminationPolicy}
 	}
 	r.Spec, _ = json.Marshal(spec) // it holds strings and numbers
-	route.Digest(r)
+	route.Parse(r)
 	return r
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"golang.org/x/exp/maps"
 	"golang.org/x/exp/slices"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // This file has the few loops that the packages slices and maps lack in the Go that istiod builds with.
@@ -45,4 +46,34 @@ func Or[T comparable](values ...T) T {
 	var zero T
 	first, _ := Find(values, func(value T) bool { return value != zero })
 	return first
+}
+
+// Pick returns a new map of the entries whose keys are wanted, or nil if there are none.
+func Pick(values map[string]string, wanted func(key string) bool) (picked map[string]string) {
+	for key, value := range values {
+		if !wanted(key) {
+			continue
+		}
+		if picked == nil {
+			picked = map[string]string{}
+		}
+		picked[key] = value
+	}
+	return picked
+}
+
+// Omit is Pick for all but some keys.
+func Omit(values map[string]string, keys ...string) map[string]string {
+	omitted := sets.New(keys...)
+	return Pick(values, func(key string) bool { return !omitted.Has(key) })
+}
+
+// Distinct returns a new list with the first of each item.
+func Distinct[T comparable](items []T) []T {
+	seen := sets.New[T]()
+	return Filter(items, func(item T) bool {
+		first := !seen.Has(item)
+		seen.Insert(item)
+		return first
+	})
 }

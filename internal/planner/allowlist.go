@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -51,12 +53,8 @@ func readList(text string) (_ route.Allowlist, fault string) {
 
 // allowlistName returns the name under which annotations have the list that a current router reads, or "".
 func allowlistName(annotations map[string]string) string {
-	for _, name := range []string{route.AllowlistAnnotation, route.WhitelistAnnotation} {
-		if _, present := annotations[name]; present {
-			return name
-		}
-	}
-	return ""
+	name, _ := kube.Find([]string{route.AllowlistAnnotation, route.WhitelistAnnotation}, labels.Set(annotations).Has)
+	return name
 }
 
 // tidy puts single spaces between the entries of a list, and leaves the entries as they are.
@@ -65,9 +63,8 @@ func tidy(text string) string { return strings.Join(route.AllowlistEntries(text)
 // wantedAllowlist returns the annotations with the list that the Gateway and the rule ask for. Older routers know only
 // route.WhitelistAnnotation, so a list under the other name is under that one too. With stopped, the Gateway's edits do not follow.
 func (k *keys) wantedAllowlist(stopped bool) map[string]string {
-	have, rule := k.want.Annotations, k.row.rule
-	ours := route.Foreign(have, nil, func(key string) bool { return route.IsAllowlist(key) && k.copies.Annotations.Has(key) })
-	theirs := route.Foreign(have, k.copies.Annotations.Keys(), route.IsAllowlist)
+	have, rule := kube.Pick(k.want.Annotations, route.IsAllowlist), k.row.rule
+	ours, theirs := kube.Pick(have, k.copies.Annotations.Has), kube.Omit(have, k.copies.Annotations.Keys()...)
 	if _, added := theirs[route.AllowlistAnnotation]; added {
 		ours = nil // ours only repeats theirs for older routers, and did not come from the Gateway
 	}
@@ -101,14 +98,10 @@ func (k *keys) gatewayPart(ours map[string]string, stopped bool) (route.Allowlis
 	switch worked := route.ReadAllowlist(ours[lastName]); {
 	case asked.withheld && len(k.row.rule.Allowlist) > 0 && asked.fault == "":
 		return asked.list, asked.name
-	case len(last) == 0 && (stopped || asked.withheld) && lastName == "":
-		return nil, ""
-	case len(last) > 0 && (stopped || asked.withheld):
+	case (stopped || asked.withheld) && (len(last) > 0 || lastName == ""), k.pinned && asked.name == "":
 		return last, lastName
 	case asked.fault != "" && worked != nil:
 		return worked, lastName
-	case k.pinned && asked.name == "":
-		return last, lastName
 	case k.pinned:
 		return last.Intersect(asked.list), asked.name
 	}
@@ -176,10 +169,7 @@ func (v *view) allowlistProblem(r *route.Route) (problem, remedy string) {
 	if working, _ := route.AllowlistOf(r.Annotations); len(working) > 0 {
 		return "", ""
 	}
-	mistaken := v.copier.mistakenAllowlist
-	if mistaken == "" {
-		mistaken = mistakenAllowlist(r.Annotations)
-	}
+	mistaken := kube.Or(v.copier.mistakenAllowlist, mistakenAllowlist(r.Annotations))
 	if mistaken == corev1.AnnotationLoadBalancerSourceRangesKey && v.Kind.Dedicated && len(v.guardsOf(r)) > 0 {
 		return "", "" // it closes the Gateway's own Service, and the Route has other guards
 	}
@@ -198,32 +188,27 @@ var (
 	meansOtherList = regexp.MustCompile(`deny|black|block|limit|proxy-|trusted|exempt`)
 )
 
+// withoutPunctuation lets the entries of a JSON list be read.
+var withoutPunctuation = strings.NewReplacer(`"`, " ", "'", " ", "[", " ", "]", " ", ";", " ")
+
 // mistakenAllowlist returns the first key that is meant as an allowlist and does nothing on a Route, or "".
-func mistakenAllowlist(annotations map[string]string) (first string) {
-	for key, value := range annotations {
+func mistakenAllowlist(annotations map[string]string) string {
+	for _, key := range kube.SortedKeys(annotations) {
 		lower := strings.ToLower(key)
 		name := lower[strings.LastIndex(lower, "/")+1:]
-		if route.IsAllowlist(key) || route.IsOwnAnnotation(key) || first != "" && first < key || meansOtherList.MatchString(name) {
+		if route.IsAllowlist(key) || route.IsOwnAnnotation(key) || meansOtherList.MatchString(name) {
 			continue
 		}
 		forRouter := strings.Contains(lower, "router.") || strings.Contains(lower, "haproxy")
 		looksLike := mayMeanAllowlist.MatchString(name)
 		if meansAllowlist.MatchString(name) || forRouter && looksLike {
-			first = key
+			return key
 		} else if looksLike || forRouter && (strings.HasPrefix(name, "ip") || strings.Contains(name, "list")) {
 			// Such a name says too little, so the value decides.
-			if addresses, _ := route.ParseAllowlist(strings.Map(spaceForPunctuation, value)); len(addresses) > 0 {
-				first = key
+			if addresses, _ := route.ParseAllowlist(withoutPunctuation.Replace(annotations[key])); len(addresses) > 0 {
+				return key
 			}
 		}
 	}
-	return first
-}
-
-// spaceForPunctuation lets the entries of a JSON list be read.
-func spaceForPunctuation(r rune) rune {
-	if strings.ContainsRune(`"'[];`, r) {
-		return ' '
-	}
-	return r
+	return ""
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -100,22 +101,15 @@ func (n names) adoptSpare(hosts []*host, assigned map[*host][]*route.Route, spar
 // that IOR would not give is ours only if it has no controlling owner and no
 // path, answers for the host that it names, and that host has no other Route.
 func (n names) withoutClones(hosts []*host, byName map[string]*host, routes []*route.Route) []*route.Route {
-	named := sets.New[*route.Route]()
-	for _, r := range routes {
-		if byName[r.Name] != nil || n.gaveTo(recordedHost(r), r) || hasGeneratedName(r) && isGenerated(r) {
-			named.Insert(r)
-		}
-	}
+	named := sets.New(kube.Filter(routes, func(r *route.Route) bool {
+		return byName[r.Name] != nil || n.gaveTo(recordedHost(r), r) || hasGeneratedName(r) && isGenerated(r)
+	})...)
 	if named.Len() == len(routes) {
 		return routes
 	}
 
-	legacy, replaced := sets.New[string](), sets.New[string]()
-	wanted, served := sets.New[address](), sets.New[address]()
-	for _, h := range hosts {
-		legacy.Insert(n.legacy(h))
-		wanted.Insert(h.address())
-	}
+	legacy, wanted := sets.New(kube.Map(hosts, n.legacy)...), sets.New(kube.Map(hosts, (*host).address)...)
+	replaced, served := sets.New[string](), sets.New[address]()
 	for r := range named {
 		replaced.Insert(r.Annotations[route.ReplacesAnnotation])
 	}
@@ -153,18 +147,12 @@ func oldestFirst(lists ...[]*route.Route) (sorted []*route.Route) {
 	for _, routes := range lists {
 		sorted = append(sorted, routes...)
 	}
-	if len(sorted) < 2 {
-		return sorted
-	}
 	sort.Slice(sorted, func(i, j int) bool {
 		a, b := sorted[i], sorted[j]
 		if first := servesBefore(a, b); first || servesBefore(b, a) {
 			return first
 		}
-		if a.Namespace != b.Namespace {
-			return a.Namespace < b.Namespace
-		}
-		return a.Name < b.Name
+		return a.Namespace < b.Namespace || a.Namespace == b.Namespace && a.Name < b.Name
 	})
 	return sorted
 }

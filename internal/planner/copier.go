@@ -7,8 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/integer"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
@@ -47,17 +49,14 @@ type offer struct {
 }
 
 func newOffer(values map[string]string, policy *labelsync.Policy, exclusion gateway.Exclusion) offer {
-	o := offer{policy: policy, exclusion: exclusion, allowed: make(map[string]string, len(values)), stopped: exclusion.Invalid}
+	o := offer{policy: policy, exclusion: exclusion, stopped: exclusion.Invalid}
+	o.allowed, o.withheld = make(map[string]string, len(values)), map[string]labelsync.Decision{}
 	for key, value := range values {
-		decision := o.decide(key)
-		if decision.Copy {
+		if decision := o.decide(key); decision.Copy {
 			o.allowed[key] = value
-			continue
+		} else {
+			o.withheld[key] = decision
 		}
-		if o.withheld == nil {
-			o.withheld = map[string]labelsync.Decision{}
-		}
-		o.withheld[key] = decision
 	}
 	return o
 }
@@ -72,11 +71,7 @@ func (o offer) decide(key string) labelsync.Decision {
 
 func (o offer) bytes() (total int) {
 	for key, value := range o.allowed {
-		if size := len(key) + len(value); size > minKeyBytes {
-			total += size
-		} else {
-			total += minKeyBytes
-		}
+		total += integer.IntMax(len(key)+len(value), minKeyBytes)
 	}
 	return total
 }
@@ -124,7 +119,7 @@ func newCopier(in Input) (c copier) {
 	c.labels.stopped = c.labels.stopped || s.FreezeLabels
 	c.noNewRoutes = s.ExcludeLabels.Invalid || s.ExcludeAnnotations.Invalid
 
-	c.annotations.unreadable = sets.KeySet(route.Foreign(c.annotations.allowed, nil, func(key string) bool {
+	c.annotations.unreadable = sets.KeySet(kube.Pick(c.annotations.allowed, func(key string) bool {
 		return route.IsRouterAnnotation(key) && !route.IsAllowlist(key) && hasControlCharacter(s.Annotations[key])
 	}))
 	if c.annotations.unreadable.Len() > 0 {
@@ -157,16 +152,10 @@ var defaultSyncer = newSyncer(nil)
 
 // syncerFor returns a Syncer that also copies the tracking annotations among include.
 func syncerFor(include []string) *labelsync.Syncer {
-	var lifted []string
-	for _, key := range include {
-		if route.IsTrackingAnnotation(key) && len(lifted) < labelsync.MaxPatterns-1 {
-			lifted = append(lifted, key)
-		}
+	if lifted := kube.Filter(include, route.IsTrackingAnnotation); len(lifted) > 0 {
+		return newSyncer(lifted[:integer.IntMin(len(lifted), labelsync.MaxPatterns-1)])
 	}
-	if len(lifted) == 0 {
-		return defaultSyncer
-	}
-	return newSyncer(lifted)
+	return defaultSyncer
 }
 
 func newSyncer(trackingAnnotations []string) *labelsync.Syncer {

@@ -14,10 +14,7 @@ import (
 // desire returns a row for each host and scheme of the Gateway, and then for each Route that is left over.
 // The rows of one host are next to each other.
 func desire(v *view) []row {
-	d := &desirer{view: v, taken: sets.New[key]()}
-	for _, r := range v.Routes {
-		d.taken.Insert(r.Key())
-	}
+	d := &desirer{view: v, taken: sets.New(kube.Map(v.Routes, (*route.Route).Key)...)}
 	hosts := v.hosts()
 	assigned, spare := v.names.assign(hosts, v.placement.atHome(v.Routes))
 	deleted, _ := v.names.assign(hosts, v.placement.atHome(v.Deleted))

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"strings"
 
+	"golang.org/x/exp/maps"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -34,9 +36,7 @@ func diff(v *view, rows []row) (result Result) {
 		default:
 			update := v.update(r)
 			result.Changes = append(result.Changes, update)
-			if update.Action == route.Update && !result.Exposes {
-				result.Exposes = !labels.Equals(labels.Set(v.guardsOf(r.have)), labels.Set(v.guardsOf(update.After)))
-			}
+			result.Exposes = result.Exposes || update.Action == route.Update && !maps.Equal(v.guardsOf(r.have), v.guardsOf(update.After))
 			if route.ServiceOf(update.After) != route.ServiceOf(r.have) {
 				v.noteAbandoned(r.have, &result)
 			}
@@ -56,9 +56,7 @@ func diff(v *view, rows []row) (result Result) {
 
 // diffNew makes a row's Route, unless it is held.
 func (v *view) diffNew(r *row, result *Result) {
-	for _, deleted := range r.returns {
-		result.Returning = append(result.Returning, deleted.Key())
-	}
+	result.Returning = append(result.Returning, kube.Map(r.returns, (*route.Route).Key)...)
 	if r.held {
 		return
 	}
@@ -78,7 +76,7 @@ func (v *view) diffNew(r *row, result *Result) {
 	result.Consulted = append(result.Consulted, r.routes...)
 	claimed := r.generated || r.rule.Owners != nil || r.hasRouteIn(r.namespace()) || r.returning() != nil
 	for _, peer := range v.Peers[r.id] {
-		if isGenerated(peer.Route) && !peer.Deleted && (peer.Namespace == v.Gateway.Namespace || v.Trusted.Has(peer.Namespace)) {
+		if isGenerated(peer.Route) && !peer.Deleted && v.canTrust(peer.Namespace) {
 			result.Consulted, claimed = append(result.Consulted, peer.Route), claimed || peer.Namespace == r.namespace()
 		}
 	}
@@ -89,12 +87,10 @@ func (v *view) diffNew(r *row, result *Result) {
 
 // vacating returns a Route of the team's for r's host that is about to go, or nil.
 func (v *view) vacating(r *row) *route.Route {
-	for _, peer := range v.Peers[r.id] {
-		if peer.GivenUp && !peer.Deleted && peer.Namespace == r.namespace() && !r.generated && isGenerated(peer.Route) && v.inTeam(r.host, teamOf(peer.Route)) {
-			return peer.Route
-		}
-	}
-	return nil
+	peer, _ := kube.Find(v.Peers[r.id], func(peer Peer) bool {
+		return peer.GivenUp && !peer.Deleted && !r.generated && v.isTeamsBeside(r, peer)
+	})
+	return peer.Route
 }
 
 // mayDelete reports whether a dropped Route has had its grace, and the API server agrees that its host is gone.
@@ -166,7 +162,7 @@ func (v *view) update(r *row) route.Change {
 func (v *view) differs(r *row) bool {
 	have, want := r.have, r.want
 	if r.state == dropped || r.state == stranded {
-		lists := func(of *route.Route) labels.Set { return route.Foreign(of.Annotations, nil, route.IsAllowlist) }
+		lists := func(of *route.Route) labels.Set { return kube.Pick(of.Annotations, route.IsAllowlist) }
 		return !labels.Equals(have.Labels, want.Labels) || !labels.Equals(lists(have), lists(want))
 	}
 	_, stamped := have.Labels[route.GatewayVersionLabel]

@@ -1,6 +1,9 @@
 package planner
 
 import (
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -44,12 +47,9 @@ func (g *guards) doorThrough(r *row, through *route.Route) *door {
 			}
 		}
 	}
-	if r.wildcard && g.routersOf(through).Len() > 0 {
-		for _, e := range g.guardedUnder(r, through) {
-			if g.opensAsWildcard(e, through) {
-				return &wildcardDoor
-			}
-		}
+	opened := func(e exposure) bool { return g.opensAsWildcard(e, through) }
+	if r.wildcard && g.routersOf(through).Len() > 0 && slices.ContainsFunc(g.guardedUnder(r, through), opened) {
+		return &wildcardDoor
 	}
 	return nil
 }
@@ -96,7 +96,8 @@ func (g *guards) guardedHosts() []exposure {
 			e = g.exposureOf(r.hostname(), own, g.guardsOf(own), r.rule)
 			e.routes = []*route.Route{own}
 		} else {
-			e = g.exposureWithoutRoute(r.host, g.Source, g.blankRoute(r))
+			blank := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: kube.Or(r.namespace(), g.Gateway.Namespace)}}
+			e = g.exposureWithoutRoute(r.host, g.Source, blank)
 		}
 		if last := len(g.ownHosts) - 1; last >= 0 && g.ownHosts[last].hostname == e.hostname {
 			e.routes = append(e.routes, g.ownHosts[last].routes...)
@@ -109,32 +110,12 @@ func (g *guards) guardedHosts() []exposure {
 	return g.ownHosts
 }
 
-// outcome returns the Route that the row has once the plan is carried out, or nil.
-func (r *row) outcome() *route.Route {
-	switch {
-	case r.held:
-		return nil
-	case r.want != nil:
-		return r.want
-	}
-	return r.have
-}
-
-// blankRoute returns a Route without labels in the namespace where r's would be.
-func (v *view) blankRoute(r *row) *route.Route {
-	like := &route.Route{}
-	if like.Namespace = r.namespace(); like.Namespace == "" {
-		like.Namespace = v.Gateway.Namespace
-	}
-	return like
-}
-
 // exposureWithoutRoute returns what guards a host that has no Route: its rule, what is remembered of it, and its
 // Gateway's own keys if that is in this one's namespace. One tenant's own guards never block another.
 func (v *view) exposureWithoutRoute(h *host, source *gateway.Source, like *route.Route) exposure {
 	guarded := guardSet{}
 	if source.Namespace == v.Gateway.Namespace {
-		guarded = v.guardsAmong(route.Additions{Labels: source.Labels, Annotations: source.Annotations})
+		guarded = v.guardsAmong(route.Additions{Labels: kube.Omit(source.Labels, maps.Keys(h.rule.Labels)...), Annotations: source.Annotations})
 		if text, asked := guarded[route.AllowlistAnnotation]; asked {
 			list, fault := readList(text)
 			if fault != "" {
@@ -142,15 +123,9 @@ func (v *view) exposureWithoutRoute(h *host, source *gateway.Source, like *route
 			}
 			guarded[route.AllowlistAnnotation] = h.rule.Allowlist.Intersect(list).String()
 		}
-		for key := range h.rule.Labels {
-			delete(guarded, key)
-		}
 	}
-	for _, m := range v.memoriesOf(h) {
-		if m.Route.Namespace == like.Namespace {
-			guarded = guardSet(labels.Merge(labels.Set(guarded), labels.Set(v.guardsAmong(m.Additions))))
-			break
-		}
+	if m, found := kube.Find(v.memoriesOf(h.id), func(m route.Memory) bool { return m.Route.Namespace == like.Namespace }); found {
+		maps.Copy(guarded, v.guardsAmong(m.Additions))
 	}
 	return v.exposureOf(h.hostname(), like, guarded, h.rule)
 }
@@ -164,12 +139,11 @@ func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
 	routes, _ := g.Cluster.Routes(route.InDomain(domain))
 	byOwner := map[ownedHost][]*route.Route{}
 	// A tenant can forge a Route in its own namespace, so only those beside the wildcard's, or in a trusted one, count.
-	counts := func(other *route.Route) bool {
-		return isGenerated(other) && (g.Trusted.Has(other.Namespace) || other.Namespace == through.Namespace)
-	}
-	for _, other := range kube.Filter(routes, counts) {
-		owner, _ := route.GatewayOf(other, route.Generator(other))
-		byOwner[ownedHost{owner, route.HostOf(other)}] = append(byOwner[ownedHost{owner, route.HostOf(other)}], other)
+	for _, other := range kube.Filter(routes, isGenerated) {
+		if g.Trusted.Has(other.Namespace) || other.Namespace == through.Namespace {
+			owner, _ := route.GatewayOf(other, route.Generator(other))
+			byOwner[ownedHost{owner, route.HostOf(other)}] = append(byOwner[ownedHost{owner, route.HostOf(other)}], other)
+		}
 	}
 
 	for _, source := range g.Cluster.Gateways(route.InDomain(domain)) {
@@ -193,7 +167,7 @@ func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
 			if servers == nil {
 				servers = source.IndexServers()
 			}
-			if g.placement.leadsTo(through, g.placement.portsOfServers(through, servers.Covering(h.hostname()))) {
+			if g.placement.portsOfServers(through, servers.Covering(h.hostname())).HasAny(g.placement.portsBehind(through)...) {
 				found = append(found, e)
 			}
 		}
@@ -243,12 +217,7 @@ func (v *view) isAskedFor(hostname string) bool {
 	if len(v.servers()[hostname]) > 0 {
 		teams.Insert(v.Gateway.Namespace)
 	}
-	for team := range teams {
-		if owners := v.Rules.For(hostname, team).Owners; v.Cluster.Sight(team) == Seen && (owners == nil || owners.Has(team)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(teams.UnsortedList(), func(team string) bool { return v.mayHave(team, hostname) })
 }
 
 // exposureOfOthers returns the exposure of another Gateway's host, as far as it may block this one.
@@ -274,7 +243,5 @@ func (v *view) knowsPodsOf(r *route.Route) bool {
 
 // leadsBeside reports whether any of routes leads to the same Pods as through.
 func (v *view) leadsBeside(routes []*route.Route, through *route.Route) bool {
-	return len(kube.Filter(routes, func(r *route.Route) bool {
-		return r.Namespace == through.Namespace && v.knowsPodsOf(r)
-	})) > 0
+	return slices.ContainsFunc(routes, func(r *route.Route) bool { return r.Namespace == through.Namespace && v.knowsPodsOf(r) })
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -37,7 +38,7 @@ func (v *view) exposureOf(hostname string, r *route.Route, guarded guardSet, rul
 		e.labels = guardSet(guardLabels)
 	default:
 		bare := route.Route{}
-		bare.Namespace, bare.Labels = r.Namespace, route.Foreign(r.Labels, nil, route.IsOwnLabel)
+		bare.Namespace, bare.Labels = r.Namespace, kube.Pick(r.Labels, route.IsOwnLabel)
 		usual := v.Routers.Selecting(&bare)
 		bare.Labels = labels.Merge(bare.Labels, guardLabels)
 		on := v.Routers.Selecting(&bare)

@@ -3,9 +3,11 @@ package planner
 import (
 	"bytes"
 
+	"golang.org/x/exp/maps"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -121,7 +123,7 @@ func (g *guards) objectionToEdit(r *row, before *route.Route) *route.Warning {
 // guardLabelsDiffer reports whether r.want lacks or changes a guard label of before, or has one more, other than a rule's.
 func (v *view) guardLabelsDiffer(r *row, before *route.Route) bool {
 	guardsOn := func(of *route.Route) labels.Set {
-		return route.Foreign(of.Labels, sets.KeySet(r.rule.Labels).UnsortedList(), v.Routers.IsGuard)
+		return kube.Omit(kube.Pick(of.Labels, v.Routers.IsGuard), maps.Keys(r.rule.Labels)...)
 	}
 	return !labels.Equals(guardsOn(before), guardsOn(r.want))
 }

@@ -1,10 +1,9 @@
 package planner
 
 import (
-	"sort"
-
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -14,7 +13,7 @@ type guardSet map[string]string
 
 // guardsAmong returns those of a Route's additions that are guards.
 func (v *view) guardsAmong(a route.Additions) guardSet {
-	guarded := guardSet(labels.Merge(route.Foreign(a.Labels, nil, v.Routers.IsGuard), nil))
+	guarded := guardSet(labels.Merge(kube.Pick(a.Labels, v.Routers.IsGuard), nil))
 	if name := allowlistName(a.Annotations); name != "" {
 		guarded[route.AllowlistAnnotation] = tidy(a.Annotations[name])
 	}
@@ -39,22 +38,19 @@ func (v *view) origins(r *route.Route) (all []route.Guard) {
 	if len(guarded) == 0 {
 		return nil
 	}
+	if _, ignored := route.AllowlistOf(r.Annotations); ignored {
+		delete(guarded, route.AllowlistAnnotation)
+	}
 	added, ruled := v.guardsAmong(v.additionsOn(r)), route.RuleKeys(r)
-	for key, value := range guarded {
+	for _, key := range kube.SortedKeys(guarded) {
 		origin := route.FromGateway
 		if _, isAdded := added[key]; isAdded {
 			origin = route.Added
 		} else if ruled.Has(key) {
 			origin = route.FromRule
 		}
-		if key == route.AllowlistAnnotation {
-			if _, ignored := route.AllowlistOf(r.Annotations); ignored {
-				continue
-			}
-		}
-		all = append(all, route.Guard{Key: key, Value: value, Origin: origin})
+		all = append(all, route.Guard{Key: key, Value: guarded[key], Origin: origin})
 	}
-	sort.Slice(all, func(i, j int) bool { return all[i].Key < all[j].Key })
 	return all
 }
 
@@ -82,7 +78,7 @@ func (s guardSet) String() string { return labels.Set(s).String() }
 
 // labels returns the guards that are labels.
 func (s guardSet) labels() map[string]string {
-	return route.Foreign(s, []string{route.AllowlistAnnotation, route.PathKey}, func(string) bool { return true })
+	return kube.Omit(s, route.AllowlistAnnotation, route.PathKey)
 }
 
 // asRule returns the YAML of the host rule that declares the guards for h. No rule can name a generated host.

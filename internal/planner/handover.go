@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"golang.org/x/exp/slices"
+
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -12,6 +14,11 @@ func (v *view) inTeam(h *host, namespace string) bool {
 	return namespace == v.Gateway.Namespace || h.rule.Owners.HasAll(namespace, v.Gateway.Namespace)
 }
 
+// isTeamsBeside reports whether peer is the Route of another of the team's Gateways, in the same namespace as r's.
+func (v *view) isTeamsBeside(r *row, peer Peer) bool {
+	return peer.Namespace == r.namespace() && isGenerated(peer.Route) && v.inTeam(r.host, teamOf(peer.Route))
+}
+
 // couldPass reports whether peer is a Route that the Gateway could use for h, were it given up.
 func (v *view) couldPass(h *host, peer Peer) bool {
 	return route.Generator(peer.Route) == v.Kind.Generator && isGenerated(peer.Route) && !route.IsReleased(peer.Route) &&
@@ -20,7 +27,7 @@ func (v *view) couldPass(h *host, peer Peer) bool {
 
 // givenUpByTeam returns the Routes for h that the team's other Gateways have given up.
 func (v *view) givenUpByTeam(h *host) (routes []*route.Route) {
-	mayHave := !h.Unconfirmed && !v.copier.noNewRoutes && (h.rule.Owners == nil || h.rule.Owners.Has(v.Gateway.Namespace))
+	mayHave := !h.Unconfirmed && !v.copier.noNewRoutes && h.rule.Admits(v.Gateway.Namespace)
 	for _, peer := range v.Peers[h.id] {
 		if mayHave && peer.GivenUp && v.inTeam(h, teamOf(peer.Route)) && v.couldPass(h, peer) {
 			routes = append(routes, peer.Route)
@@ -57,16 +64,12 @@ func (d *desirer) takeOver(all []*route.Route) (routes, duplicates []*route.Rout
 
 // withoutDuplicates finishes a handover whose second write did not go through.
 func (v *view) withoutDuplicates(own []*route.Route) (routes, duplicates []*route.Route) {
-	if len(own) < 2 || v.Unproven || !replaceable(own[1:], own[0]) {
+	// Stock IOR can leave a host two Routes under names of its own, and those stay.
+	wasHandedOver := func(r *route.Route) bool { return !v.names.gaveTo(recordedHost(r), r) }
+	if len(own) < 2 || v.Unproven || !replaceable(own[1:], own[0]) || !slices.ContainsFunc(own, wasHandedOver) {
 		return own, nil
 	}
-	for _, r := range own {
-		// Stock IOR can leave a host two Routes under names of its own, and those stay.
-		if !v.names.gaveTo(recordedHost(r), r) {
-			return own[:1], own[1:]
-		}
-	}
-	return own, nil
+	return own[:1], own[1:]
 }
 
 // replaceable reports whether routes can all be deleted in favour of keeper.
@@ -87,7 +90,7 @@ func (v *view) isContested(r *row) (contested bool) {
 		beside := peer.Namespace == r.have.Namespace && isGenerated(peer.Route)
 		switch {
 		case peer.GivenUp || peer.Deleted || r.generated:
-		case beside && v.inTeam(r.host, teamOf(peer.Route)) && v.couldPass(r.host, peer):
+		case v.isTeamsBeside(r, peer) && v.couldPass(r.host, peer):
 			return false
 		case route.IsHostClaimed(peer.Route) && (!beside || v.inTeam(r.host, teamOf(peer.Route)) || route.IsReleased(peer.Route)):
 			contested = true

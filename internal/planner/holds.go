@@ -1,10 +1,12 @@
 package planner
 
 import (
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -14,10 +16,9 @@ type guards struct {
 	*view
 	rows []row
 	// These are filled in when they are first needed.
-	ofDropped  []guardSet
-	hasDropped bool
-	ownHosts   []exposure
-	byServer   map[*gateway.Server][]exposure
+	ofDropped []guardSet
+	ownHosts  []exposure
+	byServer  map[*gateway.Server][]exposure
 }
 
 // A check may hold a new Route. The first that does gives the reason.
@@ -84,7 +85,8 @@ func (g *guards) holdForOwner(r *row) {
 // holdForAdditions holds a Route that lacks guards which others have added. Who should inherit them is not guessed:
 // an administrator says so with a rule.
 func (g *guards) holdForAdditions(r *row) {
-	if r.rule.Named {
+	// A second Route in one namespace gets the guards of the first.
+	if r.rule.Named || r.hasRouteIn(r.namespace()) {
 		return
 	}
 	hold := func(missing guardSet, why string) {
@@ -92,9 +94,6 @@ func (g *guards) holdForAdditions(r *row) {
 		r.warnings[len(r.warnings)-1].Rule = missing.asRule(r.host, g.Gateway.Namespace)
 	}
 	has, hadHost := g.guardsOf(r.want), len(r.routes)+len(r.deleted) > 0
-	if r.hasRouteIn(r.namespace()) {
-		return // it has the guards of the host's other Route
-	}
 	for _, f := range g.forebears(r.host) {
 		guarded, sameTeam := g.guardsAmong(f.Additions), g.inTeam(r.host, f.Gateway.Namespace)
 		sameNamespace := f.Route.Namespace == r.namespace()
@@ -120,21 +119,12 @@ func (g *guards) holdForAdditions(r *row) {
 	}
 }
 
-func (h *host) hasRouteIn(namespace string) bool {
-	for _, r := range h.routes {
-		if r.Namespace == namespace {
-			return true
-		}
-	}
-	return false
-}
-
 // guardsOfDroppedHosts returns the distinct sets of added guards that the Gateway's former hosts had.
 func (g *guards) guardsOfDroppedHosts() []guardSet {
-	if g.hasDropped {
+	if g.ofDropped != nil {
 		return g.ofDropped
 	}
-	g.hasDropped = true
+	g.ofDropped = []guardSet{}
 	wanted, known, seen := wishesIn(g.Source).hosts, sets.New[key](), sets.New[string]()
 	add := func(m route.Memory) {
 		if wanted.Has(m.Host) || known.Has(m.Route) {
@@ -162,12 +152,9 @@ func (g *guards) guardsOfDroppedHosts() []guardSet {
 // livesOn reports whether another of the team's Gateways now has a dropped host, as after a split.
 func (v *view) livesOn(m route.Memory) bool {
 	routes, _ := v.Cluster.Routes(route.ForHost(m.Host))
-	for _, r := range routes {
-		if r.Namespace == m.Route.Namespace && teamOf(r) == v.Gateway.Namespace && !v.isOwn(r) && isGenerated(r) && !recordedHost(r).generated {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(routes, func(r *route.Route) bool {
+		return r.Namespace == m.Route.Namespace && teamOf(r) == v.Gateway.Namespace && !v.isOwn(r) && isGenerated(r) && !recordedHost(r).generated
+	})
 }
 
 // holdForWithheld holds a Route that the policy keeps from having a guard of its Gateway's.
@@ -177,9 +164,8 @@ func (g *guards) holdForWithheld(r *row) {
 		r.hold(route.ReasonExposureHeld, remedy, "the Gateway's IP allowlist is withheld, so anyone could connect")
 		return
 	}
-	missing := route.Foreign(g.Source.Labels, nil, func(key string) bool {
-		_, present := r.want.Labels[key]
-		return !present && g.copier.labels.withholds(key) && g.Routers.IsGuard(key)
+	missing := kube.Pick(g.Source.Labels, func(key string) bool {
+		return !labels.Set(r.want.Labels).Has(key) && g.copier.labels.withholds(key) && g.Routers.IsGuard(key)
 	})
 	if len(missing) == 0 {
 		return

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -111,7 +112,7 @@ func Gather(c Cluster, kind route.Kind, name key, routes, deleted []*route.Route
 	in.Routes, in.Deleted = withSight(Seen, routes), withSight(Seen, deleted)
 	in.Unseen = append(withSight(Unseen, routes), withSight(Unseen, deleted)...)
 
-	inUse := append(append([]*route.Route(nil), in.Routes...), in.Deleted...)
+	inUse := append(slices.Clone(in.Routes), in.Deleted...)
 	in.Source, in.Services = c.Describe(name, inUse)
 	if givenUp := in.gatherPeers(); len(givenUp) > 0 && in.Source != nil {
 		// The Gateway may take these over, so their Services count too.
@@ -126,14 +127,11 @@ func Gather(c Cluster, kind route.Kind, name key, routes, deleted []*route.Route
 
 // gatherPeers fills in.Peers, and returns those that were given up where the Gateway may have Routes.
 func (in *Input) gatherPeers() (givenUp []*route.Route) {
-	hosts := sets.New[string]()
+	hosts := sets.New(kube.Map(in.Routes, route.HostOf)...)
 	if in.Source != nil {
 		for _, h := range in.Source.Hosts {
 			hosts.Insert(newHost(h, in.Gateway.Namespace).id)
 		}
-	}
-	for _, r := range in.Routes {
-		hosts.Insert(route.HostOf(r))
 	}
 
 	in.Peers = map[string][]Peer{}
@@ -145,7 +143,7 @@ func (in *Input) gatherPeers() (givenUp []*route.Route) {
 			if sameKind && owner == in.Gateway || in.Cluster.Sight(r.Namespace) == Unseen {
 				continue
 			}
-			peer := Peer{Route: r, Deleted: len(deleted) > 0 && sets.New(deleted...).Has(r)}
+			peer := Peer{Route: r, Deleted: slices.Contains(deleted, r)}
 			if sameKind && !route.IsReleased(r) {
 				if _, asked := owners[owner]; !asked {
 					owners[owner] = wishesOf(in.Cluster, owner)
@@ -153,7 +151,7 @@ func (in *Input) gatherPeers() (givenUp []*route.Route) {
 				peer.Source, peer.GivenUp = owners[owner].source, !owners[owner].include(r)
 			}
 			in.Peers[id] = append(in.Peers[id], peer)
-			if peer.GivenUp && (r.Namespace == in.Gateway.Namespace || in.Trusted.Has(r.Namespace)) {
+			if peer.GivenUp && in.canTrust(r.Namespace) {
 				givenUp = append(givenUp, r)
 			}
 		}
@@ -199,7 +197,7 @@ func (w wishes) include(r *route.Route) bool {
 
 // HasGivenUp reports whether a Gateway, which is nil if it is gone, no longer wants any of routes.
 func HasGivenUp(source *gateway.Source, routes []*route.Route) bool {
-	return len(kube.Filter(routes, wishesIn(source).include)) == 0
+	return !slices.ContainsFunc(routes, wishesIn(source).include)
 }
 
 // isGenerated reports whether r is a generator's Route for a whole host. Tools
@@ -215,6 +213,11 @@ func isGenerated(r *route.Route) bool {
 func (in *Input) isOwn(r *route.Route) bool {
 	owner, named := route.GatewayOf(r, in.Kind.Generator)
 	return named && owner == in.Gateway
+}
+
+// canTrust reports whether a namespace is the Gateway's own or a trusted one. Another tenant could forge a Route in any other.
+func (in *Input) canTrust(namespace string) bool {
+	return namespace == in.Gateway.Namespace || in.Trusted.Has(namespace)
 }
 
 // holds reports whether r has to stay as it is for now.

@@ -1,10 +1,13 @@
 package planner
 
 import (
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
@@ -74,14 +77,15 @@ func (k *keys) wantedLabels() map[string]string {
 		return wanted
 	}
 
-	wanted = labels.Merge(route.Foreign(wanted, orphans, func(key string) bool { return !k.pinned || !k.Routers.IsGuard(key) }), nil)
+	wanted = labels.Merge(kube.Omit(wanted, orphans...), nil)
+	maps.DeleteFunc(wanted, func(key, _ string) bool { return k.pinned && k.Routers.IsGuard(key) })
 	for _, key := range k.copies.Labels.Keys() {
 		// A dropped Route may yet pass to another Gateway, so it keeps the guards that this one dropped with the host.
 		if _, isWanted := wanted[key]; !isWanted && have.Has(key) && (k.pinned || r.state == dropped) && k.Routers.IsGuard(key) {
 			wanted[key] = have[key]
 		}
 	}
-	for _, key := range sets.List(sets.KeySet(r.rule.Labels)) {
+	for _, key := range kube.SortedKeys(r.rule.Labels) {
 		value := r.rule.Labels[key]
 		if asked, isAsked := k.Source.Labels[key]; isAsked && asked != value {
 			r.warn(route.ReasonKeyConflict, "remove the label from the Gateway, or give it the rule's value",
@@ -127,7 +131,7 @@ func (k *keys) wantedAnnotations() map[string]string {
 	// A Route without a host gets no new annotation.
 	stopped := offer.stopped && k.row.before() != nil || k.row.state == dropped || k.row.state == stranded
 	wanted, _ := offer.copiesFor(k.want.Annotations, k.copies.Annotations, stopped, func(string) bool { return false })
-	wanted = labels.Merge(route.Foreign(wanted, nil, func(key string) bool { return !route.IsAllowlist(key) && !offer.unreadable.Has(key) }), k.wantedAllowlist(stopped))
+	wanted = labels.Merge(kube.Pick(wanted, func(key string) bool { return !route.IsAllowlist(key) && !offer.unreadable.Has(key) }), k.wantedAllowlist(stopped))
 	for key := range offer.unreadable {
 		if last, present := k.want.Annotations[key]; present && k.copies.Annotations.Has(key) && !hasControlCharacter(last) {
 			wanted[key] = last
@@ -143,12 +147,9 @@ func (v *view) isGuardOf(id string) func(key string) bool {
 }
 
 func (v *view) wasGuard(id, key string) bool {
-	for _, m := range v.memoriesOf(&host{id: id}) {
-		if v.Routers != nil && m.Gateway.Namespace == v.Gateway.Namespace && sets.New(m.Guards...).Has(key) {
-			return true
-		}
-	}
-	return false
+	return v.Routers != nil && slices.ContainsFunc(v.memoriesOf(id), func(m route.Memory) bool {
+		return m.Gateway.Namespace == v.Gateway.Namespace && slices.Contains(m.Guards, key)
+	})
 }
 
 // whyGuards says why labels are guards.
@@ -176,13 +177,9 @@ func (v *view) kept(r *route.Route, id string) route.Kept {
 	}
 	copies := route.CopiesOn(r, v.Source.Labels, v.Source.Annotations)
 	wanted, held := v.copier.labels.copiesFor(r.Labels, copies.Labels, v.copier.labels.stopped, v.isGuardOf(id))
-	k.KeptLabels = route.Foreign(wanted, nil, func(key string) bool { return k.Frozen || held.Has(key) })
-	for _, key := range sets.List(held) {
-		if v.Routers.SelectsBy(key) || v.wasGuard(id, key) {
-			k.Guards = append(k.Guards, key)
-		}
-	}
-	k.KeptAnnotations = route.Foreign(r.Annotations, nil, func(key string) bool {
+	k.KeptLabels = kube.Pick(wanted, func(key string) bool { return k.Frozen || held.Has(key) })
+	k.Guards = kube.Filter(sets.List(held), func(key string) bool { return v.Routers.SelectsBy(key) || v.wasGuard(id, key) })
+	k.KeptAnnotations = kube.Pick(r.Annotations, func(key string) bool {
 		return v.copier.allowlist.withheld && route.IsAllowlist(key) && copies.Annotations.Has(key)
 	})
 	return k

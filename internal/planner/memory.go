@@ -4,6 +4,8 @@ import (
 	"sort"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,39 +20,40 @@ type forebear struct {
 	route.Memory
 	// route is nil if only the store knows of it.
 	route *route.Route
+	// peer is set if it is the Route of another Gateway.
+	peer *Peer
 }
 
 // forebears returns those of h, whichever team they were for: the Routes that have just been deleted, then those that
 // exist, and then the others. Only the Gateway's namespace and the trusted ones count, as a tenant writes any other.
 func (v *view) forebears(h *host) (all []forebear) {
 	known := sets.New[key]()
-	add := func(m route.Memory, r *route.Route) {
+	add := func(f forebear) {
 		// Each Gateway's generated host is another host.
-		counts := (m.Route.Namespace == v.Gateway.Namespace || v.Trusted.Has(m.Route.Namespace)) && (!h.generated || m.Gateway == v.Gateway)
-		if counts && !known.Has(m.Route) {
-			known.Insert(m.Route)
-			all = append(all, forebear{Memory: m, route: r})
+		if v.canTrust(f.Route.Namespace) && (!h.generated || f.Gateway == v.Gateway) && !known.Has(f.Route) {
+			known.Insert(f.Route)
+			all = append(all, f)
 		}
 	}
-	for _, r := range append(h.deleted[:len(h.deleted):len(h.deleted)], h.routes...) {
-		add(v.memoryOf(r), r)
+	for _, r := range append(slices.Clip(h.deleted), h.routes...) {
+		add(forebear{Memory: v.memoryOf(r), route: r})
 	}
-	for _, peer := range v.Peers[h.id] {
+	for i, peer := range v.Peers[h.id] {
 		if isGenerated(peer.Route) {
-			add(v.memoryOf(peer.Route), peer.Route)
+			add(forebear{Memory: v.memoryOf(peer.Route), route: peer.Route, peer: &v.Peers[h.id][i]})
 		}
 	}
-	for _, m := range v.memoriesOf(h) {
-		add(m, nil)
+	for _, m := range v.memoriesOf(h.id) {
+		add(forebear{Memory: m})
 	}
 	return all
 }
 
-func (v *view) memoriesOf(h *host) []route.Memory {
+func (v *view) memoriesOf(id string) []route.Memory {
 	if v.Cluster == nil {
 		return nil
 	}
-	return WithOrphanedGuards(v.Rules, v.Cluster.Memories(h.id))
+	return WithOrphanedGuards(v.Rules, v.Cluster.Memories(id))
 }
 
 // WithOrphanedGuards returns memories in which each guard whose rule has gone is an addition, as it would be on a Route.
@@ -64,7 +67,7 @@ func WithOrphanedGuards(rules *policy.HostRules, memories []route.Memory) (all [
 		latest[id] = labels.Merge(m.RuleGuards, latest[id])
 		if len(m.RuleGuards) > 0 {
 			rule := rules.For(route.HostnameFor(m.Host), m.Gateway.Namespace)
-			orphans := route.Additions{Labels: route.Foreign(guardSet(m.RuleGuards).labels(), nil, func(key string) bool { return !labels.Set(rule.Labels).Has(key) })}
+			orphans := route.Additions{Labels: kube.Omit(guardSet(m.RuleGuards).labels(), maps.Keys(rule.Labels)...)}
 			if list, had := m.RuleGuards[route.AllowlistAnnotation]; had && !rule.HasAllowlist {
 				orphans.Annotations = map[string]string{route.AllowlistAnnotation: list}
 			}
@@ -81,7 +84,7 @@ func withLaterRuleGuards(m route.Memory, later map[string]string) route.Memory {
 	for key, value := range later {
 		added := labels.Set(m.Labels).Has(key) || key == route.AllowlistAnnotation && route.HasAllowlist(m.Annotations)
 		if added || labels.Set(m.RuleGuards).Has(key) {
-			m.Additions, m.RuleGuards = m.Without([]string{key}), labels.Merge(m.RuleGuards, labels.Set{key: value})
+			m.Additions, m.RuleGuards = m.Without(key), labels.Merge(m.RuleGuards, labels.Set{key: value})
 		}
 	}
 	return m
@@ -99,12 +102,6 @@ func (v *view) inherited(r *row) (in route.Memory) {
 		}
 		return in
 	}
-	unlike := sets.New[*route.Route]()
-	for _, peer := range v.Peers[r.id] {
-		if !v.isGuardedAlike(r, peer) {
-			unlike.Insert(peer.Route)
-		}
-	}
 	forebears := kube.Filter(v.forebears(r.host), func(f forebear) bool {
 		return f.Route.Namespace == r.namespace() && v.inTeam(r.host, f.Gateway.Namespace)
 	})
@@ -114,7 +111,7 @@ func (v *view) inherited(r *row) (in route.Memory) {
 	served := len(v.alike(r)) > 0
 	for _, f := range forebears {
 		switch {
-		case unlike.Has(f.route), f.route == nil && served && !v.isComingBack(f.Memory):
+		case f.peer != nil && !v.isGuardedAlike(r, *f.peer), f.route == nil && served && !v.isComingBack(f.Memory):
 			// Its guards were for other routers, or the Routes that there are have later ones.
 			f.Additions = v.withoutGuards(f.Additions)
 		case f.route == nil:
@@ -151,7 +148,7 @@ func (v *view) overruled(r *row, m route.Memory) (keys []string) {
 
 // withoutOverruled returns the additions of m that may return. Plain HTTP does not return to a host that asks for TLS.
 func (v *view) withoutOverruled(r *row, m route.Memory) route.Additions {
-	a := m.Without(v.overruled(r, m))
+	a := m.Without(v.overruled(r, m)...)
 	if !v.isComingBack(m) && a.Insecure == routev1.InsecureEdgeTerminationPolicyAllow && (v.Source.Termination != "" || r.Protocol.NeedsTLS()) {
 		a.Insecure = routev1.InsecureEdgeTerminationPolicyRedirect
 	}
@@ -159,7 +156,7 @@ func (v *view) withoutOverruled(r *row, m route.Memory) route.Additions {
 }
 
 func (v *view) withoutGuards(a route.Additions) route.Additions {
-	return a.Without(sets.KeySet(v.guardsAmong(a)).UnsortedList())
+	return a.Without(maps.Keys(v.guardsAmong(a))...)
 }
 
 // remember returns what is to be remembered of the Routes that the Gateway has after changes, and of those that it has just lost.
@@ -196,7 +193,7 @@ func remember(v *view, changes []route.Change) (current, lost []route.Memory) {
 }
 
 func (v *view) ruleGuardsOn(r *route.Route) map[string]string {
-	return route.Foreign(v.guardsOf(r), nil, route.RuleKeys(r).Has)
+	return kube.Pick(v.guardsOf(r), route.RuleKeys(r).Has)
 }
 
 // memoryOf returns what is to be remembered of a generated Route, which need not be the Gateway's.
@@ -209,13 +206,10 @@ func (v *view) memoryOf(r *route.Route) route.Memory {
 		m.Kept = v.kept(r, m.Host)
 	default:
 		// Only the Gateway could say which copies a new Route would not get, so they are the ones that they were.
-		stillOn := func(values, kept map[string]string) map[string]string {
-			return route.Foreign(values, nil, labels.Set(kept).Has)
-		}
-		for _, earlier := range v.memoriesOf(&host{id: m.Host}) {
+		for _, earlier := range v.memoriesOf(m.Host) {
 			if earlier.Route == m.Route && earlier.Gateway == m.Gateway {
 				m.Kept = earlier.Kept
-				m.KeptLabels, m.KeptAnnotations = stillOn(r.Labels, m.KeptLabels), stillOn(r.Annotations, m.KeptAnnotations)
+				m.KeptLabels, m.KeptAnnotations = kube.Pick(r.Labels, labels.Set(m.KeptLabels).Has), kube.Pick(r.Annotations, labels.Set(m.KeptAnnotations).Has)
 			}
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -89,7 +89,7 @@ func (n names) couldGiveTo(h *host, r *route.Route) bool {
 // hasGeneratedName reports whether r's name has the form of ours. A Route keeps its name
 // when its host is respelt or passes to another Gateway, and the name then fits neither.
 func hasGeneratedName(r *route.Route) bool {
-	return len(kube.Filter(route.Kinds, func(kind route.Kind) bool { return kind.CouldName(r.Name) })) > 0
+	return slices.ContainsFunc(route.Kinds, func(kind route.Kind) bool { return kind.CouldName(r.Name) })
 }
 
 // refusal says why OpenShift would refuse h's Route in any namespace, or returns "".

@@ -1,7 +1,9 @@
 package planner
 
 import (
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -17,7 +19,7 @@ func own(v *view, rows []row) []row {
 		r := &rows[i]
 		switch {
 		case r.held || r.state == leftAlone || r.state == duplicate || v.Source == nil:
-		case r.rule.Owners != nil && !r.rule.Owners.Has(v.Gateway.Namespace):
+		case !r.rule.Admits(v.Gateway.Namespace):
 			r.refuse(route.ReasonRuleBroken, "choose another host, or ask an administrator to add this namespace to the rule's owners",
 				"a host rule does not list this namespace among the host's owners")
 		case !r.generated:
@@ -108,26 +110,29 @@ func isSameWayIn(other *route.Route, r *row) bool {
 // hasOlderRival reports whether an older Gateway of another team asks for a host that has no Route yet, on the same
 // ingress gateway. A Route for this Gateway would reach that one's application, even while it gets none itself.
 func (v *view) hasOlderRival(r *row) bool {
-	for _, m := range v.memoriesOf(r.host) {
-		if m.Gateway.Namespace == v.Gateway.Namespace && m.Route.Namespace == r.namespace() {
-			return false // the team is coming back to its own host, and the rival is held by its guards
-		}
+	wasTheTeams := func(m route.Memory) bool {
+		return m.Gateway.Namespace == v.Gateway.Namespace && m.Route.Namespace == r.namespace()
 	}
-	withRoute := map[string]bool{}
-	for _, peer := range v.Peers[r.id] {
-		withRoute[teamOf(peer.Route)] = true
+	if slices.ContainsFunc(v.memoriesOf(r.id), wasTheTeams) {
+		return false // the team is coming back to its own host, and the rival is held by its guards
 	}
+	withRoute := sets.New(kube.Map(v.Peers[r.id], func(peer Peer) string { return teamOf(peer.Route) })...)
 	for _, rival := range v.Cluster.Gateways(route.ForHost(r.id)) {
-		if rival.Namespace == v.Gateway.Namespace || withRoute[rival.Namespace] || rival.OptedOut != "" || !isOlder(rival, v.Source) {
+		if rival.Namespace == v.Gateway.Namespace || withRoute.Has(rival.Namespace) || rival.OptedOut != "" || !isOlder(rival, v.Source) {
 			continue
 		}
-		mesh, owners := v.Cluster.MeshOf(rival.Namespace), v.Rules.For(r.hostname(), rival.Namespace).Owners
-		served := v.Cluster.Sight(rival.Namespace) == Seen && rival.InRevision(mesh.Revision) && (owners == nil || owners.Has(rival.Namespace))
+		mesh := v.Cluster.MeshOf(rival.Namespace)
+		served := v.mayHave(rival.Namespace, r.hostname()) && rival.InRevision(mesh.Revision)
 		if served && (rival.Namespace == r.namespace() || mesh.Trusted.Has(r.namespace()) && !mesh.OwnPodsOnly) && v.sharesGateway(rival, r) {
 			return true
 		}
 	}
 	return false
+}
+
+// mayHave reports whether the Gateways of a namespace are served, and no rule keeps them from a host.
+func (v *view) mayHave(namespace, hostname string) bool {
+	return v.Cluster.Sight(namespace) == Seen && v.Rules.For(hostname, namespace).Admits(namespace)
 }
 
 // sharesGateway reports whether another Gateway configures the Pods that r leads to.

@@ -56,6 +56,7 @@ func newPlacement(in Input) *placement {
 	pl := &placement{
 		gateway: in.Gateway, dedicated: in.Kind.Dedicated, verdicts: map[key]verdict{}, services: map[key]*corev1.Service{},
 		candidates: map[string][]*corev1.Service{}, elsewhere: sets.New[string](),
+		bests: map[choice]*corev1.Service{}, listeners: map[string]map[int32]*corev1.Service{},
 	}
 	if !pl.dedicated {
 		pl.trusted = in.Trusted
@@ -107,12 +108,7 @@ func (pl *placement) isInternal(service *corev1.Service) bool {
 // onlyInternal reports whether a new Route could only lead to a gateway for egress or cluster-local traffic.
 func (pl *placement) onlyInternal() bool {
 	candidates := pl.candidatesIn(anyHome)
-	for _, service := range candidates {
-		if !pl.isInternal(service) {
-			return false
-		}
-	}
-	return pl.allInternal || len(candidates) > 0
+	return pl.allInternal || len(candidates) > 0 && len(kube.Filter(candidates, pl.isInternal)) == len(candidates)
 }
 
 func (pl *placement) isHome(namespace string) bool {

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"strconv"
 
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -42,12 +45,7 @@ func stockPortName(h *host) string {
 // chosen keeps to stock's name wherever the Service has it, so that an upgrade
 // exposes no listener that was hidden.
 func (ps ports) chosen() *corev1.ServicePort {
-	for _, port := range []*corev1.ServicePort{ps.requested, ps.stock} {
-		if port != nil {
-			return port
-		}
-	}
-	return ps.leading
+	return kube.Or(ps.requested, ps.stock, ps.leading)
 }
 
 // reach reports whether the chosen port leads to the server, as far as can be told.
@@ -136,9 +134,6 @@ func (pl *placement) listenersIn(namespace string) map[int32]*corev1.Service {
 			}
 		}
 	}
-	if pl.listeners == nil {
-		pl.listeners = map[string]map[int32]*corev1.Service{}
-	}
 	pl.listeners[namespace] = first
 	return first
 }
@@ -175,9 +170,6 @@ func (pl *placement) choose(c choice, h *host) *corev1.Service {
 			best = next
 		}
 	}
-	if pl.bests == nil {
-		pl.bests = map[choice]*corev1.Service{}
-	}
 	pl.bests[c] = best.Service
 	return best.Service
 }
@@ -204,19 +196,13 @@ func (a rankedService) beats(b rankedService) bool {
 			return a.merits[i]
 		}
 	}
-	if a.Name != b.Name {
-		return a.Name < b.Name
-	}
-	return a.Namespace < b.Namespace
+	return a.Name < b.Name || a.Name == b.Name && a.Namespace < b.Namespace
 }
 
 func (pl *placement) isOwner(service *corev1.Service) bool {
-	for _, owner := range service.OwnerReferences {
-		if owner.Kind == "Gateway" && owner.Name == pl.gateway.Name {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(service.OwnerReferences, func(owner metav1.OwnerReference) bool {
+		return owner.Kind == "Gateway" && owner.Name == pl.gateway.Name
+	})
 }
 
 // checkPort warns if the port that a Route gets does not lead to its server.
@@ -251,10 +237,7 @@ func (v *view) checkPort(r *row, ps ports) {
 }
 
 func portName(port *corev1.ServicePort) string {
-	if port.Name != "" {
-		return port.Name
-	}
-	return strconv.Itoa(int(port.Port))
+	return kube.Or(port.Name, strconv.Itoa(int(port.Port)))
 }
 
 // portsBehind returns the ports of the Pods that r leads to. A Route that names none leads to all of its Service's.
@@ -280,9 +263,4 @@ func (pl *placement) portsOfServers(r *route.Route, servers []*gateway.Server) s
 		}
 	}
 	return ports
-}
-
-// leadsTo reports whether r leads to any of ports.
-func (pl *placement) leadsTo(r *route.Route, ports sets.Set[intstr.IntOrString]) bool {
-	return ports.HasAny(pl.portsBehind(r)...)
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -20,20 +22,14 @@ func report(v *view, rows []row) []route.Warning {
 		return all
 	}
 	all = append(all, v.Source.Warnings...)
-	if v.Source.OptedOut == "" {
-		all = append(all, v.copier.warnings...)
-	}
-	needsBackend := false
-	for i := range rows {
-		needsBackend = needsBackend || rows[i].state == following
-	}
-	if needsBackend {
+	all = append(all, v.copier.warnings...)
+	if slices.ContainsFunc(rows, func(r row) bool { return r.state == following }) {
 		all = append(all, noRoute(v.backendProblem())...)
 	}
 	for i := range rows {
 		all = append(all, v.warningsOf(&rows[i])...)
 	}
-	return distinct(append(all, noRoute(v.lacksHosts(rows))...))
+	return kube.Distinct(append(all, noRoute(v.lacksHosts(rows))...))
 }
 
 // warningsOf adds to a row's warnings what is wrong with its host, and with the Route that stays.
@@ -45,11 +41,7 @@ func (v *view) warningsOf(r *row) []route.Warning {
 			r.warn(route.ReasonServerShadowed, "name the host, or put the TLS server first", "OpenShift makes up another host for each Route, so host %q is served on HTTP alone", r.Name)
 		}
 	}
-	stays := r.want
-	if stays == nil {
-		stays = r.have
-	}
-	switch {
+	switch stays := r.outcome(); {
 	case r.held:
 		// What would have been wrong with its Route is beside the point.
 		if last := len(r.warnings) - 1; last > 0 && r.warnings[last].NoRoute {
@@ -75,10 +67,7 @@ func BrokenRule(rules *policy.HostRules, set *routers.Set, r *route.Route) []rou
 
 // brokenRule returns a warning if a Route that we do not write is not as the rules say.
 func (v *view) brokenRule(r *route.Route, owner string) []route.Warning {
-	hostname := hostnameOf(r)
-	if hostname == "" {
-		hostname = gateway.AnyHost
-	}
+	hostname := kube.Or(hostnameOf(r), gateway.AnyHost)
 	why := v.breach(v.Rules.For(strings.ToLower(hostname), owner), r, owner)
 	if why == "" {
 		return nil
@@ -90,7 +79,7 @@ func (v *view) brokenRule(r *route.Route, owner string) []route.Warning {
 }
 
 func (v *view) breach(rule policy.HostSettings, r *route.Route, owner string) string {
-	if rule.Owners != nil && !rule.Owners.Has(owner) {
+	if !rule.Admits(owner) {
 		return "its host rule does not list namespace " + owner + " among the owners"
 	}
 	if why := v.breaksRouters(rule, r); why != "" {
@@ -99,7 +88,7 @@ func (v *view) breach(rule policy.HostSettings, r *route.Route, owner string) st
 	if list, _ := route.AllowlistOf(r.Annotations); !rule.Allowlist.Covers(list) {
 		return "it admits addresses that the allowlist of its host rule does not"
 	}
-	for _, key := range sets.List(sets.KeySet(rule.Labels)) {
+	for _, key := range kube.SortedKeys(rule.Labels) {
 		if value, present := r.Labels[key]; !present || value != rule.Labels[key] {
 			return "it lacks the value that its host rule has for label " + key
 		}
@@ -154,17 +143,6 @@ func warning(reason, remedy, format string, args ...any) []route.Warning {
 func noRoute(warnings []route.Warning) []route.Warning {
 	for i := range warnings {
 		warnings[i].NoRoute = true
-	}
-	return warnings
-}
-
-func distinct(all []route.Warning) (warnings []route.Warning) {
-	seen := sets.New[route.Warning]()
-	for _, warning := range all {
-		if !seen.Has(warning) {
-			seen.Insert(warning)
-			warnings = append(warnings, warning)
-		}
 	}
 	return warnings
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -88,6 +90,14 @@ func (r *row) returning() (latest *route.Route) {
 	return latest
 }
 
+// outcome returns the Route that the row has once the plan is carried out, or nil.
+func (r *row) outcome() *route.Route {
+	if r.held {
+		return nil
+	}
+	return kube.Or(r.want, r.have)
+}
+
 // warn adds a warning about the row's host.
 func (r *row) warn(reason, remedy, format string, args ...any) {
 	w := route.Warning{Reason: reason, Host: r.Name, Message: fmt.Sprintf(format, args...), Remedy: remedy}
@@ -161,4 +171,8 @@ func (h *host) tlsTwin() *host {
 	twin.Host, twin.hasTwin, twin.isTwin = *h.AlsoTLS, false, true
 	twin.Name = h.Name
 	return &twin
+}
+
+func (h *host) hasRouteIn(namespace string) bool {
+	return slices.ContainsFunc(h.routes, func(r *route.Route) bool { return r.Namespace == namespace })
 }

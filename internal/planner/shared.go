@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -41,7 +42,7 @@ func (v *view) alike(r *row) []*route.Route {
 
 // isGuardedAlike reports whether another Gateway's Route is the team's, is in r's namespace, and is asked for on the same routers.
 func (v *view) isGuardedAlike(r *row, peer Peer) bool {
-	if r.generated || route.HostOf(peer.Route) != r.id || peer.Namespace != r.namespace() || !isGenerated(peer.Route) || !v.inTeam(r.host, teamOf(peer.Route)) {
+	if r.generated || route.HostOf(peer.Route) != r.id || !v.isTeamsBeside(r, peer) {
 		return false
 	}
 	if !v.routersKnown() || peer.GivenUp {
@@ -49,10 +50,10 @@ func (v *view) isGuardedAlike(r *row, peer Peer) bool {
 	}
 	asksFor := func(given map[string]string) sets.Set[string] {
 		asked := *peer.Route
-		asked.Labels = labels.Merge(labels.Merge(given, route.Foreign(peer.Labels, nil, route.IsOwnLabel)), r.rule.Labels)
+		asked.Labels = labels.Merge(labels.Merge(given, kube.Pick(peer.Labels, route.IsOwnLabel)), r.rule.Labels)
 		return v.Routers.Selecting(&asked)
 	}
-	ours, theirs := asksFor(v.Source.Labels), asksFor(route.Foreign(peer.Labels, nil, v.copiesOn(peer.Route).Labels.Has))
+	ours, theirs := asksFor(v.Source.Labels), asksFor(kube.Pick(peer.Labels, v.copiesOn(peer.Route).Labels.Has))
 	if peer.Source != nil {
 		theirs = asksFor(peer.Source.Labels)
 	}
@@ -75,9 +76,7 @@ func (v *view) agree(r *row) agreement {
 		added := v.additionsOn(member)
 		guarded[i], hashes[i] = v.guardsAmong(added), sharedHashes(member)
 		keys = keys.Union(sets.KeySet(guarded[i]))
-		if a.allowlistName == "" {
-			a.allowlistName = allowlistName(added.Annotations)
-		}
+		a.allowlistName = kube.Or(a.allowlistName, allowlistName(added.Annotations))
 	}
 	for key := range keys {
 		var values, edited []string
@@ -112,12 +111,7 @@ func (v *view) agree(r *row) agreement {
 }
 
 func allSame(key string, values []string) bool {
-	for _, value := range values {
-		if !sameGuard(key, value, values[0]) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(values, func(value string) bool { return !sameGuard(key, value, values[0]) })
 }
 
 func sharedHashes(r *route.Route) labels.Set {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -36,13 +37,13 @@ func SideDoors(in Input, routes []*route.Route) (warnings []route.Warning) {
 			delete(guarded, route.PathKey) // hand-written Routes share a host out by paths
 		}
 		// A Route that is not as its rule says is reported for that.
-		rule.Allowlist, rule.Routers, rule.Labels = nil, nil, route.Foreign(r.Labels, nil, labels.Set(rule.Labels).Has)
+		rule.Allowlist, rule.Routers, rule.Labels = nil, nil, kube.Pick(r.Labels, labels.Set(rule.Labels).Has)
 		e := s.exposureOf(hostnameOf(r), r, guarded, rule)
 		if e.routes = s.byHost[route.HostOf(r)]; e.isGuarded() {
 			warnings = append(warnings, s.doorsTo(r, e)...)
 		}
 	}
-	return distinct(warnings)
+	return kube.Distinct(warnings)
 }
 
 // survey looks for the doors to the Routes of one Gateway.
@@ -90,10 +91,7 @@ func (s *survey) doorsTo(r *route.Route, e exposure) (warnings []route.Warning) 
 	}
 	t := target{exposure: e, route: r, service: route.ServiceOf(r), servers: s.servers().Covering(e.hostname)}
 	t.ports = s.placement.portsOfServers(r, t.servers).Insert(s.placement.portsBehind(r)...)
-	host := r.Annotations[route.OriginalHostAnnotation]
-	if host == "" {
-		host = e.hostname
-	}
+	host := kube.Or(r.Annotations[route.OriginalHostAnnotation], e.hostname)
 	for _, kind := range doorKinds {
 		if kind.exists(s, t) {
 			warnings = append(warnings, route.Warning{
@@ -111,7 +109,7 @@ func (s *survey) anyOpens(t target, topic route.Topic, isDoor func(*route.Route)
 		if planned := s.own[r.Key()]; planned != nil {
 			r = planned
 		}
-		if r.Key() != t.route.Key() && r.Namespace == t.route.Namespace && s.leadsToSamePods(r, t) && s.placement.leadsTo(r, t.ports) && isDoor(r) {
+		if r.Key() != t.route.Key() && r.Namespace == t.route.Namespace && s.leadsToSamePods(r, t) && t.ports.HasAny(s.placement.portsBehind(r)...) && isDoor(r) {
 			return true
 		}
 	}
@@ -127,16 +125,8 @@ func (s *survey) opens(t target, r *route.Route) bool { return t.opens(r, s.rout
 
 // anyToPodsOpens is anyOpens for all the Routes that lead to t's Pods.
 func (s *survey) anyToPodsOpens(t target, topic func(key) route.Topic, isDoor func(*route.Route) bool) bool {
-	services := sets.New(t.service)
-	for _, service := range s.placement.candidates[t.route.Namespace] {
-		services.Insert(keyOf(service))
-	}
-	for service := range services {
-		if s.anyOpens(t, topic(service), isDoor) {
-			return true
-		}
-	}
-	return false
+	services := sets.New(kube.Map(s.placement.candidates[t.route.Namespace], keyOf)...).Insert(t.service)
+	return slices.ContainsFunc(services.UnsortedList(), func(service key) bool { return s.anyOpens(t, topic(service), isDoor) })
 }
 
 // once returns the answer to a question about t, which it asks only the first time.
@@ -149,30 +139,22 @@ func (s *survey) once(t target, server *gateway.Server, ask func() bool) bool {
 }
 
 func (s *survey) hasSibling(t target) bool {
-	for _, server := range kube.Filter(t.servers, func(server *gateway.Server) bool { return server.Protocol == gateway.TerminatedTLS }) {
-		server, hostnames := server, sets.New[string]()
-		isDoor := func(r *route.Route) bool {
-			// Another Gateway's host has a server of its own, which SNI chooses.
-			ofAnother := route.Generator(r) != "" && !route.IsReleased(r) && !s.isOwn(r) && !hostnames.Has(hostnameOf(r))
-			return isPassthrough(route.SpecOf(r)) && !ofAnother && s.landsOn(r, server) && s.opens(t, r)
-		}
-		if s.once(t, server, func() bool {
-			for hostname := range hostnames.Insert(server.Hostnames...) {
-				if strings.HasPrefix(hostname, "*") {
-					return s.anyToPodsOpens(t, route.ToService, isDoor)
-				}
-			}
-			return len(kube.Filter(server.Hostnames, func(hostname string) bool { return s.anyOpens(t, route.ForHost(hostname), isDoor) })) > 0
-		}) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.servers, func(server *gateway.Server) bool {
+		return server.Protocol == gateway.TerminatedTLS && s.once(t, server, func() bool { return s.hasSiblingIn(t, server) })
+	})
 }
 
-// landsOn reports whether the name of r, given in SNI, chooses one of the Gateway's servers.
-func (s *survey) landsOn(r *route.Route, server *gateway.Server) bool {
-	return sets.New(s.servers().For(hostnameOf(r))...).Has(server)
+func (s *survey) hasSiblingIn(t target, server *gateway.Server) bool {
+	hostnames := sets.New(server.Hostnames...)
+	isDoor := func(r *route.Route) bool {
+		// The Route's name, given in SNI, chooses the server. Another Gateway's host has a server of its own.
+		ofAnother := route.Generator(r) != "" && !route.IsReleased(r) && !s.isOwn(r) && !hostnames.Has(hostnameOf(r))
+		return isPassthrough(route.SpecOf(r)) && !ofAnother && slices.Contains(s.servers().For(hostnameOf(r)), server) && s.opens(t, r)
+	}
+	if slices.ContainsFunc(server.Hostnames, func(hostname string) bool { return strings.HasPrefix(hostname, "*") }) {
+		return s.anyToPodsOpens(t, route.ToService, isDoor)
+	}
+	return slices.ContainsFunc(server.Hostnames, func(hostname string) bool { return s.anyOpens(t, route.ForHost(hostname), isDoor) })
 }
 
 func (s *survey) hasWildcard(t target) bool {
@@ -202,7 +184,7 @@ func (s *survey) hasAnyHost(t target) bool {
 		return false // its routes name their hosts
 	}
 	for _, server := range s.servers().For(t.hostname) {
-		if sets.New(server.Hostnames...).Has(gateway.AnyHost) && (t.hostname == gateway.AnyHost || !s.isOwn(t.route)) {
+		if slices.Contains(server.Hostnames, gateway.AnyHost) && (t.hostname == gateway.AnyHost || !s.isOwn(t.route)) {
 			return s.once(t, nil, func() bool { return s.anyToPodsOpens(t, route.ToService, isDoor) })
 		}
 	}

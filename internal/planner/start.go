@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/maps"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,8 +42,8 @@ func (v *view) start(r *row) *route.Route {
 
 	if r.passes {
 		// Nothing of the last team's stays.
-		want.Labels = route.Foreign(want.Labels, nil, route.IsOwnLabel)
-		want.Annotations = route.Foreign(want.Annotations, []string{route.RuleKeysAnnotation, route.ReplacesAnnotation}, route.IsOwnAnnotation)
+		want.Labels = kube.Pick(want.Labels, route.IsOwnLabel)
+		want.Annotations = kube.Omit(kube.Pick(want.Annotations, route.IsOwnAnnotation), route.RuleKeysAnnotation, route.ReplacesAnnotation)
 		want.Annotations = labels.Merge(want.Annotations, recordOf(route.Copies{}))
 	}
 	if r.have == nil {
@@ -64,8 +65,8 @@ func recordOf(copies route.Copies) labels.Set {
 // startAgain gives want the keys that we had put on a Route which has just been deleted. inherit brings back the others'.
 func (v *view) startAgain(deleted, want *route.Route) {
 	copies := v.copiesOn(deleted)
-	want.Labels = route.Foreign(deleted.Labels, nil, copies.Labels.Has)
-	want.Annotations = labels.Merge(route.Foreign(deleted.Annotations, nil, func(key string) bool {
+	want.Labels = kube.Pick(deleted.Labels, copies.Labels.Has)
+	want.Annotations = labels.Merge(kube.Pick(deleted.Annotations, func(key string) bool {
 		return key == route.RuleKeysAnnotation || copies.Annotations.Has(key)
 	}), recordOf(copies))
 }
@@ -75,10 +76,10 @@ func (v *view) startAgain(deleted, want *route.Route) {
 // nothing passes that its Gateway could not ask for.
 func (v *view) startElsewhere(r *row, want *route.Route) {
 	copies := v.copiesOn(r.replaces)
-	want.Labels = route.Foreign(r.replaces.Labels, route.RuleKeys(r.replaces).Keys(), func(key string) bool {
+	want.Labels = kube.Pick(kube.Omit(r.replaces.Labels, route.RuleKeys(r.replaces).Keys()...), func(key string) bool {
 		return copies.Labels.Has(key) && v.copier.labels.decide(key).Copy
 	})
-	want.Annotations = recordOf(route.Copies{Labels: recordWith(want.Labels)})
+	want.Annotations = recordOf(route.Copies{Labels: labelsync.NewRecord(maps.Keys(want.Labels)...)})
 	if host := route.SpecOf(r.replaces).Host; r.generated && host != "" {
 		want.Spec, _ = json.Marshal(map[string]string{"host": host}) // strings always encode
 	}
@@ -90,7 +91,7 @@ func (v *view) inherit(r *row, want *route.Route) {
 	in := r.inherits
 	had := route.AdditionsOn(want, v.copiesOn(want))
 	if route.HasAllowlist(had.Annotations) {
-		in.Annotations = route.Foreign(in.Annotations, nil, func(key string) bool { return !route.IsAllowlist(key) })
+		in.Annotations = in.Without(route.AllowlistAnnotation).Annotations
 	} else if route.HasAllowlist(in.Annotations) {
 		delete(want.Annotations, route.AllowlistAnnotation)
 	}
@@ -163,14 +164,6 @@ func disown(r *route.Route, record, key string) {
 			r.Annotations[annotation] = without(keys, key).String()
 		}
 	}
-}
-
-func recordWith(values map[string]string) (record labelsync.Record) {
-	keys := make([]string, 0, len(values))
-	for key := range values {
-		keys = append(keys, key)
-	}
-	return labelsync.NewRecord(keys...)
 }
 
 func with(record labelsync.Record, keys ...string) labelsync.Record {

@@ -64,41 +64,26 @@ func annotationRules(block Block) labelsync.Rules {
 	return rules
 }
 
-// New checks a copyLabels block and compiles it. Annotations get the default.
-func New(block Block) (Policy, error) {
-	compiled, err := labelsync.Compile(labelRules(block))
+// Parse reads a copyLabels block written as YAML or JSON. Empty text gives the default policy. Annotations get the default.
+func Parse(text string) (p Policy, err error) {
+	if p.labelBlock, err = parseBlock(text); err == nil {
+		p.labels, err = labelsync.Compile(labelRules(p.labelBlock))
+	}
 	if err != nil {
 		return Policy{}, fmt.Errorf("copyLabels: %w", err)
 	}
-	return Policy{labelBlock: block, labels: compiled}, nil
-}
-
-// WithAnnotations returns p with a copyAnnotations block.
-func (p Policy) WithAnnotations(block Block) (Policy, error) {
-	compiled, err := labelsync.Compile(annotationRules(block))
-	if err != nil {
-		return Policy{}, fmt.Errorf("copyAnnotations: %w", err)
-	}
-	p.annotationBlock, p.annotations = block, compiled
 	return p, nil
 }
 
-// Parse reads a copyLabels block written as YAML or JSON. Empty text gives the default policy.
-func Parse(text string) (Policy, error) {
-	block, err := parseBlock(text)
-	if err != nil {
-		return Policy{}, fmt.Errorf("copyLabels: %w", err)
+// ParseAnnotations returns p with a copyAnnotations block.
+func (p Policy) ParseAnnotations(text string) (_ Policy, err error) {
+	if p.annotationBlock, err = parseBlock(text); err == nil {
+		p.annotations, err = labelsync.Compile(annotationRules(p.annotationBlock))
 	}
-	return New(block)
-}
-
-// ParseAnnotations is WithAnnotations for a block written as YAML or JSON.
-func (p Policy) ParseAnnotations(text string) (Policy, error) {
-	block, err := parseBlock(text)
 	if err != nil {
 		return Policy{}, fmt.Errorf("copyAnnotations: %w", err)
 	}
-	return p.WithAnnotations(block)
+	return p, nil
 }
 
 func parseBlock(text string) (block Block, err error) {
@@ -138,17 +123,17 @@ func (p Policy) Block() Block { return p.labelBlock }
 func (p Policy) AnnotationsBlock() Block { return p.annotationBlock }
 
 // Labels returns the filter for labels.
-func (p Policy) Labels() *labelsync.Policy {
-	if p.labels == nil {
-		return defaultLabels
-	}
-	return p.labels
-}
+func (p Policy) Labels() *labelsync.Policy { return kube.Or(p.labels, defaultLabels) }
 
 // Annotations returns the filter for annotations.
-func (p Policy) Annotations() *labelsync.Policy {
-	if p.annotations == nil {
-		return defaultAnnotations
-	}
-	return p.annotations
+func (p Policy) Annotations() *labelsync.Policy { return kube.Or(p.annotations, defaultAnnotations) }
+
+// Equal reports whether two policies have the same rules, in whatever order.
+func (p Policy) Equal(other Policy) bool {
+	return p.labelBlock.equal(other.labelBlock) && p.annotationBlock.equal(other.annotationBlock)
+}
+
+func (b Block) equal(other Block) bool {
+	return b.rules().Disabled == other.rules().Disabled &&
+		sets.New(b.Include...).Equal(sets.New(other.Include...)) && sets.New(b.Exclude...).Equal(sets.New(other.Exclude...))
 }

@@ -47,6 +47,11 @@ type HostSettings struct {
 	Allowlist    route.Allowlist
 }
 
+// Admits reports whether the Gateways of a namespace may have the host.
+func (s HostSettings) Admits(namespace string) bool {
+	return s.Owners == nil || s.Owners.Has(namespace)
+}
+
 // HostRules finds the rules for a host in a time that does not depend on how many there are.
 // It is safe for concurrent use, and a nil one has no rules.
 type HostRules struct {
@@ -163,7 +168,7 @@ func (rule HostRule) compile() (s HostSettings, _ error) {
 		}
 	}
 	s.Labels = rule.Labels
-	for _, key := range sets.List(sets.KeySet(rule.Labels)) {
+	for _, key := range kube.SortedKeys(rule.Labels) {
 		check("labels", key, "a label key", validation.IsQualifiedName(key))
 		check("labels", rule.Labels[key], "a label value", validation.IsValidLabelValue(rule.Labels[key]))
 		if strings.HasPrefix(key, "maistra.io/") || route.IsAllowlist(key) {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/util/sets"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // RequireValues refuses a key with no value, at any depth of the mappings in a JSON document of settings.
@@ -22,7 +22,7 @@ func RequireValues(doc []byte) error {
 
 func requireValues(value any, prefix string) error {
 	fields, _ := value.(map[string]any)
-	for _, key := range sets.List(sets.KeySet(fields)) {
+	for _, key := range kube.SortedKeys(fields) {
 		if fields[key] == nil {
 			return fmt.Errorf("%s%s has no value; give it one, or remove the key for the default", prefix, key)
 		}

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // Additions are what others have put on a Route, and what belongs to its host
@@ -37,36 +39,29 @@ type Additions struct {
 }
 
 // Without returns a less the labels with these keys, less its allowlist for either name, and less its path for PathKey.
-func (a Additions) Without(keys []string) Additions {
-	gone := sets.New(keys...)
-	if gone.HasAny(AllowlistAnnotation, WhitelistAnnotation) {
-		gone.Insert(AllowlistAnnotation, WhitelistAnnotation)
+func (a Additions) Without(keys ...string) Additions {
+	if slices.ContainsFunc(keys, IsAllowlist) {
+		a.Annotations = kube.Omit(a.Annotations, AllowlistAnnotation, WhitelistAnnotation)
 	}
-	if gone.Has(PathKey) {
+	if slices.Contains(keys, PathKey) {
 		a.Path = ""
 	}
-	stays := func(key string) bool { return !gone.Has(key) }
-	a.Labels, a.Annotations = Foreign(a.Labels, nil, stays), Foreign(a.Annotations, nil, stays)
+	a.Labels, a.Annotations = kube.Omit(a.Labels, keys...), kube.Omit(a.Annotations, keys...)
 	return a
 }
 
 // With returns a, and those of more that a has no counterpart of.
 func (a Additions) With(more Additions) Additions {
 	if HasAllowlist(a.Annotations) {
-		more = more.Without([]string{AllowlistAnnotation}) // under its other name, it could win over a's
+		more = more.Without(AllowlistAnnotation) // under its other name, it could win over a's
 	}
 	a.Labels, a.Annotations = labels.Merge(more.Labels, a.Labels), labels.Merge(more.Annotations, a.Annotations)
-	if a.Path == "" {
-		a.Path = more.Path
-	}
+	a.Path, a.DestinationCA = kube.Or(a.Path, more.Path), kube.Or(a.DestinationCA, more.DestinationCA)
 	if len(a.HTTPHeaders) == 0 {
 		a.HTTPHeaders = more.HTTPHeaders
 	}
 	if a.Termination == "" {
 		a.Termination, a.Insecure = more.Termination, more.Insecure
-	}
-	if a.DestinationCA == "" {
-		a.DestinationCA = more.DestinationCA
 	}
 	if a.KeyPair == nil && a.ExternalCertificate == "" && more.HasCertificate() {
 		a.HasKey, a.KeyPair, a.ExternalCertificate = more.HasKey, more.KeyPair, more.ExternalCertificate
@@ -118,14 +113,13 @@ func (m Memory) IsZero() bool {
 
 // AdditionsOn returns the additions of r, whose copies are given.
 func AdditionsOn(r *Route, copies Copies) Additions {
+	mayBeAdded := func(key string) bool { return !IsOwnLabel(key) && !IsTrackingLabel(key) }
 	a := Additions{
-		Labels: Foreign(r.Labels, copies.Labels.Keys(), func(key string) bool {
-			return !IsOwnLabel(key) && !IsTrackingLabel(key)
-		}),
-		Annotations: Foreign(r.Annotations, copies.Annotations.Keys(), IsRouterAnnotation),
+		Labels:      kube.Omit(kube.Pick(r.Labels, mayBeAdded), copies.Labels.Keys()...),
+		Annotations: kube.Omit(kube.Pick(r.Annotations, IsRouterAnnotation), copies.Annotations.Keys()...),
+		Path:        LimitingPath(SpecOf(r)),
 	}
 	a.Termination, a.Insecure = Suspended(r)
-	a.Path = LimitingPath(SpecOf(r))
 
 	var spec struct {
 		HTTPHeaders json.RawMessage `json:"httpHeaders"`
@@ -154,24 +148,6 @@ func AdditionsOn(r *Route, copies Copies) Additions {
 		a.HasKey, a.KeyPair = true, &pair
 	}
 	return a
-}
-
-// Foreign returns those of values that are wanted and are not among copies, or nil if there are none.
-func Foreign(values map[string]string, copies []string, wanted func(key string) bool) (foreign map[string]string) {
-	var copied sets.Set[string]
-	if len(copies) > 0 && len(values) > 0 {
-		copied = sets.New(copies...)
-	}
-	for key, value := range values {
-		if copied.Has(key) || !wanted(key) {
-			continue
-		}
-		if foreign == nil {
-			foreign = map[string]string{}
-		}
-		foreign[key] = value
-	}
-	return foreign
 }
 
 // IsRouterAnnotation reports whether routers read an annotation.

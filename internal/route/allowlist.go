@@ -5,6 +5,10 @@ import (
 	"sort"
 	"strings"
 	"unicode"
+
+	"golang.org/x/exp/slices"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // The two names of the annotation that limits who may reach a Route. Routers
@@ -112,14 +116,9 @@ func (a Allowlist) Covers(b Allowlist) bool {
 func (a Allowlist) Equal(b Allowlist) bool { return a.Covers(b) && b.Covers(a) }
 
 // Beyond returns the entries of a that hold an address which the entries of b do not.
-func (a Allowlist) Beyond(b Allowlist) (beyond Allowlist) {
+func (a Allowlist) Beyond(b Allowlist) Allowlist {
 	ranges := b.merged()
-	for _, entry := range a {
-		if entry.prefix != Nobody[0].prefix && !anyHolds(ranges, entry.prefix) {
-			beyond = append(beyond, entry)
-		}
-	}
-	return beyond
+	return kube.Filter(a, func(entry allowed) bool { return entry.prefix != Nobody[0].prefix && !anyHolds(ranges, entry.prefix) })
 }
 
 // Intersect returns the list that admits the clients which both admit.
@@ -132,7 +131,7 @@ func (a Allowlist) Intersect(b Allowlist) (both Allowlist) {
 	}
 	// Of two ranges that overlap, one holds the other.
 	inA, inB, seen := a.merged(), b.merged(), map[netip.Prefix]bool{}
-	for _, entry := range append(a[:len(a):len(a)], b...) {
+	for _, entry := range append(slices.Clip(a), b...) {
 		if !seen[entry.prefix] && anyHolds(inA, entry.prefix) && anyHolds(inB, entry.prefix) {
 			both, seen[entry.prefix] = append(both, entry), true
 		}
@@ -157,7 +156,7 @@ var mappedIPv4 = netip.MustParsePrefix("::ffff:0:0/96")
 
 // merged returns the fewest ranges that hold the same addresses, in order.
 func (a Allowlist) merged() (ranges []netip.Prefix) {
-	sorted := append(Allowlist(nil), a...)
+	sorted := slices.Clone(a)
 	for _, entry := range a {
 		// HAProxy also compares an IPv4 client with IPv6 ranges, as ::ffff:a.b.c.d.
 		if holds(entry.prefix, mappedIPv4) {

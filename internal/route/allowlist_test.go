@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -33,7 +34,7 @@ func TestWhatARouteIsTakenToAdmit(t *testing.T) {
 		{newer: "10.0.0.0/8", older: "office", want: ignored},
 		{},
 	} {
-		annotations := route.Foreign(map[string]string{route.AllowlistAnnotation: c.newer, route.WhitelistAnnotation: c.older}, nil, func(key string) bool {
+		annotations := kube.Pick(map[string]string{route.AllowlistAnnotation: c.newer, route.WhitelistAnnotation: c.older}, func(key string) bool {
 			return key == route.AllowlistAnnotation && c.newer != "" || key == route.WhitelistAnnotation && c.older != ""
 		})
 		admitted, isIgnored := route.AllowlistOf(annotations)

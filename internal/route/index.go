@@ -66,9 +66,7 @@ func TopicsOf(r *Route) []Topic {
 
 // Index finds Routes by topic. The zero value is ready for use, and is not safe for concurrent use.
 type Index struct {
-	byName map[types.NamespacedName]*Route
-	// byHost has lists, which are smaller than sets, because nearly every host has one Route.
-	byHost  map[string][]*Route
+	byName  map[types.NamespacedName]*Route
 	byTopic kube.MultiMap[Topic, *Route]
 }
 
@@ -78,54 +76,23 @@ func (x *Index) Get(name types.NamespacedName) *Route { return x.byName[name] }
 // All returns the Routes by name. Do not modify the result.
 func (x *Index) All() map[types.NamespacedName]*Route { return x.byName }
 
-// Find returns the Routes that have a topic other than Named, in no order. Do not modify the result.
-func (x *Index) Find(topic Topic) []*Route {
-	if topic.kind == hostTopic {
-		return x.byHost[topic.name]
-	}
-	return x.byTopic.Get(topic).UnsortedList()
-}
+// Find returns the Routes that have a topic other than Named, in no order.
+func (x *Index) Find(topic Topic) []*Route { return x.byTopic.Get(topic).UnsortedList() }
 
 // Put stores now under name, or removes the Route of that name if now is nil.
 func (x *Index) Put(name types.NamespacedName, now *Route) {
 	if x.byName == nil {
-		x.byName, x.byHost = map[types.NamespacedName]*Route{}, map[string][]*Route{}
+		x.byName = map[types.NamespacedName]*Route{}
 	}
-	old := x.byName[name]
-	for _, topic := range TopicsOf(old) {
-		switch topic.kind {
-		case nameTopic:
-			delete(x.byName, name)
-		case hostTopic:
-			x.removeFromHost(topic.name, old)
-		default:
-			x.byTopic.Delete(topic, old)
-		}
+	for _, topic := range TopicsOf(x.byName[name]) {
+		x.byTopic.Delete(topic, x.byName[name])
+	}
+	if x.byName[name] = now; now == nil {
+		delete(x.byName, name)
 	}
 	for _, topic := range TopicsOf(now) {
-		switch topic.kind {
-		case nameTopic:
-			x.byName[name] = now
-		case hostTopic:
-			if topic.name != "" {
-				x.byHost[topic.name] = append([]*Route{now}, x.byHost[topic.name]...)
-			}
-		default:
+		if topic.kind != nameTopic && topic != ForHost("") {
 			x.byTopic.Insert(topic, now)
 		}
-	}
-}
-
-// removeFromHost makes a new list, because a caller of Find may still be reading the old one.
-func (x *Index) removeFromHost(host string, old *Route) {
-	var rest []*Route
-	for _, r := range x.byHost[host] {
-		if r != old {
-			rest = append(rest, r)
-		}
-	}
-	x.byHost[host] = rest
-	if rest == nil {
-		delete(x.byHost, host)
 	}
 }

@@ -30,32 +30,6 @@ func Parse(r *Route) {
 	r.Parsed = p
 }
 
-// Digest readies r for a cache, whose Routes are many and are planned with again and again. It parses r, and cuts
-// the status down to what AdmissionsOf reads, which most Routes then share. Such a status must never be written.
-func Digest(r *Route) {
-	Parse(r)
-	r.Status = statusWith(r.Parsed.admissions)
-	r.Parsed.statusFrom = startOf(r.Status)
-}
-
-func statusWith(admissions []Admission) json.RawMessage {
-	if len(admissions) == 0 {
-		return nil
-	}
-	var status routev1.RouteStatus
-	for _, a := range admissions {
-		entry := routev1.RouteIngress{RouterName: a.Router}
-		if a.Rejection != nil {
-			entry.Conditions = append(entry.Conditions, *a.Rejection)
-		} else if a.Admitted {
-			entry.Conditions = append(entry.Conditions, routev1.RouteIngressCondition{Type: routev1.RouteAdmitted, Status: corev1.ConditionTrue})
-		}
-		status.Ingress = append(status.Ingress, entry)
-	}
-	text, _ := json.Marshal(status) // it holds strings and times
-	return kube.InternBytes(text)
-}
-
 // StatusKeeping returns r's status with the entries of some routers only. It edits the JSON, so that they keep every
 // field. It reports false if the status is not as OpenShift has it.
 func StatusKeeping(r *Route, keep func(router string) bool) (json.RawMessage, bool) {

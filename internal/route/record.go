@@ -3,6 +3,7 @@ package route
 import (
 	"encoding/json"
 
+	"golang.org/x/exp/maps"
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,7 +14,7 @@ import (
 )
 
 // Copies lists the keys of a Route that came from its Gateway. Its other keys,
-// but for our own, are foreign.
+// but for our own, are additions.
 type Copies struct{ Labels, Annotations labelsync.Record }
 
 // HasRecord reports whether both halves of r's ownership record can be read.
@@ -46,16 +47,14 @@ func CopiesOn(r *Route, gatewayLabels, gatewayAnnotations map[string]string) Cop
 		return copies
 	}
 
-	generated := false
 	labelKeys, annotationKeys := sets.New[string](), sets.New[string]()
 	managers := kube.FieldsByManager(r.ManagedFields)
 	for _, generator := range generators {
-		if fields, wrote := managers[generator]; wrote && fields.Labels.Len() > 0 {
-			generated = true
+		if fields := managers[generator]; fields.Labels.Len() > 0 {
 			labelKeys, annotationKeys = labelKeys.Union(fields.Labels), annotationKeys.Union(fields.Annotations)
 		}
 	}
-	if !generated {
+	if labelKeys.Len() == 0 {
 		labelKeys, annotationKeys = sets.KeySet(gatewayLabels), sets.KeySet(gatewayAnnotations)
 	}
 	if !haveLabels {
@@ -78,13 +77,8 @@ func wasHandedBack(r *Route) bool {
 }
 
 func recordOf(values map[string]string, copied, own sets.Set[string], isTracking func(string) bool) labelsync.Record {
-	var keys []string
-	for key := range values {
-		if !own.Has(key) && (copied.Has(key) || isTracking(key)) {
-			keys = append(keys, key)
-		}
-	}
-	return labelsync.NewRecord(keys...)
+	isCopy := func(key string) bool { return !own.Has(key) && (copied.Has(key) || isTracking(key)) }
+	return labelsync.NewRecord(kube.Filter(maps.Keys(values), isCopy)...)
 }
 
 // ReadRecord returns the keys that one of r's annotations lists. A damaged one lists none.

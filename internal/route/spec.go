@@ -6,8 +6,11 @@ import (
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // StatusOf reads r's status. A field that does not fit its type stays empty.
@@ -51,12 +54,7 @@ func IsHostClaimed(r *Route) bool {
 	if !bytes.Contains(r.Status, []byte(HostAlreadyClaimed)) {
 		return false // this is asked at every event, and spares nearly all the decoding
 	}
-	for _, a := range AdmissionsOf(r) {
-		if a.Rejection != nil && a.Rejection.Reason == HostAlreadyClaimed {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(AdmissionsOf(r), func(a Admission) bool { return a.Rejection != nil && a.Rejection.Reason == HostAlreadyClaimed })
 }
 
 // Rejection returns the condition by which a router's status entry says that
@@ -93,12 +91,6 @@ func HostnameFor(host string) string {
 }
 
 // ServicesOf returns the distinct Services that routes lead to.
-func ServicesOf(routes []*Route) (services []types.NamespacedName) {
-	seen := map[types.NamespacedName]bool{}
-	for _, r := range routes {
-		if service := ServiceOf(r); !seen[service] {
-			seen[service], services = true, append(services, service)
-		}
-	}
-	return services
+func ServicesOf(routes []*Route) []types.NamespacedName {
+	return kube.Distinct(kube.Map(routes, ServiceOf))
 }

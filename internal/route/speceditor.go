@@ -3,9 +3,12 @@ package route
 import (
 	"encoding/json"
 
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // SpecEditor changes a Route's spec field by field, so that the fields that are
@@ -39,13 +42,7 @@ func (e *SpecEditor) JSON() json.RawMessage {
 func (e *SpecEditor) Fields(path ...string) []string {
 	value, _, _ := unstructured.NestedFieldNoCopy(e.fields, path...)
 	fields, _ := value.(map[string]any)
-	names := sets.New[string]()
-	for name, value := range fields {
-		if !isEmpty(value) {
-			names.Insert(name)
-		}
-	}
-	return sets.List(names)
+	return kube.Filter(kube.SortedKeys(fields), func(name string) bool { return !isEmpty(fields[name]) })
 }
 
 // Has reports whether the spec has a field of this name that is not empty.
@@ -54,12 +51,7 @@ func (e *SpecEditor) Has(field string) bool { return !isEmpty(e.fields[field]) }
 func isEmpty(value any) bool {
 	switch value := value.(type) {
 	case map[string]any:
-		for _, inner := range value {
-			if !isEmpty(inner) {
-				return false
-			}
-		}
-		return true
+		return !slices.ContainsFunc(maps.Values(value), func(inner any) bool { return !isEmpty(inner) })
 	case []any:
 		return len(value) == 0
 	}

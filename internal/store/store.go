@@ -295,7 +295,7 @@ func unedited(values, old, now map[string]string) map[string]string {
 			edited = append(edited, route.AllowlistAnnotation, route.WhitelistAnnotation)
 		}
 	}
-	return route.Foreign(values, edited, func(string) bool { return true })
+	return kube.Omit(values, edited...)
 }
 
 // exists reports whether an entry's Route is there, and still serves that host for a Gateway in that namespace.

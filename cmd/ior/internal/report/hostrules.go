@@ -8,12 +8,14 @@ import (
 	"sort"
 	"strings"
 
+	"golang.org/x/exp/maps"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -143,7 +145,7 @@ func (x *ruleExport) add(h teamHost, r *route.Route, plan *simulate.Plan) {
 // wouldCopy reports whether a new Route would get a guard that an old one has from its Gateway.
 func wouldCopy(plan *simulate.Plan, guard route.Guard) bool {
 	if guard.Key == route.AllowlistAnnotation {
-		copied := route.Foreign(plan.Gateway.Annotations, sets.KeySet(plan.WithheldAnnotations).UnsortedList(), route.IsAllowlist)
+		copied := kube.Omit(kube.Pick(plan.Gateway.Annotations, route.IsAllowlist), maps.Keys(plan.WithheldAnnotations)...)
 		return allowlistIn(copied[route.AllowlistAnnotation]).Equal(allowlistIn(guard.Value)) || allowlistIn(copied[route.WhitelistAnnotation]).Equal(allowlistIn(guard.Value))
 	}
 	value, asked := plan.Gateway.Labels[guard.Key]
@@ -257,7 +259,7 @@ func (x *ruleExport) dropUndeclarable(h teamHost, earlier []teamHost) {
 // ruleFor returns h's rule, without its hosts.
 func (x *ruleExport) ruleFor(h teamHost) policy.HostRule {
 	g := x.hosts[h]
-	rule := policy.HostRule{Namespaces: []string{h.namespace}, Labels: route.Foreign(g.declare, nil, func(key string) bool { return key != route.AllowlistAnnotation })}
+	rule := policy.HostRule{Namespaces: []string{h.namespace}, Labels: kube.Omit(g.declare, route.AllowlistAnnotation)}
 	if text, declared := g.declare[route.AllowlistAnnotation]; declared {
 		entries := allowlistIn(text).Strings()
 		rule.Allowlist = &entries
