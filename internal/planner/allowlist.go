@@ -108,7 +108,7 @@ func (k *keys) gatewayPart(ours map[string]string, stopped bool) (route.Allowlis
 	return asked.list, asked.name
 }
 
-// takesOver reports whether we keep in step from now on a list that is not ours, and make it wanted.
+// takesOver reports whether the wanted list replaces one that is on the Route as an addition. It does if that opens nothing.
 func (k *keys) takesOver(text string, wanted route.Allowlist) bool {
 	theirs, fault := readList(text)
 	switch rule := k.row.rule; {
@@ -155,7 +155,7 @@ func (k *keys) keepAddedList(theirs map[string]string, wanted route.Allowlist) m
 }
 
 // holdForAllowlist makes no Route for a Gateway whose allowlist would not work as it is meant to.
-func (g *guards) holdForAllowlist(r *row) {
+func (g *guarder) holdForAllowlist(r *row) {
 	if problem, remedy := g.allowlistProblem(r.want); problem != "" {
 		r.hold(route.ReasonInvalidAllowlist, remedy, "%s", problem)
 	}

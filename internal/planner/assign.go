@@ -29,7 +29,7 @@ func addressOf(r *route.Route) address {
 }
 
 // assign says which Routes serve each host, oldest first, and which serve none.
-// Clones are in neither.
+// It leaves out the copies that other tools have made of them.
 func (n names) assign(hosts []*host, routes []*route.Route) (map[*host][]*route.Route, []*route.Route) {
 	if len(routes) == 0 {
 		return nil, nil
@@ -46,7 +46,7 @@ func (n names) assign(hosts []*host, routes []*route.Route) (map[*host][]*route.
 	assigned := make(map[*host][]*route.Route, len(hosts))
 	var rest []*route.Route
 	for _, r := range n.withoutClones(hosts, byName, oldestFirst(routes)) {
-		// Today's name is the better witness: stock let a Gateway forge the annotation.
+		// The name decides before the annotation does, because stock IOR let a Gateway forge the annotation.
 		h := byName[r.Name]
 		if original, recorded := r.Annotations[route.OriginalHostAnnotation]; h == nil && recorded {
 			// Under another name, a Route must answer for the host too.

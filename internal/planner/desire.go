@@ -111,7 +111,7 @@ func (d *desirer) addHost(h *host) {
 		d.drop(h, secure, "its host no longer needs a Route for TLS")
 	}
 
-	// A deleted Route that no row brings back has no say in the host's guards.
+	// Of the deleted Routes, only those that a row brings back count when the host's guards are worked out.
 	var awaited []*route.Route
 	for _, r := range d.rows[first:] {
 		awaited = append(awaited, r.returns...)

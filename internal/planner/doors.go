@@ -36,7 +36,7 @@ func mayBeDoor(r *route.Route) bool {
 }
 
 // doorThrough returns the door that a Route for r's host would be, or nil.
-func (g *guards) doorThrough(r *row, through *route.Route) *door {
+func (g *guarder) doorThrough(r *row, through *route.Route) *door {
 	if isPassthrough(route.SpecOf(through)) {
 		on := g.routersOf(through)
 		for _, server := range g.servers().For(r.hostname()) {
@@ -55,7 +55,7 @@ func (g *guards) doorThrough(r *row, through *route.Route) *door {
 }
 
 // guardedBehind returns, for each of the Gateway's servers that ends TLS, the distinct exposures of the guarded hosts that it answers.
-func (g *guards) guardedBehind() map[*gateway.Server][]exposure {
+func (g *guarder) guardedBehind() map[*gateway.Server][]exposure {
 	if g.byServer != nil {
 		return g.byServer
 	}
@@ -81,7 +81,7 @@ func (v *view) servers() gateway.ServerIndex {
 }
 
 // guardedHosts returns the exposures of the Gateway's own guarded hosts, whether or not they get a Route.
-func (g *guards) guardedHosts() []exposure {
+func (g *guarder) guardedHosts() []exposure {
 	if g.ownHosts != nil {
 		return g.ownHosts
 	}
@@ -131,7 +131,7 @@ func (v *view) exposureWithoutRoute(h *host, source *gateway.Source, like *route
 }
 
 // guardedUnder returns the exposures of the guarded hosts that a wildcard Route for r covers and could reach.
-func (g *guards) guardedUnder(r *row, through *route.Route) (found []exposure) {
+func (g *guarder) guardedUnder(r *row, through *route.Route) (found []exposure) {
 	domain := route.DomainOf(r.hostname())
 	covered := func(hostname string) bool { return hostname != r.hostname() && route.DomainOf(hostname) == domain }
 	found = kube.Filter(g.guardedHosts(), func(e exposure) bool { return covered(e.hostname) })

@@ -22,7 +22,7 @@ func guard(v *view, rows []row) []row {
 			v.build(r, false)
 		}
 	}
-	g := &guards{view: v, rows: rows}
+	g := &guarder{view: v, rows: rows}
 	for i := range rows {
 		r := &rows[i]
 		if r.want == nil {
@@ -70,7 +70,7 @@ func (v *view) build(r *row, pinned bool) {
 }
 
 // restrain keeps an edit of the Gateway from opening a Route where it may not. The other keys still follow.
-func (g *guards) restrain(r *row, before *route.Route) {
+func (g *guarder) restrain(r *row, before *route.Route) {
 	objection := g.objectionToEdit(r, before)
 	if objection == nil {
 		return
@@ -82,14 +82,14 @@ func (g *guards) restrain(r *row, before *route.Route) {
 	if r.want != nil && !r.isNew() && g.objectionToEdit(r, before) != nil {
 		r.want = nil // it is a rule's own label, or an addition, that would do the harm
 	}
-	if !r.trespasses {
+	if !r.notOwner {
 		r.warnings = append(r.warnings, *objection)
 	}
 }
 
 // objectionToEdit says why a Route may not change from before to r.want, or returns nil.
-func (g *guards) objectionToEdit(r *row, before *route.Route) *route.Warning {
-	if !r.trespasses && r.rule.Routers == nil && !mayBeDoor(r.want) {
+func (g *guarder) objectionToEdit(r *row, before *route.Route) *route.Warning {
+	if !r.notOwner && r.rule.Routers == nil && !mayBeDoor(r.want) {
 		return nil
 	}
 	entered, changed := sets.New[string](), g.guardLabelsDiffer(r, before)
@@ -105,8 +105,8 @@ func (g *guards) objectionToEdit(r *row, before *route.Route) *route.Warning {
 	}
 
 	switch {
-	case r.trespasses && (changed || !had.Covers(has)):
-		// Its rule's labels are an administrator's choice, and may still move it.
+	case r.notOwner && (changed || !had.Covers(has)):
+		// The step own has given the warning. A rule's labels are an administrator's choice, so they may still move the Route.
 		return &route.Warning{}
 	case r.rule.Routers != nil && (mayEnter || !r.rule.Routers.IsSuperset(entered)):
 		return object(route.ReasonRuleBroken, remedyForRouters, "it could put the host on a router that its host rule does not list")

@@ -11,8 +11,8 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// guards holds what is known of all the Gateway's hosts, for judging one of them.
-type guards struct {
+// guarder judges one host of a Gateway, for which it may need to know all the others.
+type guarder struct {
 	*view
 	rows []row
 	// These are filled in when they are first needed.
@@ -23,21 +23,21 @@ type guards struct {
 
 // A check may hold a new Route. The first that does gives the reason.
 var checks = []struct {
-	hold func(*guards, *row)
+	hold func(*guarder, *row)
 	// evenIfReturning is set if it also stops the return of a Route that has just been deleted.
 	evenIfReturning bool
 }{
-	{hold: (*guards).holdForRouters, evenIfReturning: true},
-	{hold: (*guards).holdForAllowlist},
-	{hold: (*guards).holdForStore},
-	{hold: (*guards).holdForAdditions},
-	{hold: (*guards).holdForOwner, evenIfReturning: true},
-	{hold: (*guards).holdForWithheld},
-	{hold: (*guards).holdForDoor, evenIfReturning: true},
+	{hold: (*guarder).holdForRouters, evenIfReturning: true},
+	{hold: (*guarder).holdForAllowlist},
+	{hold: (*guarder).holdForStore},
+	{hold: (*guarder).holdForAdditions},
+	{hold: (*guarder).holdForOwner, evenIfReturning: true},
+	{hold: (*guarder).holdForWithheld},
+	{hold: (*guarder).holdForDoor, evenIfReturning: true},
 }
 
 // checkNew holds a new Route that would expose its host, or another.
-func (g *guards) checkNew(r *row) {
+func (g *guarder) checkNew(r *row) {
 	for _, check := range checks {
 		if !r.held && (check.evenIfReturning || r.returning() == nil) {
 			check.hold(g, r)
@@ -48,7 +48,7 @@ func (g *guards) checkNew(r *row) {
 const remedyForRouters = "correct the Gateway's labels, or ask an administrator to give the rule the labels that its routers select by"
 
 // holdForRouters keeps a host to the routers of its rule.
-func (g *guards) holdForRouters(r *row) {
+func (g *guarder) holdForRouters(r *row) {
 	if why := g.breaksRouters(r.rule, r.want); why != "" {
 		r.hold(route.ReasonRuleBroken, remedyForRouters, "%s", why)
 	}
@@ -67,7 +67,7 @@ func (v *view) breaksRouters(rule policy.HostSettings, r *route.Route) string {
 }
 
 // holdForStore waits for a ConfigMap that may hold the host's guards, and cannot be read.
-func (g *guards) holdForStore(r *row) {
+func (g *guarder) holdForStore(r *row) {
 	if !r.rule.Named && !r.hasRouteIn(r.namespace()) && g.Cluster.Damaged(r.namespace(), g.Gateway.Namespace, r.id) {
 		r.hold(route.ReasonStoreFailed, "ask an administrator to restore or delete that ConfigMap, or to add a host rule that names the host",
 			"the ConfigMap that could hold its guards is damaged")
@@ -75,7 +75,7 @@ func (g *guards) holdForStore(r *row) {
 }
 
 // holdForOwner waits for the last Route of the team that has given the host up.
-func (g *guards) holdForOwner(r *row) {
+func (g *guarder) holdForOwner(r *row) {
 	if r.awaitsOwner {
 		r.have, r.passes = nil, false
 		r.refuseOwned()
@@ -84,7 +84,7 @@ func (g *guards) holdForOwner(r *row) {
 
 // holdForAdditions holds a Route that lacks guards which others have added. Who should inherit them is not guessed:
 // an administrator says so with a rule.
-func (g *guards) holdForAdditions(r *row) {
+func (g *guarder) holdForAdditions(r *row) {
 	// A second Route in one namespace gets the guards of the first.
 	if r.rule.Named || r.hasRouteIn(r.namespace()) {
 		return
@@ -94,7 +94,7 @@ func (g *guards) holdForAdditions(r *row) {
 		r.warnings[len(r.warnings)-1].Rule = missing.asRule(r.host, g.Gateway.Namespace)
 	}
 	has, hadHost := g.guardsOf(r.want), len(r.routes)+len(r.deleted) > 0
-	for _, f := range g.forebears(r.host) {
+	for _, f := range g.predecessors(r.host) {
 		guarded, sameTeam := g.guardsAmong(f.Additions), g.inTeam(r.host, f.Gateway.Namespace)
 		sameNamespace := f.Route.Namespace == r.namespace()
 		hadHost = hadHost || f.Gateway == g.Gateway && f.Gone.IsZero()
@@ -120,7 +120,7 @@ func (g *guards) holdForAdditions(r *row) {
 }
 
 // guardsOfDroppedHosts returns the distinct sets of added guards that the Gateway's former hosts had.
-func (g *guards) guardsOfDroppedHosts() []guardSet {
+func (g *guarder) guardsOfDroppedHosts() []guardSet {
 	if g.ofDropped != nil {
 		return g.ofDropped
 	}
@@ -158,7 +158,7 @@ func (v *view) livesOn(m route.Memory) bool {
 }
 
 // holdForWithheld holds a Route that the policy keeps from having a guard of its Gateway's.
-func (g *guards) holdForWithheld(r *row) {
+func (g *guarder) holdForWithheld(r *row) {
 	const remedy = "let it be copied, by the policy or the Gateway's exclude annotations, or remove it from the Gateway"
 	if g.copier.allowlist.withheld && !route.HasAllowlist(r.want.Annotations) {
 		r.hold(route.ReasonExposureHeld, remedy, "the Gateway's IP allowlist is withheld, so anyone could connect")
@@ -184,7 +184,7 @@ func (g *guards) holdForWithheld(r *row) {
 }
 
 // holdForDoor holds a Route through which a request could reach a guarded host.
-func (g *guards) holdForDoor(r *row) {
+func (g *guarder) holdForDoor(r *row) {
 	if door := g.doorThrough(r, r.want); door != nil {
 		r.hold(route.ReasonSideDoor, door.remedy, "%s", door.how)
 	}

@@ -220,7 +220,7 @@ func (in *Input) canTrust(namespace string) bool {
 	return namespace == in.Gateway.Namespace || in.Trusted.Has(namespace)
 }
 
-// holds reports whether r has to stay as it is for now.
-func (in *Input) holds(r *route.Route, cause route.Cause) bool {
+// waits reports whether the grace keeps r as it is for now.
+func (in *Input) waits(r *route.Route, cause route.Cause) bool {
 	return in.Grace != nil && in.Grace.Holds(r, cause, false)
 }

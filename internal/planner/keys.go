@@ -58,7 +58,7 @@ func (v *view) copyKeys(r *row, want *route.Route, pinned bool) (complete bool) 
 	return len(result.Warnings) == 0
 }
 
-// isFresh reports whether the Route starts from nothing of the Gateway's, so that there are no copies to stop following.
+// isFresh reports whether this is the host's first Route. That gets the Gateway's labels even if they no longer follow.
 func (k *keys) isFresh() bool {
 	return k.row.before() == nil && k.row.replaces == nil && !k.row.inherits.Frozen
 }
@@ -169,7 +169,7 @@ func (v *view) whyGuards(keys sets.Set[string]) string {
 	return "router " + some(names) + " selects by it"
 }
 
-// kept returns those of r's copies that a new Route for the host would not get.
+// kept returns those of r's copies that a new Route for the host would not get, so that the store can bring them back.
 func (v *view) kept(r *route.Route, id string) route.Kept {
 	k := route.Kept{Frozen: v.Source.FreezeLabels}
 	if !k.Frozen && len(v.copier.labels.withheld) == 0 && !v.copier.allowlist.withheld {

@@ -15,8 +15,8 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// forebear is a Route that a host has or has had.
-type forebear struct {
+// predecessor is a Route that a host has or has had, from which a new one could inherit additions.
+type predecessor struct {
 	route.Memory
 	// route is nil if only the store knows of it.
 	route *route.Route
@@ -24,11 +24,11 @@ type forebear struct {
 	peer *Peer
 }
 
-// forebears returns those of h, whichever team they were for: the Routes that have just been deleted, then those that
-// exist, and then the others. Only the Gateway's namespace and the trusted ones count, as a tenant writes any other.
-func (v *view) forebears(h *host) (all []forebear) {
+// predecessors returns those of h, whichever team they were for: the Routes that have just been deleted, then those that
+// exist, and then the stored ones. Only the Gateway's namespace and the trusted ones count, as a tenant writes any other.
+func (v *view) predecessors(h *host) (all []predecessor) {
 	known := sets.New[key]()
-	add := func(f forebear) {
+	add := func(f predecessor) {
 		// Each Gateway's generated host is another host.
 		if v.canTrust(f.Route.Namespace) && (!h.generated || f.Gateway == v.Gateway) && !known.Has(f.Route) {
 			known.Insert(f.Route)
@@ -36,15 +36,15 @@ func (v *view) forebears(h *host) (all []forebear) {
 		}
 	}
 	for _, r := range append(slices.Clip(h.deleted), h.routes...) {
-		add(forebear{Memory: v.memoryOf(r), route: r})
+		add(predecessor{Memory: v.memoryOf(r), route: r})
 	}
 	for i, peer := range v.Peers[h.id] {
 		if isGenerated(peer.Route) {
-			add(forebear{Memory: v.memoryOf(peer.Route), route: peer.Route, peer: &v.Peers[h.id][i]})
+			add(predecessor{Memory: v.memoryOf(peer.Route), route: peer.Route, peer: &v.Peers[h.id][i]})
 		}
 	}
 	for _, m := range v.memoriesOf(h.id) {
-		add(forebear{Memory: m})
+		add(predecessor{Memory: m})
 	}
 	return all
 }
@@ -91,7 +91,7 @@ func withLaterRuleGuards(m route.Memory, later map[string]string) route.Memory {
 }
 
 // inherited returns what a new Route starts with: the additions of the same host, team and namespace. Where two Routes had
-// one key, the first decides. An existing Route inherits only from the duplicates that it absorbs.
+// one key, the one with the new Route's name decides, and otherwise the first predecessor. An existing Route inherits only from the duplicates that it absorbs.
 func (v *view) inherited(r *row) (in route.Memory) {
 	if before := r.returning(); before != nil && r.isNew() {
 		return route.Memory{Additions: v.additionsOn(before)}
@@ -102,14 +102,14 @@ func (v *view) inherited(r *row) (in route.Memory) {
 		}
 		return in
 	}
-	forebears := kube.Filter(v.forebears(r.host), func(f forebear) bool {
+	predecessors := kube.Filter(v.predecessors(r.host), func(f predecessor) bool {
 		return f.Route.Namespace == r.namespace() && v.inTeam(r.host, f.Gateway.Namespace)
 	})
-	sort.SliceStable(forebears, func(i, j int) bool {
-		return forebears[i].Route == r.name && forebears[j].Route != r.name
+	sort.SliceStable(predecessors, func(i, j int) bool {
+		return predecessors[i].Route == r.name && predecessors[j].Route != r.name
 	})
 	served := len(v.alike(r)) > 0
-	for _, f := range forebears {
+	for _, f := range predecessors {
 		switch {
 		case f.peer != nil && !v.isGuardedAlike(r, *f.peer), f.route == nil && served && !v.isComingBack(f.Memory):
 			// Its guards were for other routers, or the Routes that there are have later ones.
@@ -169,7 +169,7 @@ func remember(v *view, changes []route.Change) (current, lost []route.Memory) {
 	}
 	latest := make(map[key]route.Change, len(changes))
 	for _, change := range changes {
-		// Until a host's further Route exists, its memory would only hide later edits of the Route that it has.
+		// A host's second Route is not remembered until it exists. Its entry would bring back a guard that is then removed from the first.
 		if change.Before != nil || !served.Has(change.Host) {
 			latest[change.Route().Key()] = change
 		}
@@ -205,7 +205,7 @@ func (v *view) memoryOf(r *route.Route) route.Memory {
 	case v.Source != nil && v.Source.OptedOut == "":
 		m.Kept = v.kept(r, m.Host)
 	default:
-		// Only the Gateway could say which copies a new Route would not get, so they are the ones that they were.
+		// Only the Gateway could say which copies a new Route would not get. Without it, the store's last answer stands.
 		for _, earlier := range v.memoriesOf(m.Host) {
 			if earlier.Route == m.Route && earlier.Gateway == m.Gateway {
 				m.Kept = earlier.Kept

@@ -35,7 +35,7 @@ func (r *row) refuse(reason, remedy, why string) {
 		r.hold(reason, remedy, "%s", why)
 		return
 	}
-	r.trespasses, r.service = true, nil
+	r.notOwner, r.service = true, nil
 	if r.state != dropped {
 		r.warn(reason, remedy, "Route %s stays, but may not enter a router or lose a guard: %s", r.have.Key(), why)
 	}
@@ -152,7 +152,7 @@ func isOlder(a, b *gateway.Source) bool {
 	}
 }
 
-// mayPassInPlace reports whether another team's Route has nothing that would pass with it, and is not spoken for.
+// mayPassInPlace reports whether r may take another team's Route. That must have no additions, and the row before must not have taken it.
 func (v *view) mayPassInPlace(r *row, peer Peer, earlier []row) bool {
 	if last := len(earlier) - 1; last >= 0 && earlier[last].have == peer.Route {
 		return false

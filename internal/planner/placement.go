@@ -16,9 +16,11 @@ import (
 type verdict int
 
 const (
+	// gone means that there is no such Service.
 	gone verdict = iota
+	// candidate means that it leads to a Pod which the Gateway selects.
 	candidate
-	// idle means that it has no Pod, which is no evidence against it.
+	// idle means that it has no Pod just now, which is no reason to move a Route.
 	idle
 	// disproved means that it leads, or can only lead, to Pods that the Gateway does not select.
 	disproved

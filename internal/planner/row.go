@@ -39,8 +39,8 @@ type row struct {
 	passes bool
 	// awaitsOwner is set while another team's Route, which it has given up, still has the host.
 	awaitsOwner bool
-	// trespasses is set if have is for a host that the Gateway may not have.
-	trespasses bool
+	// notOwner is set if have is for a host that the Gateway may not have.
+	notOwner bool
 
 	// inherits is what the Route takes from the host's other and earlier Routes.
 	inherits route.Memory

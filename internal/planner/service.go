@@ -11,7 +11,7 @@ import (
 // serviceForNew returns the Service for a new Route, or nil. A host whose Route had
 // additions stays in that namespace if it can, since they do not follow into another.
 func (v *view) serviceForNew(r *row) *corev1.Service {
-	for _, f := range v.forebears(r.host) {
+	for _, f := range v.predecessors(r.host) {
 		exists := f.route != nil && r.hasRouteIn(f.Route.Namespace)
 		if f.Gateway == v.Gateway && (exists || !f.IsZero()) {
 			if service := v.placement.best(f.Route.Namespace, r.host); service != nil {
@@ -33,17 +33,17 @@ func (v *view) ownServiceIsAway(r *row) (_ *corev1.Service, away bool) {
 	if pl.bestLeading(v.Gateway.Namespace, r.host) != nil {
 		return nil, false
 	}
-	witnesses := r.returns
-	if len(witnesses) == 0 {
-		witnesses = present(pl.oldestAtOwn)
+	earlier := r.returns
+	if len(earlier) == 0 {
+		earlier = present(pl.oldestAtOwn)
 	}
-	for _, witness := range witnesses {
-		name := route.ServiceOf(witness)
+	for _, old := range earlier {
+		name := route.ServiceOf(old)
 		switch verdict := pl.verdicts[name]; {
-		case witness.Namespace != v.Gateway.Namespace:
+		case old.Namespace != v.Gateway.Namespace:
 		case verdict == idle && gateway.Selects(pl.services[name]):
 			return pl.services[name], true
-		case verdict == gone && (len(r.returns) == 0 || v.holds(witness, route.CauseServiceGone)):
+		case verdict == gone && (len(r.returns) == 0 || v.waits(old, route.CauseServiceGone)):
 			// Deleting a Route whose Service has long been gone is how to move it.
 			if len(r.returns) == 0 && len(pl.candidates) > 0 {
 				r.hold(route.ReasonNoBackend, "restore the Service, or delete the Gateway's Routes to have them made anew",
@@ -64,7 +64,7 @@ func (v *view) serviceFor(r *row) *corev1.Service {
 	case v.inDoubt(r):
 		return nil
 	case verdict == gone:
-		if v.holds(r.have, route.CauseServiceGone) || v.Unproven {
+		if v.waits(r.have, route.CauseServiceGone) || v.Unproven {
 			return nil
 		}
 		return v.standIn(r)
@@ -80,7 +80,7 @@ func (v *view) serviceFor(r *row) *corev1.Service {
 	}
 	// The Service has no port for the host, so another is better.
 	service := v.standIn(r)
-	if service == nil || service.Namespace != name.Namespace && (v.holds(r.have, route.CauseServiceGone) || v.Unproven) {
+	if service == nil || service.Namespace != name.Namespace && (v.waits(r.have, route.CauseServiceGone) || v.Unproven) {
 		return current
 	}
 	return service
@@ -116,5 +116,5 @@ func (v *view) inDoubt(r *row) bool {
 	}
 	losesTLS := carriesTLS(spec) && !r.Protocol.NeedsTLS()
 	losesRedirect := redirects(spec) && isPassthrough(spec) && !r.Redirect && !r.Doubt.Redirect
-	return r.MayRegain && (losesTLS || losesRedirect) && v.holds(r.have, route.CauseRejected)
+	return r.MayRegain && (losesTLS || losesRedirect) && v.waits(r.have, route.CauseRejected)
 }

@@ -55,6 +55,7 @@ type survey struct {
 	found map[question]bool
 }
 
+// question holds all that such an answer depends on.
 type question struct {
 	server          *gateway.Server
 	service         key
@@ -177,7 +178,8 @@ func (s *survey) hasOthersRoute(t target) bool {
 	})
 }
 
-// hasAnyHost finds any Route beside a guarded one that a server for "*" answers, and otherwise the Route of such a server.
+// hasAnyHost finds a door through a server for "*". If that server answers the guarded host, any Route to its port is one.
+// Otherwise only the Route of that server is.
 func (s *survey) hasAnyHost(t target) bool {
 	isDoor := func(r *route.Route) bool { return s.opens(t, r) }
 	if s.Kind.Dedicated {

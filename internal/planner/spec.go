@@ -43,7 +43,7 @@ func (v *view) followSpec(r *row, want *route.Route) bool {
 	if !v.syncSpec(r, &synced) {
 		return false
 	}
-	if r.isNew() || !r.Rejected || bytes.Equal(want.Spec, synced.Spec) || !v.holds(r.have, route.CauseRejected) {
+	if r.isNew() || !r.Rejected || bytes.Equal(want.Spec, synced.Spec) || !v.waits(r.have, route.CauseRejected) {
 		*want = synced
 	}
 	return true

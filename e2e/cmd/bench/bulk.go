@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -168,8 +169,9 @@ func (b *bench) readyMade() ([]unstructured.Unstructured, error) {
 
 func (r race) report(measure string, routes int) {
 	times := ratios(r.controller, r.bare)
-	report(measure, fmt.Sprintf("%.2f s, bare %.2f s: %s times", median(r.controller), median(r.bare), spread("%.2f", times)),
-		"1.10 times", median(times) <= 1.10)
+	mean, margin := geometricMean(times)
+	figure := fmt.Sprintf("%.2f s, bare %.2f s: %.2f times (%.2f to %.2f)", median(r.controller), median(r.bare), mean, mean/margin, mean*margin)
+	report(measure, figure, "1.10 times", mean <= 1.10)
 	report("  each pair", fmt.Sprintf("%.2f", times), "", true)
 	report("  CPU", spread("%.3f", r.cpu)+" of the API server's", "", true)
 	least, most := slices.Min(r.writes), slices.Max(r.writes)
@@ -182,4 +184,17 @@ func ratios(ours, theirs []float64) (each []float64) {
 		each = append(each, ours[i]/theirs[i])
 	}
 	return each
+}
+
+// geometricMean also returns the factor within which the true mean lies, by two standard errors. One pair of runs can
+// be a fifth off, so it takes about 15 pairs to show a tenth.
+func geometricMean(ratios []float64) (mean, margin float64) {
+	var sum, squares float64
+	for _, ratio := range ratios {
+		sum += math.Log(ratio)
+		squares += math.Log(ratio) * math.Log(ratio)
+	}
+	n := float64(len(ratios))
+	variance := (squares - sum*sum/n) / (n - 1)
+	return math.Exp(sum / n), math.Exp(2 * math.Sqrt(variance/n))
 }

@@ -21,7 +21,7 @@ var (
 	gateways = flag.Int("gateways", 1000, "Gateways for bulk, each with two hosts and a Pod; the other groups' sizes follow it")
 	scale    = flag.Int("scale", 10, "how many times as many Gateways the group scale has")
 	meshes   = flag.Int("meshes", 40, "meshes in the group scale")
-	runs     = flag.Int("runs", 5, "pairs of runs in the group bulk; commands are run at most three times")
+	runs     = flag.Int("runs", 15, "pairs of runs in the group bulk; commands are run at most three times")
 	samples  = flag.Int("samples", 200, "samples of each latency, where the load does not end by itself")
 	only     = flag.String("only", "scale,noisy,httproutes,guards,meshes,bulk,idle,plan", "the groups of measures to take")
 )
