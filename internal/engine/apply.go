@@ -7,6 +7,8 @@ import (
 	"sort"
 	"time"
 
+	"golang.org/x/exp/slices"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -30,58 +32,36 @@ type pass struct {
 	// stored holds each Route as this pass last wrote it, and skipped those that it could not.
 	stored  map[Key]*route.Route
 	skipped sets.Set[Key]
-	// retryIn is the least time after which a skipped write may go ahead.
-	retryIn  time.Duration
+	// waits says how soon each skipped write may go ahead.
+	waits    []time.Duration
 	failures int
 }
 
-// apply makes a plan's writes, and reports whether any succeeded. A write that fails is tried again later, and holds
-// up only the later writes for the same host.
-func (t *term) apply(ctx context.Context, owner Key, h *history, result Result) (wrote bool, err error) {
-	changes := result.Plan.Changes
-	edited := t.Routes.takeEdits(owner, changes)
-	planned, targets := make(map[Key]bool, len(changes)), sets.New[target]()
-	for _, change := range changes {
-		name, written := change.Route().Key(), change.Action != route.Unchanged
-		planned[name] = planned[name] || written
-		if written {
-			targets.Insert(targetOf(change))
-		}
-		if undoes(change, edited[name]) {
-			h.conflicts.startRepair(name)
-		}
-	}
-	began := t.Clock.Now()
-	h.backoff.keepOnly(targets.Has, began)
-	h.conflicts.keepOnly(planned, began)
-	if targets.Len() == 0 {
-		return false, nil
-	}
-
-	p := &pass{term: t, history: h, owner: owner, result: result, stored: map[Key]*route.Route{}, skipped: sets.New[Key]()}
-	for _, group := range p.groups(changes) {
-		othersWaiting, _ := t.queue.depth()
-		if spent := t.Clock.Since(began); spent > longPass || spent > shortPass && othersWaiting > 0 {
-			t.queue.add(owner, true)
+// apply makes the plan's writes. A write that fails is tried again later, and holds up only the later writes for the same host.
+func (p *pass) apply(ctx context.Context) error {
+	began := p.Clock.Now()
+	writes := kube.Filter(p.result.Plan.Changes, func(change route.Change) bool { return change.Action != route.Unchanged })
+	p.backoff.keepOnly(sets.New(kube.Map(writes, targetOf)...), began)
+	for _, group := range p.groups(writes) {
+		othersWaiting, _ := p.queue.depth()
+		if spent := p.Clock.Since(began); spent > longPass || spent > shortPass && othersWaiting > 0 {
+			p.queue.add(p.owner, true)
 			break
 		}
 		if err := p.applyGroup(ctx, group); err != nil {
-			return len(p.stored) > 0, err
+			return err
 		}
 	}
-	if p.retryIn > 0 {
-		t.retryAfter(owner, p.retryIn)
+	if slices.Sort(p.waits); len(p.waits) > 0 {
+		p.retryAfter(p.owner, p.waits[0])
 	}
-	return len(p.stored) > 0, nil
+	return nil
 }
 
 // groups divides the writes by host. The hosts whose writes have failed come last, because a pass ends after a few
 // failures and would otherwise never reach the others.
-func (p *pass) groups(changes []route.Change) (groups [][]route.Change) {
-	for _, change := range changes {
-		if change.Action == route.Unchanged {
-			continue
-		}
+func (p *pass) groups(writes []route.Change) (groups [][]route.Change) {
+	for _, change := range writes {
 		if last := len(groups) - 1; last >= 0 && change.Host != "" && change.Host == groups[last][0].Host {
 			groups[last] = append(groups[last], change)
 		} else {
@@ -89,64 +69,102 @@ func (p *pass) groups(changes []route.Change) (groups [][]route.Change) {
 		}
 	}
 	failedAt := func(group []route.Change) time.Time {
-		if a := p.backoff.attempts[targetOf(group[0])]; a != nil && a.outcome == failed {
+		if a := p.backoff[targetOf(group[0])]; a.outcome == failed {
 			return a.at
 		}
 		return time.Time{}
 	}
-	if len(p.backoff.attempts) > 0 {
-		sort.SliceStable(groups, func(i, j int) bool { return failedAt(groups[i]).Before(failedAt(groups[j])) })
-	}
+	sort.SliceStable(groups, func(i, j int) bool { return failedAt(groups[i]).Before(failedAt(groups[j])) })
 	return groups
 }
 
-// applyGroup returns an error only if the whole pass should end.
+// applyGroup stops at the first write that is not made. It returns an error only if the whole pass should end.
 func (p *pass) applyGroup(ctx context.Context, group []route.Change) error {
 	for i, change := range group {
 		name := change.Route().Key()
 		if p.skipped.Has(name) {
 			return nil
 		}
-		if delay := p.delay(group[i:]); delay > 0 {
-			p.retryWithin(delay)
+		if delay := p.delay(change, group[i+1:]); delay > 0 {
 			p.skipped.Insert(name)
+			p.waits = append(p.waits, delay)
 			return nil
 		}
-		done, err := p.write(ctx, change)
-		if errors.Is(err, kube.ErrStale) {
-			err = nil // the event that changed the Route queues the owner again
-		}
-		if err == nil && p.failures >= maxFailures {
-			cause := p.backoff.attempts[targetOf(change)].cause
-			err = fmt.Errorf("%d writes in a row failed, the last of them to Route %s: %s", p.failures, name, cause)
-		}
-		if !done {
+		if err := p.send(ctx, change); err != nil {
 			p.skipped.Insert(name)
-			return err
+			return p.fail(ctx, change, err)
 		}
+		p.failures = 0
+		p.checkStored(change)
 	}
 	return nil
 }
 
-// delay says how long the first of a group's remaining changes has to wait.
-func (p *pass) delay(rest []route.Change) time.Duration {
-	change, now := rest[0], p.Clock.Now()
-	to, have, want := targetOf(change), change.Before, change.After
-	if stored, written := p.stored[to.name]; written && change.Action != route.Create {
-		have = stored
+// delay says how long a change has to wait. rest are those that follow it in its group.
+func (p *pass) delay(change route.Change, rest []route.Change) time.Duration {
+	to, want, now := targetOf(change), change.After, p.Clock.Now()
+	if change.Action == route.Delete && len(rest) > 0 && targetOf(rest[0]) == to && p.backoff[to].action == route.Create {
+		want = rest[0].After // this deletion makes room for a new Route, so it waits as long as that Route has to
 	}
-	if a := p.backoff.attempts[to]; change.Action == route.Delete && len(rest) > 1 && targetOf(rest[1]) == to && a != nil && a.action == route.Create {
-		// This deletion makes room for a new Route, so it waits as long as that Route has to.
-		want = rest[1].After
-	}
-	if delay := p.backoff.delay(to, have, want, now); delay > 0 {
+	if delay := p.backoff.delay(to, p.base(change), want, now); delay > 0 {
 		return delay
 	}
 	return p.conflicts.delay(to.name, now)
 }
 
-func (p *pass) retryWithin(delay time.Duration) {
-	if p.retryIn == 0 || delay < p.retryIn {
-		p.retryIn = delay
+// base returns the Route that a change starts from, which this pass may have written already.
+func (p *pass) base(change route.Change) *route.Route {
+	if change.Action == route.Create {
+		return nil
+	}
+	return kube.Or(p.stored[change.Route().Key()], change.Before)
+}
+
+// fail puts a failed write into the backoff. It returns an error only if the whole pass should end.
+func (p *pass) fail(ctx context.Context, change route.Change, err error) error {
+	if errors.Is(err, kube.ErrStale) {
+		return nil // the event that changed the Route queues the owner again
+	}
+	if errors.Is(err, kube.ErrFenced) || ctx.Err() != nil {
+		return err
+	}
+	to := targetOf(change)
+	a := attempt{outcome: outcomeOf(change.Action, err), action: change.Action, host: change.Host, sent: change.After, cause: describeError(err, change)}
+	if a.outcome == failed {
+		p.failures++
+		p.Log.V(1).Info("A write failed and will be retried", "route", to.name.String(), "error", a.cause)
+	}
+	if a.outcome == refused && change.Action == route.Update && !to.status {
+		err = p.sendLabelsAlone(ctx, change)
+		a.labelsDue = err != nil && outcomeOf(change.Action, err) != refused
+	}
+	a.left = p.base(change)
+	p.waits = append(p.waits, p.backoff.record(to, a, p.Clock.Now()))
+	if p.failures >= maxFailures {
+		return fmt.Errorf("%d writes in a row failed, the last of them to Route %s: %s", p.failures, to.name, a.cause)
+	}
+	return nil
+}
+
+// sendLabelsAlone follows a refused update. Labels decide who can reach a Route, so they wait for nothing else.
+func (p *pass) sendLabelsAlone(ctx context.Context, change route.Change) error {
+	whole := change.After
+	change.After = route.LabelsOnly(change.Before, whole)
+	if labels.Equals(unstamped(change.Before).Labels, unstamped(whole).Labels) || sameContent(change.After, whole) {
+		return nil
+	}
+	return p.send(ctx, change)
+}
+
+// checkStored notes a write that the server may have altered. If the next plan wants the same again, it did.
+func (p *pass) checkStored(change route.Change) {
+	to := targetOf(change)
+	stored := p.stored[to.name]
+	switch {
+	case to.status || claimsFields(change) || !sameContent(change.After, stored):
+		p.backoff.record(to, attempt{outcome: altered, action: change.Action, host: change.Host, sent: change.After, left: stored}, p.Clock.Now())
+		p.queue.add(p.owner, false) // a write that changed nothing has no event
+	case change.Action != route.Delete || p.backoff[to].action == route.Delete:
+		delete(p.backoff, to)
 	}
 }

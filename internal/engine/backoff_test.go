@@ -31,7 +31,7 @@ func TestARepeatedWriteWaitsLongerEachTime(t *testing.T) {
 		refused: "5s 10s 20s 40s 1m20s 2m40s 5m0s 5m0s 5m0s",
 		failed:  "250ms 500ms 1s 2s 4s 8s 16s 30s 30s",
 	} {
-		b, now, to := &backoff{}, start, target{name: name}
+		b, now, to := backoff{}, start, target{name: name}
 		var delays []string
 		for len(delays) < 9 {
 			b.record(to, attempt{outcome: outcome, action: route.Update, sent: want, left: have}, now)
@@ -48,7 +48,7 @@ func TestARepeatedWriteWaitsLongerEachTime(t *testing.T) {
 }
 
 func TestADifferentWriteDoesNotWait(t *testing.T) {
-	b, to := &backoff{}, target{name: name}
+	b, to := backoff{}, target{name: name}
 	b.record(to, attempt{outcome: refused, action: route.Update, sent: version("1", "b"), left: version("1", "a")}, start)
 	for title, c := range map[string]struct {
 		have, want *route.Route
@@ -68,18 +68,20 @@ func TestADifferentWriteDoesNotWait(t *testing.T) {
 }
 
 func TestAFightOverARouteSlowsDownAndIsForgotten(t *testing.T) {
-	c, change := &conflicts{}, route.Change{Action: route.Create, After: version("", "a")}
+	c, change := conflicts{}, route.Change{Action: route.Create, After: version("", "a")}
+	h := &history{conflicts: c}
 	for repairs := 0; repairs < slowAt; repairs++ {
-		if warned := len(c.warnings()) > 0; warned != (repairs >= warnAt) || c.delay(name, start) > 0 {
+		if warned := len(h.warnings()) > 0; warned != (repairs >= warnAt) || c.delay(name, start) > 0 {
 			t.Fatalf("after %d repairs: warned is %v, and the delay %v", repairs, warned, c.delay(name, start))
 		}
-		c.startRepair(name)
+		c.follow([]route.Change{change}, map[Key]*route.Route{name: version("1", "a")}, start)
 		c.wrote(change, start)
 	}
 	if delay := c.delay(name, start); delay != slowDelay {
 		t.Errorf("the delay is %v", delay)
 	}
-	if c.keepOnly(map[Key]bool{name: false}, start.Add(seriesGap+time.Second)); len(c.warnings()) > 0 {
+	change.Action = route.Unchanged
+	if c.follow([]route.Change{change}, nil, start.Add(seriesGap+time.Second)); len(h.warnings()) > 0 {
 		t.Error("it still warns")
 	}
 }

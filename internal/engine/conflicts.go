@@ -16,10 +16,10 @@ const (
 	slowDelay = time.Second
 )
 
-// conflicts notices another writer that keeps changing or deleting an owner's Routes.
-type conflicts struct{ byName map[Key]*conflict }
+// conflicts notices another writer that keeps changing or deleting an owner's Routes. It has a series for each Route.
+type conflicts map[Key]series
 
-type conflict struct {
+type series struct {
 	// repairing is set from someone else's edit until a write has undone it.
 	repairing bool
 	repairs   int
@@ -29,78 +29,52 @@ type conflict struct {
 	manager string
 }
 
-func (c *conflicts) startRepair(name Key) {
-	if c.byName == nil {
-		c.byName = map[Key]*conflict{}
+// follow takes in a plan. edited has the Routes that someone else has changed or deleted, as they were before that.
+// It forgets the series that are over.
+func (c conflicts) follow(changes []route.Change, edited map[Key]*route.Route, now time.Time) {
+	written := map[Key]bool{}
+	for _, change := range changes {
+		name := change.Route().Key()
+		written[name] = written[name] || change.Action != route.Unchanged
+		if s, was := c[name], edited[name]; was != nil && undoes(change, was) {
+			s.repairing = true
+			c[name] = s
+		}
 	}
-	if c.byName[name] == nil {
-		c.byName[name] = &conflict{}
+	for name, s := range c {
+		isWritten, isPlanned := written[name]
+		s.repairing = s.repairing && isWritten
+		if c[name] = s; !isPlanned || !s.repairing && now.Sub(s.last) > seriesGap {
+			delete(c, name)
+		}
 	}
-	c.byName[name].repairing = true
 }
 
-func (c *conflicts) delay(name Key, now time.Time) time.Duration {
-	if series := c.byName[name]; series != nil && series.repairs >= slowAt {
-		return slowDelay - now.Sub(series.last)
+// undoes reports whether change reverses part of someone else's edit of was. An edit to a field that change leaves
+// alone is no conflict.
+func undoes(change route.Change, was *route.Route) bool {
+	return change.Action == route.Create || change.Action == route.Update && !hasChanges(change.After, was, change.Before)
+}
+
+func (c conflicts) delay(name Key, now time.Time) time.Duration {
+	if c[name].repairs < slowAt {
+		return 0
 	}
-	return 0
+	return slowDelay - now.Sub(c[name].last)
 }
 
 // wrote notes a successful write, and reports whether it was a repair.
-func (c *conflicts) wrote(change route.Change, now time.Time) bool {
-	series := c.byName[change.Route().Key()]
-	if series == nil || !series.repairing || change.Action == route.Delete {
+func (c conflicts) wrote(change route.Change, now time.Time) bool {
+	s := c[change.Route().Key()]
+	if !s.repairing || change.Action == route.Delete {
 		return false
 	}
-	if now.Sub(series.last) > seriesGap {
-		*series = conflict{}
+	if now.Sub(s.last) > seriesGap {
+		s = series{}
 	}
-	series.repairing, series.last, series.host = false, now, change.Host
-	series.repairs++
-	if change.Before != nil && series.manager == "" {
-		series.manager = kube.LastWriter(change.Before.ManagedFields, route.FieldManager)
+	if change.Before != nil && s.manager == "" {
+		s.manager = kube.LastWriter(change.Before.ManagedFields, route.FieldManager)
 	}
+	c[change.Route().Key()] = series{repairs: s.repairs + 1, last: now, host: change.Host, manager: s.manager}
 	return true
-}
-
-// keepOnly forgets the series that are over. planned has each Route of the plan, and whether the plan writes it.
-func (c *conflicts) keepOnly(planned map[Key]bool, now time.Time) {
-	for name, series := range c.byName {
-		written, present := planned[name]
-		series.repairing = series.repairing && written
-		if !present || !series.repairing && now.Sub(series.last) > seriesGap {
-			delete(c.byName, name)
-		}
-	}
-}
-
-// edits holds, by owner, the Routes that someone else has changed or deleted, as
-// they were before. It is nil between terms, when no reconcile would empty it.
-type edits map[Key]map[Key]*route.Route
-
-func (x edits) note(owner Key, was *route.Route) {
-	if x == nil {
-		return
-	}
-	if x[owner] == nil {
-		x[owner] = map[Key]*route.Route{}
-	}
-	if x[owner][was.Key()] == nil {
-		x[owner][was.Key()] = was
-	}
-}
-
-// take returns and forgets the edits that a plan has seen. If a Route has changed again since it was planned, its
-// edit is left for the next reconcile.
-func (x edits) take(owner Key, planned []route.Change, cached map[Key]*route.Route) map[Key]*route.Route {
-	taken := x[owner]
-	delete(x, owner)
-	for _, change := range planned {
-		name := change.Route().Key()
-		if taken[name] != nil && change.Before != nil && change.Before != cached[name] && change.Cause != route.CauseStaleStatus {
-			x.note(owner, taken[name])
-			delete(taken, name)
-		}
-	}
-	return taken
 }

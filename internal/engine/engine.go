@@ -2,7 +2,7 @@
 // plan, makes the writes, and reports. An owner is the Gateway or Ingress that a
 // Route comes from.
 //
-// A worker takes these steps for one owner:
+// A worker takes these steps for one owner (term.go):
 //
 //  1. Wait until the cache shows the owner's earlier writes (expectations.go).
 //  2. Ask the Reconciler for a plan.
@@ -24,18 +24,15 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -46,6 +43,28 @@ import (
 
 // Key names an object.
 type Key = kube.Key
+
+// Options are common to both controllers. Client and Routes are required.
+type Options struct {
+	// Client makes every write and live read.
+	Client *kube.Connection
+	// Routes delivers *route.Route.
+	Routes kube.Informer
+	// Events receives Warning Events. Without it, warnings are only logged.
+	Events typedcorev1.EventsGetter
+	// ConfigMaps has those of the process's own namespace, for the store. The controller of Ingresses needs none.
+	ConfigMaps typedcorev1.ConfigMapInterface
+	// Log defaults to klog.
+	Log logr.Logger
+	// Metrics, if set, receives the controller's metrics.
+	Metrics prometheus.Registerer
+	// Workers defaults to DefaultWorkers.
+	Workers int
+}
+
+// DefaultWorkers is how many Gateways or Ingresses are reconciled at once. Half as many spare workers stand by, each for
+// a change from a namespace that has no other in progress.
+const DefaultWorkers = 8
 
 // Config is what differs between the controllers.
 type Config struct {
@@ -122,27 +141,8 @@ type Engine struct {
 	term    atomic.Pointer[term]
 }
 
-// term is the state of one period of leadership.
-type term struct {
-	*Engine
-	reconciler Reconciler
-	queue      *queue
-	recorder   record.EventRecorder
-	statuses   *statusWriter
-
-	mu sync.Mutex
-	// whole and hosts collect Request.Whole and Request.Hosts for each owner's next reconcile.
-	whole sets.Set[Key]
-	hosts kube.MultiMap[Key, string]
-	// A history itself belongs to the worker that has its owner, and needs no lock.
-	histories map[Key]*history
-}
-
 // New registers the engine's metrics and its handler for Routes.
 func New(config Config) (*Engine, error) {
-	if config.Client == nil {
-		return nil, errors.New("a client is required")
-	}
 	if config.Log.GetSink() == nil {
 		config.Log = klog.Background()
 	}
@@ -166,135 +166,13 @@ func New(config Config) (*Engine, error) {
 
 // observe takes in the event of a Route. It returns the owners to reconcile whole, which the Route's own need not be.
 func (e *Engine) observe(name Key, now *route.Route, initial bool) []Key {
-	owner, owned := e.Routes.index.owner(now)
-	if now == nil {
-		owner, owned = e.Routes.index.owner(e.Routes.Get(name))
-	}
+	owner, owned := e.Routes.ownerOf(kube.Or(now, e.Routes.Get(name)))
 	affected := e.Routes.observe(name, now)
 	if initial || !owned || len(affected) == 0 {
 		return affected
 	}
 	e.EnqueueHosts(owner)
 	return kube.Filter(affected, func(other Key) bool { return other != owner })
-}
-
-// Run reconciles every owner, and then follows events until ctx ends. Wait for
-// the caches first. It returns once no write is in flight, and can be called again.
-func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
-	e.running.Lock()
-	defer e.running.Unlock()
-	broadcaster := record.NewBroadcaster()
-	defer broadcaster.Shutdown()
-	if e.config.Events != nil {
-		broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: e.config.Events.Events("")})
-	}
-	t := e.newTerm(reconciler, broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: route.FieldManager}))
-	e.setTerm(t)
-	e.EnqueueAll()
-	e.Log.Info("Controller started", "controller", e.config.Name)
-
-	var workers wait.Group
-	t.queue.serve(ctx, &workers, e.config.Workers, e.config.Workers/2, t.work)
-	t.statuses.queue.serve(ctx, &workers, 1, 1, t.writeStatus)
-	t.watchOverdue(ctx)
-	t.queue.delays.ShutDown()
-	t.statuses.queue.delays.ShutDown()
-	workers.Wait()
-	e.setTerm(nil)
-	e.Log.Info("Controller stopped", "controller", e.config.Name)
-}
-
-func (e *Engine) newTerm(reconciler Reconciler, recorder record.EventRecorder) *term {
-	return &term{
-		Engine: e, reconciler: reconciler, recorder: recorder, histories: map[Key]*history{}, whole: sets.New[Key](),
-		queue: newQueue(e.Clock), statuses: newStatusWriter(e),
-	}
-}
-
-func (e *Engine) setTerm(t *term) {
-	e.Routes.setLeading(t != nil)
-	e.metrics.setLeading(t != nil)
-	e.term.Store(t)
-}
-
-// watchOverdue queues the owners for whose writes no event has come, until ctx ends.
-func (t *term) watchOverdue(ctx context.Context) {
-	ticker := t.Clock.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C():
-			t.Enqueue(t.Routes.overdue()...)
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func (t *term) work(ctx context.Context, item *entry) {
-	owner, began := item.owner, t.Clock.Now()
-	t.metrics.latency.Observe(began.Sub(item.added).Seconds())
-	request, pending := t.Routes.request(owner)
-	if pending > 0 {
-		return // the event for our write queues the owner again, or else watchOverdue does
-	}
-
-	err := t.reconcile(ctx, request, item.backlog)
-	t.metrics.work.Observe(t.Clock.Since(began).Seconds())
-	if err == nil {
-		t.queue.delays.Forget(owner)
-		return
-	}
-	if !errors.Is(err, kube.ErrStale) && !errors.Is(err, kube.ErrFenced) && ctx.Err() == nil {
-		t.Log.Error(printable(err), "Reconcile failed and will be retried", t.config.Name, owner.String())
-	}
-	t.metrics.retries.Inc()
-	t.queue.delays.AddRateLimited(owner)
-}
-
-func (t *term) retryAfter(owner Key, delay time.Duration) {
-	t.metrics.retries.Inc()
-	t.queue.delays.AddAfter(owner, delay)
-}
-
-func (t *term) reconcile(ctx context.Context, request Request, backlog bool) error {
-	owner := request.Owner
-	h := t.history(owner)
-	defer t.saveHistory(owner, h)
-	request.Created, h.created = h.created, nil
-	t.mu.Lock()
-	// A conflict is forgotten once a plan lacks its Route, so no host may be left out while there is one.
-	request.Whole, request.Hosts = t.whole.Has(owner) || len(h.conflicts.byName) > 0, t.hosts.Take(owner)
-	t.whole.Delete(owner)
-	t.mu.Unlock()
-
-	result, err := t.reconciler.Reconcile(ctx, request)
-	if result.RequeueAfter > 0 {
-		t.retryAfter(owner, result.RequeueAfter)
-	}
-	var standing []route.Warning
-	if err != nil {
-		result.Status = nil // the plan may be incomplete
-	}
-	switch {
-	case result.Forget:
-		t.Enqueue(t.Routes.settle(request, Result{})...)
-		h.setGauges(nil)
-		t.statuses.forget(owner)
-		*h = history{}
-	case result.Plan != nil:
-		t.Enqueue(t.Routes.settle(request, result)...)
-		wrote, applyErr := t.apply(ctx, owner, h, result)
-		standing = t.report(owner, h, result)
-		if wrote {
-			result.Status = nil // the write's event queues the owner again
-		}
-		if err == nil {
-			err = applyErr
-		}
-	}
-	t.followStatus(owner, result, standing, backlog)
-	return err
 }
 
 // Enqueue schedules owners. Between terms it does nothing, as a term starts with all of them.

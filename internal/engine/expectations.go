@@ -5,21 +5,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// expectationTimeout is how long an owner waits for the watch to show its last
-// write. The event can be lost in a relist.
+// expectationTimeout is how long an owner waits for the watch to show its last write. The event can be lost in a relist.
 const expectationTimeout = 10 * time.Second
 
-// expectations holds our writes that the watch has yet to show. Planning from a
-// cache that lacks them would repeat them.
-type expectations struct {
-	byName  map[Key]expectation
-	byOwner kube.MultiMap[Key, Key]
-}
-
+// expectation is a write of ours that the watch has yet to show. Planning from a cache that lacks it would repeat it.
 type expectation struct {
 	owner  Key
 	action route.Action
@@ -40,35 +32,57 @@ func (e expectation) metBy(now *route.Route) bool {
 	return now == nil || now.ResourceVersion != e.version
 }
 
-func (x *expectations) add(name Key, e expectation) {
-	x.drop(name)
-	x.byName[name] = e
-	x.byOwner.Insert(e.owner, name)
-}
-
-func (x *expectations) drop(name Key) {
-	x.byOwner.Delete(x.byName[name].owner, name)
-	delete(x.byName, name)
-}
-
-// pending returns how long owner may still have to wait, and drops what has expired.
-func (x *expectations) pending(owner Key, now time.Time) time.Duration {
-	for name := range x.byOwner.Get(owner) {
-		if left := x.byName[name].expires.Sub(now); left > 0 {
-			return left
-		}
-		x.drop(name)
+// expect must be called before a write, as its event can overtake its response. base is the Route that the write starts
+// from. If that is the one that was planned from, and it has since changed, expect reports false.
+func (c *Routes) expect(owner Key, change route.Change, base *route.Route) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	name := change.Route().Key()
+	cached := c.existing.Get(name)
+	if cached == nil && change.Action == route.Delete {
+		return true // outside the cache's namespaces, so no event will come
 	}
-	return 0
+	if change.Action == route.Update && base == change.Before && cached != base {
+		return false
+	}
+	e := expectation{owner: owner, action: change.Action, expires: c.clock.Now().Add(expectationTimeout)}
+	if cached != nil {
+		e.uid = cached.UID
+	}
+	if base != nil {
+		e.version = base.ResourceVersion
+	}
+	c.dropExpectation(name)
+	c.expected[name] = e
+	c.expecting.Insert(owner, name)
+	return true
+}
+
+// unexpect follows a write that causes no event. If an earlier write of the same pass stored earlier, the watch may
+// still have to show that one.
+func (c *Routes) unexpect(name Key, earlier *route.Route) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, expected := c.expected[name]
+	if cached := c.existing.Get(name); expected && earlier != nil && cached != nil && cached.ResourceVersion != earlier.ResourceVersion {
+		e.action, e.version = route.Update, cached.ResourceVersion
+		c.expected[name] = e
+	} else {
+		c.dropExpectation(name)
+	}
+}
+
+func (c *Routes) dropExpectation(name Key) {
+	c.expecting.Delete(c.expected[name].owner, name)
+	delete(c.expected, name)
 }
 
 // overdue returns the owners that have waited for the watch long enough.
 func (c *Routes) overdue() (owners []Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now := c.clock.Now()
-	for _, e := range c.expectations.byName {
-		if !e.expires.After(now) {
+	for _, e := range c.expected {
+		if !e.expires.After(c.clock.Now()) {
 			owners = append(owners, e.owner)
 		}
 	}

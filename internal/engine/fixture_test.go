@@ -55,8 +55,7 @@ func newFixture(t *testing.T, cached *route.Route) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f.term = e.newTerm(nil, f.events)
-	e.setTerm(f.term)
+	f.term = e.beginTerm(nil, f.events)
 	t.Cleanup(f.queue.delays.ShutDown)
 	t.Cleanup(f.statuses.queue.delays.ShutDown)
 	e.Routes.set(cached, true)

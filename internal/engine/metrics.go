@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"errors"
-
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -17,77 +15,45 @@ type metrics struct {
 	latency, work                    prometheus.Histogram
 }
 
-func newMetrics(registerer prometheus.Registerer, name string, depth func() float64) (*metrics, error) {
-	seconds := prometheus.ExponentialBuckets(0.001, 4, 9)
+func newMetrics(registerer prometheus.Registerer, controller string, depth func() float64) (*metrics, error) {
+	// promauto panics where it cannot register, so it gets a registry that has nothing else.
+	own := prometheus.NewRegistry()
+	with, seconds := promauto.With(own), prometheus.ExponentialBuckets(0.001, 4, 9)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return with.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	}
+	histogram := func(name, help string) prometheus.Histogram {
+		return with.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: seconds})
+	}
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "ior_queue_depth", Help: "Objects waiting to be reconciled."}, depth)
 	m := &metrics{
-		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "ior_route_writes_total", Help: "Requests that write a Route.",
-		}, []string{"verb", "result"}),
-		withheld: prometheus.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "ior_withheld_labels", Help: "Gateway labels that the policy now keeps off Routes.",
-		}, []string{"rule"}),
-		warnings: prometheus.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "ior_warnings", Help: "Warnings that stand now.",
-		}, []string{"reason"}),
-		leader: prometheus.NewGauge(prometheus.GaugeOpts{
-			Name: "ior_leader", Help: "1 while this replica runs the controller, else 0.",
-		}),
-		notAdmitted: prometheus.NewGauge(prometheus.GaugeOpts{
-			Name: "ior_routes_not_admitted", Help: "The controller's Routes that some router has rejected.",
-		}),
-		staleLabels: prometheus.NewGauge(prometheus.GaugeOpts{
-			Name: "ior_routes_stale_labels", Help: "Routes whose labels differ from those of an Ingress that has not opted in.",
-		}),
-		repairs: prometheus.NewCounter(prometheus.CounterOpts{
-			Name: "ior_route_repairs_total", Help: "Writes that undid someone else's change or deletion.",
-		}),
-		retries: prometheus.NewCounter(prometheus.CounterOpts{
-			Name: "ior_queue_retries_total", Help: "Reconciles that were put off until later.",
-		}),
-		latency: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "ior_queue_latency_seconds", Help: "Time from an event to the start of its reconcile.", Buckets: seconds,
-		}),
-		work: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "ior_reconcile_duration_seconds", Help: "Time that a reconcile takes.", Buckets: seconds,
-		}),
+		writes:      counter("ior_route_writes_total", "Requests that write a Route.", "verb", "result"),
+		withheld:    gauge("ior_withheld_labels", "Gateway labels that the policy now keeps off Routes.", "rule"),
+		warnings:    gauge("ior_warnings", "Warnings that stand now.", "reason"),
+		leader:      gauge("ior_leader", "1 while this replica runs the controller, else 0.").With(nil),
+		notAdmitted: gauge("ior_routes_not_admitted", "The controller's Routes that some router has rejected.").With(nil),
+		staleLabels: gauge("ior_routes_stale_labels", "Routes whose labels differ from those of an Ingress that has not opted in.").With(nil),
+		repairs:     counter("ior_route_repairs_total", "Writes that undid someone else's change or deletion.").With(nil),
+		retries:     counter("ior_queue_retries_total", "Reconciles that were put off until later.").With(nil),
+		latency:     histogram("ior_queue_latency_seconds", "Time from an event to the start of its reconcile."),
+		work:        histogram("ior_reconcile_duration_seconds", "Time that a reconcile takes."),
 	}
 	if registerer == nil {
 		return m, nil
 	}
-	registerer = prometheus.WrapRegistererWith(prometheus.Labels{"controller": name}, registerer)
-	for _, collector := range []prometheus.Collector{
-		m.writes, m.withheld, m.warnings, m.leader, m.notAdmitted, m.staleLabels, m.repairs, m.retries, m.latency, m.work,
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "ior_queue_depth", Help: "Objects waiting to be reconciled."}, depth),
-	} {
-		if err := registerer.Register(collector); err != nil {
-			return nil, err
-		}
-	}
-	return m, nil
+	return m, prometheus.WrapRegistererWith(prometheus.Labels{"controller": controller}, registerer).Register(own)
 }
 
-// setLeading also clears the gauges that a term adds up.
-func (m *metrics) setLeading(leading bool) {
+// endTerm clears the gauges that a term sets.
+func (m *metrics) endTerm() {
 	m.withheld.Reset()
 	m.warnings.Reset()
 	m.notAdmitted.Set(0)
 	m.staleLabels.Set(0)
-	if leading {
-		m.leader.Set(1)
-	} else {
-		m.leader.Set(0)
-	}
-}
-
-func (m *metrics) countWrite(change route.Change, err error) {
-	result := "success"
-	switch {
-	case errors.Is(err, kube.ErrFenced), errors.Is(err, kube.ErrStale):
-		return // no request was made
-	case err != nil:
-		result = map[outcome]string{refused: "refused", conflicted: "conflict", failed: "error"}[outcomeOf(change.Action, err)]
-	}
-	m.writes.WithLabelValues(verbOf(change), result).Inc()
+	m.leader.Set(0)
 }
 
 // gaugesFor returns an owner's share of the gauges: each one as many times as the owner adds 1 to it.

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -22,20 +24,17 @@ const backlogShare = 8
 //  3. A spare worker takes only a change from a namespace that has no other change in progress. So one namespace can
 //     keep every regular worker busy, but only one of the spare ones.
 type queue struct {
-	// delays puts owners back as changes, after a time.
+	// delays puts owners back as changes, after a time. To shut it down is to shut the queue down.
 	delays workqueue.RateLimitingInterface
 	clock  clock.PassiveClock
 
 	mu sync.Mutex
-	// Workers wait on forRegular or forSpare, and waitForLull on taken.
-	forRegular, forSpare, taken sync.Cond
-	changes, backlog            turns
-	waiting, inProgress         map[Key]*entry
-	// changing counts the changes in progress in each namespace.
-	changing map[string]int
+	// moved wakes all who wait, whenever an owner is added, taken or finished.
+	moved               sync.Cond
+	changes, backlog    turns
+	waiting, inProgress map[Key]*entry
 	// served counts the owners that regular workers have taken.
-	served       int
-	shuttingDown bool
+	served int
 }
 
 type entry struct {
@@ -47,13 +46,24 @@ type entry struct {
 }
 
 func newQueue(clock clock.WithTicker) *queue {
-	q := &queue{clock: clock, waiting: map[Key]*entry{}, inProgress: map[Key]*entry{}, changing: map[string]int{}}
-	q.forRegular.L, q.forSpare.L, q.taken.L = &q.mu, &q.mu, &q.mu
-	delaying := workqueue.NewDelayingQueueWithConfig(workqueue.DelayingQueueConfig{Clock: clock, Queue: delayed{queue: q}})
-	q.delays = workqueue.NewRateLimitingQueueWithConfig(
-		workqueue.NewItemExponentialFailureRateLimiter(20*time.Millisecond, 30*time.Second),
-		workqueue.RateLimitingQueueConfig{DelayingQueue: delaying})
+	limiter := workqueue.NewItemExponentialFailureRateLimiter(20*time.Millisecond, 30*time.Second)
+	q := &queue{
+		delays: workqueue.NewRateLimitingQueueWithConfig(limiter, workqueue.RateLimitingQueueConfig{Clock: clock}),
+		clock:  clock, waiting: map[Key]*entry{}, inProgress: map[Key]*entry{},
+	}
+	q.moved.L = &q.mu
+	go q.addDelayed()
 	return q
+}
+
+func (q *queue) addDelayed() {
+	for owner, shutDown := q.delays.Get(); !shutDown; owner, shutDown = q.delays.Get() {
+		q.add(owner.(Key), false)
+		q.delays.Done(owner)
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.moved.Broadcast()
 }
 
 // add queues an owner. If it is in the backlog already, a change moves it out.
@@ -66,32 +76,22 @@ func (q *queue) add(owner Key, backlog bool) {
 		e = &entry{owner: owner, backlog: backlog, added: q.clock.Now()}
 		q.waiting[owner] = e
 	case e.backlog && !backlog:
+		q.backlog.remove(e)
 		e.backlog = false
-		if e.place != nil {
-			q.backlog.remove(e)
-		}
-	default:
-		return
 	}
-	if q.inProgress[owner] == nil {
-		q.putInLine(e)
-	}
+	q.putInLine(e)
 }
 
+// putInLine does nothing if e is nil or in line already, or if a worker has its owner.
 func (q *queue) putInLine(e *entry) {
-	if e.backlog {
+	switch {
+	case e == nil || e.place != nil || q.inProgress[e.owner] != nil:
+	case e.backlog:
 		q.backlog.push(e)
-	} else {
+	default:
 		q.changes.push(e)
-		q.offerToSpare(e.owner.Namespace)
 	}
-	q.forRegular.Signal()
-}
-
-func (q *queue) offerToSpare(namespace string) {
-	if q.changes.has(namespace) && q.changing[namespace] == 0 {
-		q.forSpare.Signal()
-	}
+	q.moved.Broadcast()
 }
 
 // serve starts workers in group. They call work until ctx ends or the queue is shut down.
@@ -111,14 +111,9 @@ func (q *queue) serve(ctx context.Context, group *wait.Group, regulars, spares i
 func (q *queue) get(spare bool) *entry {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for !q.shuttingDown {
+	for ; !q.delays.ShuttingDown(); q.moved.Wait() {
 		if e := q.take(spare); e != nil {
 			return e
-		}
-		if spare {
-			q.forSpare.Wait()
-		} else {
-			q.forRegular.Wait()
 		}
 	}
 	return nil
@@ -130,20 +125,21 @@ func (q *queue) take(spare bool) *entry {
 	if !spare && (q.changes.size == 0 || q.backlog.size > 0 && (q.served+1)%backlogShare == 0) {
 		from = &q.backlog
 	}
-	e := from.pop(func(namespace string) bool { return !spare || q.changing[namespace] == 0 })
+	e := from.pop(func(namespace string) bool { return !spare || !q.hasChangeInProgress(namespace) })
 	if e == nil {
 		return nil
 	}
 	delete(q.waiting, e.owner)
 	q.inProgress[e.owner] = e
-	if !e.backlog {
-		q.changing[e.owner.Namespace]++
-	}
 	if !spare {
 		q.served++
 	}
-	q.taken.Broadcast()
+	q.moved.Broadcast()
 	return e
+}
+
+func (q *queue) hasChangeInProgress(namespace string) bool {
+	return slices.ContainsFunc(maps.Values(q.inProgress), func(e *entry) bool { return !e.backlog && e.owner.Namespace == namespace })
 }
 
 // done says that a worker has finished with what get returned.
@@ -151,15 +147,7 @@ func (q *queue) done(e *entry) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.inProgress, e.owner)
-	if namespace := e.owner.Namespace; !e.backlog {
-		if q.changing[namespace]--; q.changing[namespace] == 0 {
-			delete(q.changing, namespace)
-			q.offerToSpare(namespace)
-		}
-	}
-	if again := q.waiting[e.owner]; again != nil {
-		q.putInLine(again)
-	}
+	q.putInLine(q.waiting[e.owner])
 }
 
 // waitForLull returns once no owner in namespace is in line, or the regular workers have taken patience more owners.
@@ -167,8 +155,8 @@ func (q *queue) waitForLull(namespace string, patience int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	until := q.served + patience
-	for (q.changes.has(namespace) || q.backlog.has(namespace)) && q.served < until && !q.shuttingDown {
-		q.taken.Wait()
+	for (q.changes.lines[namespace] != nil || q.backlog.lines[namespace] != nil) && q.served < until && !q.delays.ShuttingDown() {
+		q.moved.Wait()
 	}
 }
 
@@ -179,61 +167,29 @@ func (q *queue) depth() (changes, all int) {
 	return q.changes.size, q.changes.size + q.backlog.size
 }
 
-// delayed is the queue as client-go's delays see it. They call only these methods.
-type delayed struct {
-	workqueue.Interface
-	queue *queue
-}
-
-func (d delayed) Add(owner any) { d.queue.add(owner.(Key), false) }
-
-func (d delayed) ShutDown() {
-	d.queue.mu.Lock()
-	defer d.queue.mu.Unlock()
-	d.queue.shuttingDown = true
-	d.queue.forRegular.Broadcast()
-	d.queue.forSpare.Broadcast()
-	d.queue.taken.Broadcast()
-}
-
-func (d delayed) ShuttingDown() bool {
-	d.queue.mu.Lock()
-	defer d.queue.mu.Unlock()
-	return d.queue.shuttingDown
-}
-
 // turns has a line of entries for each namespace, and serves the lines in turn. The zero value is empty.
 type turns struct {
-	// order has the lines, with the one whose turn it is first.
+	// order has the lines, each a *list.List, with the one whose turn it is first. lines finds a namespace's.
 	order list.List
-	lines map[string]*line
+	lines map[string]*list.Element
 	size  int
 }
 
-type line struct {
-	list.List
-	turn *list.Element
-}
-
-func (t *turns) has(namespace string) bool { return t.lines[namespace] != nil }
-
 func (t *turns) push(e *entry) {
 	if t.lines == nil {
-		t.lines = map[string]*line{}
+		t.lines = map[string]*list.Element{}
 	}
-	l := t.lines[e.owner.Namespace]
-	if l == nil {
-		l = &line{}
-		t.lines[e.owner.Namespace], l.turn = l, t.order.PushBack(l)
+	if t.lines[e.owner.Namespace] == nil {
+		t.lines[e.owner.Namespace] = t.order.PushBack(list.New())
 	}
-	e.place = l.PushBack(e)
+	e.place = t.lines[e.owner.Namespace].Value.(*list.List).PushBack(e)
 	t.size++
 }
 
 // pop takes the first entry of the first namespace that is allowed, which then goes last. It returns nil if there is none.
 func (t *turns) pop(allowed func(namespace string) bool) *entry {
 	for turn := t.order.Front(); turn != nil; turn = turn.Next() {
-		if e := turn.Value.(*line).Front().Value.(*entry); allowed(e.owner.Namespace) {
+		if e := turn.Value.(*list.List).Front().Value.(*entry); allowed(e.owner.Namespace) {
 			t.order.MoveToBack(turn)
 			t.remove(e)
 			return e
@@ -242,11 +198,17 @@ func (t *turns) pop(allowed func(namespace string) bool) *entry {
 	return nil
 }
 
+// remove does nothing if e is not in line.
 func (t *turns) remove(e *entry) {
-	l := t.lines[e.owner.Namespace]
-	if l.Remove(e.place); l.Len() == 0 {
-		t.order.Remove(l.turn)
+	if e.place == nil {
+		return
+	}
+	turn := t.lines[e.owner.Namespace]
+	line := turn.Value.(*list.List)
+	if line.Remove(e.place); line.Len() == 0 {
+		t.order.Remove(turn)
 		delete(t.lines, e.owner.Namespace)
 	}
+	e.place = nil
 	t.size--
 }

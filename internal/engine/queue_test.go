@@ -134,7 +134,7 @@ func TestEveryOwnerReachesAWorker(t *testing.T) {
 		left.Wait()
 		q.delays.ShutDown()
 		running.Wait()
-		if kept := len(q.waiting) + len(q.inProgress) + len(q.changing) + len(q.changes.lines) + len(q.backlog.lines); kept > 0 {
+		if kept := len(q.waiting) + len(q.inProgress) + len(q.changes.lines) + len(q.backlog.lines); kept > 0 {
 			t.Errorf("an empty queue has %d entries", kept)
 		}
 	}

@@ -4,130 +4,91 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sort"
 	"strings"
 
+	"golang.org/x/exp/maps"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // report gives each warning one Event and one log line for as long as it stands, and keeps the owner's share of the
 // gauges. It returns the warnings that stand.
-func (t *term) report(owner Key, h *history, result Result) (standing []route.Warning) {
+func (p *pass) report() (standing []route.Warning) {
 	current := sets.New[route.Warning]()
-	for _, warning := range append(h.warnings(), result.Plan.Warnings...) {
+	for _, warning := range append(p.history.warnings(), p.result.Plan.Warnings...) {
 		if current.Has(warning) {
 			continue
 		}
 		current.Insert(warning)
-		standing = append(standing, warning)
-		if !h.warned.Has(warning) {
-			t.warn(owner, result.Object, warning)
+		if standing = append(standing, warning); p.warned.Has(warning) {
+			continue
+		}
+		text := route.Printable(warning.String())
+		p.Log.Error(nil, "Warning", p.config.Name, p.owner.String(), "reason", warning.Reason, "message", text)
+		if p.result.Object.UID != "" {
+			p.recorder.Event(&p.result.Object, corev1.EventTypeWarning, warning.Reason, text)
 		}
 	}
-	h.warned = current
-	h.setGauges(t.metrics.gaugesFor(result, standing))
+	p.warned = current
+	p.setGauges(p.metrics.gaugesFor(p.result, standing))
 	return standing
-}
-
-func (t *term) warn(owner Key, object corev1.ObjectReference, warning route.Warning) {
-	text := route.Printable(warning.String())
-	t.Log.Error(nil, "Warning", t.config.Name, owner.String(), "reason", warning.Reason, "message", text)
-	if object.UID != "" {
-		t.recorder.Event(&object, corev1.EventTypeWarning, warning.Reason, text)
-	}
 }
 
 // warnings returns the problems that only the writes could show.
 func (h *history) warnings() (warnings []route.Warning) {
-	for to, a := range h.backoff.attempts {
-		if warning := a.warning(to); warning.Reason != "" {
-			warning.Host = a.host
-			warnings = append(warnings, warning)
+	warn := func(reason, host, remedy, format string, args ...any) {
+		warnings = append(warnings, route.Warning{Reason: reason, Host: host, Message: fmt.Sprintf(format, args...), Remedy: remedy})
+	}
+	for to, a := range h.backoff {
+		switch {
+		case a.outcome == refused:
+			warn(route.ReasonRefused, a.host, "fix the cause and it will be retried",
+				"the API server refused to %s Route %s: %s", a.action, to.name, a.cause)
+		case a.mayPass() || !a.wasReverted:
+		case to.status:
+			warn(route.ReasonContested, a.host, "check that the router has rolled out",
+				"a router keeps putting its entry back in the status of Route %s, though its IngressController does not select it", to.name)
+		default:
+			warn(route.ReasonContested, a.host, "exempt the Route from the webhook, or make the source agree with it",
+				"the API server stores Route %s without a change that was sent, as a mutating webhook can cause", to.name)
 		}
 	}
-	h.noteFailing()
-	if h.failing != nil {
+	if h.noteFailing(); h.failing != nil {
 		warnings = append(warnings, *h.failing)
 	}
-	return append(warnings, h.conflicts.warnings()...)
-}
-
-// warning returns the zero Warning if the attempt calls for none of its own.
-func (a *attempt) warning(to target) route.Warning {
-	switch {
-	case a.outcome == refused:
-		return route.Warning{
-			Reason:  route.ReasonRefused,
-			Message: fmt.Sprintf("the API server refused to %s Route %s: %s", a.action, to.name, a.cause),
-			Remedy:  "fix the cause and it will be retried",
+	for name, s := range h.conflicts {
+		other := "another controller"
+		if s.manager != "" {
+			other += fmt.Sprintf(" (field manager %q)", s.manager)
 		}
-	case a.mayPass() || !a.wasReverted:
-		return route.Warning{}
-	case to.status:
-		return route.Warning{
-			Reason: route.ReasonContested,
-			Message: fmt.Sprintf("a router keeps putting its entry back in the status of Route %s, "+
-				"though its IngressController does not select it", to.name),
-			Remedy: "check that the router has rolled out",
+		if s.repairs >= warnAt {
+			warn(route.ReasonContested, s.host, "stop it (stock IOR does this if it is left on)",
+				"%s keeps rewriting or deleting Route %s", other, name)
 		}
 	}
-	return route.Warning{
-		Reason: route.ReasonContested,
-		Message: fmt.Sprintf("the API server stores Route %s without a change that was sent, "+
-			"as a mutating webhook can cause", to.name),
-		Remedy: "exempt the Route from the webhook, or make the source agree with it",
-	}
+	return warnings
 }
-
-// mayPass reports whether the cause may go away by itself.
-func (a *attempt) mayPass() bool { return a.outcome == failed || a.outcome == conflicted }
 
 // noteFailing gives one warning for all the writes that keep failing. Its text stays the same until none fails, so it has one Event.
 func (h *history) noteFailing() {
-	var worst *attempt
-	var name Key
-	failures := 0
-	for to, a := range h.backoff.attempts {
-		if !a.mayPass() {
-			continue
-		}
-		failures++
-		if worst == nil || a.streak > worst.streak {
-			worst, name = a, to.name
-		}
-	}
-	switch {
-	case failures == 0:
+	failing := kube.Filter(maps.Keys(h.backoff), func(to target) bool { return h.backoff[to].mayPass() })
+	if len(failing) == 0 {
 		h.failing = nil
-	case h.failing != nil:
-	case worst.outcome == failed && worst.streak >= warnAt, worst.streak >= 2*warnAt, failures >= 2*maxFailures:
+		return
+	}
+	sort.Slice(failing, func(i, j int) bool { return h.backoff[failing[i]].count > h.backoff[failing[j]].count })
+	worst := h.backoff[failing[0]]
+	if h.failing == nil && (worst.outcome == failed && worst.count >= warnAt || worst.count >= 2*warnAt || len(failing) >= 2*maxFailures) {
 		h.failing = &route.Warning{
-			Reason: route.ReasonRefused,
+			Reason: route.ReasonRefused, Remedy: "check the API server and its webhooks",
 			Message: fmt.Sprintf("writes keep failing and will be retried, among them one to %s Route %s: %s",
-				worst.action, name, worst.cause),
-			Remedy: "check the API server and its webhooks",
+				worst.action, failing[0].name, worst.cause),
 		}
 	}
-}
-
-func (c *conflicts) warnings() (warnings []route.Warning) {
-	for name, series := range c.byName {
-		if series.repairs < warnAt {
-			continue
-		}
-		other := "another controller"
-		if series.manager != "" {
-			other = fmt.Sprintf("another controller (field manager %q)", series.manager)
-		}
-		warnings = append(warnings, route.Warning{
-			Reason: route.ReasonContested, Host: series.host,
-			Message: fmt.Sprintf("%s keeps rewriting or deleting Route %s", other, name),
-			Remedy:  "stop it (stock IOR does this if it is left on)",
-		})
-	}
-	return warnings
 }
 
 // printable returns err in a form that is fit for the log.

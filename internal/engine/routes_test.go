@@ -18,8 +18,8 @@ func leading(first *route.Route) (*Routes, *testingclock.FakeClock) {
 }
 
 func waits(routes *Routes) bool {
-	_, pending := routes.request(owner)
-	return pending > 0
+	_, ready := routes.request(owner)
+	return !ready
 }
 
 func TestAnOwnerWaitsUntilTheWatchShowsItsWrite(t *testing.T) {
@@ -29,7 +29,7 @@ func TestAnOwnerWaitsUntilTheWatchShowsItsWrite(t *testing.T) {
 	if routes.set(version("1", "a"), false); !waits(routes) {
 		t.Error("a relist of the old version passed for the write")
 	}
-	if routes.set(version("2", "b"), false); waits(routes) || len(routes.takeEdits(owner, nil)) > 0 {
+	if routes.set(version("2", "b"), false); waits(routes) || len(routes.edited) > 0 {
 		t.Error("our own write was missed, or taken for someone else's")
 	}
 }
@@ -68,15 +68,15 @@ func TestAPlanFromAnOldVersionIsNotWritten(t *testing.T) {
 }
 
 func TestADeletedRouteIsKeptOnlyWhileItsHostWaits(t *testing.T) {
-	routes, _ := leading(version("1", "a"))
+	routes, clock := leading(version("1", "a"))
 	routes.delete(name)
 	request, _ := routes.request(owner)
-	routes.settle(request, Result{Returning: []Key{name}})
+	routes.settle(request, nil, name)
 	if request, _ = routes.request(owner); len(request.Deleted) != 1 {
 		t.Fatal("it was forgotten while its host waited")
 	}
-	routes.settle(request, Result{})
-	if len(routes.deleted.byName) > 0 {
+	routes.settle(request, nil)
+	if len(routes.deleted.All())+len(routes.deletedAt) > 0 {
 		t.Error("it is kept for good")
 	}
 	routes.setLeading(false)
@@ -86,8 +86,9 @@ func TestADeletedRouteIsKeptOnlyWhileItsHostWaits(t *testing.T) {
 	if request, _ = routes.request(owner); len(request.Deleted) != 1 {
 		t.Error("a standby forgets it at once")
 	}
-	routes.deleted.expire(routes.clock.Now().Add(standbyMemory + time.Second))
-	if len(routes.deleted.byName) > 0 {
+	clock.Step(standbyMemory + time.Second)
+	routes.expireDeleted()
+	if len(routes.deleted.All())+len(routes.deletedAt) > 0 {
 		t.Error("a standby keeps it for good")
 	}
 }

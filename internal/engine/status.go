@@ -2,16 +2,18 @@ package engine
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
-	"hash/maphash"
+	"net/http"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // StatusUpdate is a write to the status of an owner itself.
@@ -25,9 +27,17 @@ type StatusUpdate struct {
 	Delay time.Duration
 }
 
-// Send makes the write.
+// Send makes the write, if the owner still has Object's resourceVersion. It is a patch, because Object is only part of
+// the owner: an update would take each label that it lacks away from its field manager, whose next apply then could not
+// remove it.
 func (u *StatusUpdate) Send(ctx context.Context, client *kube.Connection) error {
-	return client.PatchStatus(ctx, kube.Write{Resource: u.Resource, FieldManager: route.FieldManager}, u.Object)
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
+	request := client.Request(http.MethodPatch, u.Resource, u.Object.Namespace).Name(u.Object.Name).SubResource("status")
+	return submit(ctx, request, string(types.JSONPatchType), []map[string]any{
+		{"op": "replace", "path": "/metadata/resourceVersion", "value": u.Object.ResourceVersion},
+		{"op": "add", "path": "/status", "value": u.Object.Status},
+	}, &metav1.PartialObjectMetadata{})
 }
 
 const (
@@ -41,145 +51,108 @@ const (
 // statusWriter writes the status of owners apart from the workers, so that no Route waits for it.
 type statusWriter struct {
 	queue *queue
-	seed  maphash.Seed
 
 	mu      sync.Mutex
-	wanted  map[Key]wantedStatus
-	tried   map[Key]triedStatus
+	owners  map[Key]*ownerStatus
 	refused map[string]time.Time
 }
 
-type wantedStatus struct {
-	*StatusUpdate
+type ownerStatus struct {
+	// wanted is nil if no update is needed.
+	wanted    *StatusUpdate
 	notBefore time.Time
-}
-
-// triedStatus is the last write to an owner's status.
-type triedStatus struct {
-	change uint64
-	// outdated is the resourceVersion that the write started from, if the owner is known to have a later one.
+	// outdated is the resourceVersion that the last write started from, if the owner is known to have a later one.
 	outdated string
-	at       time.Time
-	// wait is how long after it the same change may be written again.
-	wait time.Duration
-}
-
-func newStatusWriter(e *Engine) *statusWriter {
-	return &statusWriter{
-		queue: newQueue(e.Clock), seed: maphash.MakeSeed(),
-		wanted: map[Key]wantedStatus{}, tried: map[Key]triedStatus{}, refused: map[string]time.Time{},
-	}
+	// tried is the hash of the last Change that was written. The same may be written again wait after triedAt.
+	tried   [sha256.Size]byte
+	triedAt time.Time
+	wait    time.Duration
 }
 
 // want replaces the update that is waiting for an owner. Nil says that none is needed.
 func (w *statusWriter) want(owner Key, update *StatusUpdate, backlog bool, now time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if update == nil || update.Object.ResourceVersion == w.tried[owner].outdated {
-		// In the second case the cache lacks our last write, whose event will queue the owner again.
-		delete(w.wanted, owner)
+	s := kube.Or(w.owners[owner], &ownerStatus{})
+	if update == nil || update.Object.ResourceVersion == s.outdated {
+		s.wanted = nil // in the second case the cache lacks our last write, whose event will queue the owner again
 		return
 	}
-	notBefore := now.Add(update.Delay)
-	if earlier, ok := w.wanted[owner]; ok && earlier.notBefore.Before(notBefore) {
-		notBefore = earlier.notBefore
+	if notBefore := now.Add(update.Delay); s.wanted == nil || notBefore.Before(s.notBefore) {
+		s.notBefore = notBefore
 	}
-	w.wanted[owner] = wantedStatus{StatusUpdate: update, notBefore: notBefore}
+	s.wanted, w.owners[owner] = update, s
 	w.queue.add(owner, backlog)
 }
 
 func (w *statusWriter) forget(owner Key) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.wanted, owner)
-	delete(w.tried, owner)
+	delete(w.owners, owner)
 }
 
-// due returns the owner's update if it may be written now, or else how long it has to wait.
-func (w *statusWriter) due(owner Key, now time.Time) (*StatusUpdate, time.Duration) {
+// due returns the owner's update if it may be written now. If it has to wait, the owner is queued again for then.
+func (w *statusWriter) due(owner Key, now time.Time) *StatusUpdate {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	wanted, ok := w.wanted[owner]
-	if !ok {
-		return nil, 0
+	s := w.owners[owner]
+	if s == nil || s.wanted == nil {
+		return nil
 	}
-	limits := []time.Time{wanted.notBefore, w.refused[owner.Namespace].Add(lastStatusRetry)}
-	if last := w.tried[owner]; last.change == maphash.String(w.seed, wanted.Change) {
-		limits = append(limits, last.at.Add(last.wait))
+	limits := []time.Time{s.notBefore, w.refused[owner.Namespace].Add(lastStatusRetry)}
+	if s.tried == sha256.Sum256([]byte(s.wanted.Change)) {
+		limits = append(limits, s.triedAt.Add(s.wait))
 	}
-	for _, limit := range limits {
-		if limit.After(now) {
-			return nil, limit.Sub(now)
-		}
+	if limit, waits := kube.Find(limits, now.Before); waits {
+		w.queue.delays.AddAfter(owner, limit.Sub(now))
+		return nil
 	}
-	return wanted.StatusUpdate, 0
+	return s.wanted
 }
 
 // record notes how a write ended. It reports whether to log that: only the first refusal is logged, and an update's first failure.
 func (w *statusWriter) record(owner Key, update *StatusUpdate, err error, now time.Time) (news bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if apierrors.IsForbidden(err) {
+	s := kube.Or(w.owners[owner], &ownerStatus{}) // it may have been forgotten
+	switch {
+	case apierrors.IsForbidden(err):
 		news = len(w.refused) == 0
 		w.refused[owner.Namespace] = now
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		s.outdated = update.Object.ResourceVersion // this does not count as a try
+	default:
+		change := sha256.Sum256([]byte(update.Change))
+		if change != s.tried || now.Sub(s.triedAt) >= 2*lastStatusRetry {
+			s.wait, news = 0, err != nil
+		}
+		s.tried, s.triedAt, s.wait = change, now, doubled(s.wait, firstStatusRetry, lastStatusRetry)
+		if err == nil {
+			s.outdated = update.Object.ResourceVersion
+		}
+	}
+	if s.wanted != nil && s.wanted.Object.ResourceVersion != s.outdated {
 		w.queue.add(owner, true)
-		return news
+	} else {
+		s.wanted = nil
 	}
-	wanted, stillWanted := w.wanted[owner]
-	last, next := w.tried[owner], triedStatus{change: maphash.String(w.seed, update.Change), at: now, wait: firstStatusRetry}
-	repeated := last.change == next.change && now.Sub(last.at) < 2*lastStatusRetry
-	if repeated {
-		next.wait = 2 * last.wait
-	}
-	if next.wait > lastStatusRetry {
-		next.wait = lastStatusRetry
-	}
-
-	overtaken := apierrors.IsConflict(err) || apierrors.IsNotFound(err)
-	if err == nil || overtaken {
-		next.outdated = update.Object.ResourceVersion
-	}
-	if overtaken {
-		next.change, next.at, next.wait = last.change, last.at, last.wait // a conflict does not count as a try
-	}
-	if stillWanted || err == nil {
-		w.tried[owner] = next
-	}
-	if stillWanted && wanted.Object.ResourceVersion == next.outdated {
-		delete(w.wanted, owner)
-	} else if stillWanted {
-		w.queue.add(owner, true)
-	}
-	return err != nil && !overtaken && !repeated
-}
-
-// followStatus hands the writer what a reconcile has made of an owner's status.
-func (t *term) followStatus(owner Key, result Result, standing []route.Warning, backlog bool) {
-	var update *StatusUpdate
-	if result.Status != nil {
-		update = result.Status(standing)
-	}
-	t.statuses.want(owner, update, backlog, t.Clock.Now())
+	return news
 }
 
 // writeStatus writes an owner's status if it is due, after the Routes that its namespace is waiting for.
 func (t *term) writeStatus(ctx context.Context, item *entry) {
 	w, owner := t.statuses, item.owner
-	update, wait := w.due(owner, t.Clock.Now())
-	if update != nil {
-		t.queue.waitForLull(owner.Namespace, statusShare)
-		update, wait = w.due(owner, t.Clock.Now())
+	if w.due(owner, t.Clock.Now()) == nil {
+		return
 	}
-	if wait > 0 {
-		w.queue.delays.AddAfter(owner, wait)
-	}
+	t.queue.waitForLull(owner.Namespace, statusShare)
+	update := w.due(owner, t.Clock.Now())
 	if update == nil || ctx.Err() != nil {
 		return
 	}
 
 	err := update.Send(ctx, t.config.Client)
-	news := w.record(owner, update, err, t.Clock.Now())
-	switch {
+	switch news := w.record(owner, update, err, t.Clock.Now()); {
 	case !news, errors.Is(err, kube.ErrFenced), ctx.Err() != nil:
 	case apierrors.IsForbidden(err):
 		t.Log.Error(printable(err), "A status may not be written, so it stays as it is. Routes are not affected",

@@ -1,11 +1,10 @@
 package engine
 
 import (
-	"bytes"
-	"strings"
 	"time"
 
-	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/maps"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
@@ -14,24 +13,21 @@ import (
 // vacancyLife is how long after a Route has gone a router may still report a rejection for its sake.
 const vacancyLife = time.Minute
 
-// vacancies finds our Routes that a router rejected for the sake of another of ours, which has
-// since been deleted or changed. A router that allows wildcards does not look at them
-// again until they change, or for 30 minutes.
+// vacancies finds our Routes that a router rejected for the sake of another of ours, which has since been deleted or
+// changed. A router that allows wildcards does not look at them again until they change, or for 30 minutes.
 type vacancies struct {
 	// rejected holds the Routes that wait for a claim to be given up.
-	rejected kube.MultiMap[claim, Key]
-	// recent holds the claims that were lately given up.
-	recent map[claim]vacancy
-	swept  time.Time
+	rejected kube.MultiMap[route.Topic, *route.Route]
+	// recent holds a vacancy for each claim of the Routes that were lately deleted.
+	recent *utilcache.Expiring
 	// due holds, for a rejected Route, the name of the one that was in its way.
 	due map[Key]string
 }
 
+// vacancy names a Route that has given up its claims, and the namespace of its Gateway.
 type vacancy struct {
-	route Key
-	// tenant is the namespace of its Gateway.
+	route  Key
 	tenant string
-	at     time.Time
 }
 
 // nameFor returns the name of the Route, unless that would tell one tenant of another.
@@ -42,63 +38,46 @@ func (v vacancy) nameFor(owner Key) string {
 	return v.route.String()
 }
 
-// claim is something that a Route holds on a router.
-type claim struct {
-	kind claimKind
-	name string
-}
-
-type claimKind int
-
-const (
-	exactHost    claimKind = iota // the host that is named
-	wholeDomain                   // every host in the domain that is named
-	partOfDomain                  // at least one host in it
-)
-
-// claimsOf returns the claims that r holds, and those of others that can get it rejected.
-func claimsOf(r *route.Route) (holds, yieldsTo []claim) {
+// claimsOf returns what r holds on a router, and the claims of others that can get it rejected. A claim is to one
+// host, to every host of a domain, or to at least one of them.
+func claimsOf(r *route.Route) (holds, yieldsTo []route.Topic) {
 	spec := route.SpecOf(r)
-	_, domain, _ := strings.Cut(spec.Host, ".")
-	host := claim{exactHost, spec.Host}
-	whole, part := claim{wholeDomain, domain}, claim{partOfDomain, domain}
-	if spec.WildcardPolicy == routev1.WildcardPolicySubdomain {
-		return []claim{whole, part}, []claim{part}
+	domain := route.DomainOf(spec.Host)
+	host, whole, part := route.ForHost(spec.Host), route.WildcardFor(domain), route.InDomain(domain)
+	if route.IsWildcard(spec) {
+		return []route.Topic{whole, part}, []route.Topic{part}
 	}
-	return []claim{host, part}, []claim{host, whole}
+	return []route.Topic{host, part}, []route.Topic{host, whole}
 }
 
-// observe takes in an event by which the Route before became now. Either may be
-// nil. It returns the owners of the other Routes that have become due.
-func (v *vacancies) observe(x *index, before, now *route.Route, at time.Time) (owners []Key) {
-	v.sweep(at)
-	_, wasOwned := x.owner(before)
-	wasRejected := wasOwned && route.IsHostClaimed(before)
-	if wasRejected {
-		_, yieldsTo := claimsOf(before)
-		for _, c := range yieldsTo {
-			v.rejected.Delete(c, before.Key())
-		}
+// awaitedBy returns the claims that r waits for. There are none unless it is ours, and was rejected for its host.
+func (c *Routes) awaitedBy(r *route.Route) (claims []route.Topic) {
+	if _, owned := c.ownerOf(r); owned && route.IsHostClaimed(r) {
+		_, claims = claimsOf(r)
 	}
-	// A Route that was rejected may have been in the way on another router.
-	if before != nil && route.Generator(before) != "" && mayHaveLeft(before, now) {
-		owners = v.vacate(x, before, now == nil, at)
-	}
+	return claims
+}
 
-	owner, owned := x.owner(now)
-	isRejected := owned && route.IsHostClaimed(now)
-	if wasRejected && (!isRejected || !sameContent(before, now)) {
+// observeVacancies takes in an event by which the Route before became now. Either may be nil. It returns the owners of
+// the other Routes that have become due.
+func (c *Routes) observeVacancies(before, now *route.Route, changed bool) (owners []Key) {
+	v, awaited, awaits := &c.vacancies, c.awaitedBy(before), c.awaitedBy(now)
+	for _, claim := range awaited {
+		v.rejected.Delete(claim, before)
+	}
+	if awaited != nil && (awaits == nil || changed) {
 		delete(v.due, before.Key()) // the routers look at it anyway
 	}
-	if !isRejected {
-		return owners
+	// A Route that was rejected may have been in the way on another router.
+	if before != nil && route.Generator(before) != "" && (now == nil || v.rejected.Len() > 0 && mayHaveLeft(before, now)) {
+		owners = c.vacate(before, now == nil)
 	}
-	_, yieldsTo := claimsOf(now)
-	for _, c := range yieldsTo {
-		v.rejected.Insert(c, now.Key())
+	for _, claim := range awaits {
+		v.rejected.Insert(claim, now)
 		// A rejection can arrive after the deletion. Only a new one counts, so that our own write starts no other.
-		if gone, ok := v.recent[c]; ok && !wasRejected && gone.route != now.Key() && at.Sub(gone.at) < vacancyLife {
-			v.due[now.Key()] = gone.nameFor(owner)
+		if gone, ok := v.recent.Get(claim); ok && awaited == nil && gone.(vacancy).route != now.Key() {
+			owner, _ := c.ownerOf(now)
+			v.due[now.Key()] = gone.(vacancy).nameFor(owner)
 		}
 	}
 	return owners
@@ -106,59 +85,23 @@ func (v *vacancies) observe(x *index, before, now *route.Route, at time.Time) (o
 
 // mayHaveLeft reports whether a Route may have stopped holding its host on some router.
 func mayHaveLeft(before, now *route.Route) bool {
-	if now == nil || now.UID != before.UID {
-		return true
-	}
-	for _, key := range changedKeys(before.Labels, now.Labels) {
-		if !route.IsOwnLabel(key) {
-			return true
-		}
-	}
-	return !bytes.Equal(before.Spec, now.Spec) && route.HostOf(before) != route.HostOf(now)
+	selectable := func(key string) bool { return !route.IsOwnLabel(key) }
+	return now.UID != before.UID || route.HostOf(before) != route.HostOf(now) ||
+		!maps.Equal(kube.Pick(before.Labels, selectable), kube.Pick(now.Labels, selectable))
 }
 
-func (v *vacancies) vacate(x *index, r *route.Route, deleted bool, at time.Time) (owners []Key) {
-	if !deleted && v.rejected.Len() == 0 {
-		return nil // nobody waits, as is usual when a policy relabels every Route
-	}
-	gone := vacancy{route: r.Key(), tenant: r.Labels[route.GatewayNamespaceLabel], at: at}
+func (c *Routes) vacate(r *route.Route, deleted bool) (owners []Key) {
+	v, gone := &c.vacancies, vacancy{route: r.Key(), tenant: r.Labels[route.GatewayNamespaceLabel]}
 	holds, _ := claimsOf(r)
-	for _, c := range holds {
+	for _, claim := range holds {
 		if deleted {
-			v.recent[c] = gone
+			v.recent.Set(claim, gone, vacancyLife)
 		}
-		for name := range v.rejected.Get(c) {
-			if _, already := v.due[name]; !already && name != r.Key() {
-				waiting, _ := x.owner(x.Get(name))
-				v.due[name], owners = gone.nameFor(waiting), append(owners, waiting)
+		for waiting := range v.rejected.Get(claim) {
+			if owner, _ := c.ownerOf(waiting); v.due[waiting.Key()] == "" {
+				v.due[waiting.Key()], owners = gone.nameFor(owner), append(owners, owner)
 			}
 		}
 	}
 	return owners
-}
-
-// sweep drops what has expired. It does the work once in a vacancy's life at most.
-func (v *vacancies) sweep(now time.Time) {
-	if now.Sub(v.swept) < vacancyLife {
-		return
-	}
-	v.swept = now
-	for c, gone := range v.recent {
-		if now.Sub(gone.at) >= vacancyLife {
-			delete(v.recent, c)
-		}
-	}
-}
-
-// of returns the part of due that is about routes.
-func (v *vacancies) of(routes []*route.Route) (due map[Key]string) {
-	for _, r := range routes {
-		if gone, ok := v.due[r.Key()]; ok {
-			if due == nil {
-				due = map[Key]string{}
-			}
-			due[r.Key()] = gone
-		}
-	}
-	return due
 }

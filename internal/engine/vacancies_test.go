@@ -101,11 +101,16 @@ func TestAVacancyIsForgotten(t *testing.T) {
 	routes.delete(older)
 	clock.Step(vacancyLife)
 	routes.set(rejected(serving(younger, "a.test"), "HostAlreadyClaimed"), false)
-	if isDue(routes, younger) || len(routes.vacancies.recent) > 0 {
+	if isDue(routes, younger) {
 		t.Error("a later rejection was put down to it")
 	}
 	if routes.delete(younger); len(routes.vacancies.rejected.Keys()) > 0 {
 		t.Error("a deleted Route still waits")
+	}
+	clock.Step(vacancyLife)
+	routes.set(serving(older, "b.example"), false)
+	if routes.delete(older); routes.vacancies.recent.Len() != 2 {
+		t.Error("it holds more than the claims of the last deletion")
 	}
 }
 

@@ -2,129 +2,112 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"net/http"
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
-// write carries out one change, and reports whether it did. It returns an error only if the write was interrupted.
-// Any other failure goes into the backoff.
-func (p *pass) write(ctx context.Context, change route.Change) (bool, error) {
-	to := targetOf(change)
-	stored, err := p.send(ctx, change)
-	if err == nil {
-		p.failures = 0
-		p.checkStored(change, stored)
-		return true, nil
-	}
-	if isInterrupted(ctx, err) {
-		return false, err
-	}
-
-	a := attempt{
-		outcome: outcomeOf(change.Action, err), action: change.Action, host: change.Host,
-		sent: change.After, left: p.base(change), cause: describeError(err, change),
-	}
-	if a.outcome == failed {
-		p.failures++
-		p.Log.V(1).Info("A write failed and will be retried", "route", to.name.String(), "error", a.cause)
-	}
-	if a.outcome == refused && change.Action == route.Update && !to.status {
-		err = p.sendLabelsAlone(ctx, change)
-		a.left = p.base(change)
-		a.labelsDue = err != nil && outcomeOf(change.Action, err) != refused
-	}
-	p.retryWithin(p.backoff.record(to, a, p.Clock.Now()))
-	return false, nil
-}
-
-func isInterrupted(ctx context.Context, err error) bool {
-	return errors.Is(err, kube.ErrStale) || errors.Is(err, kube.ErrFenced) || ctx.Err() != nil
-}
-
-// sendLabelsAlone follows a refused update. Labels decide who can reach a Route, so they wait for nothing else.
-func (p *pass) sendLabelsAlone(ctx context.Context, change route.Change) error {
-	whole := change.After
-	change.After = route.LabelsOnly(change.Before, whole)
-	if labels.Equals(unstamped(change.Before).Labels, unstamped(whole).Labels) || sameContent(change.After, whole) {
-		return nil
-	}
-	_, err := p.send(ctx, change)
-	return err
-}
-
-// checkStored notes a write that the server may have altered. If the next plan wants the same again, it did.
-func (p *pass) checkStored(change route.Change, stored *route.Route) {
-	to := targetOf(change)
-	claimed := change.Action == route.Update && !reflect.DeepEqual(change.Before.ManagedFields, change.After.ManagedFields)
-	switch {
-	case change.Action == route.Delete:
-		if a := p.backoff.attempts[to]; a != nil && a.action == route.Delete {
-			p.backoff.forget(to)
-		}
-	case to.status || claimed || !sameContent(change.After, stored):
-		a := attempt{outcome: altered, action: change.Action, host: change.Host, sent: change.After, left: stored}
-		p.backoff.record(to, a, p.Clock.Now())
-		p.queue.add(p.owner, false) // a write that changed nothing has no event
-	default:
-		p.backoff.forget(to)
-	}
-}
-
-// base returns the Route that a change starts from, which this pass may have written already.
-func (p *pass) base(change route.Change) *route.Route {
-	if stored := p.stored[change.Route().Key()]; stored != nil && change.Action != route.Create {
-		return stored
-	}
-	return change.Before
-}
-
 // send makes the one request for a change, and accounts for it.
-func (p *pass) send(ctx context.Context, change route.Change) (*route.Route, error) {
-	name, base := change.Route().Key(), p.base(change)
-	if change.Cause == route.CauseStaleStatus && !labels.Equals(base.Labels, change.Before.Labels) {
-		return nil, kube.ErrStale // the labels that would take it off the router were not stored, so the router stays in its status
+func (p *pass) send(ctx context.Context, change route.Change) error {
+	to, base, verb := targetOf(change), p.base(change), string(change.Action)
+	if to.status {
+		verb = "update-status"
+	}
+	if to.status && !labels.Equals(base.Labels, change.Before.Labels) {
+		return kube.ErrStale // the labels that would take it off the router were not stored, so the router stays in its status
 	}
 	if !p.Routes.expect(p.owner, change, base) {
-		return nil, kube.ErrStale
+		return kube.ErrStale
 	}
-	stored, err := request(ctx, p.config.Client, change, base)
+	stored, err := write(ctx, p.config.Client, change, base)
 	unchanged := stored != nil && base != nil && stored.ResourceVersion == base.ResourceVersion
 	if err != nil || unchanged {
-		p.Routes.unexpect(name, p.stored[name])
+		p.Routes.unexpect(to.name, p.stored[to.name])
 	}
-	p.metrics.countWrite(change, err)
 	if err != nil {
-		return nil, err
+		if !errors.Is(err, kube.ErrFenced) && !errors.Is(err, kube.ErrStale) { // those made no request
+			p.metrics.writes.WithLabelValues(verb, string(outcomeOf(change.Action, err))).Inc()
+		}
+		return err
 	}
 
-	p.Log.Info("Wrote a Route", "action", verbOf(change), "route", name.String(), p.config.Name, p.owner.String())
-	p.stored[name] = stored
+	p.metrics.writes.WithLabelValues(verb, "success").Inc()
+	p.Log.Info("Wrote a Route", "action", verb, "route", to.name.String(), p.config.Name, p.owner.String())
+	p.stored[to.name] = stored
 	if change.Action == route.Create {
 		p.created = append(p.created, stored)
 	}
 	if p.conflicts.wrote(change, p.Clock.Now()) {
 		p.metrics.repairs.Inc()
 	}
-	p.announceMove(change, stored)
+	before, set := kube.Or(change.Before, change.Replaces), p.result.Routers
+	if set != nil && before != nil && stored != nil && p.result.Object.UID != "" {
+		if move := routers.DescribeMove(set.Selecting(before), set.Selecting(stored)); move != "" {
+			p.recorder.Eventf(&p.result.Object, corev1.EventTypeNormal, routers.ReasonMove, "Route %s %s", to.name, move)
+		}
+	}
+	return nil
+}
+
+// write sends a change to the API server, and returns the Route as stored, or nil for a deletion. An update or a delete
+// applies only to base: a Route that has since been replaced, or has stopped being ours, gives a conflict.
+func write(ctx context.Context, client *kube.Connection, change route.Change, base *route.Route) (*route.Route, error) {
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
+	if change.Action == route.Delete {
+		return nil, client.Resource(route.Resource).Namespace(base.Namespace).Delete(ctx, base.Name, metav1.DeleteOptions{
+			Preconditions: &metav1.Preconditions{UID: &base.UID, ResourceVersion: &base.ResourceVersion},
+		})
+	}
+
+	body := *change.After
+	body.Status = nil // the server keeps its own
+	request := client.Request(http.MethodPost, route.Resource, body.Namespace)
+	if change.Action == route.Update {
+		request = client.Request(http.MethodPut, route.Resource, body.Namespace).Name(body.Name)
+		body.ResourceVersion = base.ResourceVersion
+	}
+	if targetOf(change).status {
+		// OpenShift also stores the metadata of a write to the status, and no webhook sees that. So it is the stored one.
+		request, body = request.SubResource("status"), *base
+		kept := sets.New(kube.Map(route.AdmissionsOf(change.After), func(a route.Admission) string { return a.Router })...)
+		if body.Status, _ = route.StatusKeeping(base, kept.Has); body.Status == nil {
+			return nil, kube.ErrStale
+		}
+	}
+	if !claimsFields(change) {
+		body.ManagedFields = nil // the server keeps its own, and the cache does not have them all
+	}
+	stored := &route.Route{}
+	if err := submit(ctx, request, runtime.ContentTypeJSON, &body, stored); err != nil {
+		return nil, err
+	}
+	stored.ManagedFields = nil // nothing reads them, and the Route may stay in memory for a while
 	return stored, nil
 }
 
-func (p *pass) announceMove(change route.Change, stored *route.Route) {
-	before, set := change.Before, p.result.Routers
-	if change.Action == route.Create {
-		before = change.Replaces
+// claimsFields reports whether a change edits a Route's managedFields.
+func claimsFields(change route.Change) bool {
+	return change.Action == route.Update && !reflect.DeepEqual(change.Before.ManagedFields, change.After.ManagedFields)
+}
+
+// submit sends body as JSON, and decodes the response into stored.
+func submit(ctx context.Context, request *rest.Request, contentType string, body any, stored runtime.Object) error {
+	text, err := json.Marshal(body)
+	if err != nil {
+		return err
 	}
-	if set == nil || before == nil || stored == nil || p.result.Object.UID == "" {
-		return
-	}
-	if move := routers.DescribeMove(set.Selecting(before), set.Selecting(stored)); move != "" {
-		p.recorder.Eventf(&p.result.Object, corev1.EventTypeNormal, routers.ReasonMove, "Route %s %s", stored.Key(), move)
-	}
+	return request.Param("fieldManager", route.FieldManager).SetHeader("Content-Type", contentType).Body(text).Do(ctx).Into(stored)
 }

@@ -79,7 +79,7 @@ func TestARefusalHasAHostAndARemedy(t *testing.T) {
 	f := newFixture(t, before)
 	f.answer = func(*route.Route) (int, string) { return http.StatusForbidden, "denied" }
 	f.carryOut(update(before, version("1", "b")))
-	warnings := f.history(owner).warnings()
+	warnings := f.histories[owner].warnings()
 	if len(warnings) != 1 || warnings[0].Host != "h" || warnings[0].Remedy == "" {
 		t.Errorf("got %#v", warnings)
 	}
@@ -93,7 +93,7 @@ func TestAStatusWriteSendsWhatIsStored(t *testing.T) {
 	}{
 		"an added annotation": {
 			func(r *route.Route) { r.Annotations = map[string]string{"added": "x"} },
-			`[10 map[team:b] map[added:x] {"ingress":[{"newField":1,"routerName":"stays"}]}]`,
+			`[10 map[team:b] map[added:x] {"ingress":[{"routerName":"stays","newField":1}]}]`,
 		},
 		// The Route has then not left its router.
 		"a label that is put back": {func(r *route.Route) { r.Labels["team"] = "a" }, "[]"},

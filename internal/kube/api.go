@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
@@ -44,60 +43,61 @@ func (a *API) Try(request func(schema.GroupVersionResource) error) (err error) {
 	return err
 }
 
-// jsonClient lists and watches an API in one namespace, and decodes straight into T. A dynamic client would first
-// build a map of each object, which costs the controller three tenths more processor time.
+// Connection is a dynamic client that can also send and receive plain JSON. The dynamic client turns each object into
+// a map, which would cost the controller three tenths more processor time for its reads, and a fifth for its writes.
+type Connection struct {
+	dynamic.Interface
+	client rest.Interface
+}
+
+// Connect returns a Connection whose requests share one rate limit.
+func Connect(config *rest.Config) (*Connection, error) {
+	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
+	return &Connection{Interface: dynamic.New(client), client: client}, err
+}
+
+// Request starts a request that is answered in JSON, even if the config prefers protobuf, as istiod's does.
+func (c *Connection) Request(verb string, resource schema.GroupVersionResource, namespace string) *rest.Request {
+	root := dynamic.LegacyAPIPathResolverFunc(resource.GroupVersion().WithKind(""))
+	return c.client.Verb(verb).AbsPath(root, resource.Group, resource.Version).Namespace(namespace).Resource(resource.Resource).
+		SetHeader("Accept", runtime.ContentTypeJSON)
+}
+
+// jsonClient lists and watches an API in one namespace, and decodes straight into T.
 type jsonClient[T runtime.Object] struct {
-	client    rest.Interface
-	api       *API
-	namespace string
-	// served is where the last list was made. An informer lists and watches in turn, and never at once.
+	connection *Connection
+	api        *API
+	namespace  string
+	// served is where the last list was made. A Watch lists and watches in turn, and never at once.
 	served schema.GroupVersionResource
 }
 
-// restClientFor returns a client that decodes the API's objects into the type of example.
-func restClientFor[T runtime.Object](config *rest.Config, api *API, example T) (rest.Interface, error) {
-	scheme := runtime.NewScheme()
-	for _, name := range api.Versions {
-		version := schema.GroupVersion{Group: api.Group, Version: name}
-		scheme.AddKnownTypeWithName(version.WithKind(api.Kind), example)
-		scheme.AddKnownTypeWithName(version.WithKind(api.Kind+"List"), &typedList[T]{})
-		metav1.AddToGroupVersion(scheme, version)
-	}
-	config = rest.CopyConfig(config)
-	// The host may prefer protobuf, as istiod does, and these types decode from JSON only.
-	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	return rest.UnversionedRESTClientFor(config)
-}
-
 func (c *jsonClient[T]) request(opts metav1.ListOptions) *rest.Request {
-	root := dynamic.LegacyAPIPathResolverFunc(c.served.GroupVersion().WithKind(c.api.Kind))
-	return c.client.Get().AbsPath(root, c.served.Group, c.served.Version).Namespace(c.namespace).Resource(c.served.Resource).
+	return c.connection.Request(http.MethodGet, c.served, c.namespace).
 		SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
 func (c *jsonClient[T]) List(ctx context.Context, opts metav1.ListOptions) (*typedList[T], error) {
-	var response runtime.Object
-	err := c.api.Try(func(resource schema.GroupVersionResource) (err error) {
+	list := &typedList[T]{}
+	return list, c.api.Try(func(resource schema.GroupVersionResource) error {
 		c.served = resource
 		result := c.request(opts).Do(ctx)
-		if err = result.Error(); err == nil {
-			response, err = result.Get()
+		body, err := result.Raw()
+		if err != nil {
+			return result.Error() // it has the server's own words
 		}
-		return err
+		if err := utiljson.Unmarshal(body, list); err != nil || list.Kind == c.api.Kind+"List" {
+			return err
+		}
+		return fmt.Errorf("the response is no list of %s", c.api)
 	})
-	list, ok := response.(*typedList[T])
-	if err == nil && !ok {
-		err = fmt.Errorf("the response is no list of %s", c.api)
-	}
-	return list, err
 }
 
 func (c *jsonClient[T]) Watch(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
 	opts.Watch = true
 	body, err := c.request(opts).Stream(ctx)
 	if utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err) {
-		return watch.NewEmptyWatch(), nil // as in client-go, so that the informer watches again and does not list
+		return watch.NewEmptyWatch(), nil // as in client-go, so that the reflector does not report an error
 	}
 	if err != nil {
 		return nil, err
@@ -113,11 +113,8 @@ type typedList[T runtime.Object] struct {
 }
 
 func (l *typedList[T]) DeepCopyObject() runtime.Object {
-	copied := &typedList[T]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
-	for _, item := range l.Items {
-		copied.Items = append(copied.Items, item.DeepCopyObject().(T))
-	}
-	return copied
+	items := Map(l.Items, func(item T) T { return item.DeepCopyObject().(T) })
+	return &typedList[T]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy(), Items: items}
 }
 
 // eventDecoder reads a watch whose objects are of type T. The API server sends each event as one line of JSON.
@@ -128,35 +125,30 @@ type eventDecoder[T runtime.Object] struct {
 	lines *bufio.Reader
 }
 
-type event[T runtime.Object] struct {
-	Type   watch.EventType `json:"type"`
-	Object *T              `json:"object"`
-}
-
 // Decode implements watch.Decoder.
 func (d eventDecoder[T]) Decode() (watch.EventType, runtime.Object, error) {
 	line, err := d.lines.ReadBytes('\n')
 	if err != nil {
 		return "", nil, err
 	}
-	var e event[T]
-	err = utiljson.Unmarshal(line, &e)
-	if e.Type != watch.Error {
-		return e.result(err)
+	if kind, object, err := decodeEvent[T](line); kind != watch.Error {
+		return kind, object, err
 	}
-	var failure event[*metav1.Status]
-	err = utiljson.Unmarshal(line, &failure)
-	return failure.result(err)
+	return decodeEvent[*metav1.Status](line)
 }
 
-func (e *event[T]) result(err error) (watch.EventType, runtime.Object, error) {
-	switch {
-	case err != nil:
-		return "", nil, err
-	case e.Object == nil:
-		return "", nil, errors.New("the event has no object")
+func decodeEvent[T runtime.Object](line []byte) (watch.EventType, runtime.Object, error) {
+	var event struct {
+		Type   watch.EventType `json:"type"`
+		Object *T              `json:"object"`
 	}
-	return e.Type, *e.Object, nil
+	if err := utiljson.Unmarshal(line, &event); err != nil {
+		return event.Type, nil, err
+	}
+	if event.Object == nil {
+		return event.Type, nil, errors.New("the event has no object")
+	}
+	return event.Type, *event.Object, nil
 }
 
 // Close implements watch.Decoder.

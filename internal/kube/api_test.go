@@ -37,11 +37,11 @@ func TestJSONClientAsksForJSONWhateverTheConfigPrefers(t *testing.T) {
 
 func servicesAt(tb testing.TB, config *rest.Config) *jsonClient[*Document] {
 	api := &API{Kind: "Service", Resource: "services", Versions: []string{"v1"}}
-	client, err := restClientFor(config, api, &Document{})
+	connection, err := Connect(config)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return &jsonClient[*Document]{client: client, api: api, served: Services}
+	return &jsonClient[*Document]{connection: connection, api: api, served: Services}
 }
 
 func serving(tb testing.TB, body string) *jsonClient[*Document] {

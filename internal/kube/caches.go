@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
@@ -78,12 +79,7 @@ func AddHandler[T metav1.Object](g *Caches, kind string, informer Informer, hand
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
 		AddFunc:    set,
 		UpdateFunc: func(_, obj any) { set(obj, false) },
-		DeleteFunc: func(obj any) {
-			if last, missed := obj.(cache.DeletedFinalStateUnknown); missed {
-				obj = last.Obj
-			}
-			g.enqueue(handler.Delete(KeyOf(obj.(T))), false)
-		},
+		DeleteFunc: func(obj any) { g.enqueue(handler.Delete(KeyOf(obj.(T))), false) },
 	})
 	g.informers = append(g.informers, namedInformer{informer, kind})
 	return err
@@ -101,12 +97,7 @@ func (g *Caches) Unsynced() (kinds []string) {
 
 // HasSyncedIn reports whether every handler has been given the objects of one namespace.
 func (g *Caches) HasSyncedIn(namespace string) bool {
-	for _, i := range g.informers {
-		if !i.HasSyncedIn(namespace) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(g.informers, func(i namedInformer) bool { return !i.HasSyncedIn(namespace) })
 }
 
 // WaitForSync returns true once no kind is unsynced, or false if ctx ends first.

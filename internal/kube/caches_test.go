@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/tools/cache"
 )
 
 // queued notes where owners were put.
@@ -34,8 +34,15 @@ func TestOnlyAChangeToFewOwnersGoesAheadOfTheBacklog(t *testing.T) {
 
 func TestADeletionThatTheWatchMissedReachesTheHandler(t *testing.T) {
 	informer, q := watchPods(), &queued{}
-	err := AddHandler(&Caches{Queue: q}, "Pods", informer, Handler[metav1.Object]{Delete: func(key Key) []Key { return []Key{key} }})
-	informer.deliverDeletion(cache.DeletedFinalStateUnknown{Key: "a/p", Obj: &metav1.ObjectMeta{Namespace: "a", Name: "p"}})
+	a, b := &part{informer: informer, namespace: "a", ctx: context.Background()}, &part{informer: informer, namespace: "b", ctx: context.Background()}
+	for _, p := range []*part{a, b} {
+		p.state.Store(&partState{})
+		p.listed([]runtime.Object{&Document{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: "p"}}}, "1")
+	}
+	err := AddHandler(&Caches{Queue: q}, "Pods", informer, Handler[metav1.Object]{
+		Set: func(metav1.Object, bool) []Key { return nil }, Delete: func(key Key) []Key { return []Key{key} },
+	})
+	a.listed(nil, "2")
 	if err != nil || len(q.changes) != 1 || q.changes[0].String() != "a/p" {
 		t.Errorf("got %v, %v", q.changes, err)
 	}
@@ -51,8 +58,9 @@ func TestSyncMeansThatTheHandlerHasEveryObject(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	informer.setNamespaces(sets.New("a"))
-	defer informer.stop()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	informer.setNamespaces(ctx, sets.New("a"))
 	if <-entered; caches.HasSyncedIn("a") || len(caches.Unsynced()) == 0 {
 		t.Error("it has synced while the handler is still being given the list")
 	}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +21,8 @@ type InformerFactory struct {
 	mu sync.Mutex
 	// namespaces is nil until they have been set.
 	namespaces sets.Set[string]
-	running    bool
+	// running is nil until Run, and ends with it.
+	running context.Context
 }
 
 // NewInformerFactory returns an InformerFactory whose informers watch nothing until SetNamespaces and Run.
@@ -39,25 +41,22 @@ func (f *InformerFactory) SetNamespaces(namespaces []string) {
 }
 
 func (f *InformerFactory) point() {
-	for i := 0; f.running && f.namespaces != nil && i < len(f.informers); i++ {
-		f.informers[i].setNamespaces(f.namespaces)
+	if f.namespaces != nil && f.running != nil && f.running.Err() == nil {
+		for _, i := range f.informers {
+			i.setNamespaces(f.running, f.namespaces)
+		}
 	}
 }
 
 // Run runs the informers until stop is closed. Call it once.
 func (f *InformerFactory) Run(stop <-chan struct{}) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	f.mu.Lock()
-	f.running = true
+	f.running = ctx
 	f.point()
 	f.mu.Unlock()
-
 	<-stop
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.running = false
-	for _, i := range f.informers {
-		i.stop()
-	}
 }
 
 // Quietly calls add. The informers that it makes do not log that they may not list.
@@ -70,24 +69,24 @@ func (f *InformerFactory) Quietly(add func()) {
 }
 
 // WatchObjects returns an informer that keeps slim(object) for each object of a resource.
-func WatchObjects[T, Out runtime.Object](f *InformerFactory, resource schema.GroupVersionResource, kind string, example T, slim func(T) Out) (*NamespacedInformer, error) {
-	return watchAPI(f, &API{Group: resource.Group, Kind: kind, Resource: resource.Resource, Versions: []string{resource.Version}}, example, slim)
+func WatchObjects[T, Out runtime.Object](f *InformerFactory, resource schema.GroupVersionResource, kind string, _ T, slim func(T) Out) (*NamespacedInformer, error) {
+	return watchAPI(f, &API{Group: resource.Group, Kind: kind, Resource: resource.Resource, Versions: []string{resource.Version}}, slim)
 }
 
 // WatchAPI is WatchObjects under whichever version is served. It calls listed once the handlers have the objects of a
 // namespace that had not been listed, even if there are none.
 func WatchAPI[Out runtime.Object](f *InformerFactory, api *API, listed func(), slim func(*Document) Out) (*NamespacedInformer, error) {
-	i, err := watchAPI(f, api, &Document{}, slim)
+	i, err := watchAPI(f, api, slim)
 	i.listed = listed
 	return i, err
 }
 
-func watchAPI[T, Out runtime.Object](f *InformerFactory, api *API, example T, slim func(T) Out) (*NamespacedInformer, error) {
-	client, err := restClientFor(f.config, api, example)
+func watchAPI[T, Out runtime.Object](f *InformerFactory, api *API, slim func(T) Out) (*NamespacedInformer, error) {
+	connection, err := Connect(f.config)
 	in := func(namespace string) Client[*typedList[T]] {
-		return &jsonClient[T]{client: client, api: api, namespace: namespace}
+		return &jsonClient[T]{connection: connection, api: api, namespace: namespace}
 	}
-	return f.add(newNamespaced(in, api.String(), example, slim)), err
+	return f.add(newNamespaced(api.String(), in, slim)), err
 }
 
 // Metadata returns an informer that keeps each object's identity and labels.
@@ -102,7 +101,7 @@ func (f *InformerFactory) Metadata(resource schema.GroupVersionResource) (*Names
 			Labels: InternMap(full.Labels),
 		}}
 	}
-	return f.add(newNamespaced(in, resource.GroupResource().String(), &metav1.PartialObjectMetadata{}, slim)), err
+	return f.add(newNamespaced(resource.GroupResource().String(), in, slim)), err
 }
 
 func (f *InformerFactory) add(i *NamespacedInformer) *NamespacedInformer {

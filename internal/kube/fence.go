@@ -3,7 +3,7 @@ package kube
 import (
 	"errors"
 	"net/http"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -21,9 +21,7 @@ type Fence struct {
 	clock clock.PassiveClock
 	// validFor is shorter than the Lease, to leave time for a write to arrive.
 	validFor time.Duration
-
-	mu      sync.Mutex
-	renewed time.Time
+	renewed  atomic.Pointer[time.Time]
 }
 
 // NewFence returns a Fence that is closed until it sees the first renewal.
@@ -47,9 +45,7 @@ func (f *Fence) ObserveRenewals(next http.RoundTripper) http.RoundTripper {
 		sent := f.clock.Now()
 		response, err := next.RoundTrip(request)
 		if err == nil && isWrite(request) && response.StatusCode < http.StatusMultipleChoices {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.renewed = sent
+			f.renewed.Store(&sent)
 		}
 		return response, err
 	})
@@ -69,10 +65,8 @@ func (f *Fence) GuardWrites(next http.RoundTripper) http.RoundTripper {
 }
 
 func (f *Fence) open() bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	// The monotonic clock can stand still while a machine is suspended, and the
 	// wall clock can be set back, so both have to agree.
-	now := f.clock.Now()
-	return now.Sub(f.renewed) < f.validFor && now.Round(0).Sub(f.renewed) < f.validFor
+	now, renewed := f.clock.Now(), f.renewed.Load()
+	return renewed != nil && now.Sub(*renewed) < f.validFor && now.Round(0).Sub(*renewed) < f.validFor
 }

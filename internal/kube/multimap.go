@@ -1,6 +1,9 @@
 package kube
 
-import "k8s.io/apimachinery/pkg/util/sets"
+import (
+	"golang.org/x/exp/maps"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
 
 // MultiMap holds a set of values for each key, and no empty set. The zero value is ready for use.
 type MultiMap[K, V comparable] struct {
@@ -48,6 +51,9 @@ func (m *MultiMap[K, V]) Get(key K) sets.Set[V] {
 	return m.many[key]
 }
 
+// List returns a new list of the values for key, in no order.
+func (m *MultiMap[K, V]) List(key K) []V { return append(m.many[key].UnsortedList(), m.few[key]...) }
+
 // Take removes the set for key and returns it.
 func (m *MultiMap[K, V]) Take(key K) sets.Set[V] {
 	values := m.Get(key)
@@ -57,9 +63,7 @@ func (m *MultiMap[K, V]) Take(key K) sets.Set[V] {
 }
 
 // Keys returns the keys that have a value.
-func (m *MultiMap[K, V]) Keys() []K {
-	return append(sets.KeySet(m.few).UnsortedList(), sets.KeySet(m.many).UnsortedList()...)
-}
+func (m *MultiMap[K, V]) Keys() []K { return append(maps.Keys(m.few), maps.Keys(m.many)...) }
 
 // Len returns how many keys have a value.
 func (m *MultiMap[K, V]) Len() int { return len(m.few) + len(m.many) }

@@ -26,7 +26,8 @@ func TestAMultiMapIsAMapOfSets(t *testing.T) {
 			model[key].Delete(value)
 		}
 		keys := Filter([]int{0, 1, 2}, func(key int) bool { return model[key].Len() > 0 })
-		if !m.Get(key).Equal(model[key]) || m.Len() != len(keys) || !sets.New(m.Keys()...).Equal(sets.New(keys...)) {
+		if !m.Get(key).Equal(model[key]) || !sets.New(m.List(key)...).Equal(model[key]) ||
+			m.Len() != len(keys) || !sets.New(m.Keys()...).Equal(sets.New(keys...)) {
 			t.Fatalf("step %d: got %v under the keys %v, want %v under %v", step, m.Get(key), m.Keys(), model[key], keys)
 		}
 	}

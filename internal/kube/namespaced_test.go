@@ -38,13 +38,14 @@ func (pods) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) 
 }
 
 func watchPods() *NamespacedInformer {
-	return newNamespaced(func(namespace string) Client[*corev1.PodList] { return pods(namespace) }, "pods", &corev1.Pod{},
+	return newNamespaced("pods", func(namespace string) Client[*corev1.PodList] { return pods(namespace) },
 		func(pod *corev1.Pod) *corev1.Pod { return pod })
 }
 
 func TestAnInformerFollowsItsNamespaces(t *testing.T) {
 	n := watchPods()
-	defer n.stop()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
 	var mu sync.Mutex
 	held := sets.New[string]()
 	note := func(change func(...string) sets.Set[string]) func(any) {
@@ -69,7 +70,7 @@ func TestAnInformerFollowsItsNamespaces(t *testing.T) {
 		{[]string{"a"}, "[a/p] synced=true b=false failed=false"},
 		{nil, "[] synced=true b=false failed=false"},
 	} {
-		n.setNamespaces(sets.New(step.namespaces...))
+		n.setNamespaces(ctx, sets.New(step.namespaces...))
 		var got string
 		err := wait.PollUntilContextTimeout(context.Background(), time.Millisecond, 20*time.Second, true, func(context.Context) (bool, error) {
 			mu.Lock()

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // Read returns a Store that is only to be read. Give it the ConfigMaps of the controller's namespace and no others,
@@ -17,7 +19,7 @@ import (
 func Read(configMaps []*corev1.ConfigMap) (s *Store, damaged []error) {
 	s = New(Config{Clock: clock.RealClock{}, Log: logr.Discard()})
 	s.observeAll(configMaps, "")
-	for _, name := range sets.List(sets.KeySet(s.shards)) {
+	for _, name := range kube.SortedKeys(s.shards) {
 		if err := s.shards[name].damage; err != nil {
 			damaged = append(damaged, err)
 		}
@@ -39,6 +41,7 @@ func (s *Store) observeAll(configMaps []*corev1.ConfigMap, version string) {
 	}
 	for _, sh := range s.shards {
 		s.migrate(sh)
+		s.queueIfUnsaved(sh)
 	}
 	s.refused = nil
 }
@@ -88,9 +91,8 @@ func (sh *shard) isBehind(version string) bool {
 func (s *Store) setDamage(sh *shard, damage error) {
 	// Any Gateway may have been refused a Route for it, and the name of a ConfigMap does not say which.
 	s.allChanged = s.allChanged || sh.isDamaged() != (damage != nil)
-	if sh.damage = damage; len(sh.unsaved) > 0 && s.queue != nil {
-		s.queue.Add(sh.name)
-	}
+	sh.damage = damage
+	s.queueIfUnsaved(sh)
 }
 
 // replace gives a shard the entries of its ConfigMap. Changes that are not yet saved stay on top of them.

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"time"
 
+	"golang.org/x/exp/maps"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,10 +50,15 @@ func (s *Store) Run(ctx context.Context, lead func()) {
 		s.queueUnsaved()
 	})
 	saver.Start(func() {
-		for s.saveNext(saving, queue) {
+		for name, shutDown := queue.Get(); !shutDown; name, shutDown = queue.Get() {
+			s.saveOrRetry(saving, queue, name.(string))
 		}
 	})
-	loops.Start(func() { wait.Until(s.sweep, sweepInterval, saving.Done()) })
+	sweep := func() {
+		present := sets.New(s.config.Gateways()...)
+		s.locked(func() { s.sweep(present) })
+	}
+	loops.Start(func() { wait.Until(sweep, sweepInterval, saving.Done()) })
 	lead()
 
 	s.locked(func() {
@@ -64,21 +70,12 @@ func (s *Store) Run(ctx context.Context, lead func()) {
 	saver.Wait()
 }
 
-func (s *Store) locked(do func()) {
-	s.mu.Lock()
-	defer s.unlock()
-	do()
-}
-
 // watch takes in what others write, such as a restore, or the controller of another kind of Gateway.
 func (s *Store) watch(haveRead func()) kube.ConfigMapWatch {
 	return kube.ConfigMapWatch{
-		Client: s.config.Client,
+		Client: s.config.Client, PageSize: 100,
 		Listed: func(all []*corev1.ConfigMap, version string) {
-			s.locked(func() {
-				s.observeAll(all, version)
-				s.queueUnsaved()
-			})
+			s.locked(func() { s.observeAll(all, version) })
 			haveRead()
 		},
 		Set: func(configMap *corev1.ConfigMap) {
@@ -108,20 +105,13 @@ func (s *Store) watch(haveRead func()) kube.ConfigMapWatch {
 }
 
 func (s *Store) queueUnsaved() {
-	for name, sh := range s.shards {
-		if s.queue != nil && len(sh.unsaved) > 0 {
-			s.queue.Add(name)
-		}
+	for _, sh := range s.shards {
+		s.queueIfUnsaved(sh)
 	}
 }
 
-func (s *Store) saveNext(ctx context.Context, queue workqueue.RateLimitingInterface) bool {
-	item, shutDown := queue.Get()
-	if shutDown {
-		return false
-	}
-	defer queue.Done(item)
-	name := item.(string)
+func (s *Store) saveOrRetry(ctx context.Context, queue workqueue.RateLimitingInterface, name string) {
+	defer queue.Done(name)
 	err := s.save(ctx, name)
 	if err == nil {
 		queue.Forget(name)
@@ -132,7 +122,6 @@ func (s *Store) saveNext(ctx context.Context, queue workqueue.RateLimitingInterf
 	if err == nil || !expected && queue.NumRequeues(name) > quietRetries {
 		s.locked(func() { s.setFailure(s.shard(name), err) })
 	}
-	return true
 }
 
 // setFailure notes how a save went, for Failure.
@@ -186,11 +175,7 @@ func (s *Store) save(ctx context.Context, name string) error {
 	case sh.version != written.ResourceVersion:
 		return nil // the watch has shown a later write already, and has queued the shard again
 	}
-	for id, change := range sh.unsaved {
-		if change <= upTo {
-			delete(sh.unsaved, id)
-		}
-	}
+	maps.DeleteFunc(sh.unsaved, func(_ entryID, change int) bool { return change <= upTo })
 	return nil
 }
 
@@ -198,7 +183,7 @@ func (s *Store) save(ctx context.Context, name string) error {
 // It returns nil if nothing needs to be written, or nothing can be.
 func (s *Store) prepare(name string) (body *corev1.ConfigMap, upTo int, _ error) {
 	s.mu.Lock()
-	defer s.unlock()
+	defer s.mu.Unlock()
 	sh := s.shard(name)
 	var doc document
 	for id := range sh.unsaved {
@@ -213,9 +198,7 @@ func (s *Store) prepare(name string) (body *corev1.ConfigMap, upTo int, _ error)
 	if limited {
 		s.trim(sh)
 	}
-	for _, e := range sh.latestFirst() {
-		doc.Entries = append(doc.Entries, e.stored())
-	}
+	doc.Entries = kube.Map(latestFirst(maps.Values(sh.entries)), (*entry).stored)
 	switch body = encode(name, doc); {
 	case sh.isDamaged():
 		return nil, 0, sh.damage
@@ -232,19 +215,12 @@ func (s *Store) prepare(name string) (body *corev1.ConfigMap, upTo int, _ error)
 	return body, sh.changes, nil
 }
 
-func (sh *shard) latestFirst() (entries []*entry) {
-	for _, e := range sh.entries {
-		entries = append(entries, e)
-	}
-	return latestFirst(entries)
-}
-
 // trim forgets the Routes that went longest ago, and their key pairs, until the rest are within their limits. Those with
 // no additions go first, since a tenant can make any number of them.
 func (s *Store) trim(sh *shard) {
-	entries, goneBytes, keyBytes := sh.latestFirst(), 0, 0
+	entries, goneBytes, keyBytes := latestFirst(kube.Filter(maps.Values(sh.entries), (*entry).isGone)), 0, 0
 	sort.SliceStable(entries, func(i, j int) bool { return !entries[i].Additions.IsZero() && entries[j].Additions.IsZero() })
-	for _, e := range kube.Filter(entries, (*entry).isGone) {
+	for _, e := range entries {
 		size := len(e.encode())
 		if goneBytes+size > maxGoneBytes {
 			s.forget(e)
@@ -263,10 +239,8 @@ func (s *Store) trim(sh *shard) {
 }
 
 // sweep drops what has expired, and finds the Routes that went along with their Gateway while no controller ran.
-func (s *Store) sweep() {
-	present := sets.New(s.config.Gateways()...) // Update keeps the entries of these
-	s.mu.Lock()
-	defer s.unlock()
+// Update keeps the entries of the Gateways that are present.
+func (s *Store) sweep(present sets.Set[key]) {
 	for name, sh := range s.shards {
 		for _, e := range sh.entries {
 			if s.expired(e) {

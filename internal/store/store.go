@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/exp/maps"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -64,7 +65,7 @@ type Store struct {
 	queue workqueue.RateLimitingInterface
 	// refused is the API server's answer for as long as the controller may not list ConfigMaps.
 	refused error
-	// changed and allChanged say what unlock has to tell Config.Changed.
+	// changed and allChanged say what locked has to tell Config.Changed.
 	changed    sets.Set[key]
 	allChanged bool
 }
@@ -124,14 +125,14 @@ func (e *entry) savesAs(other *entry) bool {
 func (s *Store) Memories(host string) []route.Memory {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.memories(s.byHost.Get(host).UnsortedList(), "")
+	return s.memories(s.byHost.List(host), "")
 }
 
 // OfGateway returns what is remembered of a Gateway's Routes, whether or not they have gone, latest first.
 func (s *Store) OfGateway(generator string, gateway key) []route.Memory {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.memories(s.byGateway.Get(gateway).UnsortedList(), generator)
+	return s.memories(s.byGateway.List(gateway), generator)
 }
 
 // All returns every memory, latest first.
@@ -139,8 +140,8 @@ func (s *Store) All() []route.Memory {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var entries []*entry
-	for _, host := range s.byHost.Keys() {
-		entries = append(entries, s.byHost.Get(host).UnsortedList()...)
+	for _, sh := range s.shards {
+		entries = append(entries, maps.Values(sh.entries)...)
 	}
 	return s.memories(entries, "")
 }
@@ -217,7 +218,7 @@ func (s *Store) Update(gateway key, current, lost []route.Memory) {
 		s.update(old, now)
 		wanted.Insert(now.id())
 	}
-	for _, e := range s.byGateway.Get(gateway).UnsortedList() {
+	for _, e := range s.byGateway.List(gateway) {
 		if !wanted.Has(e.id()) {
 			s.noteIfGone(e)
 		}
@@ -228,12 +229,8 @@ func (s *Store) Update(gateway key, current, lost []route.Memory) {
 func (s *Store) entriesFor(m route.Memory) (old, now *entry) {
 	m.Gone = time.Time{}
 	now = &entry{Memory: m, generator: s.config.Generator}
-	for e := range s.byHost.Get(m.Host) {
-		if e.id() == now.id() {
-			return e, now
-		}
-	}
-	return nil, now
+	old, _ = kube.Find(s.byHost.List(m.Host), func(e *entry) bool { return e.id() == now.id() })
+	return old, now
 }
 
 func (s *Store) update(old, now *entry) {
@@ -254,7 +251,7 @@ func (s *Store) update(old, now *entry) {
 // followEdit makes the host's earlier Routes forget what someone has changed or dropped on the live one. It would
 // otherwise return with the host's next Route.
 func (s *Store) followEdit(old, now *entry) {
-	for _, e := range s.byHost.Get(old.Host).UnsortedList() {
+	for _, e := range s.byHost.List(old.Host) {
 		if e == old || e.id().pair != old.id().pair || s.exists(e) {
 			continue
 		}
@@ -351,13 +348,19 @@ func (s *Store) forget(e *entry) {
 func (s *Store) saveLater(sh *shard, e *entry) {
 	sh.changes++
 	sh.unsaved[e.id()] = sh.changes
-	if s.queue != nil {
+	s.queueIfUnsaved(sh)
+}
+
+func (s *Store) queueIfUnsaved(sh *shard) {
+	if s.queue != nil && len(sh.unsaved) > 0 {
 		s.queue.Add(sh.name)
 	}
 }
 
-// unlock releases the lock, and then tells Config.Changed what was noted under it.
-func (s *Store) unlock() {
+// locked calls do under the lock, and then tells Config.Changed what it has noted.
+func (s *Store) locked(do func()) {
+	s.mu.Lock()
+	do()
 	gateways, all := s.changed.UnsortedList(), s.allChanged
 	s.changed, s.allChanged = sets.New[key](), false
 	s.mu.Unlock()
