@@ -6,7 +6,7 @@
 //  1. Plans its Routes' labels (plan.go), from managedFields and from what it has seen happen to them (index.go).
 //  2. Reads the Ingress afresh if that calls for a write, and plans again.
 //  3. Takes out of each Route's status the routers that it has left.
-//  4. Takes out of the Ingress's status the routers that they have all left (status.go).
+//  4. Takes out of the Ingress's status the routers that they have all left.
 //
 // Invariants:
 //
@@ -21,10 +21,16 @@ package ingress
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"strings"
 
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
@@ -35,11 +41,7 @@ import (
 
 // Controller carries out Plan for every Ingress.
 type Controller struct {
-	engine     *engine.Engine
-	reconciler *reconciler
-}
-
-type reconciler struct {
+	engine  *engine.Engine
 	client  dynamic.Interface
 	routers routers.Reader
 	index   *index
@@ -64,10 +66,10 @@ func New(options engine.Options, ingresses kube.Informer, reader routers.Reader)
 	if err != nil {
 		return nil, err
 	}
-	x := newIndex()
+	x := &index{ingresses: map[kube.Key]*kube.Document{}, routes: map[kube.Key]watchedRoute{}}
 	ingressHandler := kube.Handler[*kube.Document]{Set: x.setIngress, Delete: x.deleteIngress}
 	routeHandler := kube.Handler[*route.Route]{Set: x.setRoute, Delete: x.deleteRoute}
-	return &Controller{engine: e, reconciler: &reconciler{client: options.Client, routers: reader, index: x}}, errors.Join(
+	return &Controller{engine: e, client: options.Client, routers: reader, index: x}, errors.Join(
 		kube.AddHandler(e.Caches, "Ingresses", ingresses, ingressHandler.Under(&x.mu)),
 		kube.AddHandler(e.Caches, "Routes of Ingresses", options.Routes, routeHandler.Under(&x.mu)))
 }
@@ -76,7 +78,7 @@ func New(options engine.Options, ingresses kube.Informer, reader routers.Reader)
 // changes until ctx ends. It returns once no write is in flight.
 func (c *Controller) Run(ctx context.Context) {
 	if c.WaitForSync(ctx) {
-		c.engine.Run(ctx, c.reconciler)
+		c.engine.Run(ctx, c)
 	}
 }
 
@@ -89,42 +91,88 @@ func (c *Controller) WaitForSync(ctx context.Context) bool { return c.engine.Cac
 // RoutersChanged reconciles the Routes in a namespace, or in all for metav1.NamespaceAll.
 func (c *Controller) RoutersChanged(namespace string) { c.engine.EnqueueRoutesIn(namespace) }
 
-func (r *reconciler) Owners() []engine.Key { return r.index.names() }
+// Owners implements engine.Reconciler.
+func (c *Controller) Owners() []engine.Key {
+	c.index.mu.Lock()
+	defer c.index.mu.Unlock()
+	return maps.Keys(c.index.ingresses)
+}
 
-func (r *reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
-	cached, seen, inStep := r.index.get(request.Owner, request.Routes)
+// Reconcile implements engine.Reconciler.
+func (c *Controller) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
+	cached, seen, inStep := c.index.get(request.Owner, request.Routes)
 	if !inStep {
 		return engine.Result{}, nil // the engine and the index differ by an event, which will queue the Ingress again
 	}
 	if cached == nil {
 		return engine.Result{Forget: true}, nil
 	}
-	p := planner{ingress: cached, routers: routers.Cached(r.routers), seen: seen}
+	p := planner{ingress: cached, routers: routers.Cached(c.routers), seen: seen}
 	plan := p.plan(request.Routes)
-	if len(kube.Filter(plan.Changes, func(change route.Change) bool { return change.Action == route.Update })) > 0 {
+	if slices.ContainsFunc(plan.Changes, func(change route.Change) bool { return change.Action == route.Update }) {
 		// OpenShift may already have copied an edit that our cache of Ingresses lacks. That copy must not be undone.
-		current, err := kube.GetDocument(ctx, r.client, Resource, request.Owner)
-		if err != nil {
-			return engine.Result{}, err
-		} else if current == nil {
-			return engine.Result{}, kube.ErrStale
+		current, err := kube.GetDocument(ctx, c.client, Resource, request.Owner)
+		if err != nil || current == nil {
+			return engine.Result{}, kube.Or(err, kube.ErrStale)
 		}
 		p.ingress = current
 		plan = p.plan(request.Routes)
 	}
 
-	result := engine.Result{Object: reference(cached), Plan: &plan, Routers: p.routers, StaleLabels: p.countStale(plan)}
-	if err := routers.FollowStatus(ctx, r.routers, &plan); err != nil {
+	result := engine.Result{Plan: &plan, Routers: p.routers, StaleLabels: p.countStale(plan), Object: corev1.ObjectReference{
+		APIVersion: Resource.GroupVersion().String(), Kind: "Ingress", Namespace: cached.Namespace, Name: cached.Name, UID: cached.UID,
+	}}
+	if err := routers.FollowStatus(ctx, c.routers, &plan); err != nil {
 		return result, err
 	}
-	update, err := r.pruneStatus(ctx, cached, request.Routes)
+	update, err := c.pruneStatus(ctx, cached, request.Routes)
 	result.Status = func([]route.Warning) *engine.StatusUpdate { return update }
 	return result, err
 }
 
-func reference(ingress *kube.Document) corev1.ObjectReference {
-	return corev1.ObjectReference{
-		APIVersion: Resource.GroupVersion().String(), Kind: "Ingress",
-		Namespace: ingress.Namespace, Name: ingress.Name, UID: ingress.UID,
+// pruneStatus returns the update that takes out of an Ingress's status the routers that its Routes have all left, or
+// nil. OpenShift adds a router there once it admits a Route, and removes it only when it deletes that Route itself.
+func (c *Controller) pruneStatus(ctx context.Context, cached *kube.Document, routes []*route.Route) (*engine.StatusUpdate, error) {
+	if _, left := withoutLeft(cached, routes, routers.Cached(c.routers)); len(left) == 0 {
+		return nil, nil
 	}
+	set, err := c.routers.Live(ctx, []string{cached.Namespace})
+	if err != nil {
+		return nil, err
+	}
+	status, left := withoutLeft(cached, routes, set)
+	if len(left) == 0 {
+		return nil, nil
+	}
+	ingress := *cached
+	ingress.Status, err = json.Marshal(status)
+	return &engine.StatusUpdate{Resource: Resource, Object: &ingress, Change: strings.Join(left, " ")}, err
+}
+
+// withoutLeft returns the Ingress's status without the routers that routes have all left, and their hostnames.
+func withoutLeft(ingress *kube.Document, routes []*route.Route, set *routers.Set) (status networkingv1.IngressStatus, left []string) {
+	enabled, _ := optedIn(ingress)
+	if !enabled || set == nil || len(routes) == 0 || json.Unmarshal(ingress.Status, &status) != nil {
+		return status, nil
+	}
+	gone := sets.New[string]()
+	for name, router := range set.Routers {
+		// A router that is still in a Route's status counts too, since OpenShift would copy it from there again.
+		isOn := func(r *route.Route) bool {
+			return !set.HasLeft(r, name) || slices.ContainsFunc(route.AdmissionsOf(r), func(a route.Admission) bool { return a.Router == name })
+		}
+		if router.Domain != "" && !slices.ContainsFunc(routes, isOn) {
+			gone.Insert("router-" + name + "." + router.Domain) // as the ingress operator names it
+		}
+	}
+	var kept []networkingv1.IngressLoadBalancerIngress
+	for _, entry := range status.LoadBalancer.Ingress {
+		if gone.Has(entry.Hostname) {
+			left = append(left, entry.Hostname)
+		} else {
+			kept = append(kept, entry)
+		}
+	}
+	status.LoadBalancer.Ingress = kept
+	return status, left
 }

@@ -3,29 +3,14 @@ package ingress
 import (
 	"sync"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// origin is what events have shown of how a label came to be on a Route. managedFields cannot show it: they
-// name only the last writer of a value, and merge the oldest writers once there are ten.
-type origin int
-
-const (
-	// added means that someone put it on the Route.
-	added origin = iota + 1
-	// dropped means that the Ingress had it.
-	dropped
-)
-
-// origins has an entry for a label only while the Route has the label. It is made from events alone, so a replica that
-// does not lead has it too. Nothing modifies one that the index holds.
-type origins map[string]origin
-
-// index holds the Ingresses, and watches the labels of their Routes. Hold mu to call its handlers.
+// index holds the Ingresses, and watches the labels of their Routes. It is made from events alone, so a replica that
+// does not lead has it too. Hold mu to call its handlers.
 type index struct {
 	mu        sync.Mutex
 	ingresses map[kube.Key]*kube.Document
@@ -33,36 +18,27 @@ type index struct {
 	byIngress kube.MultiMap[kube.Key, kube.Key]
 }
 
+// watchedRoute has what events have shown of how a Route's present labels came to be there. managedFields cannot show
+// it: they name only the last writer of a value, and merge the oldest writers once there are ten.
 type watchedRoute struct {
 	*route.Route
-	origins origins
-}
-
-func newIndex() *index {
-	return &index{ingresses: map[kube.Key]*kube.Document{}, routes: map[kube.Key]watchedRoute{}}
+	// added holds the labels that someone put on the Route, and dropped those that the Ingress had. They are replaced,
+	// and never modified.
+	added, dropped sets.Set[string]
 }
 
 func (x *index) setIngress(now *kube.Document, _ bool) []kube.Key {
 	name := kube.KeyOf(now)
-	before := x.ingresses[name]
+	before := kube.Or(x.ingresses[name], now)
 	x.ingresses[name] = now
-	if before == nil || before.UID != now.UID || labels.Equals(before.Labels, now.Labels) {
-		return []kube.Key{name}
-	}
 	wasIn, _ := optedIn(before)
 	isIn, _ := optedIn(now)
-	if !wasIn && !isIn {
-		return []kube.Key{name}
-	}
-	for routeName := range x.byIngress.Get(name) {
-		r := x.routes[routeName]
-		r.origins = r.originsAfter(func(key string) origin {
-			if labels.Set(before.Labels).Has(key) && !labels.Set(now.Labels).Has(key) {
-				return dropped
-			}
-			return r.origins[key]
-		})
-		x.routes[routeName] = r
+	if lost := sets.KeySet(before.Labels).Difference(sets.KeySet(now.Labels)); lost.Len() > 0 && before.UID == now.UID && (wasIn || isIn) {
+		for routeName := range x.byIngress.Get(name) {
+			r := x.routes[routeName]
+			r.dropped = r.dropped.Union(lost).Intersection(sets.KeySet(r.Labels))
+			x.routes[routeName] = r
+		}
 	}
 	return []kube.Key{name}
 }
@@ -81,12 +57,9 @@ func (x *index) setRoute(r *route.Route, _ bool) []kube.Key {
 	}
 	now := watchedRoute{Route: r}
 	if before.Route != nil && before.UID == r.UID {
-		now.origins = now.originsAfter(func(key string) origin {
-			if !labels.Set(before.Labels).Has(key) {
-				return added
-			}
-			return before.origins[key]
-		})
+		keys := sets.KeySet(r.Labels)
+		now.added = keys.Difference(sets.KeySet(before.Labels)).Union(before.added).Intersection(keys)
+		now.dropped = before.dropped.Intersection(keys)
 	}
 	x.routes[r.Key()] = now
 	x.byIngress.Insert(ingress, r.Key())
@@ -104,37 +77,18 @@ func (x *index) deleteRoute(name kube.Key) []kube.Key {
 	return []kube.Key{ingress}
 }
 
-// originsAfter returns what originOf says of each of the Route's labels.
-func (r watchedRoute) originsAfter(originOf func(key string) origin) (known origins) {
-	for key := range r.Labels {
-		if found := originOf(key); found != 0 {
-			if known == nil {
-				known = origins{}
-			}
-			known[key] = found
-		}
-	}
-	return known
-}
-
-func (x *index) names() []kube.Key {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return sets.KeySet(x.ingresses).UnsortedList()
-}
-
-// get returns an Ingress, or nil, and the origins of the labels of routes. It reports false if the index holds other
+// get returns an Ingress, or nil, and what has been seen of routes, by name. It reports false if the index holds other
 // versions of those Routes, which can happen because the engine and the index get each event one after the other.
-func (x *index) get(name kube.Key, routes []*route.Route) (*kube.Document, map[string]origins, bool) {
+func (x *index) get(name kube.Key, routes []*route.Route) (*kube.Document, map[string]watchedRoute, bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	seen := make(map[string]origins, len(routes))
+	seen := make(map[string]watchedRoute, len(routes))
 	for _, r := range routes {
 		watched, held := x.routes[r.Key()]
 		if !held || watched.ResourceVersion != r.ResourceVersion {
 			return nil, nil, false
 		}
-		seen[r.Name] = watched.origins
+		seen[r.Name] = watched
 	}
 	return x.ingresses[name], seen, true
 }

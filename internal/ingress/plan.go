@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sort"
 
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,11 +25,11 @@ var Resource = schema.GroupVersionResource{Group: "networking.k8s.io", Version: 
 const Generator = "route-controller-manager"
 
 // copiers are the field managers whose labels on such a Route are all copies of its Ingress's.
-var copiers = sets.New(Generator, "openshift-controller-manager", route.FieldManager)
+var copiers = []string{Generator, "openshift-controller-manager", route.FieldManager}
 
 // AsGenerated returns the managedFields by which a Route's labels are known to be those that Generator copied.
 func AsGenerated(copied map[string]string) []metav1.ManagedFieldsEntry {
-	return kube.ClaimLabels(nil, Generator, route.Resource.GroupVersion().String(), sets.List(sets.KeySet(copied)))
+	return kube.ClaimLabels(nil, Generator, route.Resource.GroupVersion().String(), kube.SortedKeys(copied))
 }
 
 // ownerVersions are those that route-controller-manager recognises.
@@ -66,17 +67,20 @@ type planner struct {
 	ingress metav1.Object
 	routers *routers.Set
 	// seen holds, by the name of a Route, what this process has seen of its labels.
-	seen map[string]origins
+	seen map[string]watchedRoute
 }
 
 func (p planner) plan(routes []*route.Route) route.Plan {
 	enabled, warnings := optedIn(p.ingress)
 	plan := route.Plan{Warnings: warnings}
+	routes = slices.Clone(routes)
+	sort.Slice(routes, func(i, j int) bool { return routes[i].Name < routes[j].Name })
 	for _, r := range routes {
 		switch ref := ownerRef(r); {
 		case ref == nil || ref.UID != p.ingress.GetUID():
 		case enabled:
-			plan.Changes = append(plan.Changes, p.follow(r))
+			change := p.follow(r)
+			plan.Changes, plan.Warnings = append(plan.Changes, change), append(plan.Warnings, p.unexplainedGuards(change.After)...)
 		default:
 			plan.Changes = append(plan.Changes, route.Change{
 				Action: route.Unchanged, Cause: route.CauseOptedOut, Before: r, After: r,
@@ -84,23 +88,20 @@ func (p planner) plan(routes []*route.Route) route.Plan {
 			})
 		}
 	}
-	sort.Slice(plan.Changes, func(i, j int) bool { return plan.Changes[i].Before.Name < plan.Changes[j].Before.Name })
-	for _, change := range plan.Changes {
-		if enabled {
-			plan.Warnings = append(plan.Warnings, p.unexplainedGuards(change.After)...)
-		}
-	}
 	return plan
 }
 
 // follow brings one Route's labels in step.
 func (p planner) follow(r *route.Route) route.Change {
-	written := writtenByCopiers(r)
+	written, fields := sets.New[string](), kube.FieldsByManager(r.ManagedFields)
+	for _, manager := range copiers {
+		written = written.Union(fields[manager].Labels)
+	}
 	after, copied := *r, []string(nil)
 	after.Labels = map[string]string{}
 	for key, value := range r.Labels {
 		isTracking := route.IsTrackingLabel(key) && !p.routers.SelectsBy(key)
-		if !written.Has(key) && !isTracking && p.seen[r.Name][key] != dropped {
+		if !written.Has(key) && !isTracking && !p.seen[r.Name].dropped.Has(key) {
 			after.Labels[key] = value
 		}
 	}
@@ -132,21 +133,11 @@ func (p planner) follow(r *route.Route) route.Change {
 	return change
 }
 
-func writtenByCopiers(r *route.Route) sets.Set[string] {
-	keys := sets.New[string]()
-	for manager, fields := range kube.FieldsByManager(r.ManagedFields) {
-		if copiers.Has(manager) {
-			keys = keys.Union(fields.Labels)
-		}
-	}
-	return keys
-}
-
 // unexplainedGuards warns of each guard that is on r and not on the Ingress, unless we saw someone add it.
 // Someone may have edited a copy, and the Ingress dropped it, while no controller was watching.
 func (p planner) unexplainedGuards(r *route.Route) (warnings []route.Warning) {
-	for _, key := range sets.List(sets.KeySet(r.Labels)) {
-		if labels.Set(p.ingress.GetLabels()).Has(key) || p.seen[r.Name][key] == added || !p.routers.IsGuard(key) {
+	for _, key := range kube.SortedKeys(r.Labels) {
+		if labels.Set(p.ingress.GetLabels()).Has(key) || p.seen[r.Name].added.Has(key) || !p.routers.IsGuard(key) {
 			continue
 		}
 		warnings = append(warnings, route.Warning{
@@ -163,10 +154,8 @@ func (p planner) unexplainedGuards(r *route.Route) (warnings []route.Warning) {
 func (p planner) countStale(plan route.Plan) (stale int) {
 	for _, change := range plan.Changes {
 		r := change.Before
-		if change.Cause != route.CauseOptedOut || labels.Equals(r.Labels, p.ingress.GetLabels()) {
-			continue
-		}
-		if !labels.Equals(r.Labels, p.follow(r).After.Labels) {
+		differs := change.Cause == route.CauseOptedOut && !labels.Equals(r.Labels, p.ingress.GetLabels())
+		if differs && !labels.Equals(r.Labels, p.follow(r).After.Labels) {
 			stale++
 		}
 	}
