@@ -87,7 +87,7 @@ func TestCases(t *testing.T) {
 
 func TestThePredictionIsWhatRealRoutersSaid(t *testing.T) {
 	const path = "testdata/router-admission/cluster.json"
-	var want map[string]map[string]simulate.Outcome
+	var want map[string]map[string]string
 	if err := json.Unmarshal([]byte(readFile(t, "testdata/router-admission/admitted.json")), &want); err != nil {
 		t.Fatal(err)
 	}
@@ -99,11 +99,11 @@ func TestThePredictionIsWhatRealRoutersSaid(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, verdicts := map[string]map[string]simulate.Outcome{}, 0
+	got, verdicts := map[string]map[string]string{}, 0
 	for name, answers := range run.Before.Verdicts() {
-		got[name.String()] = map[string]simulate.Outcome{}
+		got[name.String()] = map[string]string{}
 		for _, v := range answers {
-			got[name.String()][v.Router] = v.Outcome()
+			got[name.String()][v.Router] = v.Reason
 			verdicts++
 		}
 	}

@@ -91,7 +91,7 @@ func (e *explainer) withCondition(plan *simulate.Plan, missing, withRoute []*tra
 			t.reported, t.restricted = true, line.Allowlist
 			t.Exposure = simulate.Exposure{Address: simulate.Address{Host: line.Host}, TLS: line.TLS, Insecure: line.HTTP}
 			for _, router := range line.Routers {
-				t.answers = append(t.answers, simulate.Answer{Router: router, Reason: string(simulate.Admitted)})
+				t.answers = append(t.answers, simulate.Verdict{Router: router, Reason: simulate.Admitted})
 			}
 		case !found && (len(lines[t.Host]) == 0 || readiness.Omitted > 0):
 			t.fault = e.hiddenRoute(plan, hidden, whyNot)

@@ -46,7 +46,7 @@ type Host struct {
 	TLS       routev1.TLSTerminationType                `json:"tls,omitempty"`
 	Insecure  routev1.InsecureEdgeTerminationPolicyType `json:"insecure,omitempty"`
 	Allowlist []string                                  `json:"allowlist,omitempty"`
-	Routers   []simulate.Answer                         `json:"routers"`
+	Routers   []simulate.Verdict                        `json:"routers"`
 	Warnings  []Warning                                 `json:"warnings,omitempty"`
 
 	// Hops ends with the one that fails, if one does.
@@ -123,7 +123,7 @@ func (x *Explanation) WriteJSON(w io.Writer) error {
 func hostOf(t *trace) Host {
 	h := Host{
 		Host: t.Host, Path: t.Path, Judgement: judgementOf(t.fault), FromCondition: t.reported,
-		Routers: append([]simulate.Answer{}, t.answers...), Hops: t.hops, Takers: t.routing.takers,
+		Routers: append([]simulate.Verdict{}, t.answers...), Hops: t.hops, Takers: t.routing.takers,
 	}
 	if s := t.answering; s != nil {
 		h.Server = &Server{Gateway: s.gateway, Port: s.Port.Number, TLSMode: s.mode(), RequiresClientCertificate: s.isMutual()}

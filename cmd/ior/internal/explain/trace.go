@@ -30,7 +30,7 @@ type trace struct {
 	reported, restricted bool
 
 	warnings []route.Warning
-	answers  []simulate.Answer
+	answers  []simulate.Verdict
 	hops     []Hop
 	// name is the host in the request. It differs from Host if the Route is a wildcard's.
 	name string

@@ -3,26 +3,24 @@ package input
 import (
 	"context"
 	"fmt"
-	"strings"
 
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/internal/scope"
-)
-
-// Where the API serves the kinds that only the commands read.
-var (
-	Namespaces     = kube.Namespaces
-	IngressClasses = networkingv1.SchemeGroupVersion.WithResource("ingressclasses")
 )
 
 // Cluster reads objects from an API server. It only gets and lists.
@@ -42,17 +40,21 @@ type Cluster struct {
 	Focus func(*Objects) Focus
 }
 
-// Read returns the objects that `ior run` would see in s, and the routers and
-// Routes that decide admission. It goes on without a namespace that may not be
-// listed, and without the API of one controller.
+// Focus names the sources and Routes that one question is about.
+type Focus struct {
+	Gateways, APIGateways, Ingresses, Routes sets.Set[key]
+}
+
+// Read returns the objects that `ior run` would see in s, and the routers and Routes that decide admission.
+// It goes on without a namespace that may not be listed, and without the API of one controller.
 func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
-	r, err := newReader(c, newObjects(s))
+	r, err := newReader(ctx, c, newObjects(s))
 	if err != nil {
 		return nil, err
 	}
-	r.Live, r.traffic.list = true, r.lister(ctx)
+	r.Live, r.traffic.list = true, r.listDocuments
 	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readRules, r.readNamespaces, r.readBackends} {
-		if err := step(ctx); err != nil {
+		if err := step(); err != nil {
 			return nil, err
 		}
 	}
@@ -61,12 +63,12 @@ func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
 	return r.Objects, nil
 }
 
-func (r reader) readRoll(ctx context.Context) error {
+func (r reader) readRoll() error {
 	name := r.Scope.MemberRoll
 	if name == nil {
 		return nil
 	}
-	roll, err := r.Dynamic.Resource(scope.MemberRolls).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+	roll, err := r.client.Resource(scope.MemberRolls).Namespace(name.Namespace).Get(r.ctx, name.Name, metav1.GetOptions{})
 	switch {
 	case err == nil:
 		r.Scope.Namespaces = scope.ConfiguredMembers(roll)
@@ -79,21 +81,39 @@ func (r reader) readRoll(ctx context.Context) error {
 	return nil
 }
 
-func (r reader) readRoutesAndSources(ctx context.Context) error {
+// readMeshes finds the meshes as `ior run` does. A caller who only asks what is served can do without the right.
+func (r reader) readMeshes() error {
+	unread := scope.New(scope.Config{Scope: r.Scope, Policy: r.Policy, REST: r.Config})
+	found, err := unread.Read(r.ctx)
+	if apierrors.IsForbidden(err) && (r.Diagnosis || r.RoutesOnly) {
+		r.refused(scope.ControlPlanes.Resource, metav1.NamespaceAll, err)
+		found, err = unread, nil
+	}
+	if err == nil {
+		r.setMeshes(found)
+	}
+	return err
+}
+
+func (r reader) readRoutesAndSources() error {
 	steps := []step{r.readRoutes, r.readRouters}
 	if !r.RoutesOnly {
-		steps = append(steps, r.sources()...)
+		steps = append(append(steps, forEach(gatewayKinds, r.readGateways)...), r.readIngresses)
 	}
 	if r.Focus != nil {
-		steps = append(steps, r.readVirtualServices)
+		// This is the one large list that an explanation needs, so it overlaps those of the Routes and Gateways.
+		steps = append(steps, func() error {
+			r.load(VirtualServices, metav1.NamespaceAll)
+			return nil
+		})
 	}
-	return r.together(ctx, steps...)
+	return r.together(steps...)
 }
 
 // readRoutes prefers all Routes, since one outside the scope can hold a host.
-func (r reader) readRoutes(ctx context.Context) error {
+func (r reader) readRoutes() error {
 	if !r.Scope.Contains(metav1.NamespaceAll) {
-		if err := r.list(ctx, route.Resource, metav1.NamespaceAll, addRoute); !apierrors.IsForbidden(err) {
+		if err := r.list(route.Resource, metav1.NamespaceAll); !apierrors.IsForbidden(err) {
 			return err
 		}
 		r.Refused.Insert(route.Resource)
@@ -101,88 +121,13 @@ func (r reader) readRoutes(ctx context.Context) error {
 			r.note("Routes outside the scope may not be listed, so their claims on hosts are not known")
 		}
 	}
-	return r.listScope(ctx, route.Resource, addRoute)
-}
-
-// sources returns a step for each kind that the chosen controllers read.
-func (r reader) sources() (steps []step) {
-	s := r.Scope
-	if s.Runs(route.Istio) {
-		steps = append(steps, r.readGateways)
-	}
-	if s.Ingresses {
-		steps = append(steps, r.readIngresses)
-	}
-	if !s.Runs(route.GatewayAPI) {
-		return append(steps, r.findSkipped)
-	}
-	return append(steps, r.readGatewayAPI)
-}
-
-func (r reader) readGateways(ctx context.Context) error {
-	err := r.listScope(ctx, gateway.IstioResource, addGateway)
-	if err == nil && r.Scope.Contains(metav1.NamespaceAll) && r.WasRead(metav1.NamespaceAll, gateway.IstioResource) {
-		r.traffic.listed[IstioGateways] = map[string]string{metav1.NamespaceAll: ""}
-	}
-	if apierrors.IsNotFound(err) {
-		r.note("the cluster has no Istio Gateways")
-		r.unread(gateway.IstioResource, metav1.NamespaceAll)
-		return nil
-	}
-	return err
-}
-
-// readIngresses goes beyond a member roll if it may. Like `ior run`, it does without a right that no one asked to use.
-func (r reader) readIngresses(ctx context.Context) error {
-	if r.Scope.MemberRoll != nil {
-		if err := r.list(ctx, ingress.Resource, metav1.NamespaceAll, addIngress); !apierrors.IsForbidden(err) {
-			return err
-		}
-	}
-	err := r.listScope(ctx, ingress.Resource, addIngress)
-	if apierrors.IsForbidden(err) && r.Scope.DefaultControllers {
-		return nil // it has a note
-	}
-	return err
-}
-
-// findSkipped only serves a note, so it gives up at any error.
-func (r reader) findSkipped(ctx context.Context) error {
-	skip := func(o *Objects, d *kube.Document) error {
-		o.skipped.Insert(keyOf(d).String())
-		return nil
-	}
-	for _, namespace := range r.Scope.Namespaces {
-		if r.list(ctx, APIGateways, namespace, skip) != nil {
-			break
-		}
-	}
-	return ctx.Err()
-}
-
-// readBackends reads the Services and Pods, and asks after the Gateways that seem to be gone.
-func (r reader) readBackends(ctx context.Context) error {
-	if r.RoutesOnly {
-		return nil
-	}
-	if r.Focus != nil {
-		return r.readFocus(ctx, r.Focus(r.Objects))
-	}
-	steps := []step{r.readStore, func(ctx context.Context) error { return r.findGone(ctx, sets.KeySet(r.Routes)) }}
-	if len(r.Gateways)+len(r.APIGateways) > 0 {
-		steps = append(steps, func(ctx context.Context) error { return r.listScope(ctx, kube.Services, addService) })
-	}
-	if len(r.Gateways) > 0 {
-		steps = append(steps, func(ctx context.Context) error { return r.listScope(ctx, kube.Pods, addPod) })
-	}
-	return r.together(ctx, steps...)
+	return r.listScope(route.Resource)
 }
 
 // readRouters reads what `ior run` can do without, and so may have no right to.
-func (r reader) readRouters(ctx context.Context) error {
-	err := r.list(ctx, routers.Resource, routers.Namespace, addRouter)
-	switch {
-	case kube.LacksAPI(ctx, r.Dynamic, routers.Resource, err):
+func (r reader) readRouters() error {
+	switch err := r.list(routers.Resource, routers.Namespace); {
+	case kube.LacksAPI(r.ctx, r.client, routers.Resource, err):
 	case apierrors.IsForbidden(err):
 		r.refused(routers.Resource, metav1.NamespaceAll, err)
 		r.UnreadableRouters = routers.Unreadable(err, "--routers=false")
@@ -194,18 +139,138 @@ func (r reader) readRouters(ctx context.Context) error {
 	return nil
 }
 
-func (r reader) readNamespaces(ctx context.Context) error {
-	required := len(r.Scope.NamespaceSelectors) > 0
-	wanted := required || r.selectsNamespaces()
-	for _, router := range r.Routers {
-		wanted = wanted || !router.Spec.Namespaces.Empty() || router.Status != nil && !router.Status.Namespaces.Empty()
+// readGateways reads the Gateways of a kind, and if there are any, each kind that attaches to them and may be read.
+func (r reader) readGateways(kind gatewayKind) error {
+	resource, optional := kind.api.Newest(), kind.optional && (len(r.Scope.Kinds) > 1 || r.Scope.Ingresses)
+	if !r.Scope.Runs(kind.Kind) {
+		return r.findSkipped(kind)
 	}
-	if !wanted {
+	switch err := r.listAPI(kind.api); {
+	case apierrors.IsNotFound(err):
+		r.unread(resource, metav1.NamespaceAll)
+		if !optional {
+			r.note("the cluster has no %s Gateways", kind.title)
+		}
+		return nil
+	case apierrors.IsForbidden(err) && optional:
+		return nil // it has a note
+	case err != nil:
+		return err
+	}
+	if r.Scope.Contains(metav1.NamespaceAll) && r.WasRead(metav1.NamespaceAll, resource) {
+		r.listed[kind.api] = map[string]string{metav1.NamespaceAll: ""} // so Documents need not list them again
+	}
+	if len(r.all(kind.api)) == 0 {
 		return nil
 	}
-	err := r.list(ctx, Namespaces, metav1.NamespaceAll, addNamespace)
+	return r.together(forEach(kind.attachments, func(api *kube.API) error {
+		return utilerrors.FilterOut(r.listAPI(api), apierrors.IsNotFound, apierrors.IsForbidden)
+	})...)
+}
+
+// findSkipped names the Gateways of an optional kind whose controller is off. It only serves a note, so it gives up at any error.
+func (r reader) findSkipped(kind gatewayKind) error {
+	skip := func(d *kube.Document) { r.skipped.Insert(kube.KeyOf(d).String()) }
+	for _, namespace := range r.Scope.Namespaces {
+		if !kind.optional || r.visit(query{resource: kind.api.Newest(), namespace: namespace}, skip) != nil {
+			break
+		}
+	}
+	return r.ctx.Err()
+}
+
+// readIngresses goes beyond a member roll if it may. Like `ior run`, it does without a right that no one asked to use.
+func (r reader) readIngresses() error {
+	if !r.Scope.Ingresses {
+		return nil
+	}
+	if r.Scope.MemberRoll != nil {
+		if err := r.list(ingress.Resource, metav1.NamespaceAll); !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
+	err := r.listScope(ingress.Resource)
+	if apierrors.IsForbidden(err) && r.Scope.DefaultControllers {
+		return nil // it has a note
+	}
+	return err
+}
+
+// readNamespaces reads them if the scope, a router or a listener selects by their labels.
+func (r reader) readNamespaces() error {
+	required, set := len(r.Scope.NamespaceSelectors) > 0, routers.Set{Routers: r.Routers}
+	if !required && !set.SelectsByNamespace() && !slices.ContainsFunc(maps.Values(r.APIGateways), (*gatewayapi.Gateway).SelectsNamespaces) {
+		return nil
+	}
+	err := r.list(kube.Namespaces, metav1.NamespaceAll)
 	if apierrors.IsForbidden(err) && (!required || r.Diagnosis) {
-		r.refused(Namespaces, metav1.NamespaceAll, err)
+		r.refused(kube.Namespaces, metav1.NamespaceAll, err)
+		return nil
+	}
+	return err
+}
+
+// readBackends reads the Services, the Pods and the store, and asks after the Gateways that seem to be gone.
+func (r reader) readBackends() error {
+	if r.RoutesOnly {
+		return nil
+	}
+	if r.Focus != nil {
+		return r.readFocus(r.Focus(r.Objects))
+	}
+	steps := []step{r.readStore, func() error { return r.findGone(sets.KeySet(r.Routes)) }}
+	if len(r.Gateways)+len(r.APIGateways) > 0 {
+		steps = append(steps, func() error { return r.listScope(kube.Services) })
+	}
+	if len(r.Gateways) > 0 {
+		steps = append(steps, func() error { return r.listScope(kube.Pods) })
+	}
+	return r.together(steps...)
+}
+
+// readFocus drops the other sources, so that they are not planned, and reads the Services and Pods of the
+// namespaces where the remaining ones can have a backend.
+func (r reader) readFocus(f Focus) error {
+	if err := r.findGone(f.Routes); err != nil {
+		return err
+	}
+	maps.DeleteFunc(r.Gateways, func(name key, _ *gateway.Source) bool { return !f.Gateways.Has(name) })
+	maps.DeleteFunc(r.APIGateways, func(name key, _ *gatewayapi.Gateway) bool { return !f.APIGateways.Has(name) })
+	maps.DeleteFunc(r.Ingresses, func(name key, _ *networkingv1.Ingress) bool { return !f.Ingresses.Has(name) })
+
+	namespaces, selectors := sets.New[string](), sets.New[string]()
+	for name := range f.Routes.Union(f.APIGateways).Union(f.Ingresses) {
+		namespaces.Insert(name.Namespace)
+	}
+	for name, gw := range r.Gateways {
+		namespaces = namespaces.Union(r.Meshes.Settings(name.Namespace).Trusted).Insert(name.Namespace)
+		if selector, err := labels.ValidatedSelectorFromSet(gw.Selector); err == nil && !selector.Empty() {
+			selectors.Insert(selector.String())
+		}
+	}
+	// A gateway in any other namespace is no backend, but it is what the remedy has to name.
+	for selector := range selectors {
+		pods := query{resource: kube.Pods, selector: selector, metadataOnly: true}
+		if err := r.visit(pods, func(d *kube.Document) { namespaces.Insert(d.Namespace) }); err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
+	return r.together(
+		func() error { return r.listOnly(kube.Services, namespaces) },
+		func() error { return r.listOnly(kube.Pods, namespaces) },
+		r.readIngressClasses,
+		r.readStore,
+	)
+}
+
+// readIngressClasses only serves to say why an Ingress has no Route, so it does without the right.
+func (r reader) readIngressClasses() error {
+	if len(r.Ingresses) == 0 {
+		return nil
+	}
+	err := r.list(IngressClasses, metav1.NamespaceAll)
+	if apierrors.IsForbidden(err) {
+		r.unread(IngressClasses, metav1.NamespaceAll)
 		return nil
 	}
 	return err
@@ -213,51 +278,28 @@ func (r reader) readNamespaces(ctx context.Context) error {
 
 // findGone asks after each Gateway that one of routes names and that was not listed.
 // One outside the scope may well exist, and belong to another mesh.
-func (r reader) findGone(ctx context.Context, routes sets.Set[key]) error {
-	asked := sets.New[Owner]()
-	for routeName := range routes {
-		candidate := r.Routes[routeName]
-		owner := Owner{Generator: route.Generator(candidate)}
-		name, named := route.GatewayOf(candidate, owner.Generator)
-		owner.Gateway = name
-		resource, missing := gateway.IstioResource, r.Scope.Runs(route.Istio) && r.Gateways[name] == nil
-		if owner.Generator == route.ByGatewayAPI {
-			resource, missing = APIGateways, r.Scope.Runs(route.GatewayAPI) && r.APIGateways[name] == nil
+func (r reader) findGone(routes sets.Set[key]) error {
+	for _, kind := range gatewayKinds {
+		resource, gone := kind.api.Newest(), sets.New[key]()
+		for routeName := range routes {
+			name, named := route.GatewayOf(r.Routes[routeName], kind.Generator)
+			inScope := r.Scope.Runs(kind.Kind) && r.Scope.Contains(routeName.Namespace)
+			if named && inScope && r.all(kind.api)[name] == nil && r.WasRead(name.Namespace, resource) {
+				gone.Insert(name)
+			}
 		}
-		if owner.Generator == "" || !named || !missing || asked.Has(owner) {
-			continue
+		for name := range gone {
+			if r.Scope.Contains(name.Namespace) {
+				continue
+			}
+			_, err := r.client.Resource(resource).Namespace(name.Namespace).Get(r.ctx, name.Name, metav1.GetOptions{})
+			if err == nil || apierrors.IsForbidden(err) {
+				gone.Delete(name)
+			} else if !apierrors.IsNotFound(err) {
+				return err
+			}
 		}
-		if !r.Scope.Contains(candidate.Namespace) || !r.WasRead(name.Namespace, resource) {
-			continue
-		}
-		asked.Insert(owner)
-		if r.Scope.Contains(name.Namespace) {
-			r.Gone.Insert(owner)
-			continue
-		}
-		_, err := r.Dynamic.Resource(resource).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			r.Gone.Insert(owner)
-		} else if err != nil && !apierrors.IsForbidden(err) {
-			return err
-		}
+		r.Gone[kind.Kind] = gone
 	}
 	return nil
-}
-
-// noteRefused gives a diagnosis one note, however many rights are missing.
-func (r reader) noteRefused() {
-	if !r.Diagnosis || r.Refused.Len() == 0 {
-		return
-	}
-	kinds, read := sets.New[string](), sets.New[string]()
-	for resource := range r.Refused {
-		kinds.Insert(resource.Resource)
-		read = read.Union(r.readAlone[resource])
-	}
-	text := "you may not list " + strings.Join(sets.List(kinds), ", ") + " everywhere"
-	if read.Len() > 0 {
-		text += ", so this uses what you may read in " + route.Some(sets.List(read))
-	}
-	r.note("%s", text)
 }

@@ -7,9 +7,13 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -20,13 +24,14 @@ import (
 // decoder sorts documents into Objects.
 type decoder struct {
 	Files
-	objects *Objects
-	reader  *kube.YAMLReader
+	*Objects
+	reader *kube.YAMLReader
 	// file is the input that is being read, and folder the one among Paths that it was found in, if any.
 	file, folder string
 	// readByName is set once an input has been read that is not in a folder.
 	readByName bool
-	documents  int
+	// count is how many objects and Lists have been read.
+	count int
 
 	rules   []configMap
 	store   []*corev1.ConfigMap
@@ -38,8 +43,6 @@ var (
 	errTooMany  = fmt.Errorf("the input has more than %d objects", maxObjects)
 )
 
-func keyOf(meta metav1.Object) key { return key{Namespace: meta.GetNamespace(), Name: meta.GetName()} }
-
 // envelope has the fields of an object, and of a List. An embedded kube.Document would put its name in the errors.
 type envelope struct {
 	metav1.TypeMeta
@@ -49,116 +52,136 @@ type envelope struct {
 	Items    []json.RawMessage `json:"items"`
 }
 
-func (d *decoder) document(doc []byte) error { return d.object(doc, metav1.TypeMeta{}, 0) }
-
 // maxListDepth bounds the work on Lists within Lists, each of which is decoded again.
 const maxListDepth = 4
 
-// object reads one document. The items of a typed list may lack a kind, and then have implied.
-func (d *decoder) object(doc []byte, implied metav1.TypeMeta, depth int) error {
+// document reads an object or a List. The items of a typed list may lack a kind, and then have implied.
+func (d *decoder) document(doc []byte, implied metav1.TypeMeta, depth int) error {
 	// A fault in the metadata matters only if the kind does.
-	decoded, decodeErr := kube.Decode[envelope](doc)
-	object := kube.Document{TypeMeta: decoded.TypeMeta, ObjectMeta: decoded.Metadata, Spec: decoded.Spec, Status: decoded.Status}
-	if object.TypeMeta == (metav1.TypeMeta{}) && (decodeErr == nil || doc[0] == '{') {
-		object.TypeMeta = implied
+	decoded, fault := kube.Decode[envelope](doc)
+	head := decoded.TypeMeta
+	if head == (metav1.TypeMeta{}) && (fault == nil || doc[0] == '{') {
+		head = implied
 	}
-	head := object.TypeMeta
-	switch {
+	switch name := decoded.Metadata.Name; {
 	case head.Kind != "" && head.APIVersion != "":
-	case head != metav1.TypeMeta{} && object.Name != "":
-		return fmt.Errorf("%.260q is not a Kubernetes object: it needs a kind and an apiVersion", object.Name)
+	case head != metav1.TypeMeta{} && name != "":
+		return fmt.Errorf("%.260q is not a Kubernetes object: it needs a kind and an apiVersion", name)
 	default:
 		return fmt.Errorf("%w: it needs a kind and an apiVersion", errNoObject)
 	}
-	if d.documents++; d.documents > maxObjects {
+	if d.count++; d.count > maxObjects {
 		return errTooMany
 	}
-	asWritten := object
-	noNamespace := object.Namespace == "" && d.Namespace == ""
-	if object.Namespace == "" {
-		object.Namespace = d.defaultNamespace()
-	}
-	if kind, isList := strings.CutSuffix(head.Kind, "List"); isList {
-		if decodeErr != nil {
-			return decodeErr
-		}
-		return d.list(decoded.Items, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: kind}, depth)
-	}
-
-	kind := head.GroupVersionKind().GroupKind()
-	if ofMesh := scope.KindOf(kind); ofMesh != nil {
-		if decodeErr != nil {
-			return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, nameNonString(doc, decodeErr))
-		}
-		d.objects.inventory.AddManifest(ofMesh, asWritten, d.file, d.defaultNamespace())
-		return nil
-	}
-	d.track(Object{kind, keyOf(&object)}, doc, noNamespace)
-	d.objects.traffic.keepManifest(kind, object)
-	if kind == (schema.GroupKind{Kind: "Secret"}) {
-		addSecret(d.objects, keyOf(&object), doc)
-		return nil
-	}
-	if kind == (schema.GroupKind{Kind: "ConfigMap"}) {
-		return d.addConfigMap(object.Name, doc)
-	}
-	store := kinds[kind.String()]
-	if store == nil {
-		d.noteMisspelt(head)
-		return nil
-	}
-	if (kind.Group == gatewayapi.Group || kind.Group == gatewayapi.ExperimentalGroup) && !d.objects.Scope.Runs(route.GatewayAPI) {
-		// Without its controller, a fault in such an object does not matter.
-		if head.Kind == "Gateway" && d.objects.Scope.Contains(object.Namespace) {
-			d.objects.skipped.Insert(keyOf(&object).String())
+	itemKind, isList := strings.CutSuffix(head.Kind, "List")
+	switch {
+	case !isList:
+		object := &kube.Document{TypeMeta: head, ObjectMeta: decoded.Metadata, Spec: decoded.Spec, Status: decoded.Status}
+		if err := d.object(object, doc, fault); err != nil {
+			return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, err)
 		}
 		return nil
+	case fault != nil:
+		return fault
+	case depth == maxListDepth:
+		return fmt.Errorf("there are more than %d Lists within each other", maxListDepth)
 	}
-	var err error
-	if decodeErr != nil {
-		err = nameNonString(doc, decodeErr)
-	} else if err = checkMetadata(&object.ObjectMeta, head.Kind); err == nil {
-		if err = store(d.objects, &object); head.Kind == "Gateway" && object.UID != "" {
-			return nil // it is from a cluster, and as there, a fault in it is a finding
+	for i, item := range decoded.Items {
+		if err := d.document(item, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: itemKind}, depth+1); err != nil {
+			return fmt.Errorf("items[%d]: %w", i, err)
 		}
-	}
-	if err != nil {
-		return fmt.Errorf("%s %.260q: %w", head.Kind, object.Name, err)
 	}
 	return nil
 }
 
-func (d *decoder) defaultNamespace() string {
-	if d.Namespace == "" {
-		return metav1.NamespaceDefault
+// object stores one object, whose text is doc. fault is what is wrong with its metadata, if anything.
+func (d *decoder) object(object *kube.Document, doc []byte, fault error) error {
+	groupKind, defaultNamespace := object.GroupVersionKind().GroupKind(), kube.Or(d.Namespace, metav1.NamespaceDefault)
+	if ofMesh := scope.KindOf(groupKind); ofMesh != nil {
+		if fault != nil {
+			return nameNonString(doc, fault)
+		}
+		d.inventory.AddManifest(ofMesh, *object, d.file, defaultNamespace)
+		return nil
 	}
-	return d.Namespace
+	noNamespace := object.Namespace == "" && d.Namespace == ""
+	object.Namespace = kube.Or(object.Namespace, defaultNamespace)
+	d.track(Object{groupKind, kube.KeyOf(object)}, doc, noNamespace)
+	d.keepManifest(groupKind, *object)
+
+	kind, known := kube.Find(kinds, func(k kind) bool { return k.name == groupKind.Kind && k.resource.Group == groupKind.Group })
+	switch {
+	case groupKind == schema.GroupKind{Kind: "Secret"}:
+		// No fault is reported, since its message could quote a key. The API server makes sure that a Secret of this type has one.
+		secret, _ := kube.Decode[struct {
+			Type corev1.SecretType `json:"type"`
+		}](doc)
+		d.TLSSecrets[kube.KeyOf(object)] = secret.Type == corev1.SecretTypeTLS
+	case groupKind == schema.GroupKind{Kind: "ConfigMap"}:
+		return d.addConfigMap(object.Name, doc)
+	case !known:
+		d.noteMisspelt(object.TypeMeta)
+	case (groupKind.Group == gatewayapi.Group || groupKind.Group == gatewayapi.ExperimentalGroup) && !d.Scope.Runs(route.GatewayAPI):
+		// Without its controller, a fault in such an object does not matter.
+		if kind.name == "Gateway" && d.Scope.Contains(object.Namespace) {
+			d.skipped.Insert(kube.KeyOf(object).String())
+		}
+	case fault != nil:
+		return nameNonString(doc, fault)
+	default:
+		if err := checkMetadata(&object.ObjectMeta, kind.name); err != nil {
+			return err
+		}
+		// A Gateway with a UID is from a cluster, and as there, a fault in it is a finding.
+		if err := kind.add(d.Objects, object); kind.name != "Gateway" || object.UID == "" {
+			return err
+		}
+	}
+	return nil
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 
 // noteMisspelt notes a skipped object that was probably meant to be read.
 func (d *decoder) noteMisspelt(head metav1.TypeMeta) {
-	kind := schema.FromAPIVersionAndKind(strings.TrimSpace(head.APIVersion), strings.Trim(head.Kind, " ."))
+	meant := schema.FromAPIVersionAndKind(strings.ToLower(strings.TrimSpace(head.APIVersion)), strings.ToLower(strings.Trim(head.Kind, " .")))
+	isMeant := func(k kind) bool { return strings.ToLower(k.name) == meant.Kind && k.resource.Group == meant.Group }
 	// No API has a kind that is not a plain word.
-	similar := strings.EqualFold(kind.Kind, "Gateway") || strings.EqualFold(kind.Kind, "List") ||
-		strings.EqualFold(kind.Kind, "ConfigMap") || !plainWord.MatchString(head.Kind)
-	for known := range kinds {
-		similar = similar || strings.EqualFold(known, kind.GroupKind().String())
-	}
-	if similar {
-		d.objects.note("kind %.64q of apiVersion %.64q in %s is unknown, and was skipped; check the spelling", head.Kind, head.APIVersion, d.file)
+	if sets.New("gateway", "list", "configmap").Has(meant.Kind) || slices.ContainsFunc(kinds, isMeant) || !plainWord.MatchString(head.Kind) {
+		d.note("kind %.64q of apiVersion %.64q in %s is unknown, and was skipped; check the spelling", head.Kind, head.APIVersion, d.file)
 	}
 }
 
-func (d *decoder) list(items []json.RawMessage, implied metav1.TypeMeta, depth int) error {
-	if depth == maxListDepth {
-		return fmt.Errorf("there are more than %d Lists within each other", maxListDepth)
+// checkMetadata refuses what an API server would, for the kinds whose metadata decides what is written. It gives a
+// name to any other object that has only a generateName.
+func checkMetadata(meta *metav1.ObjectMeta, kind string) error {
+	if kind != "Gateway" && kind != "Ingress" && kind != "Route" {
+		meta.Name = kube.Or(meta.Name, meta.GenerateName)
+		return nil
 	}
-	for i, item := range items {
-		if err := d.object(item, implied, depth+1); err != nil {
-			return fmt.Errorf("items[%d]: %w", i, err)
-		}
+	written := &metav1.ObjectMeta{Namespace: meta.Namespace, Name: meta.Name, Labels: meta.Labels, Annotations: meta.Annotations}
+	if errs := apivalidation.ValidateObjectMeta(written, true, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")); len(errs) > 0 {
+		return errs[0]
 	}
 	return nil
+}
+
+// nameNonString improves err by naming the label or annotation that needs quotes.
+func nameNonString(doc []byte, err error) error {
+	object, _ := kube.Decode[struct {
+		Metadata map[string]json.RawMessage `json:"metadata"`
+	}](doc) // on an error, err stands
+	for _, field := range []string{"label", "annotation"} {
+		values, _ := kube.Decode[map[string]json.RawMessage](object.Metadata[field+"s"])
+		for _, key := range kube.SortedKeys(values) {
+			value := string(values[key])
+			if value[0] == '{' || value[0] == '[' {
+				value = "a mapping or a list" // which may hold a private key
+			}
+			if value[0] != '"' && value != "null" {
+				return fmt.Errorf("%s %q reads as %.40s, not as a string; put its value in quotes", field, key, value)
+			}
+		}
+	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -42,7 +43,7 @@ type Files struct {
 
 // FromFiles reads manifests. Of two with the same name the later wins, as it would in kubectl apply.
 func FromFiles(files Files, s scope.Scope) (*Objects, error) {
-	d := &decoder{Files: files, objects: newObjects(s), reader: kube.NewYAMLReader(MaxMiB), digests: map[string]Digest{}}
+	d := &decoder{Files: files, Objects: newObjects(s), reader: kube.NewYAMLReader(MaxMiB), digests: map[string]Digest{}}
 	for _, path := range files.Paths {
 		var err error
 		if path == "-" {
@@ -65,20 +66,20 @@ func FromFiles(files Files, s scope.Scope) (*Objects, error) {
 			return nil, err
 		}
 	}
-	mayBeEmpty := len(d.objects.Omissions) > 0 || files.IsBase && !d.readByName && len(d.objects.Notes) == 0
+	mayBeEmpty := len(d.Omissions) > 0 || files.IsBase && !d.readByName && len(d.Notes) == 0
 	d.noteOmissions()
-	if d.documents == 0 && !mayBeEmpty {
+	if d.count == 0 && !mayBeEmpty {
 		// A gate must not pass because the command before it in the pipe failed.
-		return nil, errors.New(strings.Join(append([]string{"there is no object in the input"}, d.objects.Notes...), "; "))
+		return nil, errors.New(strings.Join(append([]string{"there is no object in the input"}, d.Notes...), "; "))
 	}
 	if err := d.chooseRules(); err != nil && files.IsBase {
-		d.objects.UnknownRules = err.Error()
+		d.UnknownRules = err.Error()
 	} else if err != nil {
 		return nil, err
 	}
 	d.chooseStore()
-	d.objects.noteSkipped()
-	return d.objects, nil
+	d.noteSkipped()
+	return d.Objects, nil
 }
 
 func (d *decoder) readFile(path string) error {
@@ -93,7 +94,7 @@ func (d *decoder) readFile(path string) error {
 // read takes in one input, every document of which must be an object.
 func (d *decoder) read(name string, in io.Reader) error {
 	d.file, d.readByName = name, d.readByName || d.folder == ""
-	if err := d.reader.Manifests(in, d.document); err != nil {
+	if err := d.reader.Manifests(in, func(doc []byte) error { return d.document(doc, metav1.TypeMeta{}, 0) }); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
@@ -113,7 +114,7 @@ func (d *decoder) walk(root string) error {
 			return d.entry(path)
 		case hidden:
 		case path != d.folder && !d.Recursive:
-			d.objects.note("the folders in %s are not read without -R", d.folder)
+			d.note("the folders in %s are not read without -R", d.folder)
 		case isFile(filepath.Join(path, chartFile)):
 			d.omit(whyChart, d.digestOf(path))
 		default:
@@ -130,7 +131,7 @@ func (d *decoder) entry(path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
-		d.objects.note("%s is a link to a folder, and is not read; name it with -f", path)
+		d.note("%s is a link to a folder, and is not read; name it with -f", path)
 	case kustomizations.Has(filepath.Base(path)):
 		// It need not state its kind.
 		d.omit(whyKustomization, d.digestOf(filepath.Dir(path)))
@@ -139,7 +140,7 @@ func (d *decoder) entry(path string) error {
 		return err
 	case !info.Mode().IsRegular():
 		// Opening a pipe would wait for a writer.
-		d.objects.note("%s is not a regular file, and is not read", path)
+		d.note("%s is not a regular file, and is not read", path)
 	default:
 		return d.readIfManifest(path)
 	}
@@ -151,7 +152,7 @@ var objectKeys = regexp.MustCompile(`\b(apiVersion|kind)\W{0,3}:(?s:.*)\b(apiVer
 
 // readIfManifest tells a manifest with a fault, which is an Omission, from a file of another sort.
 func (d *decoder) readIfManifest(path string) error {
-	before := d.documents
+	before := d.count
 	err := d.readFile(path)
 	if err == nil || kube.IsPastLimit(err) || errors.Is(err, errTooMany) || errors.As(err, new(*fs.PathError)) {
 		return err
@@ -160,10 +161,10 @@ func (d *decoder) readIfManifest(path string) error {
 	text := bytes.ReplaceAll(contentOf(path), []byte{0}, nil)
 	isOneOtherDocument := errors.Is(err, errNoObject) && !bytes.Contains(bytes.TrimSpace(text), []byte("\n---"))
 	omitted := Omission{File: path, Name: d.nameInFolder(), Why: fmt.Sprintf("cannot be read: %v", errors.Unwrap(err)), Digest: sha256.Sum256(text), Err: err}
-	if d.documents > before || objectKeys.Match(text) && !isOneOtherDocument {
-		d.objects.Omissions = append(d.objects.Omissions, omitted)
+	if d.count > before || objectKeys.Match(text) && !isOneOtherDocument {
+		d.Omissions = append(d.Omissions, omitted)
 	} else {
-		d.objects.noManifests = append(d.objects.noManifests, omitted)
+		d.noManifests = append(d.noManifests, omitted)
 	}
 	return nil
 }

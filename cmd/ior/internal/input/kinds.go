@@ -6,58 +6,97 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
 
-// store puts one object in o. A Gateway whose spec does not decode is stored as
-// invalid, besides the error.
-type store func(o *Objects, d *kube.Document) error
+// kind is a kind of object that plans depend on.
+type kind struct {
+	name     string
+	resource Resource
+	// add puts one object in o. A Gateway whose spec does not decode is stored as invalid, besides the error.
+	add func(o *Objects, d *kube.Document) error
+}
 
-// kinds holds how each kind that matters is stored, by kind and group.
-var kinds = withGatewayAPI(map[string]store{
-	"Gateway.networking.istio.io":             addGateway,
-	"Ingress.networking.k8s.io":               addIngress,
-	"IngressClass.networking.k8s.io":          addIngressClass,
-	"Route.route.openshift.io":                addRoute,
-	"Service":                                 addService,
-	"Pod":                                     addPod,
-	"Deployment.apps":                         addPodTemplate,
-	"DaemonSet.apps":                          addPodTemplate,
-	"Namespace":                               addNamespace,
-	"IngressController.operator.openshift.io": addRouter,
+// gatewayKind says how one of route.Kinds is read.
+type gatewayKind struct {
+	route.Kind
+	title string
+	api   *kube.API
+	add   func(o *Objects, d *kube.Document) error
+	// attachments are the kinds that give such a Gateway its hosts.
+	attachments []*kube.API
+	// optional is set if the commands go on without the API, or the right to list it, while another controller has work.
+	optional bool
+}
+
+var gatewayKinds = []gatewayKind{
+	{Kind: route.Istio, title: "Istio", api: IstioGateways, add: addGateway},
+	{
+		Kind: route.GatewayAPI, title: "Gateway API", api: gatewayapi.Gateways, add: addAPIGateway,
+		attachments: gatewayapi.Attachments, optional: true,
+	},
+}
+
+var (
+	// IngressClasses is where the API serves that kind.
+	IngressClasses = networkingv1.SchemeGroupVersion.WithResource("ingressclasses")
+	// APIGateways stands for Gateway API's Gateways in Objects.Unread, whichever version the cluster serves.
+	APIGateways = gatewayapi.Gateways.Newest()
+)
+
+// kinds says how each kind is stored, whether it is from files or from a cluster.
+var kinds = withGateways([]kind{
+	{"Route", route.Resource, addRoute},
+	{"Ingress", ingress.Resource, addIngress},
+	{"IngressClass", IngressClasses, addIngressClass},
+	{"IngressController", routers.Resource, addRouter},
+	{"Namespace", kube.Namespaces, addNamespace},
+	{"Service", kube.Services, addService},
+	{"Pod", kube.Pods, addPod},
+	{"Deployment", Resource{Group: "apps", Resource: "deployments"}, addWorkload},
+	{"DaemonSet", Resource{Group: "apps", Resource: "daemonsets"}, addWorkload},
 })
 
-func inSpec(err error) error {
-	if err != nil {
-		return fmt.Errorf("spec: %w", err)
+func withGateways(kinds []kind) []kind {
+	for _, gw := range gatewayKinds {
+		kinds = append(kinds, kind{gw.api.Kind, gw.api.Newest(), gw.add})
+		kinds = append(kinds, kube.Map(gw.attachments, attachmentKind)...)
 	}
-	return nil
+	return kinds
 }
 
-// specOf decodes a spec, which may be absent.
-func specOf[T any](d *kube.Document) (spec T, err error) {
-	if len(d.Spec) > 0 {
-		spec, err = kube.Decode[T](d.Spec)
-	}
-	return spec, inSpec(err)
-}
-
-func addGateway(o *Objects, d *kube.Document) (err error) {
-	o.Gateways[keyOf(d)], err = gateway.DecodeIstio(&d.ObjectMeta, d.Spec)
-	o.Gateways[keyOf(d)].Status = d.Status
-	o.traffic.keep(IstioGateways, *d)
+func addGateway(o *Objects, d *kube.Document) error {
+	gw, err := gateway.DecodeIstio(&d.ObjectMeta, d.Spec)
+	gw.Status, o.Gateways[kube.KeyOf(d)] = d.Status, gw
+	o.keep(IstioGateways, *d)
 	return inSpec(err)
+}
+
+func addAPIGateway(o *Objects, d *kube.Document) (err error) {
+	o.APIGateways[kube.KeyOf(d)], err = gatewayapi.DecodeGateway(d)
+	o.keep(gatewayapi.Gateways, *d)
+	return err
+}
+
+func attachmentKind(api *kube.API) kind {
+	return kind{api.Kind, api.Newest(), func(o *Objects, d *kube.Document) error {
+		a, err := gatewayapi.DecodeAttachment(api, d)
+		o.attachments.Set(a)
+		o.keep(api, *d)
+		return err
+	}}
 }
 
 func addIngress(o *Objects, d *kube.Document) error {
 	// No write depends on the spec, so a fault in it is the API server's to find.
 	spec, _ := specOf[networkingv1.IngressSpec](d)
-	o.Ingresses[keyOf(d)] = &networkingv1.Ingress{ObjectMeta: d.ObjectMeta, Spec: spec}
+	o.Ingresses[kube.KeyOf(d)] = &networkingv1.Ingress{ObjectMeta: d.ObjectMeta, Spec: spec}
 	return nil
 }
 
@@ -67,41 +106,38 @@ func addIngressClass(o *Objects, d *kube.Document) error {
 	return err
 }
 
-// addSecret reports no fault, since its message could quote a key.
-func addSecret(o *Objects, name key, doc []byte) {
-	secret, _ := kube.Decode[struct {
-		Type corev1.SecretType `json:"type"`
-	}](doc)
-	// The API server makes sure that a Secret of this type has both.
-	o.TLSSecrets[name] = secret.Type == corev1.SecretTypeTLS
-}
-
 func addRoute(o *Objects, d *kube.Document) error {
 	r := &route.Route{ObjectMeta: d.ObjectMeta, Spec: d.Spec, Status: d.Status}
 	r.SetGroupVersionKind(route.Resource.GroupVersion().WithKind("Route"))
 	route.Parse(r)
-	o.Routes[keyOf(d)] = r
+	o.Routes[kube.KeyOf(d)] = r
 	return nil
 }
 
 func addService(o *Objects, d *kube.Document) error {
 	spec, err := specOf[corev1.ServiceSpec](d)
-	o.Services[keyOf(d)] = gateway.SlimService(&corev1.Service{ObjectMeta: d.ObjectMeta, Spec: spec})
+	o.Services[kube.KeyOf(d)] = gateway.SlimService(&corev1.Service{ObjectMeta: d.ObjectMeta, Spec: spec})
 	return err
 }
 
 func addPod(o *Objects, d *kube.Document) error {
-	o.Pods[keyOf(d)] = d.Labels
+	o.Pods[kube.KeyOf(d)] = d.Labels
 	return nil
 }
 
-// addPodTemplate lets a workload stand for its Pods, which manifests seldom hold.
-func addPodTemplate(o *Objects, d *kube.Document) error {
-	spec, err := specOf[struct {
-		Template metav1.PartialObjectMetadata `json:"template"`
-	}](d)
-	o.Pods[key{Namespace: d.Namespace, Name: d.Name + "-*"}] = spec.Template.Labels
+// addWorkload lets a workload stand for its Pods, which manifests seldom hold.
+func addWorkload(o *Objects, d *kube.Document) error {
+	pod, err := podOf(d)
+	o.Pods[kube.KeyOf(&pod)] = pod.Labels
 	return err
+}
+
+func podOf(workload *kube.Document) (kube.Document, error) {
+	spec, err := specOf[struct {
+		Template kube.Document `json:"template"`
+	}](workload)
+	spec.Template.Namespace, spec.Template.Name = workload.Namespace, workload.Name+"-*"
+	return spec.Template, err
 }
 
 func addNamespace(o *Objects, d *kube.Document) error {
@@ -118,4 +154,19 @@ func addRouter(o *Objects, d *kube.Document) error {
 		o.UnreadableRouters = routers.Unparsed(d.Name, err)
 	}
 	return err
+}
+
+// specOf decodes a spec, which may be absent.
+func specOf[T any](d *kube.Document) (spec T, err error) {
+	if len(d.Spec) > 0 {
+		spec, err = kube.Decode[T](d.Spec)
+	}
+	return spec, inSpec(err)
+}
+
+func inSpec(err error) error {
+	if err != nil {
+		return fmt.Errorf("spec: %w", err)
+	}
+	return nil
 }

@@ -3,17 +3,19 @@ package input
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // pageSize is kubectl's.
@@ -23,49 +25,42 @@ const pageSize = 500
 type reader struct {
 	Cluster
 	*Objects
-	Dynamic  dynamic.Interface
-	metadata metadata.Interface
-	raw      rest.Interface
+	ctx        context.Context
+	raw        rest.Interface
+	client     dynamic.Interface
+	configMaps typedcorev1.ConfigMapInterface
 	// turn is held by the one step that may use Objects. A step gives it up while it waits for a list.
 	turn *sync.Mutex
 }
 
 // newReader returns a reader whose turn the caller holds.
-func newReader(c Cluster, o *Objects) (r reader, err error) {
-	r = reader{Cluster: c, Objects: o, turn: &sync.Mutex{}}
+func newReader(ctx context.Context, c Cluster, o *Objects) (reader, error) {
+	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.Config))
+	core, coreErr := typedcorev1.NewForConfig(c.Config)
+	r := reader{c, o, ctx, raw, dynamic.New(raw), core.ConfigMaps(c.StoreNamespace), &sync.Mutex{}}
 	r.turn.Lock()
-	if r.raw, err = rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.Config)); err != nil {
-		return r, err
-	}
-	r.Dynamic = dynamic.New(r.raw)
-	r.metadata, err = metadata.NewForConfig(c.Config)
-	return r, err
+	return r, kube.Or(err, coreErr)
 }
 
 // step reads one part of the Objects.
-type step func(context.Context) error
+type step func() error
+
+// forEach returns a step for each of items.
+func forEach[T any](items []T, read func(T) error) []step {
+	return kube.Map(items, func(item T) step { return func() error { return read(item) } })
+}
 
 // together runs steps at once, and returns the error of the first in their order that has one.
-func (r reader) together(ctx context.Context, steps ...step) error {
+func (r reader) together(steps ...step) error {
 	errs := make([]error, len(steps))
-	var group wait.Group
-	for i := range steps {
-		i := i
-		group.Start(func() {
-			r.turn.Lock()
-			defer r.turn.Unlock()
-			errs[i] = steps[i](ctx)
-		})
-	}
 	r.turn.Unlock()
-	group.Wait()
-	r.turn.Lock()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	defer r.turn.Lock()
+	workqueue.ParallelizeUntil(context.Background(), len(steps), len(steps), func(i int) {
+		r.turn.Lock()
+		defer r.turn.Unlock()
+		errs[i] = steps[i]()
+	})
+	return kube.Or(errs...)
 }
 
 func (r reader) unread(resource Resource, namespace string) {
@@ -81,11 +76,37 @@ func (r reader) refused(resource Resource, namespace string, err error) {
 	}
 }
 
+// noteRefused gives a diagnosis one note, however many rights are missing.
+func (r reader) noteRefused() {
+	if !r.Diagnosis || r.Refused.Len() == 0 {
+		return
+	}
+	kinds, read := sets.New[string](), sets.New[string]()
+	for resource := range r.Refused {
+		kinds.Insert(resource.Resource)
+		read = read.Union(r.readAlone[resource])
+	}
+	text := "you may not list " + strings.Join(sets.List(kinds), ", ") + " everywhere"
+	if read.Len() > 0 {
+		text += ", so this uses what you may read in " + route.Some(sets.List(read))
+	}
+	r.note("%s", text)
+}
+
+// listAPI is listScope under whichever version is served. What it could not read is filed under the newest.
+func (r reader) listAPI(api *kube.API) error {
+	return api.Try(func(served Resource) error {
+		err := r.listScope(served)
+		r.Unread[api.Newest()], r.readAlone[api.Newest()] = r.Unread[served], r.readAlone[served]
+		return err
+	})
+}
+
 // listScope goes on without a namespace that may not be listed. If none may, that is an error, except in a diagnosis.
-func (r reader) listScope(ctx context.Context, resource Resource, add store) error {
+func (r reader) listScope(resource Resource) error {
 	var refusals []error
 	for _, namespace := range r.Scope.Namespaces {
-		if err := r.list(ctx, resource, namespace, add); apierrors.IsForbidden(err) {
+		if err := r.list(resource, namespace); apierrors.IsForbidden(err) {
 			refusals = append(refusals, err)
 			r.refused(resource, namespace, err)
 		} else if err != nil {
@@ -100,18 +121,18 @@ func (r reader) listScope(ctx context.Context, resource Resource, add store) err
 	case !r.Scope.Contains(metav1.NamespaceAll):
 		return nil
 	}
-	return r.listOnly(ctx, resource, r.trusted(r.Home).Insert(r.Home), add)
+	return r.listOnly(resource, sets.New(r.Home).Union(r.Meshes.Settings(r.Home).Trusted))
 }
 
 // listOnly lists those of namespaces that it may, and counts all others as unread.
-func (r reader) listOnly(ctx context.Context, resource Resource, namespaces sets.Set[string], add store) error {
+func (r reader) listOnly(resource Resource, namespaces sets.Set[string]) error {
 	r.unread(resource, metav1.NamespaceAll)
 	r.readAlone[resource] = sets.New[string]()
 	for _, namespace := range sets.List(namespaces) {
 		if !r.Scope.Contains(namespace) {
 			continue
 		}
-		switch err := r.list(ctx, resource, namespace, add); {
+		switch err := r.list(resource, namespace); {
 		case err == nil:
 			r.readAlone[resource].Insert(namespace)
 		case apierrors.IsForbidden(err):
@@ -123,40 +144,31 @@ func (r reader) listOnly(ctx context.Context, resource Resource, namespaces sets
 	return nil
 }
 
-// list stores the objects of one namespace. One that does not decode gets a note.
-func (r reader) list(ctx context.Context, resource Resource, namespace string, add store) error {
-	return r.listMatching(ctx, resource, namespace, "", add)
+// list stores the objects of one of kinds in one namespace. One that does not decode gets a note.
+func (r reader) list(resource Resource, namespace string) error {
+	kind, _ := kube.Find(kinds, func(k kind) bool { return k.resource.GroupResource() == resource.GroupResource() })
+	q := query{resource: resource, namespace: namespace, metadataOnly: resource == kube.Namespaces || resource == kube.Pods}
+	return r.visit(q, func(d *kube.Document) {
+		// An invalid Gateway reports itself, as a finding.
+		if err := kind.add(r.Objects, d); err != nil && kind.name != "Gateway" {
+			r.note("%s %s cannot be read: %v", resource.GroupResource(), kube.KeyOf(d), err)
+		}
+	})
 }
 
-func (r reader) listMatching(ctx context.Context, resource Resource, namespace, selector string, add store) error {
-	fetch := r.fetch
-	if resource == Namespaces || resource == kube.Pods {
-		fetch = r.fetchMetadata
-	}
-	return r.listPages(ctx, fetch, resource, namespace, selector, add)
+// listDocuments is how Documents lists what it lacks.
+func (r reader) listDocuments(api *kube.API, namespace string) error {
+	return api.Try(func(served Resource) error {
+		q := query{resource: served, namespace: namespace, metadataOnly: api == Secrets || api == ConfigMaps}
+		return r.visit(q, func(d *kube.Document) { r.keep(api, *d) })
+	})
 }
 
-type fetcher func(context.Context, Resource, string, metav1.ListOptions) (page, error)
-
-func (r reader) listPages(ctx context.Context, fetch fetcher, resource Resource, namespace, selector string, add store) error {
-	for options := (metav1.ListOptions{Limit: pageSize, LabelSelector: selector}); ; {
-		r.turn.Unlock()
-		page, err := fetch(ctx, resource, namespace, options)
-		r.turn.Lock()
-		if err != nil {
-			return fmt.Errorf("list %s: %w", resource.GroupResource(), err)
-		}
-		for i := range page.Items {
-			d := &page.Items[i]
-			// An invalid Gateway reports itself, as a finding.
-			if err := add(r.Objects, d); err != nil && d.Kind != "Gateway" {
-				r.note("%s %s cannot be read: %v", resource.GroupResource(), keyOf(d), err)
-			}
-		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return nil
-		}
-	}
+// query says what to list.
+type query struct {
+	resource            Resource
+	namespace, selector string
+	metadataOnly        bool
 }
 
 type page struct {
@@ -164,26 +176,36 @@ type page struct {
 	Items           []kube.Document `json:"items"`
 }
 
+// visit calls each for the objects of a query, a page at a time.
+func (r reader) visit(q query, each func(*kube.Document)) error {
+	for options := (metav1.ListOptions{Limit: pageSize, LabelSelector: q.selector}); ; {
+		page, err := r.fetch(q, options)
+		if err != nil {
+			return fmt.Errorf("list %s: %w", q.resource.GroupResource(), err)
+		}
+		for i := range page.Items {
+			each(&page.Items[i])
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			return nil
+		}
+	}
+}
+
 // fetch decodes a page once. A dynamic client would build a map of each object, to be converted again.
-func (r reader) fetch(ctx context.Context, resource Resource, namespace string, options metav1.ListOptions) (page, error) {
-	root := dynamic.LegacyAPIPathResolverFunc(resource.GroupVersion().WithKind(""))
-	result := r.raw.Get().AbsPath(root, resource.Group, resource.Version).Namespace(namespace).Resource(resource.Resource).
-		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
+func (r reader) fetch(q query, options metav1.ListOptions) (page, error) {
+	r.turn.Unlock()
+	defer r.turn.Lock()
+	root := dynamic.LegacyAPIPathResolverFunc(q.resource.GroupVersion().WithKind(""))
+	request := r.raw.Get().AbsPath(root, q.resource.Group, q.resource.Version).Namespace(q.namespace).Resource(q.resource.Resource).
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	if q.metadataOnly {
+		request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+	}
+	result := request.Do(r.ctx)
 	if err := result.Error(); err != nil {
 		return page{}, err
 	}
 	text, _ := result.Raw() // its error is the one above
 	return kube.Decode[page](text)
-}
-
-func (r reader) fetchMetadata(ctx context.Context, resource Resource, namespace string, options metav1.ListOptions) (page, error) {
-	list, err := r.metadata.Resource(resource).Namespace(namespace).List(ctx, options)
-	if err != nil {
-		return page{}, err
-	}
-	p := page{ListMeta: list.ListMeta, Items: make([]kube.Document, len(list.Items))}
-	for i := range list.Items {
-		p.Items[i].ObjectMeta = list.Items[i].ObjectMeta
-	}
-	return p, nil
 }

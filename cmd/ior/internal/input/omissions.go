@@ -59,7 +59,7 @@ var kustomizations = sets.New("kustomization.yaml", "kustomization.yml", "Kustom
 
 // omit adds an Omission for the present file.
 func (d *decoder) omit(why string, digest Digest) {
-	d.objects.Omissions = append(d.objects.Omissions, Omission{File: d.file, Name: d.nameInFolder(), Why: why, Digest: digest})
+	d.Omissions = append(d.Omissions, Omission{File: d.file, Name: d.nameInFolder(), Why: why, Digest: digest})
 }
 
 // nameInFolder returns the path of the present file within the folder that is being read, or "" if none is.
@@ -86,13 +86,13 @@ func (d *decoder) track(id Object, doc []byte, noNamespace bool) {
 	case exposing.Has(id.Kind):
 		m := Manifest{Digest: sha256.Sum256(doc), NoNamespace: noNamespace, file: d.file, name: d.nameInFolder()}
 		// A folder can have a version for each cluster, and an edit to one that is overridden would go unseen.
-		if old := d.objects.Manifests[id]; old.name != "" && m.name != "" && old.file != m.file && old.Digest != m.Digest {
-			d.objects.Omissions = append(d.objects.Omissions, Omission{
+		if old := d.Manifests[id]; old.name != "" && m.name != "" && old.file != m.file && old.Digest != m.Digest {
+			d.Omissions = append(d.Omissions, Omission{
 				File: old.file, Name: old.name, Digest: old.Digest, IfChanged: true,
 				Why: fmt.Sprintf("has %s %.320s, which %s overrides; check one cluster's manifests at a time", id.Kind, id.NamespacedName, m.name),
 			})
 		}
-		d.objects.Manifests[id] = m
+		d.Manifests[id] = m
 	}
 }
 
@@ -154,44 +154,27 @@ func kustomizationIn(dir string) string {
 // noteOmissions gives one note for each kind of omission, and one for the files that are no manifests.
 func (d *decoder) noteOmissions() {
 	files := map[string][]string{}
-	for _, omitted := range d.objects.Omissions {
+	for _, omitted := range d.Omissions {
 		if !omitted.IfChanged {
 			files[omitted.Why] = append(files[omitted.Why], omitted.File)
 		}
 	}
-	for _, why := range sets.List(sets.KeySet(files)) {
+	for _, why := range kube.SortedKeys(files) {
 		if others := len(files[why]) - 1; others > 0 {
-			d.objects.note("%s, like %d more, %s", files[why][0], others, why)
+			d.note("%s, like %d more, %s", files[why][0], others, why)
 		} else {
-			d.objects.note("%s %s", files[why][0], why)
+			d.note("%s %s", files[why][0], why)
 		}
 	}
 	var skipped []string
-	for _, other := range d.objects.noManifests {
+	for _, other := range d.noManifests {
 		skipped = append(skipped, other.File)
 		if len(files[whyChart]) > 0 && strings.Contains(strings.ToLower(other.Name), "values") {
 			other.Why, other.Err, other.IfChanged = whyValues, nil, true
-			d.objects.Omissions = append(d.objects.Omissions, other)
+			d.Omissions = append(d.Omissions, other)
 		}
 	}
 	if len(skipped) > 0 {
-		d.objects.note("files that are no manifests were skipped: %s", route.Some(skipped))
-	}
-}
-
-// Follow tells o what the files held before a change.
-func (o *Objects) Follow(base *Objects) {
-	// Files with no VirtualService say nothing of them, unless the change has removed the last.
-	if len(o.traffic.documents[VirtualServices]) == 0 && len(base.traffic.documents[VirtualServices]) > 0 {
-		o.traffic.documents[VirtualServices] = map[string]map[string]*kube.Document{"": nil}
-	}
-	manifests := sets.New[string]()
-	for _, m := range base.Manifests {
-		manifests.Insert(m.name)
-	}
-	for _, skipped := range o.noManifests {
-		if manifests.Has(skipped.Name) {
-			o.Omissions = append(o.Omissions, skipped)
-		}
+		d.note("files that are no manifests were skipped: %s", route.Some(skipped))
 	}
 }

@@ -1,20 +1,20 @@
 package input
 
 import (
-	"context"
 	"fmt"
-	"reflect"
 	"strings"
 
+	"golang.org/x/exp/maps"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
-	routestore "github.com/maistra/ior-labelsync/internal/store"
+	"github.com/maistra/ior-labelsync/internal/store"
 )
+
+// This file reads the controller's own ConfigMaps: the host rules and the store.
 
 // DeployNamespace is where deploy/ runs the controller.
 const DeployNamespace = "ior-system"
@@ -22,20 +22,17 @@ const DeployNamespace = "ior-system"
 const nameTheNamespace = "--leader-elect-namespace names the controller's namespace"
 
 // readRules reads the host rules from the controller's namespace.
-func (r reader) readRules(ctx context.Context) error {
+func (r reader) readRules() error {
 	r.ControllerNamespace = r.StoreNamespace
 	name := key{Namespace: r.StoreNamespace, Name: policy.HostRulesConfigMap}
-	found, err := r.Dynamic.Resource(kube.ConfigMaps).Namespace(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	switch {
+	switch found, err := r.configMaps.Get(r.ctx, name.Name, metav1.GetOptions{}); {
 	case apierrors.IsNotFound(err):
-		return nil
 	case apierrors.IsForbidden(err):
 		r.UnknownRules = fmt.Sprintf("you may not read ConfigMap %s; %s", name, nameTheNamespace)
 	case err != nil:
 		return fmt.Errorf("get ConfigMap %s: %w", name, err)
 	default:
-		data, _, _ := unstructured.NestedStringMap(found.Object, "data") // the API server stores only strings there
-		if r.Rules, err = policy.ParseHostRules(data); err != nil {
+		if r.Rules, err = policy.ParseHostRules(found.Data); err != nil {
 			r.UnknownRules = fmt.Sprintf("ConfigMap %s is invalid, so the controller goes by the last valid one, or writes nothing: %v", name, err)
 		}
 	}
@@ -43,6 +40,33 @@ func (r reader) readRules(ctx context.Context) error {
 		r.note("the host rules are not known: %s", r.UnknownRules)
 	}
 	return nil
+}
+
+// readStore reads what the controllers remember of earlier Routes, which new ones start with.
+func (r reader) readStore() error {
+	r.turn.Unlock()
+	list, err := r.configMaps.List(r.ctx, metav1.ListOptions{})
+	r.turn.Lock()
+	switch {
+	case err == nil:
+		r.setStore(kube.Map(list.Items, func(item corev1.ConfigMap) *corev1.ConfigMap { return &item }))
+	case !apierrors.IsForbidden(err):
+		return fmt.Errorf("list configmaps: %w", err)
+	default:
+		r.UnknownStore = fmt.Sprintf("you may not list the ConfigMaps in %s; %s", r.StoreNamespace, nameTheNamespace)
+		// A diagnosis is about the Routes that exist.
+		if !r.Diagnosis && len(r.Gateways)+len(r.APIGateways) > 0 {
+			r.note("a new Route may get more than is shown, such as the labels, allowlist and TLS that others gave its host before: %s", r.UnknownStore)
+		}
+	}
+	return nil
+}
+
+func (o *Objects) setStore(configMaps []*corev1.ConfigMap) {
+	o.Store, o.DamagedStore = store.Read(configMaps)
+	for _, damage := range o.DamagedStore {
+		o.note("%v", damage)
+	}
 }
 
 // configMap has host rules.
@@ -53,17 +77,17 @@ type configMap struct {
 
 // addConfigMap keeps the host rules and the store until all the files have been read.
 func (d *decoder) addConfigMap(name string, doc []byte) error {
-	isRules, isStore := name == policy.HostRulesConfigMap, strings.HasPrefix(name, routestore.NamePrefix)
+	isRules, isStore := name == policy.HostRulesConfigMap, strings.HasPrefix(name, store.NamePrefix)
 	switch decoded, err := kube.Decode[*corev1.ConfigMap](doc); {
 	case err != nil && (isRules || isStore):
-		return fmt.Errorf("ConfigMap %.260q: %w", name, err)
+		return err
 	case isRules:
 		d.rules = append(d.rules, configMap{decoded, d.file})
 	case isStore:
 		d.store = append(d.store, decoded)
 	case err == nil:
 		if misnamed, _ := policy.ParseHostRules(decoded.Data); len(misnamed.List()) > 0 {
-			d.objects.note("ConfigMap %.260q in %s has no effect, since host rules count only under the name %s; "+
+			d.note("ConfigMap %.260q in %s has no effect, since host rules count only under the name %s; "+
 				"a configMapGenerator needs disableNameSuffixHash", name, d.file, policy.HostRulesConfigMap)
 		}
 	}
@@ -72,30 +96,36 @@ func (d *decoder) addConfigMap(name string, doc []byte) error {
 
 // chooseRules takes the one ConfigMap of host rules among the files. Copies of it may not differ.
 func (d *decoder) chooseRules() (err error) {
-	o := d.objects
+	d.ControllerNamespace = kube.Or(d.StoreNamespace, DeployNamespace)
 	var chosen configMap
 	for _, found := range d.rules {
 		switch {
 		case d.StoreNamespace != "" && found.Namespace != "" && found.Namespace != d.StoreNamespace:
-			o.note("the host rules in %s have no effect, since they are not in namespace %s", found.file, d.StoreNamespace)
-		case chosen.ConfigMap != nil && !reflect.DeepEqual(chosen.Data, found.Data):
+			d.note("the host rules in %s have no effect, since they are not in namespace %s", found.file, d.StoreNamespace)
+		case chosen.ConfigMap != nil && !maps.Equal(chosen.Data, found.Data):
 			return fmt.Errorf("there are two ConfigMaps %s that differ, in %s and in %s; leave one out, or name the "+
 				"controller's namespace with --leader-elect-namespace", found.Name, chosen.file, found.file)
 		default:
 			chosen = found
 		}
 	}
-	if o.ControllerNamespace = d.StoreNamespace; o.ControllerNamespace == "" {
-		o.ControllerNamespace = DeployNamespace
-	}
 	if chosen.ConfigMap == nil {
 		return nil
 	}
-	if chosen.Namespace != "" {
-		o.ControllerNamespace = chosen.Namespace
-	}
-	if o.Rules, err = policy.ParseHostRules(chosen.Data); err != nil {
+	d.ControllerNamespace = kube.Or(chosen.Namespace, d.ControllerNamespace)
+	if d.Rules, err = policy.ParseHostRules(chosen.Data); err != nil {
 		return fmt.Errorf("%s: ConfigMap %s: %w", chosen.file, chosen.Name, err)
 	}
 	return nil
+}
+
+// chooseStore takes the store's ConfigMaps among the files. It leaves out any that a tenant could have planted.
+func (d *decoder) chooseStore() {
+	chosen := kube.Filter(d.store, func(found *corev1.ConfigMap) bool { return found.Namespace == d.ControllerNamespace })
+	if len(chosen) < len(d.store) {
+		d.note("the store's ConfigMaps count only in namespace %s, and the others are skipped; %s", d.ControllerNamespace, nameTheNamespace)
+	}
+	if len(chosen) > 0 {
+		d.setStore(chosen)
+	}
 }

@@ -27,7 +27,7 @@ func (b *builder) admittedIn(state *simulate.State) admitted {
 	sort.SliceStable(names, func(i, j int) bool { return b.Before.Routes[names[i]] == nil && b.Before.Routes[names[j]] != nil })
 	for _, name := range names {
 		for _, v := range verdicts[name] {
-			if v.Outcome() == simulate.Admitted {
+			if v.Admits() {
 				hosts[v.Address.Host] = append(hosts[v.Address.Host], v)
 			}
 		}

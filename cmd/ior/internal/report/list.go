@@ -146,7 +146,7 @@ func listed(run *simulate.Run, state *simulate.State, r *route.Route, only strin
 	}
 	// The state that is nearest to being served wins.
 	row.State = NoRouter
-	for _, candidate := range append([]string{string(simulate.Admitted), planned, simulate.Pending}, sets.List(states)...) {
+	for _, candidate := range append([]string{simulate.Admitted, planned, simulate.Pending}, sets.List(states)...) {
 		if states.Has(candidate) {
 			row.State = candidate
 			break

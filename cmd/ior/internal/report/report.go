@@ -60,7 +60,7 @@ type Routers struct {
 	Before []string `json:"before"`
 	After  []string `json:"after"`
 	// Admission holds the answer of each router in After.
-	Admission map[string]simulate.Outcome `json:"admission"`
+	Admission map[string]string `json:"admission"`
 }
 
 // Finding is something that the reader should know before going ahead.

@@ -54,11 +54,11 @@ func (b *builder) routersOf(change route.Change) *Routers {
 	}
 	described := &Routers{
 		Before: sets.List(b.Before.Routers.Selecting(before)), After: sets.List(b.After.Routers.Selecting(change.After)),
-		Admission: map[string]simulate.Outcome{},
+		Admission: map[string]string{},
 	}
 	if change.After != nil {
 		for _, verdict := range b.After.Verdicts()[name] {
-			described.Admission[verdict.Router] = verdict.Outcome()
+			described.Admission[verdict.Router] = verdict.Reason
 		}
 	}
 	return described
@@ -136,8 +136,8 @@ func (b *builder) checkAdmission(r *route.Route) {
 	}
 	var rejections []string
 	for _, v := range verdicts {
-		if v.Outcome() != simulate.Admitted {
-			rejections = append(rejections, fmt.Sprintf("router %s would reject %s (%s): %s", v.Router, v.Address, v.Outcome(), v.Why()))
+		if !v.Admits() {
+			rejections = append(rejections, fmt.Sprintf("router %s would reject %s (%s): %s", v.Router, v.Address, v.Reason, v.Cause))
 		}
 	}
 	if len(rejections) > 0 {

@@ -1,14 +1,15 @@
 package simulate
 
 import (
-	"sort"
+	"fmt"
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"golang.org/x/exp/slices"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
 )
@@ -19,198 +20,136 @@ import (
 // and path to the first that asks. This is the state that a router reaches when
 // it starts. Certificates, which a router also checks, are not looked at.
 
-// Outcome is a router's answer, in the words of a Route's status.
-type Outcome string
-
-// The outcomes.
+// The reasons of a Verdict, besides route.HostAlreadyClaimed and any other that a router gives.
 const (
-	Admitted           Outcome = "Admitted"
-	HostAlreadyClaimed Outcome = route.HostAlreadyClaimed
-	RouteNotAdmitted   Outcome = "RouteNotAdmitted"
+	Admitted         = "Admitted"
+	RouteNotAdmitted = "RouteNotAdmitted"
+	// Pending is for a router that has not answered, where its answer cannot be predicted.
+	Pending = "Pending"
 )
-
-// Rule says why a Route is rejected.
-type Rule int
-
-// The rules. The last three give HostAlreadyClaimed.
-const (
-	// NoWildcards is a wildcard Route on a router that allows none.
-	NoWildcards Rule = iota + 1
-	// InvalidHost is a host that is no DNS name.
-	InvalidHost
-	// OtherNamespace is a host or domain that another namespace owns.
-	OtherNamespace
-	// SamePath is a host and path that an older Route has.
-	SamePath
-	// Passthrough is two TLS Routes on one host, one of which is passthrough.
-	Passthrough
-)
-
-// Address is what a Route asks a router to serve. The Host of a wildcard Route starts with "*.".
-type Address struct{ Host, Path string }
-
-func (a Address) String() string { return a.Host + a.Path }
 
 // Verdict is one router's answer to one Route.
 type Verdict struct {
-	Router  string
-	Route   *route.Route
-	Address Address
-	// Rule is zero if the Route is admitted.
-	Rule Rule
-	// Holder is the older Route whose claim is in the way, if there is one.
-	Holder *route.Route
+	Router string `json:"name"`
+	// Reason is Admitted, Pending, or why the router rejects the Route, in the words of a Route's status.
+	Reason string `json:"reason"`
+	// Predicted is set unless the Route's status gives the answer. Only a prediction has Route and Address.
+	Predicted bool         `json:"predicted"`
+	Route     *route.Route `json:"-"`
+	Address   Address      `json:"-"`
+	// Since is when the router admitted the Route, if the status says so.
+	Since *metav1.Time `json:"-"`
+	// Cause and Remedy explain a rejection, and Holder is the older Route that is in the way, if there is one.
+	Cause, Remedy string       `json:"-"`
+	Holder        *route.Route `json:"-"`
 }
 
-// Outcome returns the reason that the router would put in the Route's status.
-func (v Verdict) Outcome() Outcome {
-	switch {
-	case v.Rule == 0:
-		return Admitted
-	case v.Holder != nil:
-		return HostAlreadyClaimed
-	}
-	return RouteNotAdmitted
-}
+// Admits reports whether the router serves the Route.
+func (v Verdict) Admits() bool { return v.Reason == Admitted }
 
-// Verdicts holds, for each Route, the answer of every router that selects it,
-// in the order of the routers' names.
-type Verdicts map[types.NamespacedName][]Verdict
+// The causes of a predicted rejection. The last three follow the name of the older Route.
+const (
+	noWildcards       = "it is a wildcard Route, and the router's spec.routeAdmission.wildcardPolicy is not WildcardsAllowed"
+	invalidHost       = "its host is not a DNS name"
+	otherNamespace    = "holds the host for its own namespace"
+	samePath          = "holds the host"
+	besidePassthrough = "holds the host, and a passthrough Route cannot share one with other TLS Routes"
+)
 
-// UnknownDomain stands for the domain of a generated host, if no IngressController gives it.
-const UnknownDomain = "<domain>"
-
-// Predict returns the routers' verdicts. The created Routes are younger than all
-// the existing ones, and are taken in their order. An existing Route without a
-// creationTimestamp, as in a manifest, is younger than those that have one.
-func Predict(set *routers.Set, existing, created []*route.Route) Verdicts {
-	all := append(append([]*route.Route(nil), existing...), created...)
-	sort.Slice(all[:len(existing)], func(i, j int) bool { return older(all[i], all[j]) })
-
-	verdicts, names := make(Verdicts, len(all)), sets.List(sets.KeySet(set.Routers))
-	each := make([]*router, len(names))
-	for i, name := range names {
-		each[i] = newRouter(set.Routers[name])
-	}
-	for _, r := range all {
-		spec := route.SpecOf(r)
-		c := newClaim(r, spec, hostOf(set, r, spec))
+// predict returns the routers' verdicts on routes, which has the oldest first.
+func predict(set *routers.Set, routes []*route.Route) map[key][]Verdict {
+	verdicts := make(map[key][]Verdict, len(routes))
+	each := kube.Map(kube.SortedKeys(set.Routers), func(name string) router { return router{name, set, map[slot][]*route.Route{}} })
+	for _, r := range routes {
 		verdicts[r.Key()] = nil
-		for i, name := range names {
-			if !set.Selects(name, r) {
-				continue
+		for _, router := range each {
+			if set.Selects(router.name, r) {
+				verdicts[r.Key()] = append(verdicts[r.Key()], router.judge(r))
 			}
-			if spec.Host == "" && spec.Subdomain != "" {
-				c = newClaim(r, spec, spec.Subdomain+"."+domainOf(set, name))
-			}
-			rule, holder := each[i].admit(c)
-			verdicts[r.Key()] = append(verdicts[r.Key()], Verdict{Router: name, Route: r, Address: c.address(), Rule: rule, Holder: holder})
 		}
 	}
 	return verdicts
 }
 
-// AddressOf returns what r asks for. The host of a Route with a subdomain
-// differs from router to router, and this is the one on the default router.
-func AddressOf(set *routers.Set, r *route.Route) Address {
-	spec := route.SpecOf(r)
-	return newClaim(r, spec, hostOf(set, r, spec)).address()
+// router is one router's memory of the Routes that it has accepted so far. As they come oldest first, none is ever withdrawn.
+type router struct {
+	name string
+	set  *routers.Set
+	// holders has a slot's oldest Route, and the oldest from any other namespace.
+	// One of the two is outside whichever namespace asks, if any Route is.
+	holders map[slot][]*route.Route
 }
 
-// HostsOf returns every host under which a router may serve r, and first the one on the default router.
-func HostsOf(set *routers.Set, r *route.Route) []string {
-	spec := route.SpecOf(r)
-	host := hostOf(set, r, spec)
-	if spec.WildcardPolicy == routev1.WildcardPolicySubdomain {
-		return []string{WildcardOver(host)}
-	}
-	if spec.Host != "" || spec.Subdomain == "" {
-		return []string{host}
-	}
-	others := sets.New[string]()
-	for name := range set.Routers {
-		if set.Selects(name, r) {
-			others.Insert(spec.Subdomain + "." + domainOf(set, name))
-		}
-	}
-	for _, entry := range route.StatusOf(r).Ingress {
-		if entry.Host != "" && !set.HasLeft(r, entry.RouterName) {
-			others.Insert(entry.Host)
-		}
-	}
-	if others.Len() == 0 {
-		return []string{host}
-	} else if !others.Has(host) {
-		return sets.List(others)
-	}
-	return append([]string{host}, sets.List(others.Delete(host))...)
+// slot is something that goes to the oldest Route that asks for it, such as a host, or a host's path.
+type slot struct{ kind, name, path string }
+
+// check is one row of a router's stage. If it applies and an older Route holds the slot, the Route is rejected for cause.
+type check struct {
+	slot  slot
+	cause string
+	// takes is set if a Route that passes the whole stage then holds the slot.
+	applies, takes bool
 }
 
-func older(a, b *route.Route) bool {
-	switch x, y := a.CreationTimestamp, b.CreationTimestamp; {
-	case x.IsZero() != y.IsZero():
-		return y.IsZero()
-	case !x.Equal(&y):
-		return x.Before(&y)
-	case a.UID != b.UID:
-		return a.UID < b.UID
-	case a.Namespace != b.Namespace:
-		return a.Namespace < b.Namespace
-	}
-	return a.Name < b.Name
-}
+// judge takes a Route through both of the router's stages. One that passes the first still holds its host there even if
+// the second rejects it.
+func (r router) judge(of *route.Route) Verdict {
+	spec, settings := route.SpecOf(of), r.set.Routers[r.name]
+	host := hostOn(r.set, r.name, of, spec)
+	domain, strict, wildcard, hasTLS := route.DomainOf(host), !settings.AllowsInterNamespace, route.IsWildcard(spec), spec.TLS != nil
+	isPassthrough := hasTLS && spec.TLS.Termination == routev1.TLSTerminationPassthrough
 
-// hostOf fills in the host that the API server generates for a Route that has none.
-func hostOf(set *routers.Set, r *route.Route, spec routev1.RouteSpec) string {
-	domain := domainOf(set, "default")
+	// The first stage weighs wildcards against the hosts in their domain.
+	first := []check{
+		{slot{"host", host, ""}, otherNamespace, strict, !wildcard},
+		{slot{"wildcard", domain, ""}, otherNamespace, strict, wildcard},
+		{slot{"domain", domain, ""}, otherNamespace, strict && wildcard, !wildcard},
+		{slot{"host's path", host, spec.Path}, samePath, !wildcard, !wildcard},
+		{slot{"wildcard's path", domain, spec.Path}, samePath, wildcard, wildcard},
+	}
+	// The second compares spec.host as written, even a wildcard Route's.
+	second := []check{
+		{slot{"served host", host, ""}, otherNamespace, strict, true},
+		{slot{"served path", host, spec.Path}, samePath, true, true},
+		{slot{"passthrough", host, ""}, besidePassthrough, hasTLS, isPassthrough},
+		{slot{"TLS", host, ""}, besidePassthrough, isPassthrough, hasTLS},
+	}
+	v := Verdict{Router: r.name, Reason: RouteNotAdmitted, Predicted: true, Route: of, Address: addressOf(host, spec)}
 	switch {
-	case spec.Host != "":
-		return spec.Host
-	case spec.Subdomain != "":
-		return spec.Subdomain + "." + domain
-	case set.AppsDomain != "":
-		domain = set.AppsDomain
+	case wildcard && !settings.AllowsWildcards:
+		v.Cause = noWildcards
+		v.Remedy = "name each host, or set spec.routeAdmission.wildcardPolicy: WildcardsAllowed on IngressController " + r.name
+	case settings.AllowsWildcards && !r.pass(first, &v):
+	case !isValidHost(host):
+		v.Cause, v.Remedy = invalidHost, "correct the host"
+	case r.pass(second, &v):
+		v.Reason = Admitted
 	}
-	return strings.ReplaceAll(r.Name, ".", "-") + "-" + r.Namespace + "." + domain
+	return v
 }
 
-func domainOf(set *routers.Set, router string) string {
-	switch domain := set.Routers[router].Domain; {
-	case domain != "":
-		return domain
-	case router == "default" && set.AppsDomain != "":
-		return set.AppsDomain
+// pass reports whether v's Route passes a stage, and then gives it its slots. Otherwise it writes the rejection into v.
+func (r router) pass(stage []check, v *Verdict) bool {
+	for _, c := range stage {
+		for _, holder := range r.holders[c.slot] {
+			if c.applies && (c.cause != otherNamespace || holder.Namespace != v.Route.Namespace) {
+				v.Reason, v.Holder = route.HostAlreadyClaimed, holder
+				v.Cause = fmt.Sprintf("the older Route %s %s", holder.Key(), c.cause)
+				v.Remedy = fmt.Sprintf("choose another host, or have the owner of Route %s give this one up", holder.Key())
+				return false
+			}
+		}
 	}
-	return UnknownDomain
+	for _, c := range stage {
+		if held := r.holders[c.slot]; c.takes && (len(held) == 0 || len(held) == 1 && held[0].Namespace != v.Route.Namespace) {
+			r.holders[c.slot] = append(held, v.Route)
+		}
+	}
+	return true
 }
 
-// claim is the part of a Route that admission looks at.
-type claim struct {
-	route *route.Route
-	// domain is host without its first label.
-	host, domain, path                string
-	valid, wildcard, tls, passthrough bool
+func isValidHost(host string) bool {
+	isInvalid := func(label string) bool { return len(validation.IsDNS1123Label(label)) > 0 }
+	labels := strings.Split(strings.TrimSuffix(host, "."+UnknownDomain), ".")
+	return len(host) <= validation.DNS1123SubdomainMaxLength && !slices.ContainsFunc(labels, isInvalid)
 }
-
-func newClaim(r *route.Route, spec routev1.RouteSpec, host string) *claim {
-	c := &claim{
-		route: r, host: host, domain: route.DomainOf(host), path: spec.Path, valid: len(host) <= validation.DNS1123SubdomainMaxLength,
-		wildcard:    spec.WildcardPolicy == routev1.WildcardPolicySubdomain,
-		tls:         spec.TLS != nil,
-		passthrough: spec.TLS != nil && spec.TLS.Termination == routev1.TLSTerminationPassthrough,
-	}
-	for _, label := range strings.Split(strings.TrimSuffix(host, "."+UnknownDomain), ".") {
-		c.valid = c.valid && len(validation.IsDNS1123Label(label)) == 0
-	}
-	return c
-}
-
-func (c *claim) address() Address {
-	if c.wildcard {
-		return Address{"*." + c.domain, c.path}
-	}
-	return Address{c.host, c.path}
-}
-
-// WildcardOver returns the wildcard host that covers host. A router's wildcard stands for one label.
-func WildcardOver(host string) string { return "*." + route.DomainOf(host) }

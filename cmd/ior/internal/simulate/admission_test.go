@@ -3,6 +3,7 @@ package simulate
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,43 +43,43 @@ func TestTheYoungestRoute(t *testing.T) {
 		set *routers.Set
 		// routes holds a namespace and a spec for each Route, oldest first. They are named r0, r1 and so on.
 		routes []string
-		rule   Rule
+		cause  string
 		holder string
 	}{
-		"the same host":                      {strict, []string{"a", host, "a", host}, SamePath, "r0"},
-		"another path":                       {strict, []string{"a", host, "a", host + ", path: /x"}, 0, ""},
-		"a path from another namespace":      {strict, []string{"a", host, "b", host + ", path: /x"}, OtherNamespace, "r0"},
-		"that, where it is allowed":          {open, []string{"a", host, "b", host + ", path: /x"}, 0, ""},
-		"TLS after passthrough":              {strict, []string{"a", passthrough, "a", edge}, Passthrough, "r0"},
-		"passthrough after TLS":              {open, []string{"a", edge, "b", passthrough}, Passthrough, "r0"},
-		"a plain path after passthrough":     {strict, []string{"a", passthrough, "a", host + ", path: /x"}, 0, ""},
-		"a wildcard":                         {strict, []string{"a", wildcard}, NoWildcards, ""},
-		"a rejected wildcard claims nothing": {strict, []string{"a", wildcard, "b", "host: wildcard.d.test"}, 0, ""},
-		"a host under our wildcard":          {wild, []string{"a", wildcard, "a", host}, 0, ""},
-		"a host under their wildcard":        {wild, []string{"a", wildcard, "b", host}, OtherNamespace, "r0"},
-		"a host two levels under it":         {wild, []string{"a", wildcard, "b", "host: x.a.d.test"}, 0, ""},
-		"a wildcard over their host":         {wild, []string{"a", host, "a", "host: b.d.test", "b", "host: c.d.test", "a", wildcard}, OtherNamespace, "r2"},
-		"two wildcards":                      {wildOpen, []string{"a", wildcard, "b", host + ", wildcardPolicy: Subdomain"}, SamePath, "r0"},
-		"a loser of the second stage":        {wild, []string{"a", edge, "a", passthrough, "a", host}, SamePath, "r1"},
-		"that, without a first stage":        {strict, []string{"a", edge, "a", passthrough, "a", host}, 0, ""},
-		"a subdomain":                        {strict, []string{"a", "host: shop.apps.test", "b", "subdomain: shop"}, OtherNamespace, "r0"},
-		"a host overrides a subdomain":       {strict, []string{"a", "host: shop.apps.test", "b", host + ", subdomain: shop"}, 0, ""},
-		"two generated hosts":                {strict, []string{"a", "", "a", ""}, 0, ""},
-		"a generated host that is taken":     {strict, []string{"a", "host: r1-b.apps.test", "b", ""}, OtherNamespace, "r0"},
-		"no DNS name":                        {strict, []string{"a", "host: A.test"}, InvalidHost, ""},
+		"the same host":                      {strict, []string{"a", host, "a", host}, samePath, "r0"},
+		"another path":                       {strict, []string{"a", host, "a", host + ", path: /x"}, "", ""},
+		"a path from another namespace":      {strict, []string{"a", host, "b", host + ", path: /x"}, otherNamespace, "r0"},
+		"that, where it is allowed":          {open, []string{"a", host, "b", host + ", path: /x"}, "", ""},
+		"TLS after passthrough":              {strict, []string{"a", passthrough, "a", edge}, besidePassthrough, "r0"},
+		"passthrough after TLS":              {open, []string{"a", edge, "b", passthrough}, besidePassthrough, "r0"},
+		"a plain path after passthrough":     {strict, []string{"a", passthrough, "a", host + ", path: /x"}, "", ""},
+		"a wildcard":                         {strict, []string{"a", wildcard}, noWildcards, ""},
+		"a rejected wildcard claims nothing": {strict, []string{"a", wildcard, "b", "host: wildcard.d.test"}, "", ""},
+		"a host under our wildcard":          {wild, []string{"a", wildcard, "a", host}, "", ""},
+		"a host under their wildcard":        {wild, []string{"a", wildcard, "b", host}, otherNamespace, "r0"},
+		"a host two levels under it":         {wild, []string{"a", wildcard, "b", "host: x.a.d.test"}, "", ""},
+		"a wildcard over their host":         {wild, []string{"a", host, "a", "host: b.d.test", "b", "host: c.d.test", "a", wildcard}, otherNamespace, "r2"},
+		"two wildcards":                      {wildOpen, []string{"a", wildcard, "b", host + ", wildcardPolicy: Subdomain"}, samePath, "r0"},
+		"a loser of the second stage":        {wild, []string{"a", edge, "a", passthrough, "a", host}, samePath, "r1"},
+		"that, without a first stage":        {strict, []string{"a", edge, "a", passthrough, "a", host}, "", ""},
+		"a subdomain":                        {strict, []string{"a", "host: shop.apps.test", "b", "subdomain: shop"}, otherNamespace, "r0"},
+		"a host overrides a subdomain":       {strict, []string{"a", "host: shop.apps.test", "b", host + ", subdomain: shop"}, "", ""},
+		"two generated hosts":                {strict, []string{"a", "", "a", ""}, "", ""},
+		"a generated host that is taken":     {strict, []string{"a", "host: r1-b.apps.test", "b", ""}, otherNamespace, "r0"},
+		"no DNS name":                        {strict, []string{"a", "host: A.test"}, invalidHost, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var routes []*route.Route
 			for i := 0; i < len(c.routes); i += 2 {
 				routes = append(routes, newRoute(t, c.routes[i], fmt.Sprint("r", i/2), c.routes[i+1]))
 			}
-			got := Predict(c.set, nil, routes)[routes[len(routes)-1].Key()][0]
-			holder := ""
+			got := predict(c.set, routes)[routes[len(routes)-1].Key()][0]
+			holder, cause := "", got.Cause
 			if got.Holder != nil {
-				holder = got.Holder.Name
+				holder, cause = got.Holder.Name, strings.TrimPrefix(cause, "the older Route "+got.Holder.Key().String()+" ")
 			}
-			if got.Rule != c.rule || holder != c.holder {
-				t.Errorf("got rule %d and holder %q, want %d and %q", got.Rule, holder, c.rule, c.holder)
+			if cause != c.cause || holder != c.holder || got.Admits() != (c.cause == "") {
+				t.Errorf("got %s with cause %q and holder %q, want %q and %q", got.Reason, cause, holder, c.cause, c.holder)
 			}
 		})
 	}
@@ -95,11 +96,12 @@ func TestWhichRouteIsOlder(t *testing.T) {
 	oldestFirst := []*route.Route{aged("z", 1, "9"), aged("y", 2, "1"), aged("x", 2, "2"), aged("manifest", 0, "")}
 	created := aged("created", 0, "")
 	for i, want := range oldestFirst {
-		var existing []*route.Route
+		state := &State{Routes: map[key]*route.Route{}, Routers: oneRouter(false, false)}
+		state.create(created)
 		for _, r := range oldestFirst[i:] {
-			existing = append([]*route.Route{r}, existing...)
+			state.Routes[r.Key()] = r
 		}
-		if got := Predict(oneRouter(false, false), existing, []*route.Route{created})[created.Key()][0].Holder; got != want {
+		if got := state.Verdicts()[created.Key()][0].Holder; got != want {
 			t.Errorf("%s should hold the host, not %v", want.Name, got)
 		}
 	}
@@ -110,8 +112,8 @@ func TestEachRouterHasItsOwnSubdomain(t *testing.T) {
 	set.Routers["private"] = routers.Default()
 	r := newRoute(t, "a", "r", "subdomain: shop")
 	var got []string
-	for _, v := range Predict(set, []*route.Route{r}, nil)[r.Key()] {
-		got = append(got, fmt.Sprint(v.Router, " ", v.Address, " ", v.Outcome()))
+	for _, v := range predict(set, []*route.Route{r})[r.Key()] {
+		got = append(got, fmt.Sprint(v.Router, " ", v.Address, " ", v.Reason))
 	}
 	if diff := cmp.Diff([]string{"default shop.apps.test Admitted", "private shop.<domain> Admitted"}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -128,7 +130,7 @@ func BenchmarkPredict(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(n, "Routes"), func(b *testing.B) {
 			for i := 0; i < b.N; i++ {
-				Predict(oneRouter(true, false), routes, nil)
+				predict(oneRouter(true, false), routes)
 			}
 		})
 	}

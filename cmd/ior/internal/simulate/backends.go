@@ -3,12 +3,14 @@ package simulate
 import (
 	"strings"
 
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -17,9 +19,42 @@ import (
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
+// This file finds each kind of Gateway among the objects, with its Services, and assumes those that files leave out.
+
 // Knows reports whether the objects hold all that namespace has of a resource.
 func (r *Run) Knows(namespace string, resource input.Resource) bool {
 	return r.Live && r.Scope.Contains(namespace) && r.WasRead(namespace, resource)
+}
+
+// inMesh reports whether the scope flags let the Gateway controllers work in namespace.
+func (r *Run) inMesh(namespace string) bool {
+	in := r.Meshes.InScope(namespace)
+	if _, known := r.Namespaces[namespace]; in && !known && len(r.Scope.NamespaceSelectors) > 0 {
+		r.Note("a Namespace that was not read is assumed to match --namespace-selector, unless its name rules that out")
+	}
+	return in
+}
+
+// InAMesh reports whether some istiod is taken to see a namespace.
+func (r *Run) InAMesh(namespace string) bool {
+	return !r.inMesh(namespace) || r.Meshes.State(namespace) != scope.Outside // flags do not limit what istiod sees
+}
+
+// RootNamespace returns the namespace whose policies apply to the whole of another's mesh.
+func (r *Run) RootNamespace(namespace string) string {
+	if root := r.Meshes.ControlPlaneNamespace(namespace); root != "" {
+		return root
+	}
+	return planner.DefaultControlPlane
+}
+
+// MayConfigure reports whether an Istio Gateway in one namespace applies to the Pods that it selects in another.
+func (r *Run) MayConfigure(gatewayNamespace, podNamespace string) bool {
+	a, b := r.Meshes.ControlPlaneNamespace(gatewayNamespace), r.Meshes.ControlPlaneNamespace(podNamespace)
+	if r.Meshes.Settings(gatewayNamespace).OwnPodsOnly && podNamespace != "" {
+		return gatewayNamespace == podNamespace
+	}
+	return a == b || a == "" || b == ""
 }
 
 // mayAssume reports whether a Service that is not among the objects is to be assumed.
@@ -27,9 +62,8 @@ func (r *Run) mayAssume(service key) bool {
 	return !r.Live && r.Services[service] == nil
 }
 
-// istioBackends returns how to find an Istio Gateway's Services. Where files give
-// none, it assumes the one that its Routes have, or else the usual one.
-func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Backends {
+// istio returns Istio's Gateways. Where files give one no Service, it assumes the one that its Routes have, or else the usual one.
+func (r *Run) istio() gatewayKind {
 	index, withPods := gateway.NewBackendIndex(), sets.New[string]()
 	for name, podLabels := range r.Pods {
 		index.SetPod(name, podLabels)
@@ -45,10 +79,9 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 		}
 		index.SetService(service)
 	}
-
 	ownGateways := r.namespacesWithGateways()
 
-	return func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
+	services := func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
 		used := servicesOf(routes)
 		index.SetGateway(gw.Key(), gw.Selector)
 		index.Track(gw.Key(), used)
@@ -56,25 +89,36 @@ func (r *Run) istioBackends() func(*gateway.Source, []*route.Route) gateway.Back
 		if len(found.Candidates) > 0 || len(gw.Selector) == 0 {
 			return found
 		}
-		if len(used) == 0 && (gw.OptedIn || !gateway.IsInternal(gw.Selector)) && (isShared(gw.Selector) || !ownGateways.Has(gw.Namespace)) {
+		mayBeShared := gw.Selector["istio"] == sharedLabels["istio"] || !ownGateways.Has(gw.Namespace)
+		if len(used) == 0 && mayBeShared && (gw.OptedIn || !gateway.IsInternal(gw.Selector)) {
 			used = []key{usualBackend(gw, r.Meshes.Settings(gw.Namespace).Trusted)}
 		}
 		for _, name := range used {
 			if r.mayAssume(name) {
 				r.Note("assuming backend %s, with ports http2 and https, where no Service among the inputs fits a Gateway", name)
-				found.Candidates = append(found.Candidates, assumedService(name, istioPorts(gw)))
+				found.Candidates = append(found.Candidates, assumedService(name, gw))
 			}
 		}
 		return found
 	}
+	return gatewayKind{r.Gateways, services, []input.Resource{route.Resource, gateway.IstioResource, kube.Services, kube.Pods}}
+}
+
+// servicesOf returns the distinct Services that routes lead to, in order.
+func servicesOf(routes []*route.Route) []key {
+	names := map[key]bool{}
+	for _, r := range routes {
+		if service := route.ServiceOf(r); service.Name != "" {
+			names[service] = true
+		}
+	}
+	return Sorted(names)
 }
 
 // sharedLabels are those of the ingress gateway that a mesh's chart makes, and sharedName is its Service's.
 var sharedLabels = labels.Set{"istio": "ingressgateway", "app": sharedName}
 
 const sharedName = "istio-ingressgateway"
-
-func isShared(selector labels.Set) bool { return selector["istio"] == sharedLabels["istio"] }
 
 // IsIngressGateway reports whether a Pod, of which only the labels may be known, shows itself to be one of Istio's gateways.
 func IsIngressGateway(pod *corev1.Pod) bool {
@@ -115,7 +159,7 @@ func (r *Run) AssumedBackend(plan *Plan, name key) *corev1.Service {
 		return plan.Candidate(name)
 	}
 	if name.Name == sharedName && r.Meshes.Settings(name.Namespace).Trusted.Has(name.Namespace) {
-		return assumedService(name, istioPorts(&gateway.Source{}))
+		return assumedService(name, &gateway.Source{})
 	}
 	return nil
 }
@@ -129,28 +173,6 @@ func LabelsBehind(service *corev1.Service) labels.Set {
 	return own
 }
 
-// InAMesh reports whether some istiod is taken to see a namespace.
-func (r *Run) InAMesh(namespace string) bool {
-	return !r.inMesh(namespace) || r.Meshes.State(namespace) != scope.Outside // flags do not limit what istiod sees
-}
-
-// RootNamespace returns the namespace whose policies apply to the whole of another's mesh.
-func (r *Run) RootNamespace(namespace string) string {
-	if root := r.Meshes.ControlPlaneNamespace(namespace); root != "" {
-		return root
-	}
-	return planner.DefaultControlPlane
-}
-
-// MayConfigure reports whether an Istio Gateway in one namespace applies to the Pods that it selects in another.
-func (r *Run) MayConfigure(gatewayNamespace, podNamespace string) bool {
-	a, b := r.Meshes.ControlPlaneNamespace(gatewayNamespace), r.Meshes.ControlPlaneNamespace(podNamespace)
-	if r.Meshes.Settings(gatewayNamespace).OwnPodsOnly && podNamespace != "" {
-		return gatewayNamespace == podNamespace
-	}
-	return a == b || a == "" || b == ""
-}
-
 // usualBackend returns the Service of the ingress gateway that a mesh's chart makes.
 func usualBackend(gw *gateway.Source, trusted sets.Set[string]) key {
 	usual := key{Namespace: gw.Namespace, Name: sharedName}
@@ -162,32 +184,74 @@ func usualBackend(gw *gateway.Source, trusted sets.Set[string]) key {
 	return usual
 }
 
-// istioPorts returns the ports that Istio's chart gives an ingress gateway. If
-// the Gateway names another, that is taken to lead to the first server that they miss.
-func istioPorts(gw *gateway.Source) []corev1.ServicePort {
+// assumedService has the ports that Istio's chart gives an ingress gateway. If the Gateway names another, that is taken
+// to lead to the first server that they miss.
+func assumedService(name key, gw *gateway.Source) *corev1.Service {
 	ports := []corev1.ServicePort{
 		{Name: "http2", Port: 80, TargetPort: intstr.FromInt(8080)},
 		{Name: "https", Port: 443, TargetPort: intstr.FromInt(8443)},
 	}
-	for _, h := range gw.Hosts {
-		if gw.TargetPort != "" && !sets.New[uint32](80, 8080, 443, 8443).Has(h.Port) {
-			return append(ports, corev1.ServicePort{Name: gw.TargetPort, Port: int32(h.Port)})
-		}
+	isMissed := func(h gateway.Host) bool { return !slices.Contains([]uint32{80, 8080, 443, 8443}, h.Port) }
+	if h, found := kube.Find(gw.Hosts, isMissed); found && gw.TargetPort != "" {
+		ports = append(ports, corev1.ServicePort{Name: gw.TargetPort, Port: int32(h.Port)})
 	}
-	return ports
-}
-
-func assumedService(name key, ports []corev1.ServicePort) *corev1.Service {
 	return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}, Spec: corev1.ServiceSpec{Ports: ports}}
 }
 
-// servicesOf returns the distinct Services that routes lead to, in order.
-func servicesOf(routes []*route.Route) []key {
-	names := map[key]bool{}
-	for _, r := range routes {
-		if service := route.ServiceOf(r); service.Name != "" {
-			names[service] = true
+// gatewayAPI returns Gateway API's Gateways. Files seldom hold their Services, since Istio makes those.
+func (r *Run) gatewayAPI() gatewayKind {
+	gateways := r.DescribeAPIGateways()
+	var unmanaged []string
+	for _, name := range Sorted(gateways) {
+		switch {
+		case !r.inMesh(name.Namespace):
+		case gateways[name].OptedOut != "":
+			unmanaged = append(unmanaged, name.String())
+		case r.APIGateways[name].AssumesNamespace(r.Surroundings(name)):
+			r.Note("a Namespace that was not read is assumed to match the namespace selectors of Gateway API's listeners")
 		}
 	}
-	return Sorted(names)
+	if len(unmanaged) > 0 {
+		r.Note(`a Gateway API Gateway gets Routes only with the annotation %s: "true", which is not on %s`,
+			gateway.ManageRouteAnnotation, route.Some(unmanaged))
+	}
+
+	var index gatewayapi.ServiceIndex
+	for _, service := range r.Services {
+		index.Set(service)
+	}
+	services := func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
+		found := index.Find(gw)
+		if len(found.Candidates) == 0 && gw.OptedOut == "" {
+			found.Candidates = r.assumedAPIService(gw, routes)
+		}
+		return found
+	}
+	return gatewayKind{gateways, services, []input.Resource{route.Resource, input.APIGateways, kube.Services}}
+}
+
+// assumedAPIService returns the Service that Istio would make for a Gateway API Gateway, if it is to be assumed.
+func (r *Run) assumedAPIService(gw *gateway.Source, routes []*route.Route) []*corev1.Service {
+	expected := r.APIGateways[gw.Key()].ExpectedService(r.Surroundings(gw.Key()))
+	if expected == nil {
+		return nil
+	}
+	// A Route among the inputs knows the name better, unless the Gateway gives it.
+	named := len(gw.Addresses) > 0 || gw.Annotations[gatewayapi.NameOverrideAnnotation] != ""
+	for _, existing := range routes {
+		used := route.ServiceOf(existing)
+		if !named && used.Namespace == gw.Namespace && used.Name != "" && r.Routes[existing.Key()] != nil {
+			expected.Name = used.Name
+		}
+	}
+	if !r.mayAssume(kube.KeyOf(expected)) {
+		return nil
+	}
+	if len(gw.Addresses) > 0 {
+		r.Note("assuming backend %s, with ports http2 and https, since spec.addresses names it and the inputs lack it",
+			kube.KeyOf(expected))
+	} else {
+		r.Note("assuming the Service that Istio would make, where the inputs have none for a Gateway API Gateway")
+	}
+	return []*corev1.Service{expected}
 }

@@ -19,14 +19,17 @@ const (
 
 // budget counts bytes against MaxMiB.
 type budget struct {
-	spent    int
-	exceeded bool
+	spent int
+	err   error
 }
 
 // allows reports whether there is room for size more. Once there is not, the Run has failed.
 func (b *budget) allows(size int) bool {
-	b.exceeded = b.exceeded || b.spent+size > MaxMiB<<20
-	return !b.exceeded
+	if b.err == nil && b.spent+size > MaxMiB<<20 {
+		b.err = fmt.Errorf("the labels and annotations to add to Routes pass the limit of %d MiB; "+
+			"take fewer objects at a time, as with --namespaces", MaxMiB)
+	}
+	return b.err == nil
 }
 
 func (b *budget) spend(size int) bool {
@@ -34,7 +37,7 @@ func (b *budget) spend(size int) bool {
 	return b.allows(0)
 }
 
-func (b *budget) spendOn(changes ...route.Change) {
+func (b *budget) spendOn(changes []route.Change) {
 	for _, change := range changes {
 		if change.After == nil || change.Action == route.Unchanged {
 			continue
@@ -47,13 +50,6 @@ func (b *budget) spendOn(changes ...route.Change) {
 			b.spend(size)
 		}
 	}
-}
-
-func (b *budget) err() error {
-	if b.exceeded {
-		return fmt.Errorf("the labels and annotations to add to Routes pass the limit of %d MiB; take fewer objects at a time, as with --namespaces", MaxMiB)
-	}
-	return nil
 }
 
 func sizeOf(values map[string]string) (total int) {

@@ -4,9 +4,72 @@ import (
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
 )
+
+// Address is what a Route asks a router to serve. The Host of a wildcard Route starts with "*.".
+type Address struct{ Host, Path string }
+
+func (a Address) String() string { return a.Host + a.Path }
+
+// UnknownDomain stands for the domain of a generated host, if no IngressController gives it.
+const UnknownDomain = "<domain>"
+
+// AddressOf returns what r asks for. The host of a Route with a subdomain
+// differs from router to router, and this is the one on the default router.
+func AddressOf(set *routers.Set, r *route.Route) Address {
+	spec := route.SpecOf(r)
+	return addressOf(hostOn(set, "default", r, spec), spec)
+}
+
+func addressOf(host string, spec routev1.RouteSpec) Address {
+	if route.IsWildcard(spec) {
+		host = WildcardOver(host)
+	}
+	return Address{host, spec.Path}
+}
+
+// WildcardOver returns the wildcard host that covers host. A router's wildcard stands for one label.
+func WildcardOver(host string) string { return "*." + route.DomainOf(host) }
+
+// hostOn returns r's host on a router. For a Route that has none, that is the one which the API server generates.
+func hostOn(set *routers.Set, router string, r *route.Route, spec routev1.RouteSpec) string {
+	switch {
+	case spec.Host != "":
+		return spec.Host
+	case spec.Subdomain == "":
+		domain := kube.Or(set.AppsDomain, set.Routers["default"].Domain, UnknownDomain)
+		return strings.ReplaceAll(r.Name, ".", "-") + "-" + r.Namespace + "." + domain
+	case router == "default":
+		return spec.Subdomain + "." + kube.Or(set.Routers[router].Domain, set.AppsDomain, UnknownDomain)
+	}
+	return spec.Subdomain + "." + kube.Or(set.Routers[router].Domain, UnknownDomain)
+}
+
+// HostsOf returns every host under which a router may serve r, and first the one on the default router.
+func HostsOf(set *routers.Set, r *route.Route) []string {
+	spec, others := route.SpecOf(r), sets.New[string]()
+	host := addressOf(hostOn(set, "default", r, spec), spec).Host
+	if route.IsWildcard(spec) || spec.Host != "" || spec.Subdomain == "" {
+		return []string{host}
+	}
+	for name := range set.Selecting(r) {
+		others.Insert(hostOn(set, name, r, spec))
+	}
+	for _, entry := range route.StatusOf(r).Ingress {
+		if entry.Host != "" && !set.HasLeft(r, entry.RouterName) {
+			others.Insert(entry.Host)
+		}
+	}
+	if others.Len() > 0 && !others.Has(host) {
+		return sets.List(others)
+	}
+	return append([]string{host}, sets.List(others.Delete(host))...)
+}
 
 // Exposure is what an admitted Route offers to visitors.
 type Exposure struct {

@@ -2,10 +2,14 @@ package simulate
 
 import (
 	"fmt"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
@@ -54,41 +58,18 @@ const (
 
 // Labels returns what a change does with each label, in order. offered are the source's labels, and withheld is from its plan.
 func Labels(change route.Change, offered map[string]string, withheld map[string]labelsync.Decision, trackers Trackers) []Label {
-	m := keyChange{Change: change, after: change.After.Labels, copied: change.Copied, withheld: withheld, own: route.OwnLabels}
-	if change.Before != nil {
-		m.before = change.Before.Labels
-	}
-	keys := m.outcomes(offered)
-	labels := make([]Label, len(keys))
-	for i, k := range keys {
-		k.Tool = trackers.OfLabel(k.Key)
-		labels[i] = Label{KeyOutcome: k, Value: m.after[k.Key]}
-		switch old := m.before[k.Key]; {
-		case k.State == Withheld:
-			labels[i].Value = offered[k.Key]
-		case k.State == Removed:
-			labels[i].Value = old
-		case k.Change == labelsync.Updated:
-			labels[i].Previous = &old
-		}
-	}
-	return labels
+	before := kube.Or(change.Before, &route.Route{})
+	return keyChange{change, before.Labels, change.After.Labels, change.Copied, route.OwnLabels, trackers.OfLabel}.outcomes(offered, withheld)
 }
 
 // Annotations is Labels for annotations. It has none for an Ingress's Route, since OpenShift looks after those.
-func Annotations(change route.Change, offered map[string]string, withheld map[string]labelsync.Decision, trackers Trackers) (annotations []Annotation) {
+func Annotations(change route.Change, offered map[string]string, withheld map[string]labelsync.Decision, trackers Trackers) []Annotation {
 	if route.Generator(change.After) == "" {
 		return nil
 	}
-	m := keyChange{Change: change, after: change.After.Annotations, copied: change.CopiedAnnotations, withheld: withheld, own: route.OwnAnnotations}
-	if change.Before != nil {
-		m.before = change.Before.Annotations
-	}
-	for _, k := range m.outcomes(offered) {
-		k.Tool = trackers.ofAnnotation(k.Key)
-		annotations = append(annotations, Annotation{k})
-	}
-	return annotations
+	before := kube.Or(change.Before, &route.Route{})
+	m := keyChange{change, before.Annotations, change.After.Annotations, change.CopiedAnnotations, route.OwnAnnotations, trackers.ofAnnotation}
+	return kube.Map(m.outcomes(offered, withheld), func(l Label) Annotation { return Annotation{l.KeyOutcome} })
 }
 
 // keyChange is what a plan has decided of a Route's labels, or of its annotations.
@@ -96,40 +77,40 @@ type keyChange struct {
 	route.Change
 	before, after map[string]string
 	copied        labelsync.Record
-	withheld      map[string]labelsync.Decision
 	own           sets.Set[string]
+	toolOf        func(key string) string
 }
 
 // outcomes leaves out the keys that need no explaining.
-func (m keyChange) outcomes(offered map[string]string) (outcomes []KeyOutcome) {
-	ruled := route.RuleKeys(m.After)
-	leftAlone := m.Cause == route.CauseOptedOut || m.Cause == route.CauseReleased || m.Cause == route.CauseTerminating
-	for _, key := range sets.List(sets.KeySet(m.after).Union(sets.KeySet(m.before)).Union(sets.KeySet(offered))) {
+func (m keyChange) outcomes(offered map[string]string, withheld map[string]labelsync.Decision) []Label {
+	outcomes, ruled := []Label{}, route.RuleKeys(m.After)
+	for _, key := range kube.SortedKeys(labels.Merge(offered, labels.Merge(m.before, m.after))) {
 		old, had := m.before[key]
 		value, has := m.after[key]
-		decision, withheld := m.withheld[key]
-		k, copied := KeyOutcome{Key: key, Rule: decision.Rule, Pattern: decision.Pattern}, has && m.copied.Has(key)
+		decision, isWithheld := withheld[key]
+		copied := has && m.copied.Has(key)
+		k := Label{KeyOutcome: KeyOutcome{Key: key, State: Copied, Rule: decision.Rule, Pattern: decision.Pattern}, Value: value}
 		k.FromRule = copied && (ruled.Has(key) || route.IsAllowlist(key) && ruled.Has(route.AllowlistAnnotation))
 		switch {
-		case withheld && (m.own.Has(key) || !had && !has):
-			k.State = Withheld
 		case m.own.Has(key) || !had && !has:
-			continue
-		case copied && withheld && !k.FromRule:
-			k.State = Held
-		case copied:
-			if k.State = Copied; !had {
-				k.Change = labelsync.Added
-			} else if old != value {
-				k.Change = labelsync.Updated
+			if !isWithheld {
+				continue
 			}
+			k.State, k.Value = Withheld, offered[key]
 		case !has:
-			k.State, k.Change = Removed, labelsync.Removed
-		case leftAlone:
+			k.State, k.Change, k.Value = Removed, labelsync.Removed, old
+		case !copied && (m.Cause == route.CauseOptedOut || m.Cause == route.CauseReleased || m.Cause == route.CauseTerminating):
 			k.State = Kept
-		default:
+		case !copied:
 			k.State = Foreign
+		case isWithheld && !k.FromRule:
+			k.State = Held
+		case !had:
+			k.Change = labelsync.Added
+		case old != value:
+			k.Change, k.Previous = labelsync.Updated, &old
 		}
+		k.Tool = m.toolOf(key)
 		outcomes = append(outcomes, k)
 	}
 	return outcomes
@@ -165,23 +146,74 @@ func (k KeyOutcome) describe(block, gatewayList string) string {
 	case k.State == Kept:
 		return "left alone"
 	}
-	why := "no longer on the source"
-	switch k.Rule {
-	case labelsync.RuleReserved:
-		why = k.Pattern + " is reserved"
-	case labelsync.RuleDisabled:
-		why = block + " is disabled"
-	case labelsync.RuleExcluded:
-		why = "matches exclude " + k.Pattern
-	case labelsync.RuleTracking:
-		why = "tracking key of " + k.Tool
-	case labelsync.RuleNotIncluded:
-		why = "matches nothing in include"
-	case route.RuleExcludedByGateway:
-		why = "matches " + k.Pattern + " in the Gateway's " + gatewayList
-	}
+	why := kube.Or(map[labelsync.Rule]string{
+		labelsync.RuleReserved:      k.Pattern + " is reserved",
+		labelsync.RuleDisabled:      block + " is disabled",
+		labelsync.RuleExcluded:      "matches exclude " + k.Pattern,
+		labelsync.RuleTracking:      "tracking key of " + k.Tool,
+		labelsync.RuleNotIncluded:   "matches nothing in include",
+		route.RuleExcludedByGateway: "matches " + k.Pattern + " in the Gateway's " + gatewayList,
+	}[k.Rule], "no longer on the source")
 	if k.State == Held {
 		why += ", but stays for now"
 	}
 	return string(k.State) + ": " + why
+}
+
+// Tracker recognises one tool's tracking keys.
+type Tracker struct {
+	labelsync.Tool
+	// Custom is set for the user's own keys, which the default policy copies.
+	Custom              bool
+	labels, annotations *labelsync.Policy
+}
+
+// Trackers holds a Tracker for each tool.
+type Trackers []Tracker
+
+// KnownTrackers returns the tools that labelsync knows.
+func KnownTrackers() Trackers { return kube.Map(labelsync.Tools(), newTracker) }
+
+func newTracker(tool labelsync.Tool) Tracker {
+	return Tracker{
+		Tool:        tool,
+		labels:      labelsync.MustCompile(labelsync.Rules{Tracking: tool.Labels}),
+		annotations: labelsync.MustCompile(labelsync.Rules{Tracking: tool.Annotations}),
+	}
+}
+
+// With adds a tool that tracks objects by labels of the user's choosing.
+func (t Trackers) With(labels []string) (Trackers, error) {
+	var keys []string
+	for _, key := range labels {
+		if key = strings.TrimSpace(key); len(validation.IsQualifiedName(key)) > 0 {
+			return nil, fmt.Errorf("%.100q is not a label key", key)
+		}
+		if t.OfLabel(key) == "" {
+			keys = append(keys, key)
+		}
+	}
+	custom := newTracker(labelsync.Tool{Name: "the tool that tracks by it", Effect: "can prune it", Labels: keys})
+	custom.Custom = true
+	return append(t[:len(t):len(t)], custom), nil
+}
+
+// HasLabel reports whether key is one of the tool's labels.
+func (t Tracker) HasLabel(key string) bool { return !t.labels.Decide(key).Copy }
+
+// HasAnnotation reports whether key is one of the tool's annotations.
+func (t Tracker) HasAnnotation(key string) bool { return !t.annotations.Decide(key).Copy }
+
+// OfLabel names the tool that tracks by a label, or returns "".
+func (t Trackers) OfLabel(key string) string {
+	tracker, _ := kube.Find(t, func(tracker Tracker) bool { return tracker.HasLabel(key) })
+	if tracker.Custom {
+		return "custom"
+	}
+	return tracker.Name
+}
+
+func (t Trackers) ofAnnotation(key string) string {
+	tracker, _ := kube.Find(t, func(tracker Tracker) bool { return tracker.HasAnnotation(key) })
+	return tracker.Name
 }

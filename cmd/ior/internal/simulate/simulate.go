@@ -8,6 +8,9 @@ import (
 	"sort"
 	"strings"
 
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +18,8 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/ingress"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -43,8 +48,6 @@ type Run struct {
 	Earlier *Run
 
 	notes sets.Set[string]
-	// routes is what the planners start from. It differs from Before by the Routes that the change itself edits.
-	routes map[key]*route.Route
 	// index holds the Routes as the plans so far leave them.
 	index route.Index
 	// assumed names the Routes that stand for those that OpenShift makes from Ingresses.
@@ -78,7 +81,7 @@ type Plan struct {
 	IfOptedIn []route.Change
 
 	input planner.Input
-	// overwritten holds what the index had under each name that the plan writes.
+	// overwritten holds what the index had under each name that the plan writes. It is nil until the plan's first turn.
 	overwritten map[key]*route.Route
 }
 
@@ -93,12 +96,19 @@ func (p *Plan) Meta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{}
 }
 
+// Candidate returns the Service of that name if the plan could lead to it. It may be an assumed one.
+func (p *Plan) Candidate(name key) *corev1.Service {
+	service, _ := kube.Find(p.input.Services.Candidates, func(s *corev1.Service) bool { return kube.KeyOf(s) == name })
+	return service
+}
+
 // New plans every Gateway and Ingress in scope. It fails only if the plans would pass MaxMiB.
+// With a base, it completes the objects of each side from those of the other.
 func New(in Input) (*Run, error) {
 	if in.Base == nil {
 		return start(in, nil)
 	}
-	in.Objects, in.Base = shareSurroundings(in.Objects, *in.Base)
+	in.Follow(in.Base.Objects)
 	earlier, err := start(*in.Base, nil)
 	if err != nil {
 		return nil, fmt.Errorf("--base: %w", err)
@@ -117,28 +127,64 @@ func (r *Run) IsAssumed(name types.NamespacedName) bool { return r.assumed.Has(n
 func start(in Input, earlier *Run) (*Run, error) {
 	r := &Run{Input: in, Earlier: earlier, notes: sets.New(in.Notes...), assumed: sets.New[key]()}
 	r.Before, r.After = newState(in.Objects), newState(in.Objects)
-	for name, existing := range in.Routes {
-		r.Before.Routes[name], r.After.Routes[name] = existing, existing
-	}
 	if earlier != nil {
 		r.standOn(earlier)
 	}
 	if !in.Live {
 		r.convertIngresses()
 	}
-	r.routes = copyOf(r.After.Routes)
-	for name, existing := range r.routes {
-		r.index.Put(name, existing)
-	}
-
+	r.indexRoutes()
 	for _, kind := range in.Scope.Kinds {
-		r.planGateways(kinds[kind](r))
+		r.planGateways(kind)
 	}
 	if in.Scope.Ingresses {
 		r.planIngresses()
 	}
 	r.judgeOutcome()
-	return r, r.budget.err()
+	return r, r.budget.err
+}
+
+// standOn starts from the Routes that base leaves, as if they were the cluster's, and applies the change's Route
+// manifests to them.
+func (r *Run) standOn(base *Run) {
+	for _, note := range base.Notes {
+		if !r.notes.Has(note) {
+			r.Note("--base: %s", note)
+		}
+	}
+	r.Before = base.After
+	r.After.created = slices.Clone(r.Before.created)
+	for _, name := range Sorted(r.Routes) {
+		switch declared, old := *r.Routes[name], r.Before.Routes[name]; {
+		case old != nil:
+			// Applying a manifest keeps the Route's age, and so its claim.
+			declared.CreationTimestamp, declared.UID = old.CreationTimestamp, old.UID
+			r.After.Routes[name] = &declared
+		case wasStored(&declared):
+			r.Before.Routes[name] = &declared
+		default:
+			r.After.create(&declared)
+		}
+	}
+	for name, old := range r.Before.Routes {
+		owner, ofIngress := ingress.OwnerOf(old)
+		lostIngress := base.Ingresses[owner] != nil && r.Ingresses[owner] == nil
+		// A Route that only a manifest declared is pruned with that manifest.
+		outlivesManifest := wasStored(old) || ofIngress || route.Generator(old) != "" && !route.IsReleased(old)
+		if r.Routes[name] == nil && !base.assumed.Has(name) && !lostIngress && outlivesManifest {
+			r.After.Routes[name] = old
+		}
+	}
+}
+
+// wasStored reports whether r was dumped from a cluster, not written by hand.
+func wasStored(r *route.Route) bool { return r.UID != "" || !r.CreationTimestamp.IsZero() }
+
+func (r *Run) indexRoutes() {
+	r.index = route.Index{}
+	for name, existing := range r.After.Routes {
+		r.index.Put(name, existing)
+	}
 }
 
 // add appends a plan, with what the controllers add to it from the Routes' status.
@@ -165,25 +211,13 @@ func (r *Run) Note(format string, args ...any) { r.notes.Insert(fmt.Sprintf(form
 // AllNotes says, in order, what was assumed or could not be read.
 func (r *Run) AllNotes() []string { return sets.List(r.notes) }
 
-func copyOf[T any](objects map[key]T) map[key]T {
-	copied := make(map[key]T, len(objects))
-	for name, object := range objects {
-		copied[name] = object
-	}
-	return copied
-}
-
 // Sorted returns the names of objects in order.
 func Sorted[T any](objects map[key]T) []types.NamespacedName {
-	names := make([]key, 0, len(objects))
-	for name := range objects {
-		names = append(names, name)
-	}
-	sort.Slice(names, func(i, j int) bool {
-		if names[i].Namespace != names[j].Namespace {
-			return names[i].Namespace < names[j].Namespace
-		}
-		return names[i].Name < names[j].Name
-	})
+	names := maps.Keys(objects)
+	sort.Slice(names, func(i, j int) bool { return isBefore(names[i], names[j]) })
 	return names
+}
+
+func isBefore(a, b key) bool {
+	return a.Namespace < b.Namespace || a.Namespace == b.Namespace && a.Name < b.Name
 }
