@@ -3,12 +3,14 @@ package gateway
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -54,23 +56,16 @@ func (s *Source) Condition() *metav1.Condition {
 // StatusWith returns the Gateway's status with condition as its RoutesReady, or with none for nil. Whatever others
 // have written there stays, in its order.
 func (s *Source) StatusWith(condition *metav1.Condition) (json.RawMessage, error) {
-	var status map[string]json.RawMessage
-	if len(s.Status) > 0 {
-		if err := json.Unmarshal(s.Status, &status); err != nil {
-			return nil, fmt.Errorf("status: %w", err)
-		}
+	status, statusErr := DecodeField[map[string]json.RawMessage]("status", s.Status)
+	old, conditionsErr := DecodeField[[]json.RawMessage]("status.conditions", status["conditions"])
+	if err := errors.Join(statusErr, conditionsErr); err != nil {
+		return nil, err
 	}
 	if status == nil {
 		status = map[string]json.RawMessage{}
 	}
-	var old, conditions []json.RawMessage
-	if raw, ok := status["conditions"]; ok {
-		if err := json.Unmarshal(raw, &old); err != nil {
-			return nil, fmt.Errorf("status.conditions: %w", err)
-		}
-	}
 
-	var ours []json.RawMessage
+	var ours, conditions []json.RawMessage
 	if condition != nil {
 		raw, _ := json.Marshal(condition) // it holds strings, a number and a time
 		ours = append(ours, raw)
@@ -134,28 +129,20 @@ const (
 )
 
 func (h HostReadiness) String() string {
-	var warnings string
-	if len(h.Warnings) > 0 {
-		warnings = " warnings=" + strings.Join(h.Warnings, ",")
-	}
+	words := []string{"routers=" + kube.Or(strings.Join(h.Routers, ","), none), "tls=" + kube.Or(string(h.TLS), none)}
 	if h.NoRoute {
-		return h.Host + ": route=" + none + warnings
+		words = []string{"route=" + none}
 	}
-	routers, tls := strings.Join(h.Routers, ","), string(h.TLS)
-	if routers == "" {
-		routers = none
-	}
-	if tls == "" {
-		tls = none
-	}
-	text := h.Host + ": routers=" + routers + " tls=" + tls
 	if h.HTTP != "" {
-		text += " http=" + string(h.HTTP)
+		words = append(words, "http="+string(h.HTTP))
 	}
 	if h.Allowlist {
-		text += " allowlist"
+		words = append(words, "allowlist")
 	}
-	return text + warnings
+	if len(h.Warnings) > 0 {
+		words = append(words, "warnings="+strings.Join(h.Warnings, ","))
+	}
+	return h.Host + ": " + strings.Join(words, " ")
 }
 
 // String gives the warnings half of the room at most, and the rest to the first hosts.

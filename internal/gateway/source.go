@@ -5,17 +5,22 @@ package gateway
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
+
+type key = types.NamespacedName
 
 // Source is a Gateway. Nothing modifies one once it is made.
 type Source struct {
@@ -64,6 +69,14 @@ type Exclusion struct {
 	Invalid bool
 }
 
+// Server is one of a Gateway's servers or listeners. A request that reaches it can ask for any of its hostnames.
+type Server struct {
+	// Hostnames are in lower case, and may be wildcards or AnyHost.
+	Hostnames []string
+	Port      uint32
+	Protocol  Protocol
+}
+
 // Host is one host of a Gateway, and the server that takes its traffic.
 type Host struct {
 	// Name is the host as the Gateway has it, such as "shop/*.Example.com".
@@ -79,13 +92,13 @@ type Host struct {
 	AlsoTLS *Host
 	// Unconfirmed is set while no status has accepted the host. It keeps the Route that it has, and gets no first one.
 	Unconfirmed bool
-	// Rejected is set if a status that may yet change again is why the host has this
-	// server. The spec of its Route follows once that has lasted for the grace.
+	// Rejected is set if a status has refused a better server for the host, or its redirect. A status
+	// may change again, so the spec of the Route follows only once that has lasted for the grace.
 	Rejected bool
 	// Doubt says how the host may yet turn out to be served.
 	Doubt Doubt
-	// MayRegain is set if a route could give the host the TLS or the redirect that it lacks. One that
-	// is being replaced may be why it does, so a Route keeps them for the grace.
+	// MayRegain is set if an HTTPRoute or the like could give the host the TLS or the redirect that it lacks.
+	// Someone may be replacing that object just now, so a Route keeps both for the grace.
 	MayRegain bool
 	// NoReencrypt says why the server would refuse a router that re-encrypts, if it would.
 	NoReencrypt string
@@ -93,7 +106,13 @@ type Host struct {
 	RedirectsOthers bool
 }
 
-// Shadow adds to Shadowed, unless that has just been told the same.
+// Why a server would refuse a router that re-encrypts.
+const (
+	NeedsSNI               = "takes only connections with SNI, and the router sends none"
+	NeedsClientCertificate = "asks for a client certificate, and the router has none"
+)
+
+// Shadow adds a warning to Shadowed, unless it repeats the last one.
 func (h *Host) Shadow(remedy, format string, args ...any) {
 	w := route.Warning{Reason: route.ReasonServerShadowed, Host: h.Name, Message: fmt.Sprintf(format, args...), Remedy: remedy}
 	if n := len(h.Shadowed); n == 0 || h.Shadowed[n-1] != w {
@@ -148,9 +167,7 @@ func (p Protocol) NeedsTLS() bool { return p != HTTP && p != TCP }
 func (p Protocol) speaksTLS() bool { return p == TerminatedTLS || p == PassthroughTLS }
 
 // Key returns the Gateway's namespace and name.
-func (s *Source) Key() types.NamespacedName {
-	return types.NamespacedName{Namespace: s.Namespace, Name: s.Name}
-}
+func (s *Source) Key() types.NamespacedName { return kube.KeyOf(s) }
 
 // InRevision reports whether an istiod of that revision would read the Gateway.
 // A nil revision reads all.
@@ -165,4 +182,94 @@ func (s *Source) DeepCopyObject() runtime.Object {
 	copied := *s
 	s.DeepCopyInto(&copied.ObjectMeta)
 	return &copied
+}
+
+// The annotations that steer a Gateway's Routes, besides route.ReconcileLabelsAnnotation.
+const (
+	ManageRouteAnnotation        = "maistra.io/manageRoute"
+	ExcludeLabelsAnnotation      = "maistra.io/exclude-labels"
+	ExcludeAnnotationsAnnotation = "maistra.io/exclude-annotations"
+	TargetPortAnnotation         = "maistra.io/target-port"
+	TerminationAnnotation        = "route.openshift.io/termination"
+)
+
+// NewSource starts a Source from a Gateway's metadata, of which it keeps what bears on
+// Routes. managedByDefault says what it means if maistra.io/manageRoute is absent.
+func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault bool) *Source {
+	s := &Source{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{
+		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
+		Generation: meta.Generation, CreationTimestamp: meta.CreationTimestamp, DeletionTimestamp: meta.DeletionTimestamp,
+		Labels: kube.InternMap(meta.Labels), Annotations: kube.InternMap(meta.Annotations),
+	}}
+	if !s.boolean(ManageRouteAnnotation, managedByDefault) {
+		s.OptedOut = ManageRouteAnnotation + " is not true"
+		return s
+	}
+	_, s.OptedIn = s.Annotations[ManageRouteAnnotation]
+	s.FreezeLabels = !s.boolean(route.ReconcileLabelsAnnotation, true)
+	s.ExcludeLabels, s.ExcludeAnnotations = s.exclusion(ExcludeLabelsAnnotation), s.exclusion(ExcludeAnnotationsAnnotation)
+	s.TargetPort = strings.TrimSpace(s.Annotations[TargetPortAnnotation])
+	s.readTermination()
+	return s
+}
+
+// SetInvalid notes that the Gateway's spec did not decode.
+func (s *Source) SetInvalid(cause error) {
+	s.Invalid = true
+	if s.OptedOut == "" {
+		s.warn(route.ReasonInvalidGateway, "the Gateway's spec cannot be read, so it keeps its Routes and gets no new one: %.300s", cause)
+		s.Warnings[len(s.Warnings)-1].NoRoute = true
+	}
+}
+
+// DecodeField reads an object's spec or status, which may be absent. On an error it also returns what it could read.
+func DecodeField[T any](field string, raw json.RawMessage) (value T, err error) {
+	if len(raw) == 0 {
+		return value, nil
+	}
+	if value, err = kube.Decode[T](raw); err != nil {
+		err = fmt.Errorf("%s: %w", field, err)
+	}
+	return value, err
+}
+
+// Reference returns what an Event about the Gateway refers to.
+func (s *Source) Reference() corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: s.APIVersion, Kind: s.Kind, Namespace: s.Namespace, Name: s.Name, UID: s.UID}
+}
+
+func (s *Source) warn(reason, format string, args ...any) {
+	s.Warnings = append(s.Warnings, route.Warning{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+func (s *Source) boolean(key string, whenAbsent bool) bool {
+	value, warnings := route.BoolAnnotation(s.Annotations, key, whenAbsent)
+	s.Warnings = append(s.Warnings, warnings...)
+	return value
+}
+
+func (s *Source) exclusion(key string) Exclusion {
+	patterns := kube.Map(strings.Split(s.Annotations[key], ","), strings.TrimSpace)
+	patterns = kube.Filter(patterns, func(pattern string) bool { return pattern != "" })
+	if len(patterns) == 0 {
+		return Exclusion{}
+	}
+	policy, err := labelsync.Compile(labelsync.Rules{Exclude: patterns})
+	if err != nil {
+		s.warn(route.ReasonInvalidAnnotation, "annotation %s is not a list of patterns, so existing Routes keep their copies and no new Route is made: %v", key, err)
+		s.Warnings[len(s.Warnings)-1].NoRoute = true
+	}
+	return Exclusion{Policy: policy, Invalid: err != nil}
+}
+
+func (s *Source) readTermination() {
+	text, present := s.Annotations[TerminationAnnotation]
+	switch termination := routev1.TLSTerminationType(strings.ToLower(strings.TrimSpace(text))); {
+	case termination == routev1.TLSTerminationEdge || termination == routev1.TLSTerminationReencrypt:
+		s.Termination = termination
+	case present && termination != routev1.TLSTerminationPassthrough:
+		s.TerminationInvalid = true
+		s.warn(route.ReasonInvalidAnnotation, `annotation %s is %.64q, so existing Routes keep their termination; set it to "edge" or "reencrypt", or remove it`,
+			TerminationAnnotation, text)
+	}
 }
