@@ -2,12 +2,16 @@ package gatewayapi
 
 import (
 	"errors"
+	"reflect"
 	"strings"
 	"time"
 
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
@@ -20,9 +24,9 @@ type Attachment struct {
 
 // content is all of an Attachment that bears on hosts.
 type content struct {
-	ref     ref
+	object  Object
 	created time.Time
-	parents []attachedTo
+	parents []parent
 	// noStatus is set if no controller has said anything of it.
 	noStatus bool
 
@@ -30,19 +34,15 @@ type content struct {
 	hostnames []string
 	redirects bool
 	// listeners are a ListenerSet's.
-	listeners []listener
+	listeners []listenerSpec
 }
 
-// parent is a Gateway or a ListenerSet, or some of its listeners.
+// parent is a Gateway or a ListenerSet that an Attachment asks for, or some of its listeners.
 type parent struct {
-	ref
+	Object
 	section string
 	port    uint32
-}
-
-// attachedTo is a parent that the spec asks for, and whether the status says that the parent has accepted.
-type attachedTo struct {
-	parent
+	// verdict is the parent's answer, from the Attachment's status.
 	verdict verdict
 }
 
@@ -54,24 +54,18 @@ type parentRef struct {
 	Port        uint32 `json:"port"`
 }
 
-// resolve returns false for a parent that has no listeners, such as a Service.
-func (r parentRef) resolve(namespace string) (parent, bool) {
-	if r.Namespace != "" {
-		namespace = r.Namespace
-	}
-	for _, api := range []*kube.API{Gateways, listenerSets, xListenerSets} {
-		if r.is(api) {
-			return parent{ref{api, key{Namespace: namespace, Name: r.Name}}, r.SectionName, r.Port}, true
-		}
-	}
-	return parent{}, false
+// resolve returns a parent with no API if it is of a kind that has no listeners, such as a Service.
+func (r parentRef) resolve(namespace string) parent {
+	api, _ := kube.Find([]*kube.API{Gateways, listenerSets, xListenerSets}, r.is)
+	name := key{Namespace: kube.Or(r.Namespace, namespace), Name: r.Name}
+	return parent{Object: Object{api, name}, section: r.SectionName, port: r.Port}
 }
 
 // DecodeAttachment reads an object of one of Attachments. On an error it also returns what it could read.
 func DecodeAttachment(api *kube.API, d *kube.Document) (*Attachment, error) {
 	a := &Attachment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name, ResourceVersion: d.ResourceVersion},
-		content:    content{ref: ref{api, kube.KeyOf(d)}, created: d.CreationTimestamp.Time},
+		content:    content{object: Object{api, kube.KeyOf(d)}, created: d.CreationTimestamp.Time},
 	}
 	if a.created.IsZero() {
 		// It is in a file, and will be younger than whatever a cluster has.
@@ -84,27 +78,27 @@ func DecodeAttachment(api *kube.API, d *kube.Document) (*Attachment, error) {
 }
 
 func (c *content) readListenerSet(d *kube.Document) error {
-	spec, specErr := decode[struct {
-		ParentRef parentRef  `json:"parentRef"`
-		Listeners []listener `json:"listeners"`
+	spec, specErr := gateway.DecodeField[struct {
+		ParentRef parentRef      `json:"parentRef"`
+		Listeners []listenerSpec `json:"listeners"`
 	}]("spec", d.Spec)
-	status, statusErr := decode[listenersStatus]("status", d.Status)
+	status, statusErr := completeListeners(spec.Listeners, c.object, d)
 
-	completeListeners(spec.Listeners, c.ref, status, d.Generation)
-	c.listeners, c.noStatus = spec.Listeners, len(status.Conditions) == 0
-	if p, ok := spec.ParentRef.resolve(d.Namespace); ok && p.api == Gateways {
-		c.parents = []attachedTo{{p, status.Conditions.acceptance(c.ref, d.Generation)}}
+	c.listeners, c.noStatus = spec.Listeners, len(status) == 0
+	if p := spec.ParentRef.resolve(d.Namespace); p.API == Gateways {
+		p.verdict = status.acceptance(c.object, d.Generation)
+		c.parents = []parent{p}
 	}
 	return errors.Join(specErr, statusErr)
 }
 
 func (c *content) readRoute(d *kube.Document) error {
-	spec, specErr := decode[struct {
+	spec, specErr := gateway.DecodeField[struct {
 		Hostnames  []string    `json:"hostnames"`
 		ParentRefs []parentRef `json:"parentRefs"`
 		Rules      []rule      `json:"rules"`
 	}]("spec", d.Spec)
-	status, statusErr := decode[struct {
+	status, statusErr := gateway.DecodeField[struct {
 		Parents []struct {
 			ParentRef  parentRef  `json:"parentRef"`
 			Conditions conditions `json:"conditions"`
@@ -112,21 +106,16 @@ func (c *content) readRoute(d *kube.Document) error {
 	}]("status", d.Status)
 
 	c.noStatus = len(status.Parents) == 0
-	for _, hostname := range spec.Hostnames {
-		c.hostnames = append(c.hostnames, strings.ToLower(hostname))
-	}
-	for _, r := range spec.Rules {
-		c.redirects = c.redirects || r.matchesAll() && r.redirectsToHTTPS()
-	}
+	c.hostnames, c.redirects = kube.Map(spec.Hostnames, strings.ToLower), slices.ContainsFunc(spec.Rules, rule.redirectsAll)
 	answers := map[parent]conditions{}
 	for _, entry := range status.Parents {
-		if p, ok := entry.ParentRef.resolve(d.Namespace); ok {
-			answers[p] = append(answers[p], entry.Conditions...)
-		}
+		p := entry.ParentRef.resolve(d.Namespace)
+		answers[p] = append(answers[p], entry.Conditions...)
 	}
 	for _, r := range spec.ParentRefs {
-		if p, ok := r.resolve(d.Namespace); ok {
-			c.parents = append(c.parents, attachedTo{p, answers[p].acceptance(c.ref, d.Generation)})
+		if p := r.resolve(d.Namespace); p.API != nil {
+			p.verdict = answers[p].acceptance(c.object, d.Generation)
+			c.parents = append(c.parents, p)
 		}
 	}
 	return errors.Join(specErr, statusErr)
@@ -153,24 +142,19 @@ type rule struct {
 	} `json:"filters"`
 }
 
-func (r rule) matchesAll() bool {
+// redirectsAll reports whether the rule does what a router's Redirect would: it
+// leads every request to HTTPS, and changes no host and no path.
+func (r rule) redirectsAll() bool {
+	matchesAll, redirects := len(r.Matches) == 0, false
 	for _, m := range r.Matches {
-		everyPath := (m.Path.Type == "" || m.Path.Type == "PathPrefix") && (m.Path.Value == "" || m.Path.Value == "/")
-		if everyPath && len(m.Headers)+len(m.QueryParams) == 0 && m.Method == nil {
-			return true
-		}
+		everyPath := kube.Or(m.Path.Type, "PathPrefix") == "PathPrefix" && kube.Or(m.Path.Value, "/") == "/"
+		matchesAll = matchesAll || everyPath && len(m.Headers)+len(m.QueryParams) == 0 && m.Method == nil
 	}
-	return len(r.Matches) == 0
-}
-
-// redirectsToHTTPS reports whether the rule does what a router's Redirect would: it changes no host and no path.
-func (r rule) redirectsToHTTPS() bool {
 	for _, filter := range r.Filters {
-		if to := filter.RequestRedirect; to.Scheme == "https" && to.Hostname == "" && to.Path == nil {
-			return true
-		}
+		to := filter.RequestRedirect
+		redirects = redirects || to.Scheme == "https" && to.Hostname == "" && to.Path == nil
 	}
-	return false
+	return matchesAll && redirects
 }
 
 // DeepCopyObject lets an informer hold an Attachment.
@@ -178,4 +162,77 @@ func (a *Attachment) DeepCopyObject() runtime.Object {
 	copied := *a
 	a.DeepCopyInto(&copied.ObjectMeta)
 	return &copied
+}
+
+// precedes is Gateway API's order for conflicts.
+func (a *Attachment) precedes(b *Attachment) bool {
+	if !a.created.Equal(b.created) {
+		return a.created.Before(b.created)
+	}
+	return a.object.Name.String()+" "+a.object.API.Kind < b.object.Name.String()+" "+b.object.API.Kind
+}
+
+// isBroad reports whether an Attachment can bear on a host that it does not name. Every ListenerSet can.
+func (a *Attachment) isBroad() bool {
+	return len(a.hostnames) == 0 || slices.ContainsFunc(a.hostnames, isWildcard)
+}
+
+// Index finds what attaches to each Gateway. The zero value is empty. It is not safe for concurrent use.
+type Index struct {
+	attachments gateway.Index[Object, term, *Attachment]
+}
+
+// term is a way to find an Attachment: by a hostname alone, or by a parent and whether the Attachment is broad.
+type term struct {
+	hostname string
+	parent   Object
+	broad    bool
+}
+
+// Set records an Attachment.
+func (x *Index) Set(a *Attachment) { x.put(a.object, a) }
+
+// put stores now under name, or removes the Attachment if now is nil. It returns the Gateways whose hosts that may
+// change, and the only hosts that it may change, or nil for any.
+func (x *Index) put(name Object, now *Attachment) (gateways []key, hosts []string) {
+	if old := x.attachments.Get(name); old != nil && now != nil && reflect.DeepEqual(old.content, now.content) {
+		return nil, nil
+	}
+	touched := x.attachments.Delete(name)
+	if now != nil && len(now.parents) > 0 {
+		byParent := kube.Map(now.parents, func(p parent) term { return term{parent: p.Object, broad: now.isBroad()} })
+		byHostname := kube.Map(now.hostnames, func(hostname string) term { return term{hostname: hostname} })
+		touched = append(touched, x.attachments.Put(name, now, append(byParent, byHostname...))...)
+	}
+	for _, t := range touched {
+		if t.parent.API == nil {
+			hosts = append(hosts, t.hostname)
+		} else if t.parent.API == Gateways {
+			gateways = append(gateways, t.parent.Name)
+		} else if set := x.attachments.Get(t.parent); set != nil {
+			gateways = append(gateways, set.parents[0].Name)
+		}
+	}
+	if slices.ContainsFunc(touched, func(t term) bool { return t.broad }) {
+		return gateways, nil
+	}
+	return gateways, hosts
+}
+
+// Of returns, in no order, what asks to attach to a Gateway or to one of its ListenerSets.
+func (x *Index) Of(gw key) []*Attachment { return x.forHosts(gw, nil) }
+
+// forHosts is Of, but unless hosts is nil it leaves out what bears on none of them, and may add other Gateways' Attachments.
+func (x *Index) forHosts(gw key, hosts sets.Set[string]) []*Attachment {
+	all, own := sets.New[*Attachment](), Object{Gateways, gw}
+	for _, parent := range append(x.attachments.Names(term{parent: own, broad: true}), own) {
+		all.Insert(x.attachments.Find(term{parent: parent, broad: true})...)
+		if hosts == nil {
+			all.Insert(x.attachments.Find(term{parent: parent})...)
+		}
+	}
+	for host := range hosts {
+		all.Insert(x.attachments.Find(term{hostname: host})...)
+	}
+	return all.UnsortedList()
 }

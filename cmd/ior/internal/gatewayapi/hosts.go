@@ -3,31 +3,39 @@ package gatewayapi
 import (
 	"fmt"
 	"sort"
+	"strings"
 	"time"
 
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
 // Describe returns the Gateway with its hosts. The controller, its live reads and the commands all come here.
 func (g *Gateway) Describe(around Surroundings) *gateway.Source {
 	s, source := g.survey(around), g.Source
-	source.Warnings = append([]route.Warning(nil), source.Warnings...)
-	unread := s.unread()
-	source.Unread = unread.describe()
-
+	source.Warnings = slices.Clone(source.Warnings)
+	open, unread := sets.New[opening](), s.describeUnread(&source)
 	for _, l := range s.listeners {
 		if l.routable() {
 			source.Servers = append(source.Servers, gateway.Server{Hostnames: []string{l.Hostname}, Port: l.Port, Protocol: l.protocol()})
 		}
+		if l.routable() && isWildcard(l.Hostname) {
+			open.Insert(opening{l.Hostname, l.hasTLS()})
+		}
 	}
 	for _, name := range s.declared() {
-		claims := s.ranked(name)
-		h, objection := s.decide(name, claims)
+		h, objection := s.decide(name, s.ranked(name))
 		if h != nil {
-			unread.castDoubt(h)
+			h.MayRegain = couldGainScheme(h, open)
+			// An attachment that cannot be listed may give the host TLS or a redirect, which its Route must not lose.
+			if couldGainScheme(h, unread) {
+				h.Doubt.TLS = h.Doubt.TLS || !h.Protocol.NeedsTLS()
+				h.Doubt.Redirect = h.Doubt.Redirect || h.Protocol.NeedsTLS()
+			}
 			source.Hosts = append(source.Hosts, *h)
 		}
 		if objection != nil && source.OptedOut == "" {
@@ -40,16 +48,40 @@ func (g *Gateway) Describe(around Surroundings) *gateway.Source {
 	return &source
 }
 
+// describeUnread sets source.Unread, and returns the openings that the attachments which cannot be listed might use.
+func (s *survey) describeUnread(source *gateway.Source) sets.Set[opening] {
+	all, hostnames, resources := sets.New[opening](), sets.New[string](), sets.New[string]()
+	for api, namespaces := range s.Unread {
+		for namespace := range namespaces {
+			open, _ := s.openings(api, namespace)
+			for _, o := range open {
+				all.Insert(o)
+				hostnames.Insert(o.hostname)
+				resources.Insert(api.String())
+			}
+		}
+	}
+	source.Unread = gateway.Unread{Hostnames: hostnames, Why: strings.Join(sets.List(resources), " and ")}
+	return all
+}
+
+// couldGainScheme reports whether a route on one of the openings could give a plain host TLS, or a TLS host a redirect.
+func couldGainScheme(h *gateway.Host, open sets.Set[opening]) bool {
+	return !h.Redirect && slices.ContainsFunc(gateway.Covering(h.Name), func(hostname string) bool {
+		return open.Has(opening{hostname, !h.Protocol.NeedsTLS()})
+	})
+}
+
 // declared returns the hostnames that could get a Route, by their first listener and then by name.
 func (s *survey) declared() []string {
 	first := map[string]int{}
 	for name, claims := range s.claims {
-		if s.only != nil && !s.only.Has(name) {
+		if name == gateway.AnyHost || s.only != nil && !s.only.Has(name) {
 			continue
 		}
 		for _, c := range claims {
 			// A redirect with no hostname of its own is there for other routes' hosts.
-			if name == gateway.AnyHost || c.redirects() && len(c.route.hostnames) == 0 {
+			if c.redirects() && len(c.route.hostnames) == 0 {
 				continue
 			}
 			if order, seen := first[name]; !seen || c.order < order {
@@ -57,7 +89,7 @@ func (s *survey) declared() []string {
 			}
 		}
 	}
-	names := sets.List(sets.KeySet(first))
+	names := kube.SortedKeys(first)
 	sort.SliceStable(names, func(i, j int) bool { return first[names[i]] < first[names[j]] })
 	return names
 }
@@ -66,32 +98,30 @@ func (s *survey) declared() []string {
 // router redirects plain HTTP to it. Next comes the namespace that has had the host longest, so that no newer one can
 // draw its traffic to another port. The Gateway's own namespace counts as the oldest.
 func (s *survey) ranked(name string) []claim {
-	claims := append([]claim(nil), s.claims[name]...)
-	if onlyRedirect(claims) {
-		// The redirect leads to whatever takes the host with TLS.
-		for _, c := range s.covering(name) {
-			if c.hasTLS() {
-				claims = append(claims, c)
-			}
-		}
+	claims := slices.Clone(s.claims[name])
+	isServed := func(c claim) bool { return c.servesPlain() || c.hasTLS() }
+	if slices.ContainsFunc(claims, claim.redirects) && !slices.ContainsFunc(claims, isServed) {
+		// The host's routes only redirect it, which leads to whatever takes the host with TLS.
+		claims = append(claims, kube.Filter(s.covering(name), claim.hasTLS)...)
 	}
 	seniority := map[string]time.Time{s.gateway.Namespace: {}}
 	for _, c := range claims {
-		namespace, since := c.claimant()
-		if oldest, seen := seniority[namespace]; !seen || since.Before(oldest) {
-			seniority[namespace] = since
+		if oldest, seen := seniority[c.namespace]; !seen || c.since.Before(oldest) {
+			seniority[c.namespace] = c.since
 		}
 	}
-	tlsFirst := !s.ownerServesPlain(claims)
+	// If the Gateway's own namespace serves the host on plain HTTP alone, another namespace's claim with TLS
+	// would have the router redirect all of the owner's traffic to it.
+	own := kube.Filter(claims, func(c claim) bool { return c.namespace == s.gateway.Namespace })
+	ownerServesPlain := slices.ContainsFunc(own, func(c claim) bool { return c.servesPlain() && c.verdict.standing != refused })
+	tlsFirst := !ownerServesPlain || slices.ContainsFunc(own, claim.hasTLS)
 	sort.Slice(claims, func(i, j int) bool {
 		a, b := claims[i], claims[j]
-		ofA, _ := a.claimant()
-		ofB, _ := b.claimant()
 		switch {
 		case a.hasTLS() != b.hasTLS():
 			return a.hasTLS() == tlsFirst
-		case !seniority[ofA].Equal(seniority[ofB]):
-			return seniority[ofA].Before(seniority[ofB])
+		case !seniority[a.namespace].Equal(seniority[b.namespace]):
+			return seniority[a.namespace].Before(seniority[b.namespace])
 		case a.order != b.order:
 			return a.order < b.order
 		}
@@ -100,50 +130,27 @@ func (s *survey) ranked(name string) []claim {
 	return claims
 }
 
-// ownerServesPlain reports whether the Gateway's own namespace serves a host on plain HTTP, and not with TLS. Another
-// namespace's claim with TLS would then have the router redirect all of the owner's traffic to it.
-func (s *survey) ownerServesPlain(claims []claim) bool {
-	serves := false
-	for _, c := range claims {
-		switch namespace, _ := c.claimant(); {
-		case namespace != s.gateway.Namespace:
-		case c.hasTLS():
-			return false
-		case c.route != nil && !c.redirects() && c.verdict.standing != refused:
-			serves = true
+// leastObjected returns the index of the first claim with the best standing.
+func leastObjected(claims []claim) (best int) {
+	for i, c := range claims {
+		if c.verdict.standing < claims[best].verdict.standing {
+			best = i
 		}
 	}
-	return serves
-}
-
-// onlyRedirect reports whether a host has routes, which all redirect it, and no listener with TLS.
-func onlyRedirect(claims []claim) bool {
-	some := false
-	for _, c := range claims {
-		if c.hasTLS() || c.route != nil && !c.redirects() {
-			return false
-		}
-		some = some || c.route != nil
-	}
-	return some
+	return best
 }
 
 // decide returns the host as the best claim with the best standing has it, or nil if every claim is refused. It also
 // returns the objection, if any, that a status has to that claim or to a better one on another port.
 func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
-	winner := 0
-	for i, c := range claims {
-		if c.verdict.standing < claims[winner].verdict.standing {
-			winner = i
-		}
-	}
+	winner := leastObjected(claims)
 	best := claims[winner]
 	if best.verdict.standing == refused {
 		return nil, &best.verdict
 	}
 
 	h := &gateway.Host{
-		Name: name, Protocol: best.protocol(), Port: best.Port, NoReencrypt: s.gateway.noReencrypt(&best.listener),
+		Name: name, Protocol: best.protocol(), Port: best.Port, NoReencrypt: best.noReencrypt(),
 		Unconfirmed: best.verdict.standing != accepted,
 	}
 	var objection *verdict
@@ -158,9 +165,6 @@ func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
 	}
 	if best.hasTLS() {
 		s.decideRedirect(h, claims)
-	}
-	for _, hostname := range gateway.Covering(name) {
-		h.MayRegain = h.MayRegain || !h.Redirect && s.open.Has(opening{hostname: hostname, tls: !best.hasTLS()})
 	}
 	return h, objection
 }
@@ -178,36 +182,30 @@ func weighRival(h *gateway.Host, best, rival claim, outranks bool) {
 		if standing == accepted {
 			h.Shadow("make that route a redirect, or remove it",
 				"a route in the Gateway's namespace serves host %q on plain HTTP, so another namespace's use of %s gives it no TLS",
-				h.Name, &rival.listener)
+				h.Name, rival.Listener)
 		}
 	case standing == unproven && (outranks || h.Unconfirmed):
 		h.Doubt.TLS = h.Doubt.TLS || rival.hasTLS()
 		h.Doubt.Plain = h.Doubt.Plain || !rival.hasTLS()
 	case standing == accepted && rival.hasTLS() == best.hasTLS():
 		h.Shadow("keep the host to one of them, or put the one that should decide first",
-			"host %q gets its Route from %s, so %s is not exposed", h.Name, &best.listener, &rival.listener)
+			"host %q gets its Route from %s, so %s is not exposed", h.Name, best.Listener, rival.Listener)
 	}
 }
 
 // decideRedirect gives a TLS host Redirect if it has a plain listener too, or a redirect covers it.
 func (s *survey) decideRedirect(h *gateway.Host, claims []claim) {
-	standings := sets.New[standing]()
-	for _, c := range claims {
-		if !c.hasTLS() {
-			standings.Insert(c.verdict.standing)
-		}
+	plain := kube.Filter(claims, func(c claim) bool { return !c.hasTLS() })
+	plain = append(plain, kube.Filter(s.covering(h.Name), claim.redirects)...)
+	if len(plain) == 0 {
+		return
 	}
-	for _, c := range s.covering(h.Name) {
-		if c.redirects() {
-			standings.Insert(c.verdict.standing)
-		}
-	}
-	switch {
-	case standings.Has(accepted):
+	switch plain[leastObjected(plain)].verdict.standing {
+	case accepted:
 		h.Redirect = true
-	case standings.Has(unproven):
+	case unproven:
 		h.Doubt.Redirect = true
-	case standings.Has(refused):
+	case refused:
 		h.Rejected = true
 	}
 }

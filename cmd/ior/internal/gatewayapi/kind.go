@@ -20,60 +20,47 @@ import (
 // Kind is the controller.Kind of Gateway API's Gateways. It needs Gateways and Services, and does without any of the
 // other kinds that is not installed or may not be listed.
 type Kind struct {
-	// GatewayInformer is that of the one API without which there is nothing to do.
-	GatewayInformer *kube.NamespacedInformer
+	gatewayInformer, serviceInformer, namespaceInformer *kube.NamespacedInformer
+	attachmentInformers                                 map[*kube.API]kube.Optional
+	live                                                *liveReader
+	queue                                               kube.Queue
+	// waiting holds the Gateways that were last described while some kind had not been read.
+	waiting sync.Map
 
-	serviceInformer     kube.Informer
-	namespaceInformer   kube.Optional
-	attachmentInformers map[*kube.API]kube.Optional
-	live                *liveReader
-
-	mu          sync.Mutex
-	queue       kube.Queue
-	gateways    map[key]*Gateway
+	mu sync.Mutex
+	// gateways are filed under the Services that their spec.addresses name, and under anyNamespace if they select namespaces.
+	gateways    gateway.Index[key, key, *Gateway]
 	attachments Index
 	services    ServiceIndex
 	namespaces  map[string]labels.Set
-	// naming holds the Gateways whose spec.addresses name each Service, and selecting those that select namespaces.
-	naming    kube.MultiMap[key, key]
-	selecting sets.Set[key]
-	// waiting holds the Gateways that were last described while some kind had not been read.
-	waiting sets.Set[key]
 }
+
+// anyNamespace is the name of no Service.
+var anyNamespace = key{}
 
 // NewKind is a controller.NewKind.
 func NewKind(w *controller.Wiring, client dynamic.Interface, namespaces []string) (controller.Kind, *kube.NamespacedInformer, error) {
 	k := &Kind{
-		attachmentInformers: map[*kube.API]kube.Optional{}, live: newLiveReader(client, namespaces),
-		gateways: map[key]*Gateway{}, namespaces: map[string]labels.Set{},
-		selecting: sets.New[key](), waiting: sets.New[key](),
+		attachmentInformers: map[*kube.API]kube.Optional{}, namespaces: map[string]labels.Set{},
+		live: &liveReader{client: client, namespaces: namespaces, recent: map[*kube.API]*listing{}},
 	}
-	var err error
-	if k.serviceInformer, err = w.Services(); err != nil {
-		return nil, nil, err
-	}
-	if k.namespaceInformer.NamespacedInformer, err = w.Namespaces(); err != nil {
-		return nil, nil, err
-	}
-	k.GatewayInformer, err = kube.WatchAPI(w.Scoped, Gateways, func() {}, func(d *kube.Document) *Gateway {
+	var servicesErr, namespacesErr, gatewaysErr error
+	k.serviceInformer, servicesErr = w.Services()
+	k.namespaceInformer, namespacesErr = w.Namespaces()
+	k.gatewayInformer, gatewaysErr = kube.WatchAPI(w.Scoped, Gateways, func() {}, func(d *kube.Document) *Gateway {
 		g, _ := DecodeGateway(d) // its Source reports the fault
 		return g
 	})
-	if err != nil {
-		return nil, nil, err
-	}
+	errs := []error{servicesErr, namespacesErr, gatewaysErr}
 	for _, api := range Attachments {
 		api := api
 		informer, err := kube.WatchAPI(w.Scoped, api, k.wakeWaiting, func(d *kube.Document) *Attachment {
 			a, _ := DecodeAttachment(api, d) // the CRD checks these fields, and what did decode is the best guess
 			return a
 		})
-		if err != nil {
-			return nil, nil, err
-		}
-		k.attachmentInformers[api] = kube.Optional{NamespacedInformer: informer}
+		k.attachmentInformers[api], errs = kube.Optional{NamespacedInformer: informer}, append(errs, err)
 	}
-	return k, k.GatewayInformer, nil
+	return k, k.gatewayInformer, errors.Join(errs...)
 }
 
 // Traits implements controller.Kind.
@@ -83,23 +70,25 @@ func (k *Kind) Traits() route.Kind { return route.GatewayAPI }
 func (k *Kind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error {
 	k.queue = caches.Queue
 	errs := []error{
-		kube.AddHandler(caches, "Gateway API's Gateways", k.GatewayInformer, kube.Handler[*Gateway]{
+		kube.AddHandler(caches, "Gateway API's Gateways", k.gatewayInformer, kube.Handler[*Gateway]{
 			Set: func(g *Gateway, _ bool) []key {
 				seen(g.Key(), &g.Source)
 				return k.setGateway(g)
 			},
 			Delete: func(gw key) []key {
 				seen(gw, nil)
-				return k.deleteGateway(gw)
+				k.gateways.Delete(gw)
+				k.waiting.Delete(gw)
+				return []key{gw}
 			},
 		}.Under(&k.mu)),
 		kube.AddHandler(caches, "Services", k.serviceInformer, kube.Handler[*corev1.Service]{
 			Set: func(service *corev1.Service, _ bool) []key {
-				return append(k.services.Set(service), k.naming.Get(kube.KeyOf(service)).UnsortedList()...)
+				return append(k.services.Set(service), k.gateways.Names(kube.KeyOf(service))...)
 			},
-			Delete: func(name key) []key { return append(k.services.delete(name), k.naming.Get(name).UnsortedList()...) },
+			Delete: func(name key) []key { return append(k.services.services.Delete(name), k.gateways.Names(name)...) },
 		}.Under(&k.mu)),
-		kube.AddHandler(caches, "Namespaces", k.namespaceInformer, kube.Handler[metav1.Object]{
+		kube.AddHandler(caches, "Namespaces", kube.Optional{NamespacedInformer: k.namespaceInformer}, kube.Handler[metav1.Object]{
 			Set: k.setNamespace,
 			Delete: func(namespace key) []key {
 				delete(k.namespaces, namespace.Name)
@@ -110,15 +99,15 @@ func (k *Kind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error
 	for _, api := range Attachments {
 		api := api
 		errs = append(errs, kube.AddHandler(caches, api.Kind+"s", k.attachmentInformers[api], kube.Handler[*Attachment]{
-			Set:    func(a *Attachment, initial bool) []key { return k.putAttachment(a.ref, a, initial) },
-			Delete: func(name key) []key { return k.putAttachment(ref{api, name}, nil, false) },
+			Set:    func(a *Attachment, initial bool) []key { return k.putAttachment(a.object, a, initial) },
+			Delete: func(name key) []key { return k.putAttachment(Object{api, name}, nil, false) },
 		}.Under(&k.mu)))
 	}
 	return errors.Join(errs...)
 }
 
 // putAttachment returns the Gateways to plan whole, and itself queues those of which only some hosts have changed.
-func (k *Kind) putAttachment(name ref, now *Attachment, initial bool) []key {
+func (k *Kind) putAttachment(name Object, now *Attachment, initial bool) []key {
 	gateways, hosts := k.attachments.put(name, now)
 	if hosts == nil || initial {
 		return gateways
@@ -130,33 +119,18 @@ func (k *Kind) putAttachment(name ref, now *Attachment, initial bool) []key {
 }
 
 func (k *Kind) setGateway(g *Gateway) []key {
+	old := k.gateways.Get(g.Key())
+	terms := kube.Map(g.Addresses, func(service string) key { return key{Namespace: g.Namespace, Name: service} })
+	if g.SelectsNamespaces() {
+		terms = append(terms, anyNamespace)
+	}
+	k.gateways.Put(g.Key(), g, terms)
 	// The status changes with each route, because Istio counts them there and our condition lists their hosts.
-	if old := k.gateways[g.Key()]; old != nil && old.asksTheSameAs(g) {
-		k.gateways[g.Key()] = g
+	if old != nil && old.asksTheSameAs(g) {
 		k.queue.EnqueueHosts(g.Key())
 		return nil
 	}
-	changed := k.deleteGateway(g.Key())
-	k.gateways[g.Key()] = g
-	for _, service := range g.Addresses {
-		k.naming.Insert(key{Namespace: g.Namespace, Name: service}, g.Key())
-	}
-	if g.SelectsNamespaces() {
-		k.selecting.Insert(g.Key())
-	}
-	return changed
-}
-
-func (k *Kind) deleteGateway(gw key) []key {
-	if old := k.gateways[gw]; old != nil {
-		for _, service := range old.Addresses {
-			k.naming.Delete(key{Namespace: gw.Namespace, Name: service}, gw)
-		}
-	}
-	delete(k.gateways, gw)
-	k.selecting.Delete(gw)
-	k.waiting.Delete(gw)
-	return []key{gw}
+	return []key{g.Key()}
 }
 
 func (k *Kind) setNamespace(namespace metav1.Object, _ bool) []key {
@@ -165,7 +139,7 @@ func (k *Kind) setNamespace(namespace metav1.Object, _ bool) []key {
 		return nil
 	}
 	k.namespaces[namespace.GetName()] = namespace.GetLabels()
-	return k.selecting.UnsortedList()
+	return k.gateways.Names(anyNamespace)
 }
 
 func (k *Kind) namespaceLabels(namespace string) (labels.Set, bool) {
@@ -177,17 +151,17 @@ func (k *Kind) namespaceLabels(namespace string) (labels.Set, bool) {
 
 // wakeWaiting queues the waiting Gateways once a kind has been read, because a kind with no objects causes no event.
 func (k *Kind) wakeWaiting() {
-	k.mu.Lock()
-	gateways := k.waiting.UnsortedList()
-	k.mu.Unlock()
-	k.queue.EnqueueBacklog(gateways...)
+	k.waiting.Range(func(gw, _ any) bool {
+		k.queue.EnqueueBacklog(gw.(key))
+		return true
+	})
 }
 
 // Gateways implements controller.Kind.
 func (k *Kind) Gateways() []types.NamespacedName {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return sets.KeySet(k.gateways).UnsortedList()
+	return k.gateways.All()
 }
 
 // Track does nothing: only a Gateway's own Services bear on it.
@@ -199,17 +173,19 @@ func (k *Kind) Describe(gw key) (*gateway.Source, gateway.Backends) { return k.D
 // DescribeHosts implements controller.HostDescriber. It takes nil for all hosts.
 func (k *Kind) DescribeHosts(gw key, hosts sets.Set[string]) (*gateway.Source, gateway.Backends) {
 	// The Gateway is marked as waiting first. So a kind that is read meanwhile either is in the index, or queues it again.
-	k.setWaiting(gw, true)
+	k.waiting.Store(gw, nil)
 	around := Surroundings{Labels: k.namespaceLabels, Unread: map[*kube.API]sets.Set[string]{}, only: hosts}
 	for api, informer := range k.attachmentInformers {
 		if namespaces := informer.Unread(); namespaces.Len() > 0 {
 			around.Unread[api] = namespaces
 		}
 	}
-	k.setWaiting(gw, len(around.Unread) > 0)
 
 	k.mu.Lock()
-	g := k.gateways[gw]
+	g := k.gateways.Get(gw)
+	if g == nil || len(around.Unread) == 0 {
+		k.waiting.Delete(gw)
+	}
 	if g == nil {
 		k.mu.Unlock()
 		return nil, gateway.Backends{}
@@ -218,14 +194,4 @@ func (k *Kind) DescribeHosts(gw key, hosts sets.Set[string]) (*gateway.Source, g
 	backends := k.services.Find(&g.Source)
 	k.mu.Unlock()
 	return g.Describe(around), backends
-}
-
-func (k *Kind) setWaiting(gw key, waiting bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if waiting && k.gateways[gw] != nil {
-		k.waiting.Insert(gw)
-	} else {
-		k.waiting.Delete(gw)
-	}
 }

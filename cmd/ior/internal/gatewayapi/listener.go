@@ -2,8 +2,11 @@ package gatewayapi
 
 import (
 	"fmt"
+	"sort"
 	"strings"
+	"time"
 
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -13,8 +16,8 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
-// listener is one of a Gateway's or of a ListenerSet's.
-type listener struct {
+// listenerSpec is a listener as a Gateway or a ListenerSet declares it.
+type listenerSpec struct {
 	Name string `json:"name"`
 	// Hostname is gateway.AnyHost if the listener has none.
 	Hostname string `json:"hostname"`
@@ -31,52 +34,53 @@ type listener struct {
 		Kinds      []groupKind   `json:"kinds"`
 	} `json:"allowedRoutes"`
 
-	owner   ref
+	// Owner is that Gateway or ListenerSet.
+	Owner   Object `json:"-"`
 	verdict verdict
 }
 
-// completeListeners fills in what the listeners of owner take from it, and the defaults.
-func completeListeners(listeners []listener, owner ref, status listenersStatus, generation int64) {
+// completeListeners fills in the defaults, and what the listeners take from their owner d. It returns d's own conditions.
+func completeListeners(listeners []listenerSpec, owner Object, d *kube.Document) (conditions, error) {
+	status, err := gateway.DecodeField[struct {
+		Conditions conditions `json:"conditions"`
+		Listeners  []struct {
+			Name       string     `json:"name"`
+			Conditions conditions `json:"conditions"`
+		} `json:"listeners"`
+	}]("status", d.Status)
 	byName := map[string]conditions{}
 	for _, entry := range status.Listeners {
 		byName[entry.Name] = entry.Conditions
 	}
 	for i := range listeners {
 		l := &listeners[i]
-		l.owner = owner
-		l.verdict = byName[l.Name].ofListener(l, generation)
-		if l.hasTLS() && l.TLS == nil {
-			// Istio skips such a listener, and may still call it programmed.
-			l.verdict = l.verdict.and(verdict{
-				standing: unproven, objection: l.String() + " has no tls", remedy: "give it a certificate, or tls.mode: Passthrough",
-			})
-		}
-		l.Hostname = strings.ToLower(l.Hostname)
-		if l.Hostname == "" {
-			l.Hostname = gateway.AnyHost
-		}
-		if l.Port == 0 && isListenerSet(owner.api) {
+		l.Owner, l.Hostname = owner, kube.Or(strings.ToLower(l.Hostname), gateway.AnyHost)
+		l.AllowedRoutes.Namespaces.From = kube.Or(l.AllowedRoutes.Namespaces.From, fromSame)
+		if l.Port == 0 && isListenerSet(owner.API) {
 			l.Port = map[string]uint32{"HTTP": 80, "HTTPS": 443}[l.Protocol]
 		}
-		if l.AllowedRoutes.Namespaces.From == "" {
-			l.AllowedRoutes.Namespaces.From = fromSame
+		l.verdict = byName[l.Name].ofListener(l, d.Generation)
+		if l.hasTLS() && l.TLS == nil {
+			// Istio skips such a listener, and may still call it programmed.
+			l.verdict = l.verdict.and(verdict{unproven, l.String() + " has no tls", "give it a certificate, or tls.mode: Passthrough"})
 		}
 	}
+	return status.Conditions, err
 }
 
-func (l *listener) String() string {
-	if l.owner.api == Gateways {
+func (l *listenerSpec) String() string {
+	if l.Owner.API == Gateways {
 		return fmt.Sprintf("listener %.253q", l.Name)
 	}
-	return fmt.Sprintf("listener %.253q of %s", l.Name, l.owner)
+	return fmt.Sprintf("listener %.253q of %s", l.Name, l.Owner)
 }
 
 // routable reports whether a router can lead to the listener.
-func (l *listener) routable() bool { return l.Protocol == "HTTP" || l.hasTLS() }
+func (l *listenerSpec) routable() bool { return l.Protocol == "HTTP" || l.hasTLS() }
 
-func (l *listener) hasTLS() bool { return l.Protocol == "HTTPS" || l.Protocol == "TLS" }
+func (l *listenerSpec) hasTLS() bool { return l.Protocol == "HTTPS" || l.Protocol == "TLS" }
 
-func (l *listener) protocol() gateway.Protocol {
+func (l *listenerSpec) protocol() gateway.Protocol {
 	switch {
 	case !l.hasTLS():
 		return gateway.HTTP
@@ -87,36 +91,107 @@ func (l *listener) protocol() gateway.Protocol {
 }
 
 // takesKind reports whether routes of a kind may attach.
-func (l *listener) takesKind(api *kube.API) bool {
+func (l *listenerSpec) takesKind(api *kube.API) bool {
 	suits := api == httpRoutes || api == grpcRoutes
 	if l.Protocol == "TLS" {
 		suits = api == tlsRoutes
 	}
-	listed := len(l.AllowedRoutes.Kinds) == 0
-	for _, kind := range l.AllowedRoutes.Kinds {
-		listed = listed || kind.is(api)
-	}
-	return l.routable() && suits && listed
+	listed := slices.ContainsFunc(l.AllowedRoutes.Kinds, func(kind groupKind) bool { return kind.is(api) })
+	return l.routable() && suits && (listed || len(l.AllowedRoutes.Kinds) == 0)
 }
 
-func isExact(hostname string) bool { return !strings.HasPrefix(hostname, "*") }
+func isWildcard(hostname string) bool { return strings.HasPrefix(hostname, "*") }
 
 // intersect returns the part of a route's hostname that the listener takes, and false if there is none.
-func (l *listener) intersect(hostname string) (string, bool) {
+func (l *listenerSpec) intersect(hostname string) (string, bool) {
 	if gateway.Covers(l.Hostname, hostname) {
 		return hostname, true
 	}
 	return l.Hostname, gateway.Covers(hostname, l.Hostname)
 }
 
+// Listener is one entry of the list that a Gateway and its ListenerSets make together.
+type Listener struct {
+	listenerSpec
+	// TLSMode is in Istio's words, such as SIMPLE. It is "" if the listener has no tls.
+	TLSMode      string
+	Certificates []v1beta1.SecretObjectReference
+	// Refusal says why Istio leaves the listener out, if it does, and Remedy says what to do.
+	Refusal, Remedy string
+	// Routes holds the attached routes by hostname, oldest first. Only Gateway.Listeners fills it in.
+	Routes map[string][]Object
+
+	// order is its precedence, and created is the age of its ListenerSet.
+	order          int
+	created        time.Time
+	takesNamespace func(string) bool
+}
+
+// mergeListeners puts the Gateway's own listeners first, and then those of the ListenerSets that it allows, by age.
+func (g *Gateway) mergeListeners(around Surroundings) (all []*Listener) {
+	add := func(specs []listenerSpec, created time.Time, ofOwner verdict) {
+		for _, spec := range specs {
+			l := &Listener{listenerSpec: spec, Routes: map[string][]Object{}, order: len(all), created: created}
+			l.verdict = l.verdict.and(ofOwner)
+			l.takesNamespace = l.AllowedRoutes.Namespaces.test(l.Owner.Name.Namespace, around.Labels)
+			if l.hasTLS() && l.TLS != nil {
+				l.TLSMode, l.Certificates = g.tlsMode(l), l.TLS.CertificateRefs
+			}
+			all = append(all, l)
+		}
+	}
+	add(g.spec.Listeners, time.Time{}, verdict{})
+
+	allows := g.spec.AllowedListeners.Namespaces.test(g.Namespace, around.Labels)
+	allowed := kube.Filter(around.Attachments, func(a *Attachment) bool {
+		return isListenerSet(a.object.API) && len(a.parents) > 0 && a.parents[0].Name == g.Key() && allows(a.Namespace)
+	})
+	sort.Slice(allowed, func(i, j int) bool { return allowed[i].precedes(allowed[j]) })
+	for _, set := range allowed {
+		add(set.listeners, set.created, around.verdictOn(set, set.parents[0]))
+	}
+	refuseConflicts(all)
+	return all
+}
+
+// tlsMode returns the TLSMode of a listener that has tls.
+func (g *Gateway) tlsMode(l *Listener) string {
+	frontend := g.spec.TLS.Frontend.Default
+	for _, entry := range g.spec.TLS.Frontend.PerPort {
+		if entry.Port == l.Port {
+			frontend = entry.TLS
+		}
+	}
+	switch option := l.TLS.Options["gateway.istio.io/tls-terminate-mode"]; {
+	case l.protocol() == gateway.PassthroughTLS:
+		return "PASSTHROUGH"
+	case option == "MUTUAL" || option == "ISTIO_MUTUAL" || option == "OPTIONAL_MUTUAL":
+		return option
+	case option == "" && frontend.Validation != nil && frontend.Validation.Mode != "AllowInsecureFallback":
+		return "MUTUAL"
+	}
+	return "SIMPLE"
+}
+
+// noReencrypt is the gateway.Host.NoReencrypt of the listener's hosts.
+func (l *Listener) noReencrypt() string {
+	switch {
+	case l.TLSMode == "MUTUAL" || l.TLSMode == "ISTIO_MUTUAL":
+		return gateway.NeedsClientCertificate
+	case l.TLSMode != "" && l.TLSMode != "PASSTHROUGH" && l.Hostname != gateway.AnyHost:
+		return gateway.NeedsSNI
+	}
+	return ""
+}
+
 // refuseConflicts refuses each listener that clashes with an earlier one on the same port: they have the same hostname,
 // or one of them is TCP or UDP and so takes the whole port.
-func refuseConflicts(listeners []*listener) {
+func refuseConflicts(listeners []*Listener) {
 	type address struct {
 		port     uint32
 		hostname string
 	}
-	byPort, byAddress := map[uint32]*listener{}, map[address]*listener{}
+	byPort, byAddress := map[uint32]*Listener{}, map[address]*Listener{}
 	for _, l := range listeners {
 		if !l.routable() && l.Protocol != "TCP" && l.Protocol != "UDP" {
 			continue

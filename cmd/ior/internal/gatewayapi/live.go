@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,9 +33,28 @@ func (k *Kind) Read(ctx context.Context, gw key) (*gateway.Source, error) {
 		return nil, err
 	}
 	g, _ := DecodeGateway(d) // its Source reports the fault
-	around, err := k.live.surroundings(ctx, g)
-	if err != nil {
-		return nil, err
+	namespaces := &listing{}
+	if g.SelectsNamespaces() {
+		if namespaces, err = k.live.shared(ctx, namespacesAPI, []string{metav1.NamespaceAll}); err != nil {
+			return nil, err
+		}
+	}
+	around := Surroundings{Unread: map[*kube.API]sets.Set[string]{}, Labels: func(namespace string) (labels.Set, bool) {
+		set, known := namespaces.labels[namespace]
+		return set, known
+	}}
+	// Only the kinds and namespaces that could give a host are listed. ListenerSets come first, since routes attach to them.
+	for _, api := range Attachments {
+		s, found := &survey{Surroundings: around, gateway: g, listeners: g.mergeListeners(around)}, &listing{}
+		if open, shared := s.openings(api, metav1.NamespaceAll); shared {
+			found, err = k.live.shared(ctx, api, k.live.namespaces)
+		} else if len(open) > 0 {
+			found, err = k.live.list(ctx, api, []string{g.Namespace})
+		}
+		if err != nil {
+			return nil, err
+		}
+		around.Attachments, around.Unread[api] = append(around.Attachments, found.attachments...), found.forbidden
 	}
 	return g.Describe(around), nil
 }
@@ -52,7 +72,7 @@ func (k *Kind) Disproves(ctx context.Context, gw *gateway.Source, service *corev
 		}
 	}
 	services.Set(service)
-	return !sets.New(services.Find(gw).Candidates...).Has(service), nil
+	return !slices.Contains(services.Find(gw).Candidates, service), nil
 }
 
 // reuseFor is how long a list from many namespaces is used again. The API server cannot select routes by their parent,
@@ -60,7 +80,7 @@ func (k *Kind) Disproves(ctx context.Context, gw *gateway.Source, service *corev
 // the list that confirms a deletion is still newer than the loss of the host.
 const reuseFor = 5 * time.Second
 
-// liveReader lists, in pages, only the kinds and namespaces from which a Gateway could get a host.
+// liveReader lists attachments and Namespaces from the API server, in pages.
 type liveReader struct {
 	client dynamic.Interface
 	// namespaces are all in which attachments count.
@@ -79,59 +99,6 @@ type listing struct {
 }
 
 var namespacesAPI = &kube.API{Kind: "Namespace", Resource: "namespaces", Versions: []string{"v1"}}
-
-func newLiveReader(client dynamic.Interface, namespaces []string) *liveReader {
-	return &liveReader{client: client, namespaces: namespaces, recent: map[*kube.API]*listing{}}
-}
-
-func (r *liveReader) surroundings(ctx context.Context, g *Gateway) (Surroundings, error) {
-	known := &listing{}
-	if g.SelectsNamespaces() {
-		var err error
-		if known, err = r.shared(ctx, namespacesAPI, []string{metav1.NamespaceAll}); err != nil {
-			return Surroundings{}, err
-		}
-	}
-	around := Surroundings{Unread: map[*kube.API]sets.Set[string]{}, Labels: func(namespace string) (labels.Set, bool) {
-		set, ok := known.labels[namespace]
-		return set, ok
-	}}
-	// ListenerSets come first, and their listeners say where to look for routes.
-	for _, api := range Attachments {
-		var found *listing
-		var err error
-		switch own, others := g.reach(api, around); {
-		case others:
-			found, err = r.shared(ctx, api, r.namespaces)
-		case own:
-			found, err = r.list(ctx, api, []string{g.Namespace})
-		default:
-			continue
-		}
-		if err != nil {
-			return Surroundings{}, err
-		}
-		around.Attachments, around.Unread[api] = append(around.Attachments, found.attachments...), found.forbidden
-	}
-	return around, nil
-}
-
-// reach reports whether an object of a kind could give the Gateway a host from its own namespace, and from others.
-func (g *Gateway) reach(api *kube.API, around Surroundings) (own, others bool) {
-	if isListenerSet(api) {
-		from := g.spec.AllowedListeners.Namespaces.From
-		return from == fromSame, from == fromAll || from == fromSelector
-	}
-	s := &survey{Surroundings: around, gateway: g}
-	s.mergeListeners()
-	for _, l := range s.listeners {
-		if l.mayGetHostsFrom(api, metav1.NamespaceAll) {
-			own = true
-			others = others || l.AllowedRoutes.Namespaces.From != fromSame || l.owner.name.Namespace != g.Namespace
-		}
-	}
-	return own, others
-}
 
 // shared is list, but gives the same answer again for a while.
 func (r *liveReader) shared(ctx context.Context, api *kube.API, namespaces []string) (*listing, error) {
@@ -164,7 +131,14 @@ func (r *liveReader) list(ctx context.Context, api *kube.API, namespaces []strin
 				defer cancel()
 				return r.client.Resource(resource).Namespace(namespace).List(ctx, opts)
 			}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-				return found.add(api, item.(*unstructured.Unstructured))
+				d, err := kube.DocumentFromUnstructured(item.(*unstructured.Unstructured))
+				if api == namespacesAPI {
+					found.labels[d.Name] = d.Labels
+				} else {
+					a, _ := DecodeAttachment(api, d) // the cache ignores this error too
+					found.attachments = append(found.attachments, a)
+				}
+				return err
 			})
 		})
 		switch {
@@ -177,18 +151,4 @@ func (r *liveReader) list(ctx context.Context, api *kube.API, namespaces []strin
 		}
 	}
 	return found, nil
-}
-
-func (l *listing) add(api *kube.API, u *unstructured.Unstructured) error {
-	if api == namespacesAPI {
-		l.labels[u.GetName()] = u.GetLabels()
-		return nil
-	}
-	d, err := kube.DocumentFromUnstructured(u)
-	if err != nil {
-		return err
-	}
-	a, _ := DecodeAttachment(api, d) // the cache ignores this error too
-	l.attachments = append(l.attachments, a)
-	return nil
 }

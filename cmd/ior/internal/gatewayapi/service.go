@@ -38,15 +38,13 @@ func servicesNamed(addresses []address, namespace string) (names []string) {
 }
 
 // gatewaysOf returns the Gateways that own a Service, or that its label names.
-func gatewaysOf(service *corev1.Service) sets.Set[key] {
-	gateways := sets.New[key]()
+func gatewaysOf(service *corev1.Service) (gateways []key) {
 	if name := service.Labels[nameLabel]; name != "" {
-		gateways.Insert(key{Namespace: service.Namespace, Name: name})
+		gateways = append(gateways, key{Namespace: service.Namespace, Name: name})
 	}
 	for _, owner := range service.OwnerReferences {
-		kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
-		if kind.Group == Group && kind.Kind == Gateways.Kind {
-			gateways.Insert(key{Namespace: service.Namespace, Name: owner.Name})
+		if kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind); kind.Group == Group && kind.Kind == Gateways.Kind {
+			gateways = append(gateways, key{Namespace: service.Namespace, Name: owner.Name})
 		}
 	}
 	return gateways
@@ -54,42 +52,20 @@ func gatewaysOf(service *corev1.Service) sets.Set[key] {
 
 // ServiceIndex finds each Gateway's Services. The zero value is empty. It is not safe for concurrent use.
 type ServiceIndex struct {
-	byName    map[key]*corev1.Service
-	byGateway kube.MultiMap[key, *corev1.Service]
+	services gateway.Index[key, key, *corev1.Service]
 }
 
 // Set records a Service, and returns the Gateways that it is or was marked as belonging to.
 func (x *ServiceIndex) Set(service *corev1.Service) []types.NamespacedName {
-	before, now := x.delete(kube.KeyOf(service)), gatewaysOf(service)
-	if x.byName == nil {
-		x.byName = map[key]*corev1.Service{}
-	}
-	x.byName[kube.KeyOf(service)] = service
-	for gw := range now {
-		x.byGateway.Insert(gw, service)
-	}
-	return append(before, now.UnsortedList()...)
-}
-
-func (x *ServiceIndex) delete(name key) []key {
-	service := x.byName[name]
-	if service == nil {
-		return nil
-	}
-	delete(x.byName, name)
-	gateways := gatewaysOf(service).UnsortedList()
-	for _, gw := range gateways {
-		x.byGateway.Delete(gw, service)
-	}
-	return gateways
+	return x.services.Put(kube.KeyOf(service), service, gatewaysOf(service))
 }
 
 // Find returns a Gateway's Services. To the planner any other is as good as gone, whatever its Pods. Those that
 // spec.addresses names come first: Istio leaves the Service that it had made, and no longer configures its Pods.
 func (x *ServiceIndex) Find(gw *gateway.Source) gateway.Backends {
-	named, marked := sets.New[*corev1.Service](), x.byGateway.Get(gw.Key())
+	named, marked := sets.New[*corev1.Service](), sets.New(x.services.Find(gw.Key())...)
 	for _, name := range gw.Addresses {
-		if service := x.byName[key{Namespace: gw.Namespace, Name: name}]; service != nil {
+		if service := x.services.Get(key{Namespace: gw.Namespace, Name: name}); service != nil {
 			named.Insert(service)
 		}
 	}
@@ -115,10 +91,8 @@ func (g *Gateway) ExpectedService(around Surroundings) *corev1.Service {
 		service.Name = override
 	case withoutSuffix.Has(g.spec.Class):
 		service.Name = g.Name
-	case g.spec.Class == "":
-		service.Name = g.Name + "-istio"
 	default:
-		service.Name = g.Name + "-" + g.spec.Class
+		service.Name = g.Name + "-" + kube.Or(g.spec.Class, "istio")
 	}
 
 	if len(g.Addresses) == 0 {
@@ -132,10 +106,8 @@ func (g *Gateway) ExpectedService(around Surroundings) *corev1.Service {
 		}
 	}
 
-	s := &survey{Surroundings: around, gateway: g}
-	s.mergeListeners()
 	numbers, names := sets.New[uint32](), sets.New("status-port")
-	for _, l := range s.listeners {
+	for _, l := range g.mergeListeners(around) {
 		if numbers.Has(l.Port) {
 			continue
 		}
@@ -154,7 +126,7 @@ func (g *Gateway) ExpectedService(around Surroundings) *corev1.Service {
 const NameOverrideAnnotation = "gateway.istio.io/name-override"
 
 // portName returns the name that Istio gives the port of which l is the first listener.
-func portName(l *merged, taken sets.Set[string]) string {
+func portName(l *Listener, taken sets.Set[string]) string {
 	base := strings.ReplaceAll(l.Name, ".", "-")
 	withSuffix := func(suffix string) string {
 		return fmt.Sprintf("%.*s%s", validation.DNS1123LabelMaxLength-len(suffix), base, suffix)

@@ -3,7 +3,10 @@ package gatewayapi
 import (
 	"fmt"
 
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 // standing is what a status allows a hostname. If several statuses apply, the strictest, which is the greatest, decides.
@@ -42,17 +45,15 @@ type condition struct {
 type conditions []condition
 
 func (all conditions) find(kind string, status metav1.ConditionStatus) *condition {
-	for i := range all {
-		if all[i].Type == kind && all[i].Status == status {
-			return &all[i]
-		}
+	if i := slices.IndexFunc(all, func(c condition) bool { return c.Type == kind && c.Status == status }); i >= 0 {
+		return &all[i]
 	}
 	return nil
 }
 
-// object returns the verdict that the condition causes. It quotes the reason and not the message, which can name another
+// verdict returns the verdict that the condition causes. It quotes the reason and not the message, which can name another
 // team's objects.
-func (c *condition) object(s standing, subject string, holder ref) verdict {
+func (c *condition) verdict(s standing, subject string, holder Object) verdict {
 	return verdict{
 		standing:  s,
 		objection: fmt.Sprintf("%s has the condition %s=%s (%.64q)", subject, c.Type, c.Status, c.Reason),
@@ -62,7 +63,7 @@ func (c *condition) object(s standing, subject string, holder ref) verdict {
 
 // acceptance judges a route or a ListenerSet. An acceptance that lags behind an edit still counts, and so does one
 // that another revision of istiod contradicts. A refusal of an earlier generation proves nothing.
-func (all conditions) acceptance(of ref, generation int64) verdict {
+func (all conditions) acceptance(of Object, generation int64) verdict {
 	if all.find("Accepted", metav1.ConditionTrue) != nil {
 		return verdict{}
 	}
@@ -70,14 +71,14 @@ func (all conditions) acceptance(of ref, generation int64) verdict {
 	if c == nil || c.ObservedGeneration != 0 && c.ObservedGeneration < generation {
 		return verdict{standing: unproven}
 	}
-	return c.object(refused, of.String(), of)
+	return c.verdict(refused, of.String(), of)
 }
 
 // ofListener judges a listener, which is accepted until its status objects. Only Accepted=False refuses it: a
 // certificate that is missing for a while must not take a host's TLS away.
-func (all conditions) ofListener(l *listener, generation int64) verdict {
+func (all conditions) ofListener(l *listenerSpec, generation int64) verdict {
 	if c := all.find("Accepted", metav1.ConditionFalse); c != nil {
-		return c.object(all.acceptance(l.owner, generation).standing, l.String(), l.owner)
+		return c.verdict(all.acceptance(l.Owner, generation).standing, l.String(), l.Owner)
 	}
 	if all.find("Programmed", metav1.ConditionTrue) != nil {
 		return verdict{}
@@ -86,21 +87,9 @@ func (all conditions) ofListener(l *listener, generation int64) verdict {
 	if unresolved != nil && unresolved.Reason == "InvalidRouteKinds" {
 		unresolved = nil // its other kinds are served
 	}
-	for _, c := range []*condition{
-		all.find("Conflicted", metav1.ConditionTrue), unresolved, all.find("Programmed", metav1.ConditionFalse),
-	} {
-		if c != nil {
-			return c.object(unproven, l.String(), l.owner)
-		}
+	c := kube.Or(all.find("Conflicted", metav1.ConditionTrue), unresolved, all.find("Programmed", metav1.ConditionFalse))
+	if c != nil {
+		return c.verdict(unproven, l.String(), l.Owner)
 	}
 	return verdict{}
-}
-
-// listenersStatus is the status of a Gateway or a ListenerSet.
-type listenersStatus struct {
-	Conditions conditions `json:"conditions"`
-	Listeners  []struct {
-		Name       string     `json:"name"`
-		Conditions conditions `json:"conditions"`
-	} `json:"listeners"`
 }
