@@ -1,3 +1,8 @@
+// Package ior is all that Maistra's istiod imports to make OpenShift Routes from Istio Gateways. It replaces the stock
+// IOR, and keeps its Route names and labels, so that an upgrade recreates nothing.
+//
+// The settings come from the variables IOR_COPY_LABELS, IOR_COPY_ANNOTATIONS, IOR_GATEWAY_NAMESPACES and IOR_ROUTERS,
+// and from istiod's own PILOT_SCOPE_GATEWAY_TO_NAMESPACE.
 package ior
 
 import (
@@ -11,7 +16,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -19,7 +23,6 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/kube"
-	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
@@ -54,7 +57,6 @@ type Controller struct {
 	// invalid is what is wrong with the variables. If it is set, the fields below are not.
 	invalid error
 
-	scope      *scope.Set
 	wiring     *controller.Wiring
 	gateways   *controller.Controller
 	lockClient kubernetes.Interface
@@ -74,10 +76,10 @@ func New(config Config) (*Controller, error) {
 	if config.Warn != nil {
 		config.Log = config.Log.WithSink(warningSink{LogSink: config.Log.GetSink(), warn: config.Warn})
 	}
-	s, invalid := settingsFromEnv()
+	wiring, invalid := settingsFromEnv(config.Namespace)
 	c := &Controller{config: config, invalid: invalid}
 	if invalid == nil {
-		if err := c.connect(s); err != nil {
+		if err := c.connect(wiring); err != nil {
 			return nil, err
 		}
 	}
@@ -85,39 +87,28 @@ func New(config Config) (*Controller, error) {
 		return c, nil
 	}
 	valid := prometheus.NewGauge(prometheus.GaugeOpts{Name: scope.PolicyValidMetric, Help: "1 if the policy is valid, else 0."})
-	if invalid == nil {
-		valid.Set(1)
-	}
+	valid.Set(controller.OneIf(invalid == nil))
 	return c, config.Metrics.Register(valid)
 }
 
-// scope says of istiod what the flags of `ior run` would. The mesh is empty until it is told its members or selectors.
-func (c Config) scope(s settings) scope.Scope {
-	own := scope.Scope{Trusted: planner.Trusted(s.gatewayNamespaces, c.Namespace), Revision: &c.Revision, OwnPodsOnly: s.ownPodsOnly}
-	if c.MemberRoll != "" {
-		own.MemberRoll = &types.NamespacedName{Namespace: c.Namespace, Name: c.MemberRoll}
+// connect adds to w what istiod knows of its mesh, which is empty until it is told its members or selectors.
+func (c *Controller) connect(w controller.WiringConfig) (err error) {
+	w.Log, w.Metrics, w.Scope.Revision = c.config.Log, c.config.Metrics, &c.config.Revision
+	if c.config.MemberRoll != "" {
+		w.Scope.MemberRoll, w.WithoutNamespaces = &kube.Key{Namespace: c.config.Namespace, Name: c.config.MemberRoll}, true
 	}
-	if c.DiscoverySelectors != nil {
-		own.NamespaceSelectors = []labels.Selector{labels.Nothing()}
+	if c.config.DiscoverySelectors != nil {
+		w.Scope.NamespaceSelectors = []labels.Selector{labels.Nothing()}
 	}
-	return own
-}
-
-func (c *Controller) connect(s settings) (err error) {
 	// The number of workers bounds the load, and Routes use none of istiod's own request budget.
-	unlimited := rest.CopyConfig(c.config.REST)
-	unlimited.QPS, unlimited.RateLimiter = -1, nil
-	c.scope = scope.New(scope.Config{Scope: c.config.scope(s), Policy: scope.PolicyFile{Policy: s.policy}, REST: unlimited})
-	c.wiring, err = controller.NewWiring(controller.WiringConfig{
-		REST: unlimited, Log: c.config.Log, Metrics: c.config.Metrics, StoreNamespace: c.config.Namespace,
-		Routers: s.routers, RoutersOff: routersEnvVar + "=false", WithoutNamespaces: c.config.MemberRoll != "",
-	})
-	if err != nil {
+	w.REST = rest.CopyConfig(c.config.REST)
+	w.REST.QPS, w.REST.RateLimiter = -1, nil
+	if c.wiring, err = controller.NewWiring(w); err != nil {
 		return err
 	}
 
 	var fence *kube.Fence
-	lockConfig := rest.CopyConfig(unlimited)
+	lockConfig := rest.CopyConfig(w.REST)
 	if c.config.LockDuration > 0 {
 		fence = kube.NewFence(c.config.LockDuration)
 		lockConfig.Wrap(fence.ObserveRenewals)
@@ -125,15 +116,11 @@ func (c *Controller) connect(s settings) (err error) {
 	if c.lockClient, err = kubernetes.NewForConfig(lockConfig); err != nil {
 		return err
 	}
-
-	config := controller.Config{Scope: c.scope}
-	if config.Options, err = c.wiring.Options(fence); err != nil {
+	options, err := c.wiring.Options(fence)
+	if err != nil {
 		return err
 	}
-	if config.Kind, _, err = controller.Istio(c.wiring, config.Client, nil); err != nil {
-		return err
-	}
-	if c.gateways, err = c.wiring.New(config); err == nil && c.config.MemberRoll == "" {
+	if c.gateways, err = c.wiring.New(controller.Istio, options); err == nil && c.config.MemberRoll == "" {
 		c.wiring.SetNamespaces([]string{metav1.NamespaceAll})
 	}
 	return err
@@ -158,18 +145,7 @@ func (c *Controller) Run(stop <-chan struct{}, elect func(lockClient kubernetes.
 	var running wait.Group
 	defer running.Wait()
 	running.StartWithContext(ctx, c.wiring.Run)
-	running.Start(func() {
-		c.scope.Watch(ctx, func(err error) {
-			if err != nil {
-				c.config.Log.Error(err, "Cannot read the Namespaces, so no Route is written")
-			}
-		})
-	})
-	elect(c.lockClient, func(termEnded <-chan struct{}) {
-		if term := wait.ContextForChannel(termEnded); c.wiring.WaitForRouters(term) {
-			c.gateways.Run(term)
-		}
-	})
+	elect(c.lockClient, func(termEnded <-chan struct{}) { c.gateways.Run(wait.ContextForChannel(termEnded)) })
 }
 
 // SetNamespaces sets the mesh's members, which makes the controller a listener of Config.MemberRoll. A namespace that
@@ -188,21 +164,14 @@ func (c *Controller) MeshConfigChanged() {
 	}
 	c.selecting.Lock()
 	defer c.selecting.Unlock()
-	selectors, err := compile(c.config.DiscoverySelectors())
-	if err != nil {
-		c.config.Log.Error(err, "The namespaces that get Routes stay as they were")
-		return
-	}
-	c.scope.SetSelectors(selectors)
-}
-
-func compile(selectors []*metav1.LabelSelector) ([]labels.Selector, error) {
-	compiled := make([]labels.Selector, len(selectors))
-	for i, selector := range selectors {
-		var err error
-		if compiled[i], err = metav1.LabelSelectorAsSelector(selector); err != nil {
-			return nil, fmt.Errorf("discoverySelectors[%d]: %w", i, err)
+	var selectors []labels.Selector
+	for i, written := range c.config.DiscoverySelectors() {
+		selector, err := metav1.LabelSelectorAsSelector(written)
+		if err != nil {
+			c.config.Log.Error(fmt.Errorf("discoverySelectors[%d]: %w", i, err), "The namespaces that get Routes stay as they were")
+			return
 		}
+		selectors = append(selectors, selector)
 	}
-	return compiled, nil
+	c.wiring.Scope.SetSelectors(selectors)
 }

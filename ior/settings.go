@@ -6,39 +6,30 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/maistra/ior-labelsync/internal/controller"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
-	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
-const (
-	gatewayNamespacesEnvVar = "IOR_GATEWAY_NAMESPACES"
-	routersEnvVar           = "IOR_ROUTERS"
-)
+const routersEnvVar = "IOR_ROUTERS"
 
-// settings are what istiod's variables say. An empty variable counts as unset.
-type settings struct {
-	policy               policy.Policy
-	gatewayNamespaces    []string
-	routers, ownPodsOnly bool
-}
-
-func settingsFromEnv() (settings, error) {
-	s := settings{routers: true}
-	s.ownPodsOnly, _ = strconv.ParseBool(os.Getenv(scope.OwnPodsOnlyEnvVar)) // istiod too takes a bad value for false
-	var err error
-	if s.policy, err = policy.FromEnv(); err != nil {
-		return settings{}, err
+// settingsFromEnv says of istiod's variables what the flags of `ior run` would. An empty variable counts as unset.
+func settingsFromEnv(namespace string) (w controller.WiringConfig, err error) {
+	w.StoreNamespace, w.RoutersOff = namespace, routersEnvVar+"=false"
+	w.Scope.OwnPodsOnly, _ = strconv.ParseBool(os.Getenv(scope.OwnPodsOnlyEnvVar)) // istiod too takes a bad value for false
+	if w.Policy, err = scope.PolicyFromEnv(); err != nil {
+		return w, err
 	}
-	if text := strings.TrimSpace(os.Getenv(gatewayNamespacesEnvVar)); text != "" {
-		if s.gatewayNamespaces, err = planner.ParseNamespaces(strings.Split(text, ",")); err != nil {
-			return settings{}, fmt.Errorf("%s: %w", gatewayNamespacesEnvVar, err)
+	if text := strings.TrimSpace(os.Getenv(scope.GatewayNamespacesEnvVar)); text != "" {
+		if w.Scope.GatewayNamespaces, err = planner.ParseNamespaces(strings.Split(text, ",")); err != nil {
+			return w, fmt.Errorf("%s: %w", scope.GatewayNamespacesEnvVar, err)
 		}
 	}
-	if text := strings.TrimSpace(os.Getenv(routersEnvVar)); text != "" {
-		if s.routers, err = strconv.ParseBool(text); err != nil {
-			return settings{}, fmt.Errorf("%s: %.100q is neither true nor false", routersEnvVar, text)
-		}
+	w.Scope.Trusted = planner.Trusted(w.Scope.GatewayNamespaces, namespace)
+	text := kube.Or(strings.TrimSpace(os.Getenv(routersEnvVar)), "true")
+	if w.Scope.Routers, err = strconv.ParseBool(text); err != nil {
+		return w, fmt.Errorf("%s: %.100q is neither true nor false", routersEnvVar, text)
 	}
-	return s, nil
+	return w, nil
 }

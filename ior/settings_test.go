@@ -18,8 +18,8 @@ func TestSettingsFromEnv(t *testing.T) {
 		c := c
 		t.Run(c.variable+"="+c.value, func(t *testing.T) {
 			t.Setenv(c.variable, c.value)
-			s, err := settingsFromEnv()
-			got := fmt.Sprint(s.gatewayNamespaces, s.routers)
+			s, err := settingsFromEnv("istio-system")
+			got := fmt.Sprint(s.Scope.GatewayNamespaces, s.Scope.Routers)
 			if err != nil {
 				got = err.Error()
 			}

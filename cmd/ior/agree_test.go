@@ -93,21 +93,16 @@ func (c fakeCluster) reconcile() {
 	}
 	o := c.Observe()
 	wiring, err := controller.NewWiring(controller.WiringConfig{
-		REST: c.REST(), Log: o.Log, Metrics: o.Metrics, Workers: 1, StoreNamespace: input.DeployNamespace, Routers: true,
+		REST: c.REST(), Log: o.Log, Metrics: o.Metrics, Workers: 1, StoreNamespace: input.DeployNamespace, Scope: c.scope,
 	})
 	must(err)
-	config := controller.Config{Scope: scope.New(scope.Config{Scope: c.scope, REST: c.REST()})}
-	config.Options, err = wiring.Options(nil)
+	options, err := wiring.Options(nil)
 	must(err)
-	config.Kind, _, err = controller.Istio(wiring, config.Client, nil)
-	must(err)
-	gateways, err := wiring.New(config)
+	gateways, err := wiring.New(controller.Istio, options)
 	must(err)
 	wiring.SetNamespaces(c.scope.Namespaces)
 
 	defer o.Lead(wiring.Run)()
-	defer o.Lead(func(ctx context.Context) { config.Scope.Watch(ctx, func(error) {}) })()
-	wiring.WaitForRouters(context.Background())
 	defer o.Lead(gateways.Run)()
 	time.Sleep(7 * time.Minute)
 }

@@ -3,7 +3,9 @@ package controller
 import (
 	"context"
 	"strconv"
+	"sync"
 
+	"golang.org/x/exp/slices"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -23,21 +25,18 @@ func (c *Controller) confirm(ctx context.Context, in planner.Input, plan planner
 	if deletions(plan.Plan).Len()+len(plan.Abandoned)+len(plan.TakenOver) == 0 && !behind {
 		return plan, true, nil
 	}
-	current, err := c.config.Kind.Read(ctx, in.Gateway)
+	current, err := c.kind.Read(ctx, in.Gateway)
 	if in.Source == nil && (current != nil || apierrors.IsForbidden(err)) {
 		return plan, false, nil // it is another mesh's, or its event is on the way
 	}
 	if err == nil && in.Source != nil {
 		err = c.confirmSource(ctx, in, plan, current, behind)
 	}
-	if err == nil {
-		return plan, true, nil
-	}
-
-	in.Unproven = true
-	plan = planner.Plan(in)
-	if behind {
-		plan.Changes = nil
+	if err != nil {
+		in.Unproven = true
+		if plan = planner.Plan(in); behind {
+			plan.Changes = nil
+		}
 	}
 	return plan, true, err
 }
@@ -73,7 +72,7 @@ func (c *Controller) confirmGivenUp(ctx context.Context, routes []*route.Route) 
 		byGateway[owner] = append(byGateway[owner], r)
 	}
 	for name, routes := range byGateway {
-		current, err := c.config.Kind.Read(ctx, name)
+		current, err := c.kind.Read(ctx, name)
 		if err != nil {
 			return err
 		}
@@ -84,18 +83,19 @@ func (c *Controller) confirmGivenUp(ctx context.Context, routes []*route.Route) 
 	return nil
 }
 
-// maxConsulted bounds the reads of confirmConsulted, which are repeated at each pass over a large edit.
+// maxConsulted bounds the reads of confirmNewRoutes, which are repeated at each pass over a large edit.
 const maxConsulted = 100
 
-// confirmConsulted checks that the cache has the latest edits of the Routes that a new one starts from or is held by. Routes
-// have a watch of their own, so a guard may show there only after the later edit of a Gateway that calls for the new Route.
-func (c *Controller) confirmConsulted(ctx context.Context, routes []*route.Route) error {
+// confirmNewRoutes checks that the cache has the latest edits of the Routes that a new one starts from or is held by, and
+// claims the new hosts. Routes have a watch of their own, so a guard may show there only after the later edit of a Gateway
+// that calls for the new Route.
+func (c *Controller) confirmNewRoutes(ctx context.Context, name key, plan planner.Result) error {
 	confirmed := sets.New[key]()
-	for _, r := range routes {
+	for _, r := range plan.Consulted {
 		if confirmed.Has(r.Key()) || confirmed.Len() == maxConsulted {
 			continue
 		}
-		current, err := kube.Get(ctx, c.config.Client, route.Resource, r.Key())
+		current, err := kube.Get(ctx, c.Client, route.Resource, r.Key())
 		if err != nil {
 			return err
 		}
@@ -103,6 +103,9 @@ func (c *Controller) confirmConsulted(ctx context.Context, routes []*route.Route
 			return kube.ErrStale
 		}
 		confirmed.Insert(r.Key())
+	}
+	if !c.claim(name, plan.Claims) {
+		return kube.ErrStale
 	}
 	return nil
 }
@@ -112,25 +115,19 @@ func (c *Controller) confirmConsulted(ctx context.Context, routes []*route.Route
 // Versions need not compare, after a restore for one, so this only asks for a check.
 func looksBehind(in planner.Input, plan route.Plan) bool {
 	cached, err := strconv.ParseUint(in.Source.ResourceVersion, 10, 64)
-	for _, change := range plan.Changes {
-		if err != nil || change.Action != route.Update {
-			continue
+	return err == nil && slices.ContainsFunc(plan.Changes, func(change route.Change) bool {
+		if change.Action != route.Update {
+			return false
 		}
-		if written, err := strconv.ParseUint(change.Before.Labels[route.GatewayVersionLabel], 10, 64); err == nil && written > cached {
-			return true
-		}
-	}
-	return false
+		written, err := strconv.ParseUint(change.Before.Labels[route.GatewayVersionLabel], 10, 64)
+		return err == nil && written > cached
+	})
 }
 
+func isDeletion(change route.Change) bool { return change.Action == route.Delete }
+
 func deletions(plan route.Plan) sets.Set[key] {
-	names := sets.New[key]()
-	for _, change := range plan.Changes {
-		if isDeletion(change) {
-			names.Insert(change.Before.Key())
-		}
-	}
-	return names
+	return sets.New(kube.Map(kube.Filter(plan.Changes, isDeletion), func(change route.Change) key { return change.Before.Key() })...)
 }
 
 // confirmAbandoned checks the evidence on which a Route is to leave a Service.
@@ -141,23 +138,88 @@ func (c *Controller) confirmAbandoned(ctx context.Context, in planner.Input, nam
 	if in.OwnPodsOnly && name.Namespace != in.Gateway.Namespace {
 		return nil // whatever its Pods are, the Gateway cannot select them
 	}
-	u, err := kube.Get(ctx, c.config.Client, kube.Services, name)
-	if err != nil {
-		return err
-	}
+	u, err := kube.Get(ctx, c.Client, kube.Services, name)
 	if u == nil {
-		if in.Services.Has(name) {
+		if err == nil && in.Services.Has(name) {
 			return kube.ErrStale // a Route has fewer places to go when its Service is gone
 		}
-		return nil
+		return err
 	}
 	service, err := gateway.ServiceFromUnstructured(u)
 	if err != nil {
 		return err
 	}
-	disproved, err := c.config.Kind.Disproves(ctx, in.Source, service)
+	disproved, err := c.kind.Disproves(ctx, in.Source, service)
 	if err == nil && !disproved {
 		return kube.ErrStale
 	}
 	return err
+}
+
+// claims keeps two workers from giving one free host to two teams at the same moment, when the cache shows neither
+// the other's Route. A claim lasts until its Gateway's next reconcile, which waits for the cache to show the write.
+type claims struct {
+	mu        sync.Mutex
+	byHost    kube.MultiMap[hostIn, claimant]
+	byGateway kube.MultiMap[claimant, hostIn]
+}
+
+type hostIn struct{ namespace, host string }
+
+type claimant struct {
+	controller *Controller
+	gateway    key
+}
+
+// replace gives a Gateway hosts in place of its earlier claims. If another team has claimed any of them, it gives none
+// and reports false.
+func (c *claims) replace(by claimant, hosts []hostIn) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.drop(by)
+	for _, host := range hosts {
+		for other := range c.byHost.Get(host) {
+			if other.gateway.Namespace != by.gateway.Namespace {
+				return false
+			}
+		}
+	}
+	for _, host := range hosts {
+		c.byHost.Insert(host, by)
+		c.byGateway.Insert(by, host)
+	}
+	return true
+}
+
+// release ends a controller's term.
+func (c *claims) release(controller *Controller) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, by := range c.byGateway.Keys() {
+		if by.controller == controller {
+			c.drop(by)
+		}
+	}
+}
+
+func (c *claims) drop(by claimant) {
+	for host := range c.byGateway.Take(by) {
+		c.byHost.Delete(host, by)
+	}
+}
+
+// claim reports whether the hosts of routes are still free, and then holds them for a Gateway.
+func (c *Controller) claim(name key, routes []*route.Route) bool {
+	hosts := kube.Map(routes, func(r *route.Route) hostIn { return hostIn{r.Namespace, route.HostOf(r)} })
+	free := c.wiring.claims.replace(claimant{c, name}, hosts)
+	for _, r := range routes {
+		// Another's claim may have come and gone since the plan was made.
+		existing, _ := c.engine.Routes.Find(route.ForHost(route.HostOf(r)), name)
+		for _, other := range existing {
+			team := other.Labels[route.GatewayNamespaceLabel]
+			whole := route.Generator(other) != "" && len(other.OwnerReferences) == 0 && route.LimitingPath(route.SpecOf(other)) == ""
+			free = free && (other.Namespace != r.Namespace || !whole || team == "" || team == name.Namespace)
+		}
+	}
+	return free
 }

@@ -15,11 +15,14 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
@@ -33,7 +36,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/store"
 )
 
-type key = types.NamespacedName
+type key = kube.Key
 
 // Kind is one kind of Gateway, with its backends. It is safe for concurrent use.
 type Kind interface {
@@ -58,61 +61,67 @@ type Kind interface {
 // namespaces are where a live read looks for the objects that give a Gateway its hosts.
 type NewKind func(w *Wiring, client dynamic.Interface, namespaces []string) (Kind, *kube.NamespacedInformer, error)
 
-// Config sets up a Controller.
-type Config struct {
-	engine.Options
-	Kind Kind
-	// Scope says which namespaces are served, and by which settings.
-	Scope *scope.Set
-	// Routers is set by Wiring.New, and may be nil.
-	Routers routers.Reader
-}
-
 // Controller keeps Routes in step with Gateways. Create one for the life of the
 // process, and call Run for each term of leadership.
 type Controller struct {
-	config     Config
-	engine     *engine.Engine
-	mesh       *namespaceStates
-	departures *departures
-	store      *store.Store
-	rules      *ruleWatch
-	graces     graces
-	asked      askedHosts
-	settled    settledGateways
-	// claims may be shared with the controllers of other kinds.
-	claims *claims
-	// deletedGateways has the Gateways that left the cache within restoreGrace.
-	deletedGateways *utilcache.Expiring
+	// Source is the informer of its Gateways.
+	Source *kube.NamespacedInformer
 
+	engine.Options
+	wiring  *Wiring
+	kind    Kind
+	scope   *scope.Set
+	routers routers.Reader
+	engine  *engine.Engine
+	store   *store.Store
 	// leading is set while Run is at work.
 	leading atomic.Bool
 
-	// listing is held while the list of watched namespaces changes, and while one of them is
-	// admitted. It comes before every other lock.
-	listing sync.Mutex
+	// waits and settled are what each Gateway's last reconcile left for the next. departures is by namespace.
+	waits      table[key, map[waitID]graceWait]
+	settled    table[key, *settledHosts]
+	departures table[string, *departure]
+	// deletedGateways has the Gateways that left the cache within restoreGrace.
+	deletedGateways *utilcache.Expiring
 	// joined wakes admit, and dropped wakes confirmDepartures.
 	joined, dropped chan struct{}
+
+	mu sync.Mutex
+	// asked has the hosts that Gateways ask for on shared ingress gateways, whether or not they have Routes.
+	asked gateway.HostIndex
+	// admitted has the namespaces of the informers, or metav1.NamespaceAll. Each is true once its objects are in the caches.
+	admitted map[string]bool
+	// listedAt is when they were last set, and admissions counts those that have become true.
+	listedAt   time.Time
+	admissions int
 }
 
-// newController registers the controller with its informers.
-func newController(config Config, rules *ruleWatch) (*Controller, error) {
+// New returns a controller that follows SetNamespaces. It writes nothing until its Run.
+func (w *Wiring) New(newKind NewKind, options engine.Options) (_ *Controller, err error) {
 	c := &Controller{
-		config: config, rules: rules, departures: &departures{byNamespace: map[string]*departure{}},
-		claims: &claims{}, joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
+		Options: options, wiring: w, deletedGateways: utilcache.NewExpiring(), joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
 	}
-	c.mesh = &namespaceStates{scope: config.Scope.For(c.kind()), departures: c.departures}
-	var err error
-	if c.engine, err = engine.New(engine.Config{Options: config.Options, Name: c.kind().Controller, OwnerOf: c.ownerOf}); err != nil {
+	namespaces := w.config.Scope.Namespaces
+	if w.config.Scope.MemberRoll != nil {
+		namespaces = []string{metav1.NamespaceAll} // an HTTPRoute in a member that was dropped still counts
+	}
+	if c.kind, c.Source, err = newKind(w, options.Client, namespaces); err != nil {
 		return nil, err
 	}
-	c.deletedGateways = utilcache.NewExpiringWithClock(c.engine.Clock)
+	traits := c.kind.Traits()
+	if c.engine, err = engine.New(engine.Config{Options: options, Name: traits.Controller, OwnerOf: c.ownerOf}); err != nil {
+		return nil, err
+	}
 	c.store = store.New(store.Config{
-		Client: config.ConfigMaps, Generator: c.kind().Generator, Clock: c.engine.Clock, Log: c.engine.Log,
-		Route: c.engine.Routes.Get, Gateways: config.Kind.Gateways, Changed: c.engine.EnqueueBacklog,
+		Client: options.ConfigMaps, Generator: traits.Generator, Clock: c.engine.Clock, Log: c.Log,
+		Route: c.engine.Routes.Get, Gateways: c.kind.Gateways, Changed: c.engine.EnqueueBacklog,
 	})
-	c.mesh.scope.Follow(c.scopeChanged)
-	return c, config.Kind.Watch(c.engine.Caches, c.seen)
+	c.scope, c.routers = w.Scope.For(traits), w.Routers(c.enqueueDependents)
+	c.scope.Follow(c.scopeChanged)
+	if w.controllers = append(w.controllers, c); len(w.controllers) == 1 && c.Metrics != nil {
+		err = c.Metrics.Register(w.rules.gauge())
+	}
+	return c, errors.Join(err, c.kind.Watch(c.engine.Caches, c.seen))
 }
 
 // seen is told of each event of a Gateway, under the lock of its Kind.
@@ -120,17 +129,18 @@ func (c *Controller) seen(name key, now *gateway.Source) {
 	if now == nil {
 		c.deletedGateways.Set(name, nil, restoreGrace)
 	}
-	if c.rules != nil {
-		c.rules.gatewayEvents.Add(1)
-	}
-	if !c.kind().Dedicated {
+	c.wiring.rules.gatewayEvents.Add(1)
+	if !c.kind.Traits().Dedicated {
+		c.mu.Lock()
+		topics := c.asked.Put(name, now)
+		c.mu.Unlock()
 		// Another Gateway may be held for a host of this one's that has no Route.
-		c.engine.EnqueueBacklog(c.engine.Routes.Readers(c.asked.put(name, now)...)...)
+		c.engine.EnqueueBacklog(c.engine.Routes.Readers(topics...)...)
 	}
 }
 
 func (c *Controller) ownerOf(r *route.Route) (key, bool) {
-	return route.GatewayOf(r, c.kind().Generator)
+	return route.GatewayOf(r, c.kind.Traits().Generator)
 }
 
 // Run waits for the informers, reconciles every Gateway and Route, and then
@@ -139,16 +149,26 @@ func (c *Controller) Run(ctx context.Context) {
 	if !c.WaitForSync(ctx) {
 		return
 	}
+	if c == c.wiring.controllers[0] { // so that each Event is raised once
+		recorder, stop := newRecorder(c.Events)
+		defer stop()
+		c.wiring.meshes.setRecorder(recorder)
+		defer c.wiring.meshes.setRecorder(nil)
+	}
 	c.leading.Store(true)
 	defer c.leading.Store(false)
-	c.admitSynced(true)
+	c.admitSynced()
 	var loops wait.Group
+	defer loops.Wait()
 	loops.StartWithContext(ctx, c.admit)
 	loops.StartWithContext(ctx, c.confirmDepartures)
-	c.graces.reset()
-	defer c.claims.release(c.kind().Generator)
 	c.store.Run(ctx, func() { c.engine.Run(ctx, reconciler{c}) })
-	loops.Wait()
+
+	// While another replica leads, the cause of a wait may go away and come back.
+	for name := range c.waits.all() {
+		c.waits.Delete(name)
+	}
+	c.wiring.claims.release(c)
 }
 
 // HasSynced reports whether the informers have synced, whether or not Run is running.
@@ -161,4 +181,47 @@ func (c *Controller) WaitForSync(ctx context.Context) bool {
 	return c.engine.Caches.WaitForSync(ctx) && kube.WaitUntil(ctx.Done(), c.hasSettings)
 }
 
-func (c *Controller) hasSettings() bool { return c.config.Scope.HasSynced() && c.rules.answered.Load() }
+func (c *Controller) hasSettings() bool {
+	return c.scope.HasSynced() && c.wiring.rules.version.Load() != nil && c.wiring.RoutersSettled()
+}
+
+// table is a map that is safe for concurrent use. The zero value is empty.
+type table[K comparable, V any] struct{ sync.Map }
+
+// get returns the zero value for a key that is absent.
+func (t *table[K, V]) get(key K) V {
+	stored, _ := t.Load(key)
+	value, _ := stored.(V)
+	return value
+}
+
+func (t *table[K, V]) all() map[K]V {
+	all := map[K]V{}
+	t.Range(func(key, value any) bool {
+		all[key.(K)] = value.(V)
+		return true
+	})
+	return all
+}
+
+// repeat calls step at once, whenever it is woken, and after interval if the last step returned true.
+func repeat(ctx context.Context, woken <-chan struct{}, interval time.Duration, step func() (again bool)) {
+	for ctx.Err() == nil {
+		var poll <-chan time.Time
+		if step() {
+			poll = time.After(interval)
+		}
+		select {
+		case <-poll:
+		case <-woken:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func wake(loop chan<- struct{}) {
+	select {
+	case loop <- struct{}{}:
+	default:
+	}
+}

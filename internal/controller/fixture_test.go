@@ -1,7 +1,6 @@
 package controller_test
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
 	"github.com/maistra/ior-labelsync/internal/controller"
@@ -91,11 +91,6 @@ func (f *fixture) launch() {
 	parsed, err := policy.Parse(f.policy)
 	must(f.t, err)
 	f.Observer = f.Observe()
-	f.wiring, err = controller.NewWiring(controller.WiringConfig{
-		REST: f.REST(), Log: f.Log, Metrics: f.Metrics, Workers: f.workers, StoreNamespace: "ior-system", Routers: true,
-	})
-	must(f.t, err)
-
 	flags := scope.Scope{Revision: f.revision, MemberRoll: f.roll, Trusted: planner.Trusted(f.trusted, "")}
 	if f.findsMeshes {
 		flags, err = scope.Parse(scope.Flags{Controllers: []string{"gateway"}})
@@ -103,27 +98,30 @@ func (f *fixture) launch() {
 	} else if f.discovery {
 		flags.NamespaceSelectors = []labels.Selector{labels.Nothing()}
 	}
-	f.scope = scope.New(scope.Config{Scope: flags, Policy: scope.PolicyFile{Policy: parsed}, StandBy: true, REST: f.REST()})
-	config := controller.Config{Scope: f.scope}
-	config.Options, err = f.wiring.Options(nil)
+	flags.Routers = true
+	f.wiring, err = controller.NewWiring(controller.WiringConfig{
+		REST: f.REST(), Scope: flags, Policy: scope.PolicyFile{Policy: parsed}, Log: f.Log, Metrics: f.Metrics, Workers: f.workers,
+		StoreNamespace: "ior-system",
+	})
 	must(f.t, err)
-	config.Kind, _, err = controller.Istio(f.wiring, config.Client, nil)
+	f.scope = f.wiring.Scope
+	options, err := f.wiring.Options(nil)
 	must(f.t, err)
-	if f.wrapKind != nil {
-		config.Kind = f.wrapKind(config.Kind)
-	}
-	f.controller, err = f.wiring.New(config)
+	f.controller, err = f.wiring.New(func(w *controller.Wiring, client dynamic.Interface, in []string) (controller.Kind, *kube.NamespacedInformer, error) {
+		kind, source, err := controller.Istio(w, client, in)
+		if f.wrapKind != nil {
+			kind = f.wrapKind(kind)
+		}
+		return kind, source, err
+	}, options)
 	must(f.t, err)
 	f.wiring.SetNamespaces(f.members)
 
 	stopWatching := f.Lead(f.wiring.Run)
-	stopScope := f.Lead(func(ctx context.Context) { f.scope.Watch(ctx, func(error) {}) })
-	f.wiring.WaitForRouters(context.Background())
 	f.resign = f.Lead(f.controller.Run)
 	f.stop = func() {
 		f.resign()
 		stopWatching()
-		stopScope()
 	}
 }
 

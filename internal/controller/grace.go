@@ -1,14 +1,13 @@
 package controller
 
 import (
-	"sync"
 	"time"
 
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
-	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
@@ -28,12 +27,6 @@ const (
 	saveTime = 30 * time.Second
 )
 
-// graces holds, for each Gateway, what its Routes were waiting out at its last reconcile.
-type graces struct {
-	mu        sync.Mutex
-	byGateway map[key]map[waitID]graceWait
-}
-
 // waitID names a Route and a cause. Each cause has a grace of its own.
 type waitID struct {
 	uid   types.UID
@@ -44,28 +37,6 @@ type graceWait struct {
 	ends, offered time.Time
 	// over is when the Route was found to have had its grace.
 	over time.Time
-}
-
-func (g *graces) get(name key) map[waitID]graceWait {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.byGateway[name]
-}
-
-func (g *graces) set(name key, waits map[waitID]graceWait) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	delete(g.byGateway, name)
-	if len(waits) > 0 {
-		g.byGateway[name] = waits
-	}
-}
-
-// reset starts a term. While another replica led, a cause may have gone away and come back.
-func (g *graces) reset() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.byGateway = map[key]map[waitID]graceWait{}
 }
 
 // grace is the planner.Grace of one reconcile. A wait that the planner no longer asks about is over.
@@ -81,7 +52,7 @@ type grace struct {
 }
 
 func (c *Controller) newGrace(request engine.Request) *grace {
-	return &grace{c: c, request: request, now: c.engine.Clock.Now(), earlier: c.graces.get(request.Owner)}
+	return &grace{c: c, request: request, now: time.Now(), earlier: c.waits.get(request.Owner), current: map[waitID]graceWait{}}
 }
 
 // Holds implements planner.Grace.
@@ -99,15 +70,13 @@ func (g *grace) Holds(r *route.Route, cause route.Cause, contested bool) bool {
 	if deletes && left > 0 && g.now.Sub(w.offered) >= offerInterval {
 		w.offered, g.offers = g.now, append(g.offers, r)
 	}
-	if g.current == nil {
-		g.current = map[waitID]graceWait{}
-	}
 	g.current[id] = w
 
-	if young := restoreGrace - g.now.Sub(r.CreationTimestamp.Time); cause == route.CauseSourceGone && young > 0 && !g.c.hasSeen(g.request.Owner) {
+	_, seen := g.c.deletedGateways.Get(g.request.Owner)
+	if young := restoreGrace - g.now.Sub(r.CreationTimestamp.Time); cause == route.CauseSourceGone && young > 0 && !seen {
 		// A Gateway that is out of scope is never seen, and most likely there.
-		if !waiting && g.c.mesh.State(g.request.Owner.Namespace) == scope.Member {
-			g.c.engine.Log.Info("A Route appeared without its Gateway, and is deleted unless that follows",
+		if !waiting && g.c.state(g.request.Owner.Namespace) == scope.Member {
+			g.c.Log.Info("A Route appeared without its Gateway, and is deleted unless that follows",
 				"route", r.Key().String(), "within", young.Round(time.Second).String())
 		}
 		return g.again(young)
@@ -125,8 +94,9 @@ func (g *grace) Holds(r *route.Route, cause route.Cause, contested bool) bool {
 		w.over, g.offers = g.now, append(g.offers, r)
 		g.current[id] = w
 	}
+	ofAnotherTeam := func(rival key) bool { return rival.Namespace != g.request.Owner.Namespace }
 	switch since := g.now.Sub(w.over); {
-	case since < passTime && !contested && g.isWantedByAnotherTeam(r):
+	case since < passTime && !contested && slices.ContainsFunc(g.c.engine.Routes.Rivals(r), ofAnotherTeam):
 		return g.again(passTime - since)
 	case since < saveTime && !g.c.store.IsSaved(r):
 		return g.again(time.Second) // its additions would be lost in a crash
@@ -134,15 +104,10 @@ func (g *grace) Holds(r *route.Route, cause route.Cause, contested bool) bool {
 	return false
 }
 
-func (g *grace) isWantedByAnotherTeam(r *route.Route) bool {
-	others := func(rival key) bool { return rival.Namespace != g.request.Owner.Namespace }
-	return len(kube.Filter(g.c.engine.Routes.Rivals(r), others)) > 0
-}
-
 // IsOver implements planner.Grace.
 func (g *grace) IsOver(r *route.Route) bool {
 	owner, _ := g.c.ownerOf(r)
-	waits := g.c.graces.get(owner)
+	waits := g.c.waits.get(owner)
 	return !waits[waitID{r.UID, route.CauseSourceGone}].over.IsZero() || !waits[waitID{r.UID, route.CauseHostGone}].over.IsZero()
 }
 
@@ -166,16 +131,14 @@ func (g *grace) again(delay time.Duration) bool {
 
 // finish keeps the waits for the next reconcile, and queues the Gateways that may take a Route over.
 func (g *grace) finish() {
-	g.c.graces.set(g.request.Owner, g.current)
+	if len(g.current) > 0 {
+		g.c.waits.Store(g.request.Owner, g.current)
+	} else {
+		g.c.waits.Delete(g.request.Owner)
+	}
 	rivals := sets.New[key]()
 	for _, r := range g.offers {
 		rivals.Insert(g.c.engine.Routes.Rivals(r)...)
 	}
 	g.c.engine.Enqueue(rivals.Delete(g.request.Owner).UnsortedList()...)
-}
-
-// hasSeen reports whether this process has had a Gateway that is no longer in its cache.
-func (c *Controller) hasSeen(name key) bool {
-	_, seen := c.deletedGateways.Get(name)
-	return seen
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"sync"
 
+	"golang.org/x/exp/maps"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -28,7 +28,7 @@ type istioKind struct {
 
 // Istio is the NewKind of Istio's Gateways.
 func Istio(w *Wiring, client dynamic.Interface, _ []string) (Kind, *kube.NamespacedInformer, error) {
-	gateways, gatewaysErr := watchGateways(w.Scoped)
+	gateways, gatewaysErr := kube.WatchObjects(w.Scoped, gateway.IstioResource, "Gateway", &kube.Document{}, gateway.FromIstioDocument)
 	services, servicesErr := w.Services()
 	pods, podsErr := w.Scoped.Metadata(kube.Pods)
 	return &istioKind{
@@ -40,16 +40,25 @@ func Istio(w *Wiring, client dynamic.Interface, _ []string) (Kind, *kube.Namespa
 func (k *istioKind) Traits() route.Kind { return route.Istio }
 
 func (k *istioKind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error {
+	put := func(name key, now *gateway.Source) []key {
+		seen(name, now)
+		old := k.gateways[name]
+		if now == nil {
+			delete(k.gateways, name)
+			k.backends.SetGateway(name, nil)
+			return []key{name}
+		}
+		k.gateways[name] = now
+		k.backends.SetGateway(name, now.Selector)
+		if old != nil && old.UID == now.UID && old.ResourceVersion == now.ResourceVersion {
+			return nil // a relist repeats every Gateway
+		}
+		return []key{name}
+	}
 	return errors.Join(
 		kube.AddHandler(caches, "Gateways", k.gatewayInformer, kube.Handler[*gateway.Source]{
-			Set: func(s *gateway.Source, _ bool) []key {
-				seen(s.Key(), s)
-				return k.setGateway(s)
-			},
-			Delete: func(name key) []key {
-				seen(name, nil)
-				return k.deleteGateway(name)
-			},
+			Set:    func(s *gateway.Source, _ bool) []key { return put(s.Key(), s) },
+			Delete: func(name key) []key { return put(name, nil) },
 		}.Under(&k.mu)),
 		kube.AddHandler(caches, "Services", k.services, kube.Handler[*corev1.Service]{
 			Set:    func(service *corev1.Service, _ bool) []key { return k.backends.SetService(service) },
@@ -61,26 +70,10 @@ func (k *istioKind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) 
 		}.Under(&k.mu)))
 }
 
-func (k *istioKind) setGateway(s *gateway.Source) []key {
-	old := k.gateways[s.Key()]
-	k.gateways[s.Key()] = s
-	k.backends.SetGateway(s.Key(), s.Selector)
-	if old != nil && old.UID == s.UID && old.ResourceVersion == s.ResourceVersion && s.ResourceVersion != "" {
-		return nil // a relist repeats every Gateway
-	}
-	return []key{s.Key()}
-}
-
-func (k *istioKind) deleteGateway(gw key) []key {
-	delete(k.gateways, gw)
-	k.backends.SetGateway(gw, nil)
-	return []key{gw}
-}
-
 func (k *istioKind) Gateways() []key {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return sets.KeySet(k.gateways).UnsortedList()
+	return maps.Keys(k.gateways)
 }
 
 func (k *istioKind) Track(gw key, services []key) {

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,166 +9,141 @@ import (
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
-// namespaceStates adds to the scope what only a controller knows: which namespaces are in its caches, and which were
-// dropped from a member roll that has yet to prove that they have left.
+// state adds to the scope what only a controller knows: which namespaces are in its caches, and which were dropped from
+// a member roll that has yet to prove that they have left.
 //
 //	Outside -> Joining -> Member -> Frozen -> Outside
-type namespaceStates struct {
-	scope      *scope.Set
-	departures *departures
-
-	mu sync.Mutex
-	// watched has the namespaces of the informers, or metav1.NamespaceAll. Each is true once it has been admitted.
-	watched map[string]bool
-	changes int
-}
-
-// State returns the state of a namespace.
-func (n *namespaceStates) State(namespace string) scope.State {
-	state := n.scope.State(namespace)
-	if state == scope.Outside && n.departures.isUnproven(namespace) {
+func (c *Controller) state(namespace string) scope.State {
+	state := c.scope.State(namespace)
+	if d := c.departures.get(namespace); state == scope.Outside && d != nil && !d.proven.Load() {
 		return scope.Frozen
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if state == scope.Member && !n.watched[namespace] && !n.watched[metav1.NamespaceAll] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if state == scope.Member && !c.admitted[namespace] && !c.admitted[metav1.NamespaceAll] {
 		return scope.Joining
 	}
 	return state
 }
 
-// Generation changes whenever a namespace becomes a Member or stops being one. Its objects are in the caches for as
+// generation changes whenever a namespace becomes a Member or stops being one. Its objects are in the caches for as
 // long as it is, so what was read from them between two equal generations is complete.
-func (n *namespaceStates) Generation() int {
-	version := n.scope.Version()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return version + n.changes
+func (c *Controller) generation() int {
+	version := c.scope.Version()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return version + c.admissions
 }
 
-// watch replaces the watched namespaces, and admits those of them that are among synced.
-func (n *namespaceStates) watch(namespaces []string, synced sets.Set[string]) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if sets.New(namespaces...).Has(metav1.NamespaceAll) {
-		namespaces = []string{metav1.NamespaceAll}
+// topicOf stands for what the scope and the routers say of a namespace. No Route has this topic.
+func topicOf(namespace string) route.Topic { return route.Named(key{Name: namespace}) }
+
+// noteDependencies has a Gateway planned again when one of these namespaces changes: its own, those that it has Routes
+// in, and those where it may want one.
+func (c *Controller) noteDependencies(in planner.Input, state scope.State, routes []*route.Route) {
+	namespaces := sets.New(kube.Map(routes, (*route.Route).GetNamespace)...)
+	if in.Source != nil && state == scope.Member {
+		namespaces = namespaces.Union(in.Trusted)
 	}
-	watched := make(map[string]bool, len(namespaces))
-	for _, namespace := range namespaces {
-		watched[namespace] = n.watched[namespace] || synced.Has(namespace)
+	if in.Source != nil || len(routes) > 0 {
+		namespaces.Insert(in.Gateway.Namespace)
 	}
-	n.watched = watched
-	n.changes++
+	for namespace := range namespaces {
+		c.engine.Routes.Find(topicOf(namespace), in.Gateway)
+	}
 }
 
-// list returns the watched namespaces, and those of them that have yet to be admitted.
-func (n *namespaceStates) list() (all, joining []string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	all = sets.List(sets.KeySet(n.watched))
-	return all, kube.Filter(all, func(namespace string) bool { return !n.watched[namespace] })
+// enqueueDependents queues the Gateways whose last plans depended on a namespace, or all for metav1.NamespaceAll.
+func (c *Controller) enqueueDependents(namespace string) {
+	if namespace == metav1.NamespaceAll {
+		c.engine.EnqueueAll()
+	} else {
+		c.engine.EnqueueBacklog(c.engine.Routes.Readers(topicOf(namespace))...)
+	}
 }
 
-// meshOf returns the settings for the Gateways in a namespace.
-func (c *Controller) meshOf(namespace string) planner.Mesh { return c.mesh.scope.Settings(namespace) }
+// scopeChanged is given the former Place of each namespace that has another now.
+func (c *Controller) scopeChanged(before map[string]scope.Place) {
+	c.endDepartures()
+	dropped, unserved := sets.New[string](), sets.New[string]()
+	for namespace, was := range before {
+		c.enqueueDependents(namespace)
+		if was.Roll != nil && !c.scope.Keeps(namespace, *was.Roll) {
+			dropped.Insert(namespace)
+		} else if was.State == scope.Member && c.scope.State(namespace) != scope.Member {
+			unserved.Insert(namespace)
+		}
+	}
+	if dropped.Len()+unserved.Len() == 0 {
+		return
+	}
+	inUse := sets.New(kube.Map(append(c.kind.Gateways(), c.engine.Routes.Owners()...), func(name key) string { return name.Namespace })...)
+	// With a roll of its own, the controller stops watching a dropped namespace, which matters even if it holds only backends.
+	if c.scope.Finds() {
+		dropped = dropped.Intersection(inUse)
+	}
+	if dropped.Len() > 0 {
+		c.beginDepartures(dropped, before)
+	}
+	if unserved = unserved.Intersection(inUse); unserved.Len() > 0 {
+		c.Log.Info("Namespaces are no longer in a mesh; their Routes stay as they are", "namespaces", sets.List(unserved))
+	}
+}
 
 // setNamespaces is called before the informers are pointed at namespaces. It has the member roll read again at once,
 // even if the list is the same.
 func (c *Controller) setNamespaces(namespaces []string) {
-	c.listing.Lock()
-	defer c.listing.Unlock()
-	c.mesh.scope.SetNamespaces(namespaces)
-	c.mesh.watch(namespaces, nil)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	admitted := make(map[string]bool, len(namespaces))
+	for _, namespace := range namespaces {
+		admitted[namespace] = c.admitted[namespace]
+	}
+	c.admitted, c.listedAt = admitted, time.Now()
 	wake(c.joined)
 	wake(c.dropped)
 }
 
-// scopeChanged queues the Gateways whose plans may differ now, and no other.
-func (c *Controller) scopeChanged(changes map[string]scope.Change) {
-	c.endDepartures()
-	if len(changes) == 0 {
-		return
-	}
-	_, all := changes[metav1.NamespaceAll]
-	inUse := sets.New[string]()
-	c.engine.EnqueueBacklog(kube.Filter(append(c.config.Kind.Gateways(), c.engine.Routes.Owners()...), func(name key) bool {
-		_, changed := changes[name.Namespace]
-		if changed {
-			inUse.Insert(name.Namespace)
-		}
-		return changed || all
-	})...)
-
-	dropped, unserved := map[string]scope.Place{}, sets.New[string]()
-	for namespace, change := range changes {
-		// With a roll of its own, the controller stops watching a dropped namespace, which matters even if it holds only backends.
-		roll := change.Before.Roll
-		switch {
-		case roll != nil && !c.mesh.scope.Keeps(namespace, *roll) && (inUse.Has(namespace) || !c.mesh.scope.Finds()):
-			dropped[namespace] = change.Before
-		case inUse.Has(namespace) && change.Before.State == scope.Member && change.After.State != scope.Member:
-			unserved.Insert(namespace)
-		}
-		if change.After.Settings.Trusted.Has(namespace) {
-			c.engine.EnqueueRoutesIn(namespace) // they may be those of a deleted Gateway outside every mesh
-		}
-	}
-	if len(dropped) > 0 {
-		c.beginDepartures(dropped)
-	}
-	if unserved.Len() > 0 {
-		c.engine.Log.Info("Namespaces are no longer in a mesh; their Routes stay as they are", "namespaces", sets.List(unserved))
-	}
-}
-
-func wake(loop chan<- struct{}) {
-	select {
-	case loop <- struct{}{}:
-	default:
-	}
-}
+// patience is how long the namespaces that join together wait for each other, since the Routes of one's Gateways may be
+// in another. After that, those that still cannot be listed are reported.
+const patience = 10 * time.Second
 
 // admit lets each namespace in once its objects are in every cache.
 func (c *Controller) admit(ctx context.Context) {
-	const firstReport, reportEvery = 10 * time.Second, 5 * time.Minute
-	reportAt := time.Now().Add(firstReport)
-	togetherUntil := reportAt
-	for {
-		var poll <-chan time.Time
-		if waiting := c.admitSynced(time.Now().Before(togetherUntil)); len(waiting) > 0 {
-			if poll = time.After(5 * kube.PollInterval); time.Now().After(reportAt) {
-				reportAt = time.Now().Add(reportEvery)
-				c.engine.Log.Error(nil, "These namespaces are left out until they can be listed; check the controller's rights there", "namespaces", waiting)
-			}
+	var reported time.Time
+	repeat(ctx, c.joined, 5*kube.PollInterval, func() bool {
+		waiting, listedAt := c.admitSynced()
+		if len(waiting) > 0 && time.Since(listedAt) > patience && (reported.Before(listedAt) || time.Since(reported) > 5*time.Minute) {
+			reported = time.Now()
+			c.Log.Error(nil, "These namespaces are left out until they can be listed; check the controller's rights there", "namespaces", waiting)
 		}
-		select {
-		case <-poll:
-		case <-c.joined:
-			reportAt = time.Now().Add(firstReport)
-			togetherUntil = reportAt
-		case <-ctx.Done():
-			return
-		}
-	}
+		return len(waiting) > 0
+	})
 }
 
-// admitSynced returns the namespaces that are still waiting. With together, it admits none while any list is under
-// way, because the Routes of one namespace's Gateways may be in another.
-func (c *Controller) admitSynced(together bool) (waiting []string) {
-	c.listing.Lock()
-	defer c.listing.Unlock()
-	watched, joining := c.mesh.list()
-	if together && !c.HasSynced() {
-		return joining
+// admitSynced returns the namespaces that are still waiting, and when the list last changed.
+func (c *Controller) admitSynced() (waiting []string, listedAt time.Time) {
+	c.mu.Lock()
+	before, listedAt := c.admissions, c.listedAt
+	due := time.Since(listedAt) > patience || c.HasSynced()
+	for _, namespace := range kube.SortedKeys(c.admitted) {
+		switch {
+		case c.admitted[namespace]:
+		case due && c.engine.Caches.HasSyncedIn(namespace):
+			c.admitted[namespace] = true
+			c.admissions++
+		default:
+			waiting = append(waiting, namespace)
+		}
 	}
-	synced := sets.New(kube.Filter(joining, c.engine.Caches.HasSyncedIn)...)
-	if synced.Len() > 0 {
-		c.mesh.watch(watched, synced)
-		// Any of them may hold the backend of any Gateway.
-		c.engine.EnqueueAll()
+	some := c.admissions != before
+	c.mu.Unlock()
+	if some {
+		c.engine.EnqueueAll() // any of them may hold the backend of any Gateway
 	}
-	return sets.List(sets.New(joining...).Difference(synced))
+	return waiting, listedAt
 }

@@ -19,31 +19,34 @@ import (
 type reconciler struct{ *Controller }
 
 func (c reconciler) Owners() []key {
-	return append(c.config.Kind.Gateways(), c.departures.gateways()...)
+	owners := c.kind.Gateways()
+	for _, d := range c.departures.all() {
+		owners = append(owners, d.gateways()...)
+	}
+	return owners
 }
 
 func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
-	name, generation := request.Owner, c.mesh.Generation()
-	state := c.mesh.State(name.Namespace)
-	settled, hosts := c.settled.narrow(&request)
-	c.departures.add(name, request.Created) // these were in flight, if the namespace has been dropped
-	rules, known := c.hostRules()
-	if !known {
-		return engine.Result{}, nil // the deleted Routes are remembered until they are
+	name, generation := request.Owner, c.generation()
+	state := c.state(name.Namespace)
+	settled, hosts := c.narrow(&request)
+	if d := c.departures.get(name.Namespace); d != nil {
+		d.add(name, request.Created) // these were in flight when the namespace was dropped
 	}
-	if c.meshOf(name.Namespace).Paused != "" {
-		return c.forget(name), nil
+	cluster := caches{c: c.Controller, reader: name, rules: c.wiring.rules.current.Load(), hosts: hosts}
+	if cluster.rules == nil {
+		return engine.Result{}, nil // the deleted Routes are remembered until the rules are known
 	}
-	cluster := caches{c: c.Controller, reader: name, rules: rules, hosts: hosts}
 	if plan, err := c.planDeparture(ctx, name, cluster); plan != nil || err != nil {
 		return engine.Result{Plan: plan}, err
 	}
 
-	in := planner.Gather(cluster, c.kind(), name, request.Routes, request.Deleted)
+	in := planner.Gather(cluster, c.kind.Traits(), name, request.Routes, request.Deleted)
+	c.noteDependencies(in, state, request.Routes)
 	switch {
-	case c.mesh.Generation() != generation:
+	case c.generation() != generation:
 		return engine.Result{}, kube.ErrStale // the input may lack a part of a namespace that came or went
-	case state == scope.Joining, in.Source != nil && (state != scope.Member || !in.Source.InRevision(in.Revision)):
+	case in.Paused != "", state == scope.Joining, in.Source != nil && (state != scope.Member || !in.Source.InRevision(in.Revision)):
 		return c.forget(name), nil
 	case in.Source == nil && len(request.Routes) == 0:
 		c.store.Update(name, nil, planner.Plan(in).Lost)
@@ -58,19 +61,15 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 	if !ours {
 		return engine.Result{Forget: true}, nil
 	}
-	if plan.Exposes && c.rules != nil {
-		if c.kind().Dedicated {
-			c.rules.gatewayEvents.Add(1) // its hosts come from other objects, whose events are not counted
-		}
-		if err := c.rules.confirm(ctx, c.config.Client, rules); err != nil {
+	if plan.Exposes {
+		if err := c.confirmRules(ctx, in.Rules); err != nil {
 			return engine.Result{}, err
 		}
 	}
-	if err := c.confirmConsulted(ctx, plan.Consulted); err != nil {
-		return updatesOnly(request, plan.Plan), err
-	}
-	if !c.claim(name, plan.Claims) {
-		return updatesOnly(request, plan.Plan), kube.ErrStale
+	if err := c.confirmNewRoutes(ctx, name, plan); err != nil {
+		// Labels still follow on the other Routes.
+		plan.Changes = kube.Filter(plan.Changes, func(change route.Change) bool { return change.Before != nil && !isDeletion(change) })
+		return engine.Result{Plan: &plan.Plan, Returning: kube.Map(request.Deleted, (*route.Route).Key)}, err
 	}
 	c.store.Update(name, plan.Memories, plan.Lost)
 
@@ -87,34 +86,22 @@ func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engi
 			Message: "what others have added to its Routes cannot be saved, and could be lost with a Route: " + cause,
 		})
 	}
-	result.Object, result.Status = in.Source.Reference(), c.followCondition(in.Source, &plan.Plan, in.Routers, len(settled.byHost))
-	if statusErr := routers.FollowStatus(ctx, c.config.Routers, &plan.Plan); err == nil {
+	result.Object, result.Status = in.Source.Reference(), c.followCondition(in, &plan.Plan, len(settled.byHost))
+	if statusErr := routers.FollowStatus(ctx, c.routers, &plan.Plan); err == nil {
 		err = statusErr
 	}
-	if _, narrows := c.config.Kind.(HostDescriber); narrows && err == nil {
-		c.settled.keep(settled, in, &plan.Plan, grace.current)
+	if _, narrows := c.kind.(HostDescriber); narrows && err == nil {
+		c.keepSettled(settled, in, &plan.Plan, grace.current)
 	}
 	return result, err
 }
 
-// updatesOnly is the result for a plan whose new Routes have to wait. Labels still follow on the others.
-func updatesOnly(request engine.Request, plan route.Plan) engine.Result {
-	plan.Changes = kube.Filter(plan.Changes, func(change route.Change) bool { return change.Before != nil && !isDeletion(change) })
-	result := engine.Result{Plan: &plan}
-	for _, r := range request.Deleted {
-		result.Returning = append(result.Returning, r.Key())
-	}
-	return result
-}
-
 // forget is the result for a Gateway that is not the controller's.
 func (c *Controller) forget(name key) engine.Result {
-	c.graces.set(name, nil)
+	c.waits.Delete(name)
 	c.claim(name, nil)
 	return engine.Result{Forget: true}
 }
-
-func (c *Controller) kind() route.Kind { return c.config.Kind.Traits() }
 
 // caches is the planner.Cluster of one reconcile. A change to a Route that it has looked up has reader planned again.
 type caches struct {
@@ -125,12 +112,17 @@ type caches struct {
 	hosts sets.Set[string]
 }
 
-func (x caches) MeshOf(namespace string) planner.Mesh         { return x.c.meshOf(namespace) }
-func (x caches) Routers() *routers.Set                        { return routers.Cached(x.c.config.Routers) }
-func (x caches) Rules() *policy.HostRules                     { return x.rules }
-func (x caches) Route(name key) *route.Route                  { return x.c.engine.Routes.GetFor(name, x.reader) }
-func (x caches) Gateways(topic route.Topic) []*gateway.Source { return x.c.asked.find(topic) }
-func (x caches) Memories(host string) []route.Memory          { return x.c.store.Memories(host) }
+func (x caches) MeshOf(namespace string) planner.Mesh { return x.c.scope.Settings(namespace) }
+func (x caches) Routers() *routers.Set                { return routers.Cached(x.c.routers) }
+func (x caches) Rules() *policy.HostRules             { return x.rules }
+func (x caches) Route(name key) *route.Route          { return x.c.engine.Routes.GetFor(name, x.reader) }
+func (x caches) Memories(host string) []route.Memory  { return x.c.store.Memories(host) }
+
+func (x caches) Gateways(topic route.Topic) []*gateway.Source {
+	x.c.mu.Lock()
+	defer x.c.mu.Unlock()
+	return x.c.asked.Find(topic)
+}
 
 func (x caches) Routes(topic route.Topic) (existing, deleted []*route.Route) {
 	return x.c.engine.Routes.Find(topic, x.reader)
@@ -145,7 +137,7 @@ func (x caches) Damaged(routeNamespace, gatewayNamespace, host string) bool {
 }
 
 func (x caches) Sight(namespace string) planner.Sight {
-	switch x.c.mesh.State(namespace) {
+	switch x.c.state(namespace) {
 	case scope.Member:
 		return planner.Seen
 	case scope.Joining, scope.Frozen:
@@ -156,12 +148,12 @@ func (x caches) Sight(namespace string) planner.Sight {
 
 // Gateway takes a Gateway that a member's cache lacks for gone. Nothing is written on that alone: see confirm.
 func (x caches) Gateway(name key) (*gateway.Source, bool) {
-	source, _ := x.c.config.Kind.Describe(name)
+	source, _ := x.c.kind.Describe(name)
 	return source, x.Sight(name.Namespace) == planner.Seen
 }
 
 func (x caches) Describe(name key, routes []*route.Route) (*gateway.Source, gateway.Backends) {
-	kind := x.c.config.Kind
+	kind := x.c.kind
 	if x.hosts != nil {
 		return kind.(HostDescriber).DescribeHosts(name, x.hosts)
 	}
@@ -172,5 +164,3 @@ func (x caches) Describe(name key, routes []*route.Route) (*gateway.Source, gate
 	}
 	return source, services
 }
-
-func isDeletion(change route.Change) bool { return change.Action == route.Delete }

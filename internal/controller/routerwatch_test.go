@@ -20,6 +20,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 const (
@@ -63,28 +64,20 @@ func (w *watched) start() {
 	w.t.Helper()
 	config := w.REST()
 	config.Transport = timingOut{config.Transport}
-	factory := kube.NewInformerFactory(config)
-	namespaces, err := factory.Metadata(kube.Namespaces)
-	if err != nil {
-		w.t.Fatal(err)
-	}
 	w.observer = w.Observe()
-	w.routerWatch, err = newRouterWatch(routerWatchConfig{
-		REST: config, Namespaces: namespaces, Log: w.observer.Log, Off: "--routers=false",
-		Changed: func(namespace string) {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.changed.Insert(namespace)
-		},
-	})
+	wiring, err := NewWiring(WiringConfig{REST: config, Scope: scope.Scope{Routers: true}, Log: w.observer.Log, RoutersOff: "--routers=false"})
 	if err != nil {
 		w.t.Fatal(err)
 	}
+	w.routerWatch = wiring.routers
+	wiring.Routers(func(namespace string) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.changed.Insert(namespace)
+	})
 	w.expect("", "could not be listed")
-	factory.SetNamespaces([]string{everywhere})
-	w.observer.Lead(func(ctx context.Context) { factory.Run(ctx.Done()) })
-	w.observer.Lead(w.Run)
-	if !fakeapi.Eventually(w.Settled) {
+	w.observer.Lead(wiring.Run)
+	if !fakeapi.Eventually(wiring.RoutersSettled) {
 		w.t.Fatal("the watch did not settle")
 	}
 	w.expectChanges(everywhere)

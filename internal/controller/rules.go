@@ -12,28 +12,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes/scheme"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/record"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
-// ruleWatch follows the host rules for all the controllers of a process. It runs whether or not they lead, so that a
-// replica that takes over has the last valid rules too.
+const onlyHostRules = "metadata.name=" + policy.HostRulesConfigMap
+
+// ruleWatch is what a process knows of the host rules.
 type ruleWatch struct {
-	config WiringConfig
-	client typedcorev1.CoreV1Interface
-	valid  prometheus.Gauge
-	// current is nil until the process has seen valid rules, or knows that there are none.
+	// current is nil until the process has seen valid rules, or knows that there are none. No Route is written until then.
 	current atomic.Pointer[policy.HostRules]
-	// answered is set once the API server has listed the ConfigMap, or has forbidden that.
-	answered atomic.Bool
-	// version is the ConfigMap's resourceVersion as the watch last showed it, or "" if there is none.
+	invalid atomic.Bool
+	// version is the ConfigMap's resourceVersion as the watch last showed it, or "" if there is none. It is nil until
+	// the API server has listed the ConfigMap, or has forbidden that.
 	version atomic.Pointer[string]
 
 	// gatewayEvents counts the changes to Gateways, and confirmed is what it was before the last live read that agreed with the watch.
@@ -42,59 +37,44 @@ type ruleWatch struct {
 	reading       sync.Mutex
 }
 
-func newRuleWatch(config WiringConfig) (*ruleWatch, error) {
-	client, err := typedcorev1.NewForConfig(config.REST)
-	w := &ruleWatch{config: config, client: client, valid: prometheus.NewGauge(prometheus.GaugeOpts{
+func (r *ruleWatch) gauge() prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "ior_host_rules_valid", Help: "0 while the host rules are invalid, or were read once and no longer may be, else 1.",
-	})}
-	w.version.Store(new(string))
-	if w.valid.Set(1); err == nil && config.Metrics != nil {
-		err = config.Metrics.Register(w.valid)
-	}
-	return w, err
+	}, func() float64 { return OneIf(!r.invalid.Load()) })
 }
 
-// run tells controllers of each change until ctx ends.
-func (w *ruleWatch) run(ctx context.Context, controllers []*Controller) {
-	broadcaster := record.NewBroadcaster()
-	defer broadcaster.Shutdown()
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: w.client.Events("")})
-	recorder := broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: route.FieldManager})
-	name := key{Namespace: w.config.StoreNamespace, Name: policy.HostRulesConfigMap}
-	log := w.config.Log.WithValues("configMap", name.String())
-
+// watchRules follows the host rules until ctx ends. It does so whether or not the controllers lead, so that a replica
+// that takes over has the last valid rules too.
+func (w *Wiring) watchRules(ctx context.Context) {
+	recorder, stop := newRecorder(w.core)
+	defer stop()
+	log := w.config.Log.WithValues("configMap", w.config.StoreNamespace+"/"+policy.HostRulesConfigMap)
 	exists, forbidden := false, false
 	// observe takes nil if there is no ConfigMap.
 	observe := func(configMap *corev1.ConfigMap) {
-		version := ""
-		if configMap != nil {
-			version = configMap.ResourceVersion
-		}
-		defer w.answered.Store(true)
-		defer w.version.Store(&version)
-		rules, err := &policy.HostRules{}, error(nil)
+		rules, version, err := &policy.HostRules{}, "", error(nil)
 		if exists, forbidden = configMap != nil, false; exists {
+			version = configMap.ResourceVersion
 			rules, err = policy.ParseHostRules(configMap.Data)
 		}
-		if err != nil {
+		defer w.rules.version.Store(&version)
+		if w.rules.invalid.Store(err != nil); err != nil {
 			text := route.Printable(err.Error()) + "; until it is fixed the last valid rules stay, and a replica that has seen none writes no Route"
-			log.Error(nil, "The host rules are invalid", "reason", "InvalidPolicy", "message", text)
-			recorder.Event(configMap, corev1.EventTypeWarning, "InvalidPolicy", text)
-			w.valid.Set(0)
+			log.Error(nil, "The host rules are invalid", "reason", scope.ReasonInvalidPolicy, "message", text)
+			recorder.Event(configMap, corev1.EventTypeWarning, scope.ReasonInvalidPolicy, text)
 			return
 		}
-		before := w.current.Swap(rules)
+		before := w.rules.current.Swap(rules)
 		if len(before.List())+len(rules.List()) > 0 {
 			log.Info("Read the host rules", "rules", len(rules.List()))
 		}
-		for _, c := range controllers {
+		for _, c := range w.controllers {
 			c.rulesChanged(before, rules)
 		}
-		w.valid.Set(1)
 	}
 	kube.ConfigMapWatch{
-		Client: w.client.ConfigMaps(name.Namespace), FieldSelector: onlyHostRules,
-		Listed:  func(all []*corev1.ConfigMap, _ string) { observe(append(all, nil)[0]) },
+		Client: w.core.ConfigMaps(w.config.StoreNamespace), FieldSelector: onlyHostRules,
+		Listed:  func(all []*corev1.ConfigMap, _ string) { observe(kube.Or(all...)) },
 		Set:     observe,
 		Deleted: func(*corev1.ConfigMap) { observe(nil) },
 		Failed: func(err error) {
@@ -105,7 +85,7 @@ func (w *ruleWatch) run(ctx context.Context, controllers []*Controller) {
 			case forbidden:
 			case exists:
 				log.Error(err, "The host rules may no longer be read, so those that were last read stay; grant list and watch on configmaps")
-				w.valid.Set(0)
+				w.rules.invalid.Store(true)
 			default:
 				log.Error(err, "The host rules may not be read, so there are none; grant list and watch on configmaps")
 				observe(nil)
@@ -115,15 +95,19 @@ func (w *ruleWatch) run(ctx context.Context, controllers []*Controller) {
 	}.Run(ctx)
 }
 
-// confirm checks that a plan was made with the latest rules. They have a watch of their own, so a rule that was applied
-// just before a Gateway may show only after it. One live read serves all the Gateways that changed before it began.
-func (w *ruleWatch) confirm(ctx context.Context, client dynamic.Interface, used *policy.HostRules) error {
-	needed := w.gatewayEvents.Load()
-	w.reading.Lock()
-	defer w.reading.Unlock()
-	if w.confirmed < needed {
-		began, version := w.gatewayEvents.Load(), ""
-		found, err := kube.List(ctx, client, kube.ConfigMaps, w.config.StoreNamespace, metav1.ListOptions{FieldSelector: onlyHostRules})
+// confirmRules checks that a plan was made with the latest rules. They have a watch of their own, so a rule that was
+// applied just before a Gateway may show only after it. One live read serves all the Gateways that changed before it began.
+func (c *Controller) confirmRules(ctx context.Context, used *policy.HostRules) error {
+	r := &c.wiring.rules
+	if c.kind.Traits().Dedicated {
+		r.gatewayEvents.Add(1) // its hosts come from other objects, whose events are not counted
+	}
+	needed := r.gatewayEvents.Load()
+	r.reading.Lock()
+	defer r.reading.Unlock()
+	if r.confirmed < needed {
+		began, version := r.gatewayEvents.Load(), ""
+		found, err := kube.List(ctx, c.Client, kube.ConfigMaps, c.wiring.config.StoreNamespace, metav1.ListOptions{FieldSelector: onlyHostRules})
 		if len(found) > 0 {
 			version = found[0].GetResourceVersion()
 		}
@@ -131,23 +115,15 @@ func (w *ruleWatch) confirm(ctx context.Context, client dynamic.Interface, used 
 		case apierrors.IsForbidden(err): // the watch has said what that means
 		case err != nil:
 			return err
-		case version != *w.version.Load():
+		case version != *r.version.Load():
 			return kube.ErrStale
 		}
-		w.confirmed = began
+		r.confirmed = began
 	}
-	if w.current.Load() != used {
+	if r.current.Load() != used {
 		return kube.ErrStale
 	}
 	return nil
-}
-
-const onlyHostRules = "metadata.name=" + policy.HostRulesConfigMap
-
-// hostRules returns the last valid rules. While known is false, no Route of a Gateway may be written.
-func (c *Controller) hostRules() (rules *policy.HostRules, known bool) {
-	rules = c.rules.current.Load()
-	return rules, rules != nil
 }
 
 // rulesChanged queues the Gateways that have a host whose settings differ, whichever namespace they differ for. A
@@ -163,55 +139,46 @@ func (c *Controller) rulesChanged(before, now *policy.HostRules) {
 	differs := func(host, namespace string) bool {
 		return !reflect.DeepEqual(before.For(host, namespace), now.For(host, namespace))
 	}
-	hostsOf, changed, wildcardsOverChanged := c.hostsByGateway(), sets.New[string](), sets.New[string]()
-	// compared has each host under its Gateway's namespace, so that many Gateways with one wildcard cost no more than one.
-	compared := sets.New[key]()
-	for name, hosts := range hostsOf {
-		for _, host := range hosts {
-			if compared.Has(key{Namespace: name.Namespace, Name: host}) {
-				continue
-			}
-			compared.Insert(key{Namespace: name.Namespace, Name: host})
-			related := sets.New(host)
-			if domain, isWildcard := strings.CutPrefix(host, "*."); isWildcard {
-				related.Insert(before.NamedIn(domain)...).Insert(now.NamedIn(domain)...) // no Gateway need have these
-			}
-			for other := range related {
-				if differs(other, name.Namespace) {
-					changed.Insert(other)
-					wildcardsOverChanged.Insert(wildcardOver(other))
-				}
-			}
+	wildcardOver := func(host string) string { return "*." + route.DomainOf(host) }
+	gatewaysOf, changed, wildcardsOverChanged := c.gatewaysByHost(), sets.New[string](), sets.New[string]()
+	for h := range gatewaysOf {
+		related := []string{h.host}
+		if domain, isWildcard := strings.CutPrefix(h.host, "*."); isWildcard {
+			related = append(append(related, before.NamedIn(domain)...), now.NamedIn(domain)...) // no Gateway need have these
+		}
+		for _, other := range kube.Filter(related, func(other string) bool { return differs(other, h.namespace) }) {
+			changed.Insert(other)
+			wildcardsOverChanged.Insert(wildcardOver(other))
 		}
 	}
-	for name, hosts := range hostsOf {
-		for _, host := range hosts {
-			// No two namespaces share a generated host.
-			if (changed.HasAny(host, wildcardOver(host)) || wildcardsOverChanged.Has(host)) && (host != gateway.AnyHost || differs(host, name.Namespace)) {
-				c.engine.EnqueueBacklog(name)
-				break
-			}
+	for h, gateways := range gatewaysOf {
+		// No two namespaces share a generated host.
+		isRelated := changed.HasAny(h.host, wildcardOver(h.host)) || wildcardsOverChanged.Has(h.host)
+		if isRelated && (h.host != gateway.AnyHost || differs(h.host, h.namespace)) {
+			c.engine.EnqueueBacklog(gateways...)
 		}
 	}
 }
 
-func wildcardOver(host string) string { return "*." + route.DomainOf(host) }
-
-// hostsByGateway returns the hostnames that each Gateway asks for, and those of the Routes that it has.
-func (c *Controller) hostsByGateway() map[key][]string {
-	hosts, namespaces := map[key][]string{}, sets.New[string]()
-	for _, name := range c.config.Kind.Gateways() {
+// gatewaysByHost has each Gateway under its namespace and each hostname that it asks for, or has a Route for.
+func (c *Controller) gatewaysByHost() map[hostIn][]key {
+	gateways, namespaces := map[hostIn][]key{}, sets.New[string]()
+	add := func(name key, host string) {
+		h := hostIn{name.Namespace, gateway.Hostname(host)}
+		gateways[h] = append(gateways[h], name)
+	}
+	for _, name := range c.kind.Gateways() {
 		namespaces.Insert(name.Namespace)
-		if source, _ := c.config.Kind.Describe(name); source != nil {
+		if source, _ := c.kind.Describe(name); source != nil {
 			for _, host := range source.Hosts {
-				hosts[name] = append(hosts[name], gateway.Hostname(host.Name))
+				add(name, host.Name)
 			}
 		}
 	}
 	for name, routes := range c.engine.Routes.OwnedFrom(namespaces) {
 		for _, r := range routes {
-			hosts[name] = append(hosts[name], gateway.Hostname(r.Annotations[route.OriginalHostAnnotation]))
+			add(name, r.Annotations[route.OriginalHostAnnotation])
 		}
 	}
-	return hosts
+	return gateways
 }

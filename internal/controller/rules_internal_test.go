@@ -2,5 +2,8 @@ package controller
 
 import "github.com/maistra/ior-labelsync/internal/policy"
 
-// HostRules is hostRules, for the tests outside the package.
-func (c *Controller) HostRules() (*policy.HostRules, bool) { return c.hostRules() }
+// HostRules returns the last valid rules, for the tests outside the package.
+func (c *Controller) HostRules() (rules *policy.HostRules, known bool) {
+	rules = c.wiring.rules.current.Load()
+	return rules, rules != nil
+}

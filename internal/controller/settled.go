@@ -2,8 +2,8 @@ package controller
 
 import (
 	"strings"
-	"sync"
 
+	"golang.org/x/exp/maps"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -32,20 +32,15 @@ type settledHosts struct {
 	unsettled, listed sets.Set[string]
 }
 
-// settledGateways holds the settledHosts of each Gateway that has any.
-type settledGateways struct{ byGateway sync.Map }
-
 // narrow takes the settled Routes out of a request, and returns the hosts to plan, or nil for all. It forgets the
-// Gateway until keep is called, so a reconcile that ends early leaves the next one to plan it whole.
-func (g *settledGateways) narrow(request *engine.Request) (*settledHosts, sets.Set[string]) {
+// Gateway until keepSettled is called, so a reconcile that ends early leaves the next one to plan it whole.
+func (c *Controller) narrow(request *engine.Request) (*settledHosts, sets.Set[string]) {
 	whole := &settledHosts{byHost: map[string]*route.Route{}, routes: sets.New[*route.Route](), listed: sets.New[string]()}
-	last, known := g.byGateway.LoadAndDelete(request.Owner)
-	if !known || request.Whole {
+	s := c.settled.get(request.Owner)
+	c.settled.Delete(request.Owner)
+	// If a listed host has changed, a settled one may have to take its line in the condition.
+	if s == nil || request.Whole || s.listed.Intersection(request.Hosts).Len() > 0 {
 		return whole, nil
-	}
-	s := last.(*settledHosts)
-	if s.listed.Intersection(request.Hosts).Len() > 0 {
-		return whole, nil // a settled host may have to take its line in the condition
 	}
 
 	hosts := s.unsettled.Union(s.listed).Union(request.Hosts)
@@ -65,16 +60,10 @@ func (g *settledGateways) narrow(request *engine.Request) (*settledHosts, sets.S
 	return s, hosts
 }
 
-// keep adds to s the hosts that a finished plan has found settled, and remembers it for the next.
-func (g *settledGateways) keep(s *settledHosts, in planner.Input, plan *route.Plan, waits map[waitID]graceWait) {
-	s.unsettled = sets.New[string]()
-	for _, warning := range plan.Warnings {
-		s.unsettled.Insert(warning.Host)
-	}
-	inGrace := sets.New[types.UID]()
-	for id := range waits {
-		inGrace.Insert(id.uid)
-	}
+// keepSettled adds to s the hosts that a finished plan has found settled, and remembers it for the next.
+func (c *Controller) keepSettled(s *settledHosts, in planner.Input, plan *route.Plan, waits map[waitID]graceWait) {
+	s.unsettled = sets.New(kube.Map(plan.Warnings, func(w route.Warning) string { return w.Host })...)
+	inGrace := sets.New(kube.Map(maps.Keys(waits), func(id waitID) types.UID { return id.uid })...)
 	changes := map[string][]route.Change{}
 	for _, change := range plan.Changes {
 		if changes[change.Host] = append(changes[change.Host], change); inGrace.Has(change.Route().UID) {
@@ -95,7 +84,7 @@ func (g *settledGateways) keep(s *settledHosts, in planner.Input, plan *route.Pl
 		}
 	}
 	if len(s.byHost) > 0 {
-		g.byGateway.Store(in.Gateway, s)
+		c.settled.Store(in.Gateway, s)
 	}
 }
 

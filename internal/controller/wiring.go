@@ -6,68 +6,83 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes/scheme"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
+	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
 // WiringConfig is what the controllers of one process have in common.
 type WiringConfig struct {
-	REST    *rest.Config
+	REST  *rest.Config
+	Scope scope.Scope
+	// Policy is that of the flag or the variables.
+	Policy  scope.PolicyFile
 	Log     logr.Logger
 	Metrics prometheus.Registerer
 	Workers int
 	// StoreNamespace is the process's own namespace, which holds the store and the host rules.
 	StoreNamespace string
-	// Routers has IngressControllers read. RoutersOff is how a user of this process turns that off.
-	Routers    bool
+	// RoutersOff is how a user of this process turns Scope.Routers off, such as --routers=false.
 	RoutersOff string
 	// WithoutNamespaces is for a process that may never list Namespaces. A router's namespaceSelector then matches all.
 	WithoutNamespaces bool
 }
 
-// Wiring connects controllers to a cluster, in istiod and in `ior run` alike. It makes their clients, and the informers
+// Wiring connects controllers to a cluster, in istiod and in `ior run` alike. It makes their clients, and the watches
 // that they share. Make every controller first, then call Run, and SetNamespaces before or after.
 type Wiring struct {
 	// Scoped makes informers that follow SetNamespaces.
 	Scoped *kube.InformerFactory
+	// Scope says which namespaces are served, and by which settings.
+	Scope *scope.Set
+	// Reader makes the reads that need no Lease.
+	Reader dynamic.Interface
 
 	config                       WiringConfig
+	core                         typedcorev1.CoreV1Interface
 	unscoped                     *kube.InformerFactory
 	routes, services, namespaces *kube.NamespacedInformer
 	// routers is nil if they are not read.
-	routers        *routerWatch
-	routersChanged []func(namespace string)
-	controllers    []*Controller
-	// rules is nil if there is no controller of Gateways.
-	rules *ruleWatch
+	routers *routerWatch
+
+	// The rest is for the controllers of Gateways, and is idle if there is none.
+	controllers []*Controller
+	meshes      meshReport
+	rules       ruleWatch
+	claims      claims
 }
 
 // NewWiring makes no request.
 func NewWiring(config WiringConfig) (*Wiring, error) {
-	w := &Wiring{config: config, Scoped: kube.NewInformerFactory(config.REST), unscoped: kube.NewInformerFactory(config.REST)}
-	var err error
-	if w.routes, err = watchRoutes(w.Scoped); err != nil || !config.Routers {
-		return w, err
+	// The IOR in istiod is no rival of a process that leaves Istio's Gateways alone.
+	set := scope.New(scope.Config{Scope: config.Scope, Policy: config.Policy, StandBy: config.Scope.Runs(route.Istio), REST: config.REST})
+	w := &Wiring{
+		Scope: set, Scoped: kube.NewInformerFactory(config.REST), unscoped: kube.NewInformerFactory(config.REST),
+		config: config, meshes: meshReport{scope: set, log: config.Log},
 	}
-	namespaces, err := w.Namespaces()
-	if err != nil {
-		return nil, err
+	var readerErr, coreErr, routesErr, routersErr error
+	w.Reader, readerErr = dynamic.NewForConfig(config.REST)
+	w.core, coreErr = typedcorev1.NewForConfig(config.REST)
+	w.routes, routesErr = kube.WatchObjects(w.Scoped, route.Resource, "Route", &route.Route{}, slimRoute)
+	if config.Scope.Routers {
+		w.routers, routersErr = newRouterWatch(w)
 	}
-	w.routers, err = newRouterWatch(routerWatchConfig{
-		REST: config.REST, Namespaces: namespaces, Log: config.Log, Off: config.RoutersOff,
-		Changed: func(namespace string) {
-			for _, changed := range w.routersChanged {
-				changed(namespace)
-			}
-		},
-	})
-	return w, err
+	if len(config.Scope.Kinds) > 0 && config.Metrics != nil { // istiod reads no control plane
+		config.Metrics.MustRegister(&w.meshes)
+	}
+	return w, errors.Join(readerErr, coreErr, routesErr, routersErr)
 }
 
 // Options gives one controller clients of its own. They write only while fence is open, unless that is nil.
@@ -87,7 +102,7 @@ func (w *Wiring) Options(fence *kube.Fence) (engine.Options, error) {
 // Services returns the informer of Services, which exists only if someone asks for it.
 func (w *Wiring) Services() (_ *kube.NamespacedInformer, err error) {
 	if w.services == nil {
-		w.services, err = watchServices(w.Scoped)
+		w.services, err = kube.WatchObjects(w.Scoped, kube.Services, "Service", &corev1.Service{}, gateway.SlimService)
 	}
 	return w.services, err
 }
@@ -107,37 +122,23 @@ func (w *Wiring) Routers(changed func(namespace string)) routers.Reader {
 	if w.routers == nil {
 		return nil
 	}
-	w.routersChanged = append(w.routersChanged, changed)
+	w.routers.followers = append(w.routers.followers, changed)
 	return w.routers
 }
 
-// New returns a controller that follows SetNamespaces. It writes nothing until its Run.
-func (w *Wiring) New(config Config) (c *Controller, err error) {
-	if w.rules == nil {
-		if w.rules, err = newRuleWatch(w.config); err != nil {
-			return nil, err
-		}
-	}
-	config.Routers = w.Routers(func(namespace string) { c.routersChanged(namespace) })
-	if c, err = newController(config, w.rules); err != nil {
-		return nil, err
-	}
-	if len(w.controllers) > 0 {
-		c.claims = w.controllers[0].claims
-	}
-	w.controllers = append(w.controllers, c)
-	return c, nil
-}
+// RoutersSettled reports whether the routers have been read, have failed to be, or are not to be.
+func (w *Wiring) RoutersSettled() bool { return w.routers == nil || w.routers.state.Load() != nil }
 
 // SetNamespaces points the controllers and their informers at namespaces, or at all for metav1.NamespaceAll.
 func (w *Wiring) SetNamespaces(namespaces []string) {
+	w.Scope.SetNamespaces(namespaces)
 	for _, c := range w.controllers {
 		c.setNamespaces(namespaces)
 	}
 	w.Scoped.SetNamespaces(namespaces)
 }
 
-// Run runs the informers until ctx ends. They outlive each term of leadership.
+// Run runs the watches until ctx ends. They outlive each term of leadership.
 func (w *Wiring) Run(ctx context.Context) {
 	var running wait.Group
 	defer running.Wait()
@@ -149,27 +150,17 @@ func (w *Wiring) Run(ctx context.Context) {
 	running.StartWithChannel(ctx.Done(), w.Scoped.Run)
 	running.StartWithChannel(ctx.Done(), w.unscoped.Run)
 	if w.routers != nil {
-		running.StartWithContext(ctx, w.routers.Run)
+		running.StartWithContext(ctx, w.routers.run)
 	}
-	if w.rules != nil {
-		w.rules.run(ctx, w.controllers)
+	if len(w.controllers) > 0 {
+		running.StartWithContext(ctx, w.watchRules)
+		w.Scope.Watch(ctx, w.Reader, w.meshes.updated)
 	}
 }
 
-// RoutersSettled reports whether the routers have been read, have failed to be, or are not to be.
-func (w *Wiring) RoutersSettled() bool { return w.routers == nil || w.routers.Settled() }
-
-// WaitForRouters returns true once RoutersSettled does, or false if ctx ends first.
-func (w *Wiring) WaitForRouters(ctx context.Context) bool {
-	return kube.WaitUntil(ctx.Done(), w.RoutersSettled)
-}
-
-// routersChanged reconciles the Gateways that have a Route in a namespace, and those that may want one there: a new
-// Route can be held back for the routers that would select it. metav1.NamespaceAll stands for all.
-func (c *Controller) routersChanged(namespace string) {
-	c.engine.EnqueueRoutesIn(namespace)
-	c.engine.EnqueueBacklog(kube.Filter(c.config.Kind.Gateways(), func(gateway key) bool {
-		return namespace == metav1.NamespaceAll || namespace == gateway.Namespace ||
-			c.meshOf(gateway.Namespace).Trusted.Has(namespace)
-	})...)
+// newRecorder sends Events until stop is called.
+func newRecorder(events typedcorev1.EventsGetter) (_ record.EventRecorder, stop func()) {
+	broadcaster := record.NewBroadcaster()
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: events.Events("")})
+	return broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: route.FieldManager}), broadcaster.Shutdown
 }

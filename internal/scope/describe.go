@@ -5,8 +5,10 @@ import (
 	"sort"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -23,7 +25,7 @@ const PolicyValidMetric = "ior_policy_valid"
 
 // Warning is a problem with a control plane.
 type Warning struct {
-	On              *ControlPlane
+	On              ControlPlane
 	Reason, Message string
 }
 
@@ -31,15 +33,13 @@ type Warning struct {
 func (s *Set) Meshes() []*Mesh {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return append([]*Mesh(nil), s.meshes...)
+	return slices.Clone(s.meshes)
 }
 
 // Policy returns that of the oldest mesh that has one, for a report that has room for one alone.
 func (s *Set) Policy() policy.Policy {
-	for _, m := range s.Meshes() {
-		if m.inForce != nil {
-			return m.inForce.policy
-		}
+	if m, found := kube.Find(s.Meshes(), func(m *Mesh) bool { return m.inForce.valid }); found {
+		return m.inForce.Policy
 	}
 	return s.config.Policy.Policy
 }
@@ -47,12 +47,7 @@ func (s *Set) Policy() policy.Policy {
 // HasOnePolicy reports whether Policy is that of every mesh that has one.
 func (s *Set) HasOnePolicy() bool {
 	first := s.Policy()
-	for _, m := range s.Meshes() {
-		if m.inForce != nil && !m.inForce.policy.Equal(first) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(s.Meshes(), func(m *Mesh) bool { return m.inForce.valid && !m.inForce.Policy.Equal(first) })
 }
 
 // Warnings returns those that stand.
@@ -65,17 +60,12 @@ func (s *Set) Warnings() (warnings []Warning) {
 		}
 		if m.Invalid != nil {
 			effect := "the last valid one stays in force"
-			if m.inForce == nil {
+			if !m.inForce.valid {
 				effect = "none of this mesh's Routes is written"
 			}
 			warn(ReasonInvalidPolicy, "the policy is invalid, so %s until it is fixed: %.500s", effect, m.Invalid)
 		}
-		var ignored []string
-		for _, namespace := range m.gatewayNamespaces() {
-			if !s.mayName(m, namespace) {
-				ignored = append(ignored, namespace)
-			}
-		}
+		ignored := kube.Filter(m.inForce.gatewayNamespaces, func(namespace string) bool { return !s.mayName(m, namespace) })
 		if len(ignored) > 0 {
 			warn(ReasonInvalidPolicy, "gatewayNamespaces is ignored for %s, as it counts only for a Namespace with the label %s=%s; "+
 				"add each to the member roll %[3]s/%s, so that the operator labels it, or name it in --gateway-namespaces",
@@ -94,18 +84,9 @@ func (s *Set) Warnings() (warnings []Warning) {
 
 // standsByFor reports whether some of what is in scope is left to a mesh's own IOR.
 func (s *Set) standsByFor(m *Mesh) bool {
-	if s.standingBy(m) == "" {
-		return false
-	}
-	if s.finds() || m.vouchedFor || s.config.Scope.trusts(m.Namespace) {
-		return true
-	}
-	for _, namespace := range append(s.rolls[m.Namespace].members.UnsortedList(), m.Namespace) {
-		if s.claimant(namespace) == m && s.inScope(namespace) {
-			return true
-		}
-	}
-	return false
+	inScope := func(namespace string) bool { return s.claimant(namespace) == m && s.inScope(namespace) }
+	return s.standingBy(m) != "" && (s.finds() || m.vouchedFor || s.config.Scope.trusts(m.Namespace) ||
+		inScope(m.Namespace) || slices.ContainsFunc(s.rolls[m.Namespace].members.UnsortedList(), inScope))
 }
 
 // conflicts names no namespace, since one of the two control planes may be a tenant's.
@@ -122,7 +103,7 @@ func (s *Set) conflicts() (warnings []Warning) {
 	}
 	for pair := range overlapping {
 		older, newer := pair[0], pair[1]
-		if older.inForce == nil || newer.inForce == nil || older.inForce.policy.Equal(newer.inForce.policy) {
+		if !older.inForce.valid || !newer.inForce.valid || older.inForce.Policy.Equal(newer.inForce.Policy) {
 			continue
 		}
 		message := fmt.Sprintf("%s and %s have different policies, and the namespaces that are in both follow the first, "+
@@ -163,7 +144,7 @@ func (s *Set) waysToJoin(namespace string) string {
 	}
 	var ways []string
 	for _, m := range s.meshes {
-		if !m.isIstio() && !m.clusterWide {
+		if m.needsRoll() {
 			ways = append(ways, fmt.Sprintf("add it to the ServiceMeshMemberRoll %s/%s, or create a ServiceMeshMember in it", m.Namespace, rollName))
 		} else if !m.reach.selectors.match(s.namespaces[namespace]) {
 			ways = append(ways, fmt.Sprintf("label it to match the discovery selectors of %s (%s)", m, m.reach.selectors))
@@ -206,17 +187,17 @@ func (s *Set) Note() string {
 
 func (s *Set) describe(m *Mesh) (facts []string) {
 	switch {
-	case m.reach.assumed:
+	case m.assumed:
 		facts = append(facts, "assumed to have every namespace, as its member roll is not among the files")
 	case !s.live && m.reach.selectors != nil && !m.reach.selectors.match(nil):
 		facts = append(facts, "a Namespace that is not among the files is assumed to match its selectors")
 	case m.clusterWide:
 		facts = append(facts, "cluster-wide")
 	}
-	if m.inForce == nil {
+	if !m.inForce.valid {
 		return append(facts, "no valid policy, so no writes")
 	}
-	facts = append(facts, describePolicy(m.inForce.from))
+	facts = append(facts, describePolicy(m.inForce.From))
 	if why := s.ownIOR(m); why != "" && s.live {
 		facts = append(facts, "`ior run` stands by while "+why)
 	}

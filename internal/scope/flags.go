@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -40,7 +40,7 @@ type Scope struct {
 	// the roll's own namespace, which is in the mesh whatever the roll says.
 	Namespaces []string
 	// MemberRoll is nil if there is none.
-	MemberRoll *types.NamespacedName
+	MemberRoll *kube.Key
 	// NamespaceSelectors, if there are any, limit Gateways and their backends and
 	// Routes to the namespaces that match one. They do not limit Ingresses.
 	NamespaceSelectors []labels.Selector
@@ -56,19 +56,15 @@ type Scope struct {
 }
 
 // Parse checks the flags.
-func Parse(f Flags) (Scope, error) {
-	s := Scope{
-		Namespaces: []string{metav1.NamespaceAll}, Revision: f.Revision, Routers: f.Routers,
-		DefaultControllers: f.DefaultControllers,
-	}
+func Parse(f Flags) (s Scope, err error) {
+	s = Scope{Revision: f.Revision, Routers: f.Routers, DefaultControllers: f.DefaultControllers}
 	if err := s.parseControllers(f.Controllers); err != nil {
 		return s, fmt.Errorf("--controllers: %w", err)
 	}
-	listed, err := planner.ParseNamespaces(f.Namespaces)
-	if err != nil {
+	if s.Namespaces, err = planner.ParseNamespaces(f.Namespaces); err != nil {
 		return s, fmt.Errorf("--namespaces: %w", err)
-	} else if len(listed) > 0 {
-		s.Namespaces = listed
+	} else if len(s.Namespaces) == 0 {
+		s.Namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, text := range f.NamespaceSelectors {
 		selector, err := labels.Parse(text)
@@ -79,84 +75,61 @@ func Parse(f Flags) (Scope, error) {
 		}
 		s.NamespaceSelectors = append(s.NamespaceSelectors, selector)
 	}
-	if f.Revision != nil && len(validation.IsValidLabelValue(*f.Revision)) > 0 {
-		return s, fmt.Errorf("--revision: %q is not a label value", *f.Revision)
-	}
-	controlPlane, err := s.parseMemberRoll(f)
-	if err != nil {
-		return s, err
-	}
-	trusted, err := planner.ParseNamespaces(f.GatewayNamespaces)
-	if err != nil {
+	if s.GatewayNamespaces, err = planner.ParseNamespaces(f.GatewayNamespaces); err != nil {
 		return s, fmt.Errorf("--gateway-namespaces: %w", err)
 	}
-	s.GatewayNamespaces, s.Trusted = trusted, planner.Trusted(trusted, controlPlane)
 
-	limited := len(f.Namespaces)+len(f.MemberRolls)+len(f.NamespaceSelectors) > 0
-	if f.AllNamespaces && limited {
-		return s, errors.New("give --all-namespaces without --namespaces, --member-roll and --namespace-selector")
+	limited, hasRoll := len(f.Namespaces)+len(f.MemberRolls)+len(f.NamespaceSelectors) > 0, len(f.MemberRolls) > 0
+	var roll kube.Key
+	if hasRoll {
+		roll.Namespace, roll.Name, _ = strings.Cut(f.MemberRolls[0], "/")
+		s.MemberRoll, s.Namespaces = &roll, []string{roll.Namespace}
 	}
+	s.Trusted = planner.Trusted(s.GatewayNamespaces, roll.Namespace)
 	s.FindsMeshes = len(s.Kinds) > 0 && !limited && !f.AllNamespaces && f.Revision == nil
-	return s, nil
+	switch {
+	case f.Revision != nil && len(validation.IsValidLabelValue(*f.Revision)) > 0:
+		err = fmt.Errorf("--revision: %q is not a label value", *f.Revision)
+	case len(f.MemberRolls) > 1:
+		err = errors.New("--member-roll is given more than once; leave it out to serve every mesh")
+	case hasRoll && len(f.Namespaces) > 0:
+		err = errors.New("give --namespaces or --member-roll, not both")
+	case hasRoll && len(f.NamespaceSelectors) > 0:
+		err = errors.New("give --namespace-selector or --member-roll, not both")
+	case hasRoll && len(validation.IsDNS1123Label(roll.Namespace))+len(validation.IsDNS1123Subdomain(roll.Name)) > 0:
+		err = fmt.Errorf("--member-roll: %q is not NAMESPACE/NAME, such as istio-system/default", f.MemberRolls[0])
+	case f.AllNamespaces && limited:
+		err = errors.New("give --all-namespaces without --namespaces, --member-roll and --namespace-selector")
+	}
+	return s, err
 }
 
 // IngressController is the name of the one controller that is not among route.Kinds.
 const IngressController = "ingress"
 
 // Controllers returns the names that --controllers takes.
-func Controllers() (names []string) {
-	for _, kind := range route.Kinds {
-		names = append(names, kind.Controller)
-	}
-	return append(names, IngressController)
+func Controllers() []string {
+	return append(kube.Map(route.Kinds, func(kind route.Kind) string { return kind.Controller }), IngressController)
 }
 
 func (s *Scope) parseControllers(names []string) error {
-	chosen, kinds := sets.New[string](), strings.Join(Controllers()[:len(route.Kinds)], ", ")
-	for _, name := range names {
-		if chosen.Insert(strings.TrimSpace(name)); !sets.New(Controllers()...).IsSuperset(chosen) {
-			return fmt.Errorf("%q is neither %s nor %s", name, kinds, IngressController)
-		}
-	}
-	if len(names) == 0 {
+	chosen, kinds := kube.Map(names, strings.TrimSpace), strings.Join(Controllers()[:len(route.Kinds)], ", ")
+	if name, found := kube.Find(chosen, func(name string) bool { return !slices.Contains(Controllers(), name) }); found {
+		return fmt.Errorf("%q is neither %s nor %s", name, kinds, IngressController)
+	} else if len(names) == 0 {
 		return fmt.Errorf("name %s or %s, or leave it out for all", kinds, IngressController)
 	}
-	s.Kinds = kube.Filter(route.Kinds, func(kind route.Kind) bool { return chosen.Has(kind.Controller) })
-	s.Ingresses = chosen.Has(IngressController)
+	s.Kinds = kube.Filter(route.Kinds, func(kind route.Kind) bool { return slices.Contains(chosen, kind.Controller) })
+	s.Ingresses = slices.Contains(chosen, IngressController)
 	return nil
 }
 
 // Runs reports whether the controller of a kind of Gateway does.
-func (s Scope) Runs(kind route.Kind) bool { return sets.New(s.Kinds...).Has(kind) }
-
-// parseMemberRoll returns the roll's namespace, or "" if there is no roll.
-func (s *Scope) parseMemberRoll(f Flags) (string, error) {
-	switch {
-	case len(f.MemberRolls) == 0:
-		return "", nil
-	case len(f.MemberRolls) > 1:
-		return "", errors.New("--member-roll is given more than once; leave it out to serve every mesh")
-	case len(f.Namespaces) > 0:
-		return "", errors.New("give --namespaces or --member-roll, not both")
-	case len(f.NamespaceSelectors) > 0:
-		return "", errors.New("give --namespace-selector or --member-roll, not both")
-	}
-	namespace, name, _ := strings.Cut(f.MemberRolls[0], "/")
-	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return "", fmt.Errorf("--member-roll: %q is not NAMESPACE/NAME, such as istio-system/default", f.MemberRolls[0])
-	}
-	s.MemberRoll, s.Namespaces = &types.NamespacedName{Namespace: namespace, Name: name}, []string{namespace}
-	return namespace, nil
-}
+func (s Scope) Runs(kind route.Kind) bool { return slices.Contains(s.Kinds, kind) }
 
 // Contains reports whether namespace is among s.Namespaces.
 func (s Scope) Contains(namespace string) bool {
-	for _, listed := range s.Namespaces {
-		if listed == namespace || listed == metav1.NamespaceAll {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(s.Namespaces, namespace) || slices.Contains(s.Namespaces, metav1.NamespaceAll)
 }
 
 // ReachesIngresses reports whether the Ingress controller works in a namespace. Only --namespaces limits it.

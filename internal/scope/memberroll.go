@@ -7,8 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 
@@ -16,7 +14,7 @@ import (
 )
 
 // MemberRolls is where the API serves ServiceMeshMemberRolls.
-var MemberRolls = schema.GroupVersionResource{Group: "maistra.io", Version: "v1", Resource: "servicemeshmemberrolls"}
+var MemberRolls = maistraV1.WithResource("servicemeshmemberrolls")
 
 // roll is a ServiceMeshMemberRoll.
 type roll struct {
@@ -24,8 +22,6 @@ type roll struct {
 	// rights granted. In a manifest with no status, the spec's members and selectors stand in for them.
 	members   sets.Set[string]
 	selectors selectors
-	// assumed is set if the roll is not among the files, and is taken to have every namespace.
-	assumed bool
 }
 
 // rollFields is the spec or the status of a roll.
@@ -54,15 +50,10 @@ func ConfiguredMembers(roll *unstructured.Unstructured) []string {
 	return sets.List(sets.New(configured...).Insert(roll.GetNamespace()))
 }
 
-// Mentions holds every namespace that a roll names in any field.
-type Mentions sets.Set[string]
-
-// Omits reports whether the roll proves that namespace has left the mesh.
-func (m Mentions) Omits(namespace string) bool { return !sets.Set[string](m).HasAny(namespace, "*") }
-
-// ReadRoll reads a roll from the API server. It fails unless the roll can serve as proof of who has left: the operator
-// drops a member from configuredMembers on any error, and empties that list when the control plane is deleted.
-func ReadRoll(ctx context.Context, client dynamic.Interface, name types.NamespacedName) (Mentions, error) {
+// RollOmits reads a roll from the API server, and returns those of namespaces that it names in no field. It fails
+// unless the roll can serve as proof of who has left: the operator drops a member from configuredMembers on any error,
+// and empties that list when the control plane is deleted.
+func RollOmits(ctx context.Context, client dynamic.Interface, name kube.Key, namespaces ...string) ([]string, error) {
 	// A list needs no right beyond those of a watch.
 	found, err := kube.List(ctx, client, MemberRolls, name.Namespace, named(name.Name, metav1.ListOptions{}))
 	if err != nil {
@@ -75,13 +66,11 @@ func ReadRoll(ctx context.Context, client dynamic.Interface, name types.Namespac
 		return nil, errors.New("the member roll has no status")
 	}
 	d, err := kube.DocumentFromUnstructured(&found[0])
-	if err != nil {
-		return nil, err
-	}
 	spec, specErr := decode[rollFields](d.Spec)
 	status, statusErr := decode[rollFields](d.Status)
-	if err := errors.Join(specErr, statusErr); err != nil {
+	if err := errors.Join(err, specErr, statusErr); err != nil {
 		return nil, fmt.Errorf("the member roll cannot be read: %w", err)
 	}
-	return Mentions(sets.New(name.Namespace).Insert(spec.Members...).Insert(status.Members...).Insert(status.ConfiguredMembers...)), nil
+	mentioned := sets.New(name.Namespace).Insert(spec.Members...).Insert(status.Members...).Insert(status.ConfiguredMembers...)
+	return kube.Filter(namespaces, func(namespace string) bool { return !mentioned.HasAny(namespace, "*") }), nil
 }

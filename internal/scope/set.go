@@ -1,3 +1,10 @@
+// Package scope says which namespaces are served, which mesh each is in, and what that mesh trusts. istiod, `ior run`
+// and the read-only commands all ask a Set:
+//
+//  1. Each control plane, member roll, revision, lock and Namespace is parsed once (object.go), whether it comes from
+//     files (files.go) or from a cluster (cluster.go).
+//  2. The Set indexes those objects, and works out which namespaces a change to one can bear on (update.go).
+//  3. Every answer about a namespace is a pure function of those objects and the flags (set.go and members.go).
 package scope
 
 import (
@@ -8,7 +15,6 @@ import (
 	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
@@ -39,8 +45,10 @@ type Config struct {
 	Policy PolicyFile
 	// StandBy pauses a mesh whose own IOR is on. The read-only commands leave it unset, to show what happens afterwards.
 	StandBy bool
-	// REST leads to the cluster, for Read and Watch.
+	// REST leads to the cluster, for Read.
 	REST *rest.Config
+	// policyYields is set if Policy is only for the control planes that set none.
+	policyYields bool
 }
 
 // Set is the meshes, as the controller of one kind of Gateway sees them. It is safe for concurrent use.
@@ -154,9 +162,7 @@ func (s *Set) settings(namespace string) planner.Mesh {
 	settings := planner.Mesh{Policy: s.config.Policy.Policy, OwnPodsOnly: flags.OwnPodsOnly || len(meshes) > 0}
 	for _, m := range meshes {
 		settings.OwnPodsOnly = settings.OwnPodsOnly && m.reach.ownPodsOnly
-		if settings.Paused == "" {
-			settings.Paused = s.standingBy(m)
-		}
+		settings.Paused = kube.Or(settings.Paused, s.standingBy(m))
 	}
 	if !s.finds() {
 		settings.Trusted, settings.Revision = flags.Trusted, flags.Revision
@@ -164,8 +170,7 @@ func (s *Set) settings(namespace string) planner.Mesh {
 	}
 	if len(meshes) > 0 {
 		// A namespace is in two meshes while it moves from one to the other, and follows the older one's policy.
-		var valid bool
-		if settings.Policy, valid = meshes[0].PolicyInForce(); !valid {
+		if settings.Policy = meshes[0].inForce.Policy; !meshes[0].inForce.valid {
 			settings.Paused = meshes[0].String() + " has no valid policy"
 		}
 	}
@@ -175,14 +180,14 @@ func (s *Set) settings(namespace string) planner.Mesh {
 		return settings
 	case len(meshes) == 0:
 		settings.Trusted = s.trustedByAny()
-	case len(meshes) == 1 && meshes[0].Object.Kind == ControlPlanes.Name && !meshes[0].reach.assumed:
+	case len(meshes) == 1 && meshes[0].Object.Kind == ControlPlanes.Name && !meshes[0].assumed:
 		// An Istio's revisions and tags come and go, so only a ServiceMeshControlPlane has one name to go by.
 		settings.Revision = &meshes[0].Object.Name
 	}
 	for _, m := range meshes {
 		// Of two meshes, only the one that lets Gateways select other namespaces' Pods has gateways to share.
 		if settings.OwnPodsOnly || !m.reach.ownPodsOnly {
-			settings.Trusted = settings.Trusted.Union(s.trustedBy(m))
+			settings.Trusted = settings.Trusted.Union(sets.New(s.trustedBy(m)...))
 		}
 	}
 	return settings
@@ -190,9 +195,9 @@ func (s *Set) settings(namespace string) planner.Mesh {
 
 // governing returns the meshes whose settings bear on a namespace, oldest first. With a scope flag, those are its own
 // ServiceMeshControlPlane, or else the control planes of the gateways that its Routes may lead to.
-func (s *Set) governing(namespace string) (meshes []*Mesh) {
+func (s *Set) governing(namespace string) []*Mesh {
 	if s.finds() {
-		meshes = s.meshesOf(namespace)
+		meshes := s.meshesOf(namespace)
 		if m := s.smcps[s.memberOf(namespace)]; len(meshes) == 0 && m != nil {
 			return []*Mesh{m}
 		}
@@ -201,12 +206,9 @@ func (s *Set) governing(namespace string) (meshes []*Mesh) {
 	if m := s.claimant(namespace); m != nil {
 		return []*Mesh{m}
 	}
-	for _, m := range s.meshes {
-		if s.config.Scope.trusts(m.Namespace) || m.vouchedFor && slices.Contains(s.meshesOf(namespace), m) {
-			meshes = append(meshes, m)
-		}
-	}
-	return meshes
+	return kube.Filter(s.meshes, func(m *Mesh) bool {
+		return s.config.Scope.trusts(m.Namespace) || m.vouchedFor && slices.Contains(s.meshesOf(namespace), m)
+	})
 }
 
 // ControlPlaneNamespace returns that of the istiod which serves a namespace, or "" if it is not known.
@@ -218,18 +220,18 @@ func (s *Set) ControlPlaneNamespace(namespace string) string {
 }
 
 // roll returns the member roll that lists a namespace, and so could prove that it has left, or nil.
-func (s *Set) roll(namespace string) *types.NamespacedName {
+func (s *Set) roll(namespace string) *kube.Key {
 	if s.listed.Has(namespace) {
 		return s.config.Scope.MemberRoll
 	}
 	if m := s.claimant(namespace); m != nil && s.finds() && !s.dedicated {
-		return &types.NamespacedName{Namespace: m.Namespace, Name: rollName}
+		return &kube.Key{Namespace: m.Namespace, Name: rollName}
 	}
 	return nil
 }
 
 // Keeps reports whether a namespace keeps its Routes even if roll omits it.
-func (s *Set) Keeps(namespace string, roll types.NamespacedName) bool {
+func (s *Set) Keeps(namespace string, roll kube.Key) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.config.Scope.MemberRoll != nil {
@@ -241,3 +243,24 @@ func (s *Set) Keeps(namespace string, roll types.NamespacedName) bool {
 	}
 	return slices.Contains(s.meshesOf(namespace), m) || len(s.istiosOf(namespace)) > 0
 }
+
+// ownIOR says why the IOR in a mesh's istiod counts as on, or returns "".
+func (s *Set) ownIOR(m *Mesh) string {
+	switch _, locked := s.locks[m.Namespace]; {
+	case m.RunsIOR:
+		return "its own IOR is on"
+	case locked && !m.isIstio():
+		return "its own IOR still holds the lock " + locks.only
+	}
+	return ""
+}
+
+// standingBy says why this process leaves a mesh to its own IOR, or returns "".
+func (s *Set) standingBy(m *Mesh) string {
+	if why := s.ownIOR(m); s.config.StandBy && why != "" {
+		return "standing by for " + m.String() + ", as " + why
+	}
+	return ""
+}
+
+func (s *Set) writesFor(m *Mesh) bool { return m.inForce.valid && s.standingBy(m) == "" }

@@ -130,8 +130,7 @@ func (c *cluster) become(text string) *cluster {
 	})
 	for name := range c.objects {
 		if objects[name] == nil {
-			changed = append(changed, newObject(name.kind, name.namespace, name.name))
-			changed[len(changed)-1].deleted = true
+			changed = append(changed, name.deletion())
 		}
 	}
 	c.objects, c.next = objects, c.put(read, changed, now)

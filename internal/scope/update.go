@@ -2,14 +2,15 @@ package scope
 
 import (
 	"reflect"
-	"sort"
 	"time"
 
+	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/planner"
 )
 
@@ -18,20 +19,14 @@ type Place struct {
 	State    State
 	Settings planner.Mesh
 	// Roll is the member roll that lists the namespace, and so could prove that it has left. It may be nil.
-	Roll *types.NamespacedName
-	// backends has the state of each trusted namespace.
-	backends map[string]State
+	Roll *kube.Key
 }
 
 func (s *Set) place(namespace string) Place {
 	if s.finds() && len(s.governing(namespace)) == 0 {
 		return Place{State: s.state(namespace)} // no mesh's settings apply
 	}
-	p := Place{State: s.state(namespace), Settings: s.settings(namespace), Roll: s.roll(namespace), backends: map[string]State{}}
-	for trusted := range p.Settings.Trusted {
-		p.backends[trusted] = s.state(trusted)
-	}
-	return p
+	return Place{s.state(namespace), s.settings(namespace), s.roll(namespace)}
 }
 
 func (p Place) equal(other Place) bool {
@@ -41,17 +36,14 @@ func (p Place) equal(other Place) bool {
 	return samePolicy && reflect.DeepEqual(p, other)
 }
 
-// Change is a namespace's Place before and after an update.
-type Change struct{ Before, After Place }
-
 type follower struct {
 	view    *Set
-	changed func(map[string]Change)
+	changed func(before map[string]Place)
 }
 
-// Follow has changed called after each update, with the namespaces whose Place differs. metav1.NamespaceAll stands for
-// those that the Set has not heard of. Nothing else updates the Set until changed returns.
-func (s *Set) Follow(changed func(map[string]Change)) {
+// Follow has changed called after each update, with the former Place of each namespace that has another now.
+// metav1.NamespaceAll stands for those that the Set has not heard of. Nothing updates the Set until changed returns.
+func (s *Set) Follow(changed func(before map[string]Place)) {
 	s.updating.Lock()
 	defer s.updating.Unlock()
 	s.followers = append(s.followers, follower{s, changed})
@@ -66,89 +58,26 @@ func (s *Set) Version() int {
 
 // SetNamespaces replaces Scope.Namespaces, as when a member roll changes.
 func (s *Set) SetNamespaces(namespaces []string) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
 	listed := sets.New(namespaces...)
-	s.update(func() sets.Set[string] { return listed.SymmetricDifference(s.listed) }, func() { s.listed = listed })
+	s.update(listed.SymmetricDifference(s.listed), func() { s.listed = listed })
 }
 
 // SetSelectors replaces Scope.NamespaceSelectors. Namespaces are watched only if the Set started with some.
 func (s *Set) SetSelectors(selectors []labels.Selector) {
-	s.update(func() sets.Set[string] { return sets.New(metav1.NamespaceAll) }, func() { s.selectors = selectors })
-}
-
-// update calls change, and tells the followers what came of it. touched returns the namespaces that change is about.
-func (s *Set) update(touched func() sets.Set[string], change func()) {
 	s.updating.Lock()
 	defer s.updating.Unlock()
-	var followers []follower
-	var affected []string
-	if s.HasSynced() && len(s.followers) > 0 {
-		followers, affected = s.followers, s.dependents(touched())
-	}
-	// Only this function writes to the index, so it reads without mu.
-	changes := make([]map[string]Change, len(followers))
-	for i, f := range followers {
-		changes[i] = map[string]Change{}
-		for _, namespace := range affected {
-			changes[i][namespace] = Change{Before: f.view.place(namespace)}
-		}
-	}
-	s.mu.Lock()
-	change()
-	s.allTrusted.Store(nil)
-	s.mu.Unlock()
-	for i, f := range followers {
-		for namespace, c := range changes[i] {
-			c.After = f.view.place(namespace)
-			if changes[i][namespace] = c; c.Before.equal(c.After) {
-				delete(changes[i], namespace)
-			}
-		}
-		s.version += len(changes[i])
-		f.changed(changes[i])
-	}
-}
-
-// dependents returns touched, and every other namespace whose Place can depend on those or on the objects in them.
-// So a change to one multi-tenant mesh costs nothing for the namespaces of the others.
-func (s *Set) dependents(touched sets.Set[string]) []string {
-	affected := touched.Clone()
-	addMeshIn := func(namespace string) {
-		affected.Insert(namespace).Insert(s.rolls[namespace].members.UnsortedList()...).Insert(s.labelled.Get(namespace).UnsortedList()...)
-		everywhere := !s.finds() && s.config.Scope.trusts(namespace)
-		for _, m := range s.selecting {
-			everywhere = everywhere || m.Namespace == namespace
-		}
-		if everywhere {
-			affected.Insert(metav1.NamespaceAll)
-		}
-	}
-	for namespace := range touched {
-		addMeshIn(namespace)
-	}
-	for _, m := range s.meshes {
-		if affected.HasAny(m.gatewayNamespaces()...) {
-			addMeshIn(m.Namespace)
-		}
-	}
-	if affected.Has(metav1.NamespaceAll) {
-		affected = affected.Union(s.known())
-	}
-	return affected.UnsortedList()
-}
-
-// known returns every namespace that the Set has heard of.
-func (s *Set) known() sets.Set[string] {
-	known := sets.KeySet(s.namespaces).Union(s.listed).Union(sets.KeySet(s.smcps))
-	for _, r := range s.rolls {
-		known.Insert(r.members.UnsortedList()...)
-	}
-	return known
+	s.update(sets.New(metav1.NamespaceAll), func() { s.selectors = selectors })
 }
 
 // put adds, replaces or removes objects in one update. It drops the locks that have run out by now, and returns when
 // the next one will, or the zero time.
 func (s *Set) put(read available, objects []*object, now time.Time) (next time.Time) {
-	s.update(func() sets.Set[string] { return s.touchedBy(read, objects, now) }, func() {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	objects = kube.Filter(objects, func(o *object) bool { return !o.kind.ignores(o.Name) })
+	s.update(s.touchedBy(read, objects, now), func() {
 		s.available = read
 		for _, o := range objects {
 			s.store(o)
@@ -160,10 +89,31 @@ func (s *Set) put(read available, objects []*object, now time.Time) (next time.T
 				next = expires
 			}
 		}
-		s.rankMeshes()
+		s.indexMeshes()
 	})
 	s.synced.Store(true)
 	return next
+}
+
+// update calls change, which is about the touched namespaces, and tells the followers what came of it. Call it under
+// s.updating. Nothing else writes to the index, so it reads without s.mu.
+func (s *Set) update(touched sets.Set[string], change func()) {
+	before := make([]map[string]Place, len(s.followers))
+	for i := 0; i < len(before) && s.HasSynced(); i++ {
+		before[i] = map[string]Place{}
+		for namespace := range s.dependents(touched) {
+			before[i][namespace] = s.followers[i].view.place(namespace)
+		}
+	}
+	s.mu.Lock()
+	change()
+	s.allTrusted.Store(nil)
+	s.mu.Unlock()
+	for i, f := range s.followers {
+		maps.DeleteFunc(before[i], func(namespace string, was Place) bool { return was.equal(f.view.place(namespace)) })
+		s.version += len(before[i])
+		f.changed(before[i])
+	}
 }
 
 // touchedBy returns the namespaces that the new versions of objects name. dependents adds those of the old versions.
@@ -175,7 +125,7 @@ func (s *Set) touchedBy(read available, objects []*object, now time.Time) sets.S
 			if touched.Insert(o.Name); o.Labels[memberOfLabel] != s.memberOf(o.Name) {
 				relabelled++
 			}
-		case !o.kind.namespaced, o.kind == ControlPlanes && (!s.sawControlPlane || !o.deleted && o.controlPlane.clusterWide):
+		case !o.kind.namespaced, o.kind == ControlPlanes && (!s.sawControlPlane || !o.deleted && o.mesh.clusterWide):
 			touched.Insert(metav1.NamespaceAll, o.Namespace)
 		default:
 			touched.Insert(o.Namespace).Insert(o.roll.members.UnsortedList()...)
@@ -193,10 +143,44 @@ func (s *Set) touchedBy(read available, objects []*object, now time.Time) sets.S
 	return touched
 }
 
+// dependents returns touched, and every other namespace whose Place can depend on those or on the objects in them.
+// So a change to one multi-tenant mesh costs nothing for the namespaces of the others.
+func (s *Set) dependents(touched sets.Set[string]) sets.Set[string] {
+	affected := touched.Clone()
+	addMeshIn := func(namespace string) {
+		affected.Insert(namespace).Insert(s.rolls[namespace].members.UnsortedList()...).Insert(s.labelled.List(namespace)...)
+		selects := slices.ContainsFunc(s.selecting, func(m *Mesh) bool { return m.Namespace == namespace })
+		if selects || !s.finds() && s.config.Scope.trusts(namespace) {
+			affected.Insert(metav1.NamespaceAll)
+		}
+	}
+	for namespace := range touched {
+		addMeshIn(namespace)
+	}
+	for _, m := range s.meshes {
+		if affected.HasAny(m.inForce.gatewayNamespaces...) {
+			addMeshIn(m.Namespace)
+		}
+	}
+	if affected.Has(metav1.NamespaceAll) {
+		return affected.Union(s.known())
+	}
+	return affected
+}
+
+// known returns every namespace that the Set has heard of.
+func (s *Set) known() sets.Set[string] {
+	known := sets.KeySet(s.namespaces).Union(s.listed).Union(sets.KeySet(s.smcps))
+	for _, r := range s.rolls {
+		known.Insert(r.members.UnsortedList()...)
+	}
+	return known
+}
+
 func (s *Set) store(o *object) {
 	switch o.kind {
 	case ControlPlanes, Istios:
-		s.storeMesh(o)
+		s.replaceMesh(o.Namespace, o.Name, o.mesh)
 	case revisions:
 		setOrDelete(s.revisions, o.Name, o.revision, o.deleted)
 	case rolls:
@@ -217,32 +201,29 @@ func setOrDelete[V any](m map[string]V, key string, value V, deleted bool) {
 	}
 }
 
-// storeMesh leaves the last valid settings in force if a control plane's new ones are invalid.
-func (s *Set) storeMesh(o *object) {
-	var lastValid *inForce
-	for i, m := range s.meshes {
-		if m.Object.Name == o.Name && m.Object.Namespace == o.Namespace {
-			lastValid, s.meshes = m.inForce, append(s.meshes[:i], s.meshes[i+1:]...)
-			break
-		}
+// replaceMesh stores a copy of parsed, or removes the control plane if that is nil. The last valid settings stay in
+// force if the new ones are invalid.
+func (s *Set) replaceMesh(namespace, name string, parsed *Mesh) {
+	var lastValid settings
+	if i := slices.IndexFunc(s.meshes, func(m *Mesh) bool { return m.Object.Name == name && m.Object.Namespace == namespace }); i >= 0 {
+		lastValid = s.meshes[i].inForce
+		s.meshes = slices.Delete(s.meshes, i, i+1)
 	}
-	if o.deleted {
+	if parsed == nil {
 		return
 	}
-	m := newMesh(s.config, o.controlPlane)
-	if m.Invalid != nil {
+	m := *parsed
+	if m.inForce, m.Invalid = s.config.settingsFor(parsed); m.Invalid != nil {
 		m.inForce = lastValid
 	}
-	i := sort.Search(len(s.meshes), func(i int) bool { return m.olderThan(s.meshes[i].ControlPlane) })
-	s.meshes = append(s.meshes[:i], append([]*Mesh{m}, s.meshes[i:]...)...)
-	s.sawControlPlane = true
+	s.meshes, s.sawControlPlane = insertByAge(s.meshes, &m), true
 }
 
-// rankMeshes works out what depends on more than a control plane's own object.
-func (s *Set) rankMeshes() {
+// indexMeshes works out what depends on more than a control plane's own object.
+func (s *Set) indexMeshes() {
 	s.smcps, s.selecting = make(map[string]*Mesh, len(s.meshes)), nil
-	for i, m := range s.meshes {
-		if m.rank, m.reach = i, s.reachOf(m.ControlPlane); m.reach.selectors != nil {
+	for _, m := range s.meshes {
+		if m.reach = s.reachOf(m); m.reach.selectors != nil {
 			s.selecting = append(s.selecting, m)
 		}
 		if !m.isIstio() && s.smcps[m.Namespace] == nil {
@@ -251,19 +232,18 @@ func (s *Set) rankMeshes() {
 	}
 }
 
-// reachOf prefers an Istio's revisions, which have its profiles merged in, and a multi-tenant mesh's roll.
-func (s *Set) reachOf(cp *ControlPlane) reach {
-	if r := s.rolls[cp.Namespace]; !cp.isIstio() && !cp.clusterWide {
-		return reach{selectors: r.selectors, assumed: r.assumed, ownPodsOnly: cp.own.ownPodsOnly}
+// reachOf prefers a multi-tenant mesh's roll, and an Istio's revisions, which have its profiles merged in.
+func (s *Set) reachOf(m *Mesh) reach {
+	if m.needsRoll() {
+		return reach{s.rolls[m.Namespace].selectors, m.own.ownPodsOnly}
 	}
-	merged, found := reach{ownPodsOnly: true}, false
-	for _, r := range s.revisions {
-		if cp.isIstio() && r.istio == cp.Name {
-			merged.selectors, merged.ownPodsOnly, found = append(merged.selectors, r.selectors...), merged.ownPodsOnly && r.ownPodsOnly, true
-		}
+	owned := kube.Filter(maps.Values(s.revisions), func(r revision) bool { return m.isIstio() && r.istio == m.Name })
+	if len(owned) == 0 {
+		return m.own
 	}
-	if !found {
-		return cp.own
+	merged := reach{ownPodsOnly: true}
+	for _, r := range owned {
+		merged = reach{append(merged.selectors, r.selectors...), merged.ownPodsOnly && r.ownPodsOnly}
 	}
 	return merged
 }

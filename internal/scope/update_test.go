@@ -35,8 +35,7 @@ func randomObject(t *testing.T, random *rand.Rand, names []string) *object {
 		pick(istio("default", namespace, 2021, settings), strings.SplitAfterN(istio("default", namespace, 2021, "", "mesh: a"), "\n", 3)[2]),
 	))[0]
 	if random.Intn(3) == 0 {
-		o = newObject(o.kind, o.Namespace, o.Name)
-		o.deleted = true
+		return o.id().deletion()
 	}
 	return o
 }
@@ -54,8 +53,8 @@ func TestFollowersHearOfExactlyTheNamespacesWhosePlaceChanged(t *testing.T) {
 		read := available{live: true, installed: true, allNamespaces: !flags.AllNamespaces || seed%4 == 0}
 		s.put(read, nil, at)
 		view := s.For([]route.Kind{route.Istio, route.GatewayAPI}[seed/6%2])
-		var heard map[string]Change
-		view.Follow(func(changes map[string]Change) { heard = changes })
+		var heard map[string]Place
+		view.Follow(func(changes map[string]Place) { heard = changes })
 		for step := 0; step < 40; step++ {
 			before, known := map[string]Place{}, s.known()
 			for _, namespace := range names {
@@ -88,5 +87,5 @@ func TestOneMoreMeshBearsOnlyOnItsOwnNamespaces(t *testing.T) {
 	}
 	c := find(t, Flags{}, all.String()+istio("default", "three", 2025, "", "mesh: a"))
 	affected := c.dependents(c.touchedBy(c.available, objectsIn(t, mesh(200)), now))
-	equal(t, []string{"app-200", "mesh-200"}, sets.List(sets.New(affected...)))
+	equal(t, []string{"app-200", "mesh-200"}, sets.List(affected))
 }

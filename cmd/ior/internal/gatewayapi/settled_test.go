@@ -1,7 +1,6 @@
 package gatewayapi
 
 import (
-	"context"
 	"fmt"
 	"math/rand"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
@@ -85,21 +85,23 @@ func newSharedGateway(t *testing.T, narrows bool, hosts int) *sharedGateway {
 	}
 
 	observer := s.Observe()
-	wiring, err := controller.NewWiring(controller.WiringConfig{REST: s.REST(), Log: observer.Log, Workers: 1, StoreNamespace: "ior-system", Routers: true})
+	wiring, err := controller.NewWiring(controller.WiringConfig{
+		REST: s.REST(), Scope: scope.Scope{Namespaces: []string{metav1.NamespaceAll}, Routers: true},
+		Log: observer.Log, Workers: 1, StoreNamespace: "ior-system",
+	})
 	must(t, err)
-	config := controller.Config{Scope: scope.New(scope.Config{REST: s.REST()})}
-	config.Options, err = wiring.Options(nil)
+	options, err := wiring.Options(nil)
 	must(t, err)
-	kind, _, err := NewKind(wiring, config.Client, []string{metav1.NamespaceAll})
-	must(t, err)
-	if config.Kind = (wholeOnly{kind, &s.planned}); narrows {
-		config.Kind = inPart{wholeOnly{kind, &s.planned}}
-	}
-	c, err := wiring.New(config)
+	c, err := wiring.New(func(w *controller.Wiring, client dynamic.Interface, in []string) (controller.Kind, *kube.NamespacedInformer, error) {
+		kind, source, err := NewKind(w, client, in)
+		if narrows {
+			return inPart{wholeOnly{kind, &s.planned}}, source, err
+		}
+		return wholeOnly{kind, &s.planned}, source, err
+	}, options)
 	must(t, err)
 	wiring.SetNamespaces([]string{metav1.NamespaceAll})
 	observer.Lead(wiring.Run)
-	wiring.WaitForRouters(context.Background())
 	observer.Lead(c.Run)
 	time.Sleep(time.Second)
 	s.admit()

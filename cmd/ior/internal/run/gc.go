@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"math"
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
@@ -29,20 +30,10 @@ func tuneGC(ctx context.Context) {
 		if live[0].Value.Kind() != metrics.KindUint64 {
 			return // Go 1.20 does not have it
 		}
-		if next := gcPercent(live[0].Value.Uint64()); next != percent {
+		wanted := 100 * headroom / float64(live[0].Value.Uint64()+1)
+		if next := int(math.Max(minGCPercent, math.Min(wanted, maxGCPercent))); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
 	}, 250*time.Millisecond)
-}
-
-func gcPercent(live uint64) int {
-	switch percent := 100 * headroom / (live + 1); {
-	case percent < minGCPercent:
-		return minGCPercent
-	case percent > maxGCPercent:
-		return maxGCPercent
-	default:
-		return int(percent)
-	}
 }

@@ -2,14 +2,16 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/exp/slices"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/internal/controller"
@@ -33,12 +35,10 @@ type runner interface {
 // hosted is a controller, and what belongs to it alone.
 type hosted struct {
 	runner
-	name string
-	// lead runs it for one term.
-	lead   func(context.Context)
+	name   string
 	wiring *controller.Wiring
-	// fence is nil without leader election.
-	fence *kube.Fence
+	// lease is unused without leader election.
+	lease lease
 	// source is the informer of the API that only this controller needs.
 	source *kube.NamespacedInformer
 	// optional is set if no one asked for it, so that it may well lack its rights.
@@ -48,98 +48,75 @@ type hosted struct {
 // host is the controllers, and the informers that feed them.
 type host struct {
 	Options
-	// reader makes the reads that need no Lease.
-	reader dynamic.Interface
+	metrics *prometheus.Registry
 	// The two differ only if Gateways follow a member roll, which does not limit Ingresses.
 	wiring, ingressWiring *controller.Wiring
-	// meshes is nil if only Ingresses are served.
-	meshes *meshWatch
-
-	controllers []*hosted
+	controllers           []*hosted
 }
 
-func newHost(o Options, metrics prometheus.Registerer) (h *host, err error) {
-	h = &host{Options: o}
-	if h.reader, err = dynamic.NewForConfig(o.Config); err != nil {
-		return nil, err
-	}
+func (h *host) addControllers() (err error) {
 	config := controller.WiringConfig{
-		REST: o.Config, Log: o.Log, Metrics: metrics, Workers: o.Workers, StoreNamespace: o.LeaseNamespace,
-		Routers: o.Scope.Routers, RoutersOff: "--routers=false",
+		REST: h.Config, Scope: h.Scope, Policy: h.Policy, Log: h.Log, Metrics: h.metrics, Workers: h.Workers,
+		StoreNamespace: h.LeaseNamespace, RoutersOff: "--routers=false",
 	}
 	if h.wiring, err = controller.NewWiring(config); err != nil {
-		return nil, err
+		return err
 	}
-	h.ingressWiring = h.wiring
-	if o.Scope.Ingresses && o.Scope.MemberRoll != nil {
+	for _, kind := range h.Scope.Kinds {
+		if err := h.add(kind.Controller, h.wiring, kinds[kind]); err != nil {
+			return err
+		}
+	}
+	if !h.Scope.Ingresses {
+		return nil
+	}
+	if h.ingressWiring = h.wiring; h.Scope.MemberRoll != nil && len(h.Scope.Kinds) > 0 {
+		config.Scope.Kinds = nil
 		if h.ingressWiring, err = controller.NewWiring(config); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if len(o.Scope.Kinds) > 0 {
-		// The IOR in istiod is no rival of a process that leaves Istio's Gateways alone.
-		h.meshes = &meshWatch{log: o.Log, scope: scope.New(scope.Config{Scope: o.Scope, Policy: o.Policy, StandBy: o.Scope.Runs(route.Istio), REST: o.Config})}
-		if err = metrics.Register(h.meshes); err != nil {
-			return nil, err
-		}
-	}
-
-	for _, kind := range o.Scope.Kinds {
-		c := &hosted{name: kind.Controller, wiring: h.wiring, optional: o.Scope.DefaultControllers && kind != route.Istio}
-		if err := h.add(c, h.gatewaysOf(kinds[kind])); err != nil {
-			return nil, err
-		}
-	}
-	if o.Scope.Ingresses {
-		err = h.add(&hosted{name: scope.IngressController, wiring: h.ingressWiring, optional: o.Scope.DefaultControllers}, ingresses)
-	}
-	return h, err
+	return h.add(scope.IngressController, h.ingressWiring, nil)
 }
 
-// builder sets a controller's runner and source.
-type builder func(*hosted, engine.Options) error
-
-func (h *host) add(c *hosted, build builder) error {
+// add makes the controller of a kind of Gateway, or of Ingresses for nil.
+func (h *host) add(name string, wiring *controller.Wiring, newKind controller.NewKind) error {
+	c := &hosted{name: name, wiring: wiring, optional: h.Scope.DefaultControllers && name != route.Istio.Controller}
+	h.controllers = append(h.controllers, c)
+	// This lets an alert tell a controller that has nothing to serve from one that has no leader.
+	h.metrics.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "ior_unused", ConstLabels: prometheus.Labels{"controller": name},
+		Help: "1 while the controller waits for an API that is not installed, or for rights that are optional.",
+	}, func() float64 { return controller.OneIf(c.excuse() != "") }))
 	if h.LeaderElect {
-		c.fence = kube.NewFence(h.LeaseDuration)
+		if err := c.lease.connect(h.Options, "ior-"+name); err != nil {
+			return fmt.Errorf("leader election: %w", err)
+		}
 	}
-	options, err := c.wiring.Options(c.fence)
-	if err == nil && c.optional {
-		c.wiring.Scoped.Quietly(func() { err = build(c, options) })
-	} else if err == nil {
-		err = build(c, options)
-	}
+	options, err := wiring.Options(c.lease.fence)
 	if err != nil {
 		return err
+	} else if !c.optional {
+		return c.build(newKind, options)
 	}
-	if c.lead = c.Run; h.meshes != nil && len(h.controllers) == 0 {
-		c.lead = h.meshes.raisingEvents(options.Events, c.Run) // so that each Event is raised once
-	}
-	h.controllers = append(h.controllers, c)
-	return nil
+	wiring.Scoped.Quietly(func() { err = c.build(newKind, options) })
+	return err
 }
 
-func (h *host) gatewaysOf(newKind controller.NewKind) builder {
-	namespaces := h.Scope.Namespaces
-	if h.Scope.MemberRoll != nil {
-		namespaces = []string{metav1.NamespaceAll} // an HTTPRoute in a member that was dropped still counts
-	}
-	return func(c *hosted, options engine.Options) (err error) {
-		config := controller.Config{Options: options, Scope: h.meshes.scope}
-		if config.Kind, c.source, err = newKind(c.wiring, options.Client, namespaces); err == nil {
-			c.runner, err = c.wiring.New(config)
+func (c *hosted) build(newKind controller.NewKind, options engine.Options) (err error) {
+	if newKind != nil {
+		gateways, err := c.wiring.New(newKind, options)
+		if err == nil {
+			c.runner, c.source = gateways, gateways.Source
 		}
 		return err
 	}
-}
-
-func ingresses(c *hosted, options engine.Options) (err error) {
 	if c.source, err = ingress.Watch(c.wiring.Scoped); err != nil {
 		return err
 	}
-	var made *ingress.Controller
-	made, err = ingress.New(options, c.source, c.wiring.Routers(func(namespace string) { made.RoutersChanged(namespace) }))
-	c.runner = made
+	var ingresses *ingress.Controller
+	ingresses, err = ingress.New(options, c.source, c.wiring.Routers(func(namespace string) { ingresses.RoutersChanged(namespace) }))
+	c.runner = ingresses
 	return err
 }
 
@@ -147,51 +124,67 @@ func ingresses(c *hosted, options engine.Options) (err error) {
 func (h *host) watch(ctx context.Context) {
 	var running wait.Group
 	defer running.Wait()
-	running.StartWithContext(ctx, h.wiring.Run)
-	if h.meshes != nil {
-		running.StartWithContext(ctx, h.meshes.run)
+	wirings := slices.Compact(kube.Map(h.controllers, func(c *hosted) *controller.Wiring { return c.wiring }))
+	for _, wiring := range wirings {
+		running.StartWithContext(ctx, wiring.Run)
 	}
-	if h.Scope.MemberRoll == nil {
+	switch {
+	case h.Scope.MemberRoll == nil:
 		h.wiring.SetNamespaces(h.Scope.Namespaces)
 		return
+	case !h.Scope.Ingresses:
+	case h.mayListEverywhere(ctx, ingress.Resource) && h.mayListEverywhere(ctx, route.Resource):
+		h.ingressWiring.SetNamespaces([]string{metav1.NamespaceAll})
+		wirings = wirings[:len(wirings)-1]
+	default:
+		h.Log.Info("Ingresses are served in the roll's members alone, for lack of the right to list them and Routes everywhere")
 	}
-
-	var followers []*controller.Wiring
-	if h.meshes != nil {
-		followers = append(followers, h.wiring)
+	if len(wirings) > 0 {
+		h.followMemberRoll(ctx, *h.Scope.MemberRoll, wirings)
 	}
-	if h.Scope.Ingresses {
-		running.StartWithContext(ctx, h.ingressWiring.Run)
-		if h.mayListEverywhere(ctx, ingress.Resource) && h.mayListEverywhere(ctx, route.Resource) {
-			h.ingressWiring.SetNamespaces([]string{metav1.NamespaceAll})
-			if h.meshes == nil {
-				return
-			}
-		} else {
-			h.Log.Info("Ingresses are served in the roll's members alone, for lack of the right to list them and Routes everywhere")
-			followers = append(followers, h.ingressWiring)
-		}
-	}
-	followMemberRoll(ctx.Done(), h.reader, *h.Scope.MemberRoll, h.Log, func(namespaces []string) {
-		for _, wiring := range followers {
-			wiring.SetNamespaces(namespaces)
-		}
-	})
 }
 
 // mayListEverywhere asks until the API server gives an answer.
 func (h *host) mayListEverywhere(ctx context.Context, resource schema.GroupVersionResource) (allowed bool) {
 	// It ends with an error only if ctx does.
 	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		_, err := kube.List(ctx, h.reader, resource, metav1.NamespaceAll, metav1.ListOptions{Limit: 1})
+		_, err := kube.List(ctx, h.wiring.Reader, resource, metav1.NamespaceAll, metav1.ListOptions{Limit: 1})
 		allowed = err == nil || apierrors.IsNotFound(err)
 		return allowed || apierrors.IsForbidden(err), nil
 	})
 	return allowed
 }
 
-// waitFor returns true once c has all that it needs in order to lead, or false if ctx ends first.
-func (h *host) waitFor(ctx context.Context, c *hosted) bool {
+// followMemberRoll gives wirings the mesh's namespaces once the roll has been read, and whenever it changes. Without the
+// roll, the mesh is its namespace.
+func (h *host) followMemberRoll(ctx context.Context, name kube.Key, wirings []*controller.Wiring) {
+	var last []string
+	set := func(roll *unstructured.Unstructured) {
+		members := []string{name.Namespace}
+		if roll != nil {
+			members = scope.ConfiguredMembers(roll)
+		}
+		if !slices.Equal(members, last) {
+			h.Log.Info("Following the member roll", "roll", name.String(), "exists", roll != nil, "namespaces", len(members))
+			last = members
+		}
+		// Even with the same members, the rest of the roll may have come to prove that a namespace has left.
+		for _, wiring := range wirings {
+			wiring.SetNamespaces(members)
+		}
+	}
+	kube.Watch[*unstructured.UnstructuredList, *unstructured.Unstructured]{
+		Client: h.wiring.Reader.Resource(scope.MemberRolls).Namespace(name.Namespace), FieldSelector: "metadata.name=" + name.Name,
+		Listed:  func(all []*unstructured.Unstructured, _ string) { set(kube.Or(all...)) },
+		Set:     set,
+		Deleted: func(*unstructured.Unstructured) { set(nil) },
+		Failed:  func(err error) { h.Log.Error(err, "Cannot read the member roll", "roll", name.String()) },
+	}.Run(ctx)
+}
+
+// run runs a controller once it has all that it needs. A replica that cannot fill its caches must not keep the Lease
+// from one that can.
+func (h *host) run(ctx context.Context, c *hosted) {
 	began, said := time.Now(), false
 	// WaitForSync logs every few seconds, so it is not called while an API or an optional right is missing.
 	kube.WaitUntil(ctx.Done(), func() bool {
@@ -202,7 +195,13 @@ func (h *host) waitFor(ctx context.Context, c *hosted) bool {
 		}
 		return why == "" && (c.source.HasSynced() || c.source.Failure() != nil || time.Since(began) > 10*time.Second)
 	})
-	return c.WaitForSync(ctx) && c.wiring.WaitForRouters(ctx)
+	switch {
+	case !c.WaitForSync(ctx) || !kube.WaitUntil(ctx.Done(), c.wiring.RoutersSettled):
+	case h.LeaderElect:
+		c.lease.campaign(ctx, h.Options, c.Run)
+	default:
+		c.Run(ctx)
+	}
 }
 
 // ready reports whether some controller can lead, and every other can too or has
@@ -216,7 +215,7 @@ func (h *host) ready() bool {
 		}
 		some = some || able
 	}
-	return some && (h.meshes == nil || h.meshes.scope.HasSynced())
+	return some && (len(h.Scope.Kinds) == 0 || h.wiring.Scope.HasSynced())
 }
 
 // excuse says why it is no fault that the controller cannot start, or returns "".

@@ -3,12 +3,17 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
@@ -34,55 +39,54 @@ type Options struct {
 // Run runs the controllers until ctx ends. It returns once no write is in
 // flight and the Leases are released.
 func Run(ctx context.Context, o Options) error {
-	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	h, err := newHost(o, metrics)
-	if err != nil {
+	h := &host{Options: o, metrics: prometheus.NewRegistry()}
+	h.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if err := h.addControllers(); err != nil {
 		return err
 	}
-	var refusals leaseRefusals
-	var leading []func(context.Context)
-	for _, c := range h.controllers {
-		c, lead := c, c.lead
-		metrics.MustRegister(c.unusedGauge())
-		if o.LeaderElect {
-			if lead, err = elected(o, "ior-"+c.name, c.fence, &refusals, c.lead); err != nil {
-				return fmt.Errorf("leader election: %w", err)
-			}
-		}
-		leading = append(leading, func(ctx context.Context) {
-			// A replica that cannot fill its caches must not keep the Lease from one that can.
-			if h.waitFor(ctx, c) {
-				lead(ctx)
-			}
-		})
-	}
-	stopServing, err := serve(o.MetricsAddress, metrics, h.ready, refusals.first, o.Log)
+	listener, err := net.Listen("tcp", o.MetricsAddress)
 	if err != nil {
 		return fmt.Errorf("--metrics-address: %w", err)
 	}
-	defer stopServing()
+	o.Log.Info("Serving /metrics, /healthz and /readyz", "address", listener.Addr().String())
+	server := &http.Server{Handler: h.handler(), ReadHeaderTimeout: 10 * time.Second}
+	defer func() { _ = server.Close() }()
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			o.Log.Error(err, "Stopped serving")
+		}
+	}()
 
 	var running wait.Group
 	running.StartWithContext(ctx, tuneGC)
 	running.StartWithContext(ctx, h.watch)
-	for _, lead := range leading {
-		running.StartWithContext(ctx, lead)
+	for _, c := range h.controllers {
+		c := c
+		running.Start(func() { h.run(ctx, c) })
 	}
 	running.Wait()
 	return nil
 }
 
-// unusedGauge lets an alert tell a controller that has nothing to serve from one that has no leader.
-func (c *hosted) unusedGauge() prometheus.Collector {
-	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-		Name:        "ior_unused",
-		Help:        "1 while the controller waits for an API that is not installed, or for rights that are optional.",
-		ConstLabels: prometheus.Labels{"controller": c.name},
-	}, func() float64 {
-		if c.excuse() != "" {
-			return 1
+func (h *host) handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", promhttp.HandlerFor(h.metrics, promhttp.HandlerOpts{}))
+	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
+	// A namespace that joins later must not take the replicas out of their Service.
+	var wasReady atomic.Bool
+	mux.HandleFunc("/readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !wasReady.Load() && !h.ready() {
+			http.Error(w, "the caches have not synced", http.StatusServiceUnavailable)
+			return
 		}
-		return 0
+		wasReady.Store(true)
+		for _, c := range h.controllers {
+			if refusal := c.lease.refusal.Load(); refusal != nil {
+				http.Error(w, "this replica cannot lead, so it repairs no Route: "+(*refusal).Error(), http.StatusServiceUnavailable)
+				return
+			}
+		}
+		http.Error(w, "ok", http.StatusOK)
 	})
+	return mux
 }

@@ -4,36 +4,16 @@ import (
 	"encoding/json"
 
 	routev1 "github.com/openshift/api/route/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// watchGateways delivers Istio's Gateways as *gateway.Source.
-func watchGateways(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
-	return kube.WatchObjects(f, gateway.IstioResource, "Gateway", &kube.Document{}, gateway.FromIstioDocument)
-}
-
-// watchServices delivers *corev1.Service.
-func watchServices(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
-	return kube.WatchObjects(f, kube.Services, "Service", &corev1.Service{}, gateway.SlimService)
-}
-
-// watchRoutes delivers *route.Route.
-func watchRoutes(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
-	return kube.WatchObjects(f, route.Resource, "Route", &route.Route{}, slimRoute)
-}
-
 var routeType = metav1.TypeMeta{APIVersion: route.Resource.GroupVersion().String(), Kind: "Route"}
 
-// slimRoute may be given a Route again that it has slimmed, and then writes nothing to it.
+// slimRoute keeps of a Route what the controllers read.
 func slimRoute(full *route.Route) *route.Route {
-	if full.Parsed != nil {
-		return full
-	}
 	if route.Generator(full) == "" && metav1.GetControllerOfNoCopy(full) == nil {
 		return slimOthers(full)
 	}
