@@ -8,12 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 type explainFlags struct {
 	inputFlags
-	output         string
 	probe          bool
 	probeAddresses map[string]string
 }
@@ -52,24 +51,20 @@ what you may read, or for bad input or usage.`,
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return f.explain(cmd, args[0]) },
+		RunE: f.explain,
 	}
 	f.register(cmd)
 	f.registerBase(cmd)
-	cmd.Flags().StringVarP(&f.output, "output", "o", "text", "text or json")
+	f.registerOutput(cmd, []string{"text", "json"}, "text or json")
 	cmd.Flags().BoolVar(&f.probe, "probe", false, "send one GET through each router, and say who answered within "+explain.ProbeTimeout.String())
 	cmd.Flags().StringToStringVar(&f.probeAddresses, "probe-address", nil,
 		"with --probe, reach a router at this address, given as `ROUTER=HOST:PORT`; may be repeated")
 	cmd.Flags().Lookup("probe-address").DefValue = ""
 	cmd.Flags().Lookup("namespace").Usage = "namespace of the named object, of the manifests that name none, and to read if you may not read all"
-	complete(cmd, "output", "text", "json")
 	return cmd
 }
 
-func (f *explainFlags) explain(cmd *cobra.Command, argument string) error {
-	if f.output != "text" && f.output != "json" {
-		return fmt.Errorf("-o %q: choose text or json", f.output)
-	}
+func (f *explainFlags) explain(cmd *cobra.Command, args []string) error {
 	for router, address := range f.probeAddresses {
 		if host, port, err := net.SplitHostPort(address); err != nil || router == "" || host == "" || port == "" {
 			return fmt.Errorf("--probe-address: %.300q is not ROUTER=HOST:PORT", router+"="+address)
@@ -77,24 +72,18 @@ func (f *explainFlags) explain(cmd *cobra.Command, argument string) error {
 			return errors.New("--probe-address needs --probe")
 		}
 	}
-	subject, err := explain.ParseSubject(argument)
+	subject, err := explain.ParseSubject(args[0])
 	if err != nil {
 		return err
 	}
-	if subject.Namespace == "" && cmd.Flags().Changed("namespace") {
-		subject.Namespace = f.files.Namespace
-	}
+	subject.Namespace = kube.Or(subject.Namespace, f.files.Namespace)
 	f.reader.Diagnosis, f.reader.Home, f.reader.Focus = true, subject.Namespace, subject.Focus
-	in, err := f.input(cmd)
-	if err != nil {
-		return err
-	}
-	run, err := simulate.New(in)
+	run, err := f.simulate(cmd)
 	if err != nil {
 		return err
 	}
 	explanation, err := explain.New(run, subject)
-	printNotes(cmd, run.AllNotes())
+	printNotes(cmd, run)
 	if err == nil && f.probe {
 		err = explanation.Probe(cmd.Context(), f.probeAddresses)
 	}

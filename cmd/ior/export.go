@@ -45,7 +45,7 @@ or usage, or a cluster that cannot be read.`,
   # The Routes that a folder's Gateways would get
   ior export -f manifests/ >routes.yaml`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.export(cmd) },
+		RunE: f.export,
 	}
 	f.register(cmd)
 	cmd.Flags().StringVar(&f.dir, "output-dir", "", "write a file for each Route, and a kustomization, in `FOLDER`")
@@ -55,10 +55,7 @@ or usage, or a cluster that cannot be read.`,
 	return cmd
 }
 
-func (f *exportFlags) export(cmd *cobra.Command) error {
-	if cmd.Flags().Changed("output-dir") && f.dir == "" {
-		return emptyFlag("output-dir")
-	}
+func (f *exportFlags) export(cmd *cobra.Command, _ []string) error {
 	run, err := f.simulate(cmd)
 	if err != nil {
 		return err
@@ -67,26 +64,20 @@ func (f *exportFlags) export(cmd *cobra.Command) error {
 		return exportHostRules(cmd, run)
 	}
 	manifests := report.Manifests(run)
-	printNotes(cmd, run.AllNotes())
-
-	if f.dir != "" {
-		if err := report.WriteFolder(f.dir, manifests); err != nil {
-			return fmt.Errorf("--output-dir: %w", err)
-		}
-		cmd.PrintErrf("Routes written to %s: %d\n", route.Printable(f.dir), len(manifests))
-		return nil
+	if f.dir == "" {
+		return show(cmd, run, func(w io.Writer) error { return report.WriteManifests(w, manifests...) })
 	}
-	return buffered(cmd, func(w io.Writer) (err error) {
-		for i := 0; i < len(manifests) && err == nil; i++ {
-			err = report.WriteManifest(w, manifests[i])
-		}
-		return err
-	})
+	printNotes(cmd, run)
+	if err := report.WriteFolder(f.dir, manifests); err != nil {
+		return fmt.Errorf("--output-dir: %w", err)
+	}
+	cmd.PrintErrf("Routes written to %s: %d\n", route.Printable(f.dir), len(manifests))
+	return nil
 }
 
 func exportHostRules(cmd *cobra.Command, run *simulate.Run) error {
 	problems, err := report.WriteHostRules(cmd.OutOrStdout(), run)
-	printNotes(cmd, run.AllNotes())
+	printNotes(cmd, run)
 	for _, problem := range problems {
 		cmd.PrintErrln("not declared:", route.Printable(problem))
 	}

@@ -42,35 +42,34 @@ func complete(cmd *cobra.Command, flag string, values ...string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// check refuses a flag that was given an empty value, as by an unset shell
-// variable. Its default would silently widen the scope or drop the policy.
-func (f *commonFlags) check(cmd *cobra.Command) (scope.Scope, error) {
-	s := &f.scope
-	for name, empty := range map[string]bool{
-		"namespaces": len(s.Namespaces) == 0, "gateway-namespaces": len(s.GatewayNamespaces) == 0,
-		"member-roll": len(s.MemberRolls) == 1 && s.MemberRolls[0] == "", "revision": f.revision == "", "policy": f.policy == "",
-	} {
-		if empty && cmd.Flags().Changed(name) {
-			return scope.Scope{}, emptyFlag(name)
+// neverEmpty names the flags, of any command, that refuse an empty value, as from an unset shell variable. Their
+// defaults would silently widen the scope, drop the policy or weaken the check.
+var neverEmpty = []string{
+	"namespaces", "gateway-namespaces", "member-roll", "revision", "policy", "kustomize", "base", "base-kustomize", "base-policy",
+	"fail-on", "tracking-label", "router", "output-dir",
+}
+
+// parse returns the scope, and the policy from --policy or else from the variables.
+func (f *commonFlags) parse(cmd *cobra.Command) (s scope.Scope, policy scope.PolicyFile, err error) {
+	flags := cmd.Flags()
+	for _, name := range neverEmpty {
+		if flag := flags.Lookup(name); flags.Changed(name) && (flag.Value.String() == "" || flag.Value.String() == "[]") {
+			return s, policy, fmt.Errorf("--%s is empty; give it a value or leave it out", name)
 		}
 	}
 	if f.revision != "" {
-		s.Revision = &f.revision
+		f.scope.Revision = &f.revision
 	}
-	s.DefaultControllers = !cmd.Flags().Changed("controllers")
-	return scope.Parse(*s)
-}
-
-func emptyFlag(name string) error {
-	return fmt.Errorf("--%s is empty; give it a value or leave it out", name)
-}
-
-// readPolicy reads --policy, or else the variable.
-func (f *commonFlags) readPolicy() (scope.PolicyFile, error) {
+	f.scope.DefaultControllers = !flags.Changed("controllers")
+	if s, err = scope.Parse(f.scope); err != nil {
+		return s, policy, err
+	}
 	if f.policy != "" {
-		return scope.ReadPolicyFile(f.policy)
+		policy, err = scope.ReadPolicyFile(f.policy)
+	} else {
+		policy, err = scope.PolicyFromEnv()
 	}
-	return scope.PolicyFromEnv()
+	return s, policy, err
 }
 
 // cluster returns the client configuration, and its namespace.

@@ -2,19 +2,17 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
 )
 
 type listFlags struct {
 	inputFlags
-	output, router string
-	remembered     bool
+	router     string
+	remembered bool
 }
 
 func newListCommand() *cobra.Command {
@@ -35,48 +33,35 @@ Exit 0; 2 for bad input or usage, or if you may read none of the Routes.`,
   # What would a kustomization expose?
   ior list -k overlays/prod -o wide`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.list(cmd) },
+		RunE: f.list,
 	}
 	f.register(cmd)
 	f.registerBase(cmd)
-	flags := cmd.Flags()
-	flags.StringVarP(&f.output, "output", "o", "table",
+	f.registerOutput(cmd, []string{"table", "wide", "json"},
 		"table, wide (with the Route, its Service, the whole allowlist, the guards and since when it is admitted) or json")
+	flags := cmd.Flags()
 	flags.StringVar(&f.router, "router", "", "show only the Routes on the router `NAME`, and their state there")
 	flags.BoolVar(&f.remembered, "remembered", false, "show what the controller remembers of the Routes that have gone")
 	flags.Lookup("namespace").Usage = "namespace of the manifests that name none, and to read if you may not read all"
-	complete(cmd, "output", report.ListFormats...)
 	return cmd
 }
 
-func (f *listFlags) list(cmd *cobra.Command) error {
-	switch {
-	case !sets.New(report.ListFormats...).Has(f.output):
-		return fmt.Errorf("-o %q: choose table, wide or json", f.output)
-	case cmd.Flags().Changed("router") && f.router == "":
-		return emptyFlag("router")
-	case f.remembered && f.router != "":
+func (f *listFlags) list(cmd *cobra.Command, _ []string) error {
+	if f.remembered && f.router != "" {
 		return errors.New("--router does not go with --remembered, since a Route that has gone is on no router")
 	}
-	f.reader.Diagnosis, f.reader.RoutesOnly = true, !f.remembered
-	if cmd.Flags().Changed("namespace") {
-		f.reader.Home = f.files.Namespace
-	}
+	f.reader.Diagnosis, f.reader.RoutesOnly, f.reader.Home = true, !f.remembered, f.files.Namespace
 	run, err := f.simulate(cmd)
 	if err != nil {
 		return err
 	}
-	var listing interface {
-		Write(w io.Writer, format string) error
-	}
 	if f.remembered {
-		listing, err = report.ListRemembered(run)
-	} else {
-		listing, err = report.List(run, f.router)
+		return show(cmd, run, func(w io.Writer) error { return report.WriteRemembered(w, run, f.output) })
 	}
-	printNotes(cmd, run.AllNotes())
+	listing, err := report.List(run, f.router)
 	if err != nil {
+		printNotes(cmd, run)
 		return err
 	}
-	return buffered(cmd, func(w io.Writer) error { return listing.Write(w, f.output) })
+	return show(cmd, run, func(w io.Writer) error { return listing.Write(w, f.output) })
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/report"
@@ -14,8 +13,8 @@ import (
 
 type planFlags struct {
 	inputFlags
-	output                        string
-	gate, showSecrets             bool
+	options                       report.Options
+	check                         bool
 	failOn, allow, trackingLabels []string
 }
 
@@ -46,30 +45,30 @@ that cannot be read.`,
   # Print the Routes that a chart's Gateways would get
   helm template shop ./chart | ior plan -f - -n shop -o yaml`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.plan(cmd) },
+		RunE: f.plan,
 	}
 	f.register(cmd)
 	f.registerBase(cmd)
-	flags := cmd.Flags()
-	flags.StringVarP(&f.output, "output", "o", "table",
+	f.registerOutput(cmd, []string{"table", "wide", "yaml", "json"},
 		"table (changes and findings), wide (every Route and label), yaml (the resulting Routes) or json (the whole plan)")
-	flags.BoolVar(&f.gate, "check", false,
+	flags := cmd.Flags()
+	flags.BoolVar(&f.check, "check", false,
 		"exit 1 if a host would lose protection, change routers or owners, or not be served, or if that cannot be told")
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "more `TYPES` of finding that fail --check, with commas")
 	flags.StringSliceVar(&f.allow, "allow", nil,
 		"waive a finding for a Gateway, Ingress or Route, as `TYPE=NAMESPACE/NAME`; may be repeated")
 	flags.StringSliceVar(&f.trackingLabels, "tracking-label", nil,
 		"a tool's custom tracking `KEY`, such as Argo CD's instanceLabelKey; may be repeated")
-	flags.BoolVar(&f.showSecrets, "show-secrets", false,
-		"print private keys in -o yaml and -o json, in place of "+input.Redacted)
-	complete(cmd, "output", sets.List(sets.KeySet(report.Formats))...)
+	flags.BoolVar(&f.options.ShowSecrets, "show-secrets", false, "print private keys in -o yaml and -o json, in place of "+input.Redacted)
 	complete(cmd, "fail-on", report.FindingTypes()...)
 	return cmd
 }
 
-func (f *planFlags) plan(cmd *cobra.Command) error {
-	options, err := f.options(cmd)
-	if err != nil {
+func (f *planFlags) plan(cmd *cobra.Command, _ []string) (err error) {
+	if f.options.Trackers, err = simulate.KnownTrackers().With(f.trackingLabels); err != nil {
+		return fmt.Errorf("--tracking-label: %w", err)
+	}
+	if f.options.Gate, err = report.ParseGate(f.failOn, f.allow); err != nil {
 		return err
 	}
 	f.forgives = true
@@ -77,50 +76,24 @@ func (f *planFlags) plan(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if len(f.failOn) > 0 && !f.gate {
+	if len(f.failOn) > 0 && !f.check {
 		run.Note("--fail-on changes the exit code only with --check")
 	}
-
-	result, err := report.Build(run, options)
+	result, err := report.Build(run, f.options)
 	if err != nil {
 		return err
 	}
-	if err := f.print(cmd, result); err != nil {
+	if err := show(cmd, run, func(w io.Writer) error {
+		if f.output == "yaml" {
+			// The Routes alone do not show why a host has none.
+			report.WriteFindings(cmd.ErrOrStderr(), result)
+		}
+		return result.Write(w, f.output)
+	}); err != nil {
 		return err
 	}
-	if err := result.BadInput(); err != nil {
-		return err
-	}
-	if f.gate && result.Summary.Failures > 0 {
+	if result.BadInput == nil && f.check && result.Summary.Failures > 0 {
 		return failure{result.Failure()}
 	}
-	return nil
-}
-
-// options checks plan's own flags.
-func (f *planFlags) options(cmd *cobra.Command) (o report.Options, err error) {
-	changed := cmd.Flags().Changed
-	switch {
-	case report.Formats[f.output] == nil:
-		return o, fmt.Errorf("-o %q: choose table, wide, yaml or json", f.output)
-	case changed("fail-on") && len(f.failOn) == 0:
-		return o, emptyFlag("fail-on")
-	case changed("tracking-label") && len(f.trackingLabels) == 0:
-		return o, emptyFlag("tracking-label")
-	}
-	o.ShowSecrets = f.showSecrets
-	if o.Trackers, err = simulate.KnownTrackers().With(f.trackingLabels); err != nil {
-		return o, fmt.Errorf("--tracking-label: %w", err)
-	}
-	o.Gate, err = report.ParseGate(f.failOn, f.allow)
-	return o, err
-}
-
-func (f *planFlags) print(cmd *cobra.Command, result report.Report) error {
-	printNotes(cmd, result.Notes)
-	if f.output == "yaml" {
-		// The Routes alone do not show why a host has none.
-		report.WriteFindings(cmd.ErrOrStderr(), result)
-	}
-	return buffered(cmd, func(w io.Writer) error { return report.Formats[f.output](w, result) })
+	return result.BadInput
 }

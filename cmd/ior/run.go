@@ -16,6 +16,7 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/run"
 	"github.com/maistra/ior-labelsync/internal/engine"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
@@ -47,21 +48,7 @@ Bad flags or a bad --policy exit 2 before anything is written.`,
   # Only the labels of Ingress Routes
   ior run --controllers=ingress`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := f.resolve(cmd); err != nil {
-				return err
-			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			go func() {
-				<-ctx.Done()
-				stop() // a second signal kills
-			}()
-			if err := run.Run(ctx, f.options); err != nil {
-				return failure{err}
-			}
-			return nil
-		},
+		RunE: f.run,
 	}
 	f.register(cmd)
 	flags := cmd.Flags()
@@ -79,10 +66,9 @@ Bad flags or a bad --policy exit 2 before anything is written.`,
 	return cmd
 }
 
-// resolve checks the flags, and completes f.options from them.
-func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
-	o := &f.options
-	if o.Scope, err = f.check(cmd); err != nil {
+func (f *runFlags) run(cmd *cobra.Command, _ []string) (err error) {
+	o := f.options
+	if o.Scope, o.Policy, err = f.parse(cmd); err != nil {
 		return err
 	}
 	switch {
@@ -102,10 +88,6 @@ func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
-	if o.Policy, err = f.readPolicy(); err != nil {
-		return err
-	}
-	o.Log = klog.Background()
 
 	var namespace string
 	if o.Config, namespace, err = f.cluster(); err != nil {
@@ -115,16 +97,22 @@ func (f *runFlags) resolve(cmd *cobra.Command) (err error) {
 	if f.qps > 0 {
 		o.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, int(f.qps)+1)
 	}
-	if o.LeaseNamespace == "" {
-		o.LeaseNamespace = controllerNamespace(o.Scope, namespace)
+	o.Log, o.LeaseNamespace = klog.Background(), kube.Or(o.LeaseNamespace, controllerNamespace(o.Scope, namespace))
+
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	go func() {
+		<-ctx.Done()
+		stop() // a second signal kills
+	}()
+	if err := run.Run(ctx, o); err != nil {
+		return failure{err}
 	}
 	return nil
 }
 
-// controllerNamespace is the default of --leader-elect-namespace, given the Pod's or the context's namespace.
-func controllerNamespace(s scope.Scope, own string) string {
-	if s.Contains(own) {
-		return own
-	}
-	return s.Namespaces[0] // rights may end with the scope
+// controllerNamespace is the default of --leader-elect-namespace: the first of preferred that is in scope.
+func controllerNamespace(s scope.Scope, preferred ...string) string {
+	namespace, _ := kube.Find(append(preferred, s.Namespaces...), s.Contains) // rights may end with the scope
+	return namespace
 }

@@ -10,8 +10,57 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
+	"github.com/maistra/ior-labelsync/internal/routers"
 	"github.com/maistra/ior-labelsync/internal/scope"
+)
+
+// Finding is something that the reader should know before going ahead.
+type Finding struct {
+	// Type is one of the constants below, or the reason of a route.Warning.
+	Type    string        `json:"type"`
+	Source  *simulate.Ref `json:"source,omitempty"`
+	Route   string        `json:"route,omitempty"`
+	Message string        `json:"message"`
+	// FailsCheck makes --check exit 1.
+	FailsCheck bool `json:"failsCheck"`
+	// Allowed is set if --allow has waived the finding.
+	Allowed bool `json:"allowed,omitempty"`
+	// Standing is set if the base has the finding too, so that it is not this change's doing.
+	Standing bool `json:"standing,omitempty"`
+
+	// rival is the other source in a finding about a host, for which it can be waived too.
+	rival *simulate.Ref
+	// file is the input that a finding is about, if it is about no object.
+	file string
+	// declared is set for a move to routers that a host rule names.
+	declared bool
+	// err is set for a manifest that cannot be read.
+	err error
+}
+
+// identity is equal for the same finding on both sides of a change.
+func (f Finding) identity() string {
+	return fmt.Sprintf("%s %#v %q %s", f.Type, f.Source, f.Route, f.Message)
+}
+
+// The types of Finding that are not a route.Warning.
+const (
+	RouterMove     = routers.ReasonMove
+	TrackingKey    = "TrackingKey"
+	PrunableToday  = "PrunableToday"
+	StaleLabels    = "StaleLabels"
+	UnusedPattern  = "UnusedPattern"
+	ProtectionLost = "ProtectionLost"
+	Unjudged       = "Unjudged"
+	NotAdmitted    = "NotAdmitted"
+	NotServed      = "NotServed"
+	NoRouter       = "NoRouter"
+	HostTakeover   = "HostTakeover"
+	NewHost        = "NewHost"
+	HostRemoved    = "HostRemoved"
+	LostOnUpgrade  = "LostOnUpgrade"
 )
 
 // Every type of Finding is in one of these. The first fail --check without --fail-on.
@@ -85,14 +134,13 @@ func (g Gate) judge(report *Report) []string {
 	unused := g.waivers.Clone()
 	for i := range report.Findings {
 		f := &report.Findings[i]
-		for _, name := range f.waivableAs() {
-			if waiver := f.Type + "=" + name; g.waivers.Has(waiver) {
-				f.Allowed = true
-				unused.Delete(waiver)
-			}
-		}
-		if f.FailsCheck = !f.Allowed && !f.Standing && (failing.Has(f.Type) && !f.declared || g.failOn.Has(f.Type)); f.FailsCheck {
+		waivers := f.waivers()
+		unused.Delete(waivers...)
+		f.Allowed = g.waivers.HasAny(waivers...)
+		f.FailsCheck = !f.Allowed && !f.Standing && (failing.Has(f.Type) && !f.declared || g.failOn.Has(f.Type))
+		if f.FailsCheck {
 			report.Summary.Failures++
+			report.BadInput = kube.Or(report.BadInput, f.err)
 		}
 	}
 	sort.SliceStable(report.Findings, func(i, j int) bool {
@@ -102,37 +150,25 @@ func (g Gate) judge(report *Report) []string {
 	return sets.List(unused)
 }
 
-// waivableAs returns the names of the finding's sources, and then of its Route. A file goes by
+// waivers returns the values of --allow that waive the finding: by its sources, and then by its Route. A file goes by
 // each end of its path, since a base is in another folder.
-func (f *Finding) waivableAs() (names []string) {
+func (f *Finding) waivers() (waivers []string) {
 	for path := filepath.ToSlash(f.file); path != ""; _, path, _ = strings.Cut(path, "/") {
-		names = append(names, path)
+		waivers = append(waivers, f.Type+"="+path)
 	}
 	for _, source := range []*simulate.Ref{f.Source, f.rival} {
 		if source != nil {
-			names = append(names, source.Namespace+"/"+source.Name)
+			waivers = append(waivers, f.Type+"="+source.Key().String())
 		}
 	}
-	return append(names, f.Route)
+	return append(waivers, f.Type+"="+f.Route)
 }
 
 // Failure names the findings that fail --check, in the form in which --allow would waive them.
 func (r Report) Failure() error {
 	names := sets.New[string]()
-	for i := range r.Findings {
-		if f := &r.Findings[i]; f.FailsCheck {
-			names.Insert(route.Printable(strings.TrimSuffix(f.Type+"="+f.waivableAs()[0], "=")))
-		}
+	for _, f := range r.Findings[:r.Summary.Failures] {
+		names.Insert(route.Printable(strings.TrimSuffix(f.waivers()[0], "=")))
 	}
 	return fmt.Errorf("findings that fail --check: %d (%s)", r.Summary.Failures, route.Some(sets.List(names)))
-}
-
-// BadInput returns the fault of the first manifest that cannot be read, unless it is waived or the base has it too.
-func (r Report) BadInput() error {
-	for _, f := range r.Findings {
-		if f.err != nil && f.FailsCheck {
-			return f.err
-		}
-	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"golang.org/x/exp/maps"
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -26,6 +27,7 @@ type teamHost struct{ namespace, host string }
 
 // guarded is what the Routes of one teamHost have, or had.
 type guarded struct {
+	teamHost
 	// routes holds the guards of each Route, by key.
 	routes []map[string]string
 	// asked is the allowlist of its Gateways, which a rule's is intersected with.
@@ -73,14 +75,14 @@ func WriteHostRules(w io.Writer, run *simulate.Run) (problems []string, _ error)
 
 func (x *ruleExport) at(h teamHost) *guarded {
 	if x.hosts[h] == nil {
-		x.hosts[h] = &guarded{declare: map[string]string{}}
+		x.hosts[h] = &guarded{teamHost: h, declare: map[string]string{}}
 	}
 	return x.hosts[h]
 }
 
-func (x *ruleExport) leaveOut(h teamHost, what, why string) {
-	x.problems.Insert(fmt.Sprintf("host %s of namespace %s: %s: %s", h.host, h.namespace, what, why))
-	delete(x.hosts[h].declare, what)
+func (x *ruleExport) leaveOut(g *guarded, what, why string) {
+	x.problems.Insert(fmt.Sprintf("host %s of namespace %s: %s: %s", g.host, g.namespace, what, why))
+	delete(g.declare, what)
 }
 
 // collect takes each host's guards from its Routes, or else from the last Route that it had.
@@ -100,16 +102,13 @@ func (x *ruleExport) collect() {
 		}
 	}
 	for _, m := range x.Remembered() {
-		if h := (teamHost{m.Gateway.Namespace, hostnameIn(m)}); x.hosts[h] == nil {
+		if h := (teamHost{m.Gateway.Namespace, route.HostnameFor(m.Host)}); x.hosts[h] == nil {
 			x.add(h, simulate.RouteIn(m), nil)
 		}
 	}
 	// Such a hold would end once the guards are declared, or on a cluster that is rebuilt.
 	for _, plan := range x.Plans {
-		served := sets.New[string]()
-		for _, r := range plan.Serving() {
-			served.Insert(hostnameOf(r))
-		}
+		served := sets.New(kube.Map(plan.Serving(), hostnameOf)...)
 		for _, w := range plan.Warnings {
 			if host := gateway.Hostname(w.Host); w.NoRoute && (w.Rule != "" || w.Reason == route.ReasonHostOwned) && !served.Has(host) {
 				x.at(teamHost{plan.Ref.Namespace, host}).closed = true
@@ -124,29 +123,31 @@ func (x *ruleExport) add(h teamHost, r *route.Route, plan *simulate.Plan) {
 	g, values := x.at(h), map[string]string{}
 	g.routes = append(g.routes, values)
 	if _, ignored := route.AllowlistOf(r.Annotations); ignored {
-		x.leaveOut(h, route.AllowlistAnnotation, route.WhyIgnored)
+		x.leaveOut(g, route.AllowlistAnnotation, route.WhyIgnored)
 	}
+	rule := x.Rules.For(h.host, h.namespace)
+	declared := labels.Merge(rule.Labels, labels.Set{route.AllowlistAnnotation: rule.Allowlist.String()})
 	for _, guard := range x.GuardsOf(r) {
 		values[guard.Key] = guard.Value
 		needsRule := guard.Origin == route.Added
 		if guard.Origin == route.FromGateway && plan != nil && plan.Gateway != nil {
 			needsRule = !wouldCopy(plan, guard)
 		}
-		if needsRule && !x.isDeclared(h, guard.Key, guard.Value) {
+		if needsRule && !has(declared, guard.Key, guard.Value) {
 			g.declare[guard.Key] = guard.Value
 		}
 	}
 	if plan != nil {
-		asked := plan.Meta().Annotations
-		g.asked = g.asked.Intersect(allowlistIn(asked[route.AllowlistAnnotation] + " " + asked[route.WhitelistAnnotation]))
+		g.asked = g.asked.Intersect(writtenAllowlist(plan.Meta().Annotations))
 	}
 }
 
 // wouldCopy reports whether a new Route would get a guard that an old one has from its Gateway.
 func wouldCopy(plan *simulate.Plan, guard route.Guard) bool {
 	if guard.Key == route.AllowlistAnnotation {
-		copied := kube.Omit(kube.Pick(plan.Gateway.Annotations, route.IsAllowlist), maps.Keys(plan.WithheldAnnotations)...)
-		return allowlistIn(copied[route.AllowlistAnnotation]).Equal(allowlistIn(guard.Value)) || allowlistIn(copied[route.WhitelistAnnotation]).Equal(allowlistIn(guard.Value))
+		copied := kube.Omit(plan.Gateway.Annotations, maps.Keys(plan.WithheldAnnotations)...)
+		list := allowlistIn(guard.Value)
+		return list.Equal(allowlistIn(copied[route.AllowlistAnnotation])) || list.Equal(allowlistIn(copied[route.WhitelistAnnotation]))
 	}
 	value, asked := plan.Gateway.Labels[guard.Key]
 	_, withheld := plan.Withheld[guard.Key]
@@ -164,24 +165,14 @@ func has(values map[string]string, key, value string) bool {
 	return present && (other == value || key == route.AllowlistAnnotation && allowlistIn(other).Equal(allowlistIn(value)))
 }
 
-func (x *ruleExport) isDeclared(h teamHost, key, value string) bool {
-	rule := x.Rules.For(h.host, h.namespace)
-	return has(labels.Merge(rule.Labels, labels.Set{route.AllowlistAnnotation: rule.Allowlist.String()}), key, value)
-}
-
 // allHave reports whether each of the host's Routes has a guard.
 func (g *guarded) allHave(key, value string) bool {
-	for _, values := range g.routes {
-		if !has(values, key, value) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(g.routes, func(values map[string]string) bool { return !has(values, key, value) })
 }
 
 // rules returns the new rules. Each setting comes from the first that matches, so a host goes before a wildcard over it.
 func (x *ruleExport) rules() (rules []policy.HostRule) {
-	order, byNamespace := sets.KeySet(x.hosts).UnsortedList(), map[string][]teamHost{}
+	order, byNamespace := maps.Values(x.hosts), map[string][]*guarded{}
 	sort.Slice(order, func(i, j int) bool {
 		a, b := order[i], order[j]
 		if p, q := wildcardDepth(a.host), wildcardDepth(b.host); p != q {
@@ -189,22 +180,22 @@ func (x *ruleExport) rules() (rules []policy.HostRule) {
 		}
 		return a.namespace < b.namespace || a.namespace == b.namespace && a.host < b.host
 	})
-	for _, h := range order {
-		x.dropUndeclarable(h, byNamespace[h.namespace])
-		byNamespace[h.namespace] = append(byNamespace[h.namespace], h)
+	for _, g := range order {
+		x.dropUndeclarable(g, byNamespace[g.namespace])
+		byNamespace[g.namespace] = append(byNamespace[g.namespace], g)
 	}
 	alike := map[string]int{}
-	for _, h := range order {
-		rule := x.ruleFor(h)
-		if rule.Labels == nil && rule.Allowlist == nil && rule.Owners == nil {
+	for _, g := range order {
+		rule := x.ruleFor(g)
+		if len(rule.Labels) == 0 && rule.Allowlist == nil && rule.Owners == nil {
 			continue
 		}
 		// Hosts with the same settings share a rule.
-		settings := fmt.Sprint(wildcardDepth(h.host), policy.FormatHostRules(rule))
+		settings := fmt.Sprint(wildcardDepth(g.host), policy.FormatHostRules(rule))
 		if _, known := alike[settings]; !known {
 			alike[settings], rules = len(rules), append(rules, rule)
 		}
-		rules[alike[settings]].Hosts = append(rules[alike[settings]].Hosts, h.host)
+		rules[alike[settings]].Hosts = append(rules[alike[settings]].Hosts, g.host)
 	}
 	return rules
 }
@@ -217,31 +208,26 @@ func wildcardDepth(host string) int {
 	return strings.Count(host, ".")
 }
 
-// dropUndeclarable leaves out the guards of h that no rule can give to it alone. earlier are the namespace's hosts whose rules come first.
-func (x *ruleExport) dropUndeclarable(h teamHost, earlier []teamHost) {
-	g := x.hosts[h]
+// dropUndeclarable leaves out the guards of g that no rule can give to it alone. earlier are the namespace's hosts whose rules come first.
+func (x *ruleExport) dropUndeclarable(g *guarded, earlier []*guarded) {
 	var beneath []*guarded
-	if domain, isWildcard := strings.CutPrefix(h.host, "*"); isWildcard {
-		for _, other := range earlier {
-			if strings.HasSuffix(other.host, domain) {
-				beneath = append(beneath, x.hosts[other])
-			}
-		}
+	if domain, isWildcard := strings.CutPrefix(g.host, "*"); isWildcard {
+		beneath = kube.Filter(earlier, func(other *guarded) bool { return strings.HasSuffix(other.host, domain) })
 	}
-	if g.closed && (h.host == gateway.AnyHost || len(beneath) > 0) {
+	if g.closed && (g.host == gateway.AnyHost || len(beneath) > 0) {
 		g.closed = false
-		x.leaveOut(h, "owners", "it has no Route, and no rule can keep it so without matching other hosts")
+		x.leaveOut(g, "owners", "it has no Route, and no rule can keep it so without matching other hosts")
 	}
 	for key, value := range g.declare {
 		switch {
 		case key == route.PathKey || strings.HasPrefix(key, "maistra.io/"):
-			x.leaveOut(h, key, "no rule can set that")
-		case h.host == gateway.AnyHost:
-			x.leaveOut(h, key, "no rule can name a generated host; put the guard on the Gateway")
+			x.leaveOut(g, key, "no rule can set that")
+		case g.host == gateway.AnyHost:
+			x.leaveOut(g, key, "no rule can name a generated host; put the guard on the Gateway")
 		case key == route.AllowlistAnnotation && !g.asked.Covers(allowlistIn(value)):
-			x.leaveOut(h, key, "the Route admits addresses that its Gateway's list does not, and a rule can only narrow that list")
+			x.leaveOut(g, key, "the Route admits addresses that its Gateway's list does not, and a rule can only narrow that list")
 		case !g.allHave(key, value):
-			x.leaveOut(h, key, "its Routes differ in that, and a rule is for all of them")
+			x.leaveOut(g, key, "its Routes differ in that, and a rule is for all of them")
 		}
 		for _, other := range beneath {
 			_, declared := g.declare[key]
@@ -250,21 +236,20 @@ func (x *ruleExport) dropUndeclarable(h teamHost, earlier []teamHost) {
 			} else if key == route.AllowlistAnnotation {
 				other.spared = true
 			} else {
-				x.leaveOut(h, key, "a rule for a wildcard would give the label to the hosts beneath it too; put it on the Gateway")
+				x.leaveOut(g, key, "a rule for a wildcard would give the label to the hosts beneath it too; put it on the Gateway")
 			}
 		}
 	}
 }
 
-// ruleFor returns h's rule, without its hosts.
-func (x *ruleExport) ruleFor(h teamHost) policy.HostRule {
-	g := x.hosts[h]
-	rule := policy.HostRule{Namespaces: []string{h.namespace}, Labels: kube.Omit(g.declare, route.AllowlistAnnotation)}
+// ruleFor returns g's rule, without its hosts.
+func (x *ruleExport) ruleFor(g *guarded) policy.HostRule {
+	rule := policy.HostRule{Namespaces: []string{g.namespace}, Labels: kube.Omit(g.declare, route.AllowlistAnnotation)}
 	if text, declared := g.declare[route.AllowlistAnnotation]; declared {
 		entries := allowlistIn(text).Strings()
 		rule.Allowlist = &entries
 	} else if g.spared {
-		entries := x.Rules.For(h.host, h.namespace).Allowlist.Strings()
+		entries := x.Rules.For(g.host, g.namespace).Allowlist.Strings()
 		rule.Allowlist = &entries
 	}
 	if g.closed {

@@ -9,11 +9,13 @@ import (
 	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/maps"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -55,19 +57,16 @@ const planned = "Planned"
 
 // List describes the Routes in scope, by host. If router is set, it leaves out those that the router does not select.
 func List(run *simulate.Run, router string) (Listing, error) {
-	state := run.Exposed()
 	var routes []*route.Route
-	for _, name := range simulate.Sorted(state.Routes) {
-		if r := state.Routes[name]; run.Scope.Contains(name.Namespace) {
-			routes = append(routes, r)
-		}
-	}
+	state := run.Exposed()
 	listing, known := Listing{Routes: []Listed{}}, sets.KeySet(state.Routers.Routers)
-	for _, r := range routes {
-		row := listed(run, state, r, router)
-		for name := range row.Admission {
-			known.Insert(name)
+	for _, name := range simulate.Sorted(state.Routes) {
+		if !run.Scope.Contains(name.Namespace) {
+			continue
 		}
+		routes = append(routes, state.Routes[name])
+		row := listed(run, state, state.Routes[name], router)
+		known.Insert(maps.Keys(row.Admission)...)
 		if router == "" || row.Admission[router] != "" {
 			listing.Routes = append(listing.Routes, row)
 		}
@@ -78,7 +77,7 @@ func List(run *simulate.Run, router string) (Listing, error) {
 			"are usually beside its ingress gateway, so try `ior explain gateway/NAME -n NAMESPACE`, or name another namespace with -n")
 	}
 	if router != "" && !known.Has(router) {
-		return Listing{}, fmt.Errorf("--router: no router named %.100q is known; there are: %s", router, orNone(list(known)))
+		return Listing{}, fmt.Errorf("--router: no router named %.100q is known; there are: %s", router, orNone(sets.List(known), ", "))
 	}
 	sort.SliceStable(listing.Routes, func(i, j int) bool {
 		a, b := &listing.Routes[i], &listing.Routes[j]
@@ -145,18 +144,10 @@ func listed(run *simulate.Run, state *simulate.State, r *route.Route, only strin
 		states.Insert(simulate.Pending)
 	}
 	// The state that is nearest to being served wins.
-	row.State = NoRouter
-	for _, candidate := range append([]string{simulate.Admitted, planned, simulate.Pending}, sets.List(states)...) {
-		if states.Has(candidate) {
-			row.State = candidate
-			break
-		}
-	}
+	nearest, _ := kube.Find(append([]string{simulate.Admitted, planned, simulate.Pending}, sets.List(states)...), states.Has)
+	row.State = kube.Or(nearest, NoRouter)
 	return row
 }
-
-// ListFormats names the values of -o that Write takes, for a Listing or a Remembered.
-var ListFormats = []string{"json", "table", "wide"}
 
 func writeAsJSON(w io.Writer, value any) error {
 	text, err := explain.JSON(value, "")
@@ -166,18 +157,15 @@ func writeAsJSON(w io.Writer, value any) error {
 	return err
 }
 
-// describeGuards leaves out the allowlist's entries, which have a column of their own.
-func describeGuards(guards []route.Guard) string {
-	texts := make([]string, len(guards))
-	for i, g := range guards {
-		if texts[i] = fmt.Sprintf("%s=%s(%s)", g.Key, g.Value, g.Origin); g.Key == route.AllowlistAnnotation {
-			texts[i] = fmt.Sprintf("allowlist(%s)", g.Origin)
-		}
+// describeGuard leaves out the allowlist's entries, which have a column of their own.
+func describeGuard(g route.Guard) string {
+	if g.Key == route.AllowlistAnnotation {
+		return fmt.Sprintf("allowlist(%s)", g.Origin)
 	}
-	return orNone(strings.Join(texts, ","))
+	return fmt.Sprintf("%s=%s(%s)", g.Key, g.Value, g.Origin)
 }
 
-// Write prints the Listing in one of ListFormats.
+// Write prints the Listing as a table or a wide one, or as json.
 func (l Listing) Write(w io.Writer, format string) error {
 	if format == "json" {
 		return writeAsJSON(w, l)
@@ -196,23 +184,73 @@ func (l Listing) Write(w io.Writer, format string) error {
 		if r.Released {
 			source += " (released)"
 		}
-		tls := r.TLS
-		if r.Insecure != "" && r.Insecure != routev1.InsecureEdgeTerminationPolicyNone {
-			tls += "/" + string(r.Insecure)
-		}
-		allowlist := orNone(strings.Join(r.Allowlist, ","))
+		tls := simulate.Exposure{TLS: routev1.TLSTerminationType(r.TLS), Insecure: r.Insecure}.DescribeTLS()
+		allowlist := orNone(r.Allowlist, ",")
 		if r.AllowlistIgnored {
 			allowlist = "none (invalid)"
 		} else if !wide && len(r.Allowlist) > 1 {
 			allowlist = fmt.Sprintf("%s +%d", r.Allowlist[0], len(r.Allowlist)-1)
 		}
-		var since []string
-		for _, router := range sets.List(sets.KeySet(r.AdmittedSince)) {
-			since = append(since, router+"="+r.AdmittedSince[router].UTC().Format(time.RFC3339))
+		since := kube.Map(kube.SortedKeys(r.AdmittedSince), func(router string) string {
+			return router + "=" + r.AdmittedSince[router].UTC().Format(time.RFC3339)
+		})
+		t.Row([]string{r.Host + r.Path, source, orNone(r.Routers, ","), tls, allowlist, r.State, name, r.Service,
+			orNone(kube.Map(r.Guards, describeGuard), ","), orNone(since, ",")}[:columns]...)
+	}
+	return t.Flush()
+}
+
+// Remembered is the output of `ior list --remembered -o json`. Programs read it: add to its fields and values, and
+// never rename or remove one.
+type Remembered struct {
+	Entries []Entry  `json:"remembered"`
+	Notes   []string `json:"notes"`
+}
+
+// Entry is what the store holds of one Route that has gone.
+type Entry struct {
+	Host    string `json:"host"`
+	Route   string `json:"route"`
+	Gateway string `json:"gateway"`
+	// Gone is absent if no controller has yet seen that the Route has gone.
+	Gone   *time.Time    `json:"gone,omitempty"`
+	Guards []route.Guard `json:"guards"`
+	// Additions is what returns with the host, the guards among it.
+	Additions route.Additions `json:"additions"`
+}
+
+// WriteRemembered prints the store's entries whose Routes have gone, by host, as a table or as json.
+func WriteRemembered(w io.Writer, run *simulate.Run, format string) error {
+	if run.UnknownStore != "" {
+		return errors.New(run.UnknownStore)
+	} else if run.Store == nil {
+		return fmt.Errorf("the files hold none of the store's ConfigMaps in namespace %s", run.ControllerNamespace)
+	}
+	entries := []Entry{}
+	for _, m := range run.Remembered() {
+		e := Entry{
+			Host: route.HostnameFor(m.Host), Route: m.Route.String(), Gateway: m.Gateway.String(), Additions: m.Additions,
+			Guards: append([]route.Guard{}, run.GuardsOf(simulate.RouteIn(m))...),
 		}
-		routers := orNone(strings.Join(r.Routers, ","))
-		t.Row([]string{r.Host + r.Path, source, routers, tls, allowlist, r.State, name, r.Service,
-			describeGuards(r.Guards), orNone(strings.Join(since, ","))}[:columns]...)
+		if gone := m.Gone.UTC(); !gone.IsZero() {
+			e.Gone = &gone
+		}
+		entries = append(entries, e)
+	}
+	sort.SliceStable(entries, func(i, j int) bool { return entries[i].Host < entries[j].Host })
+	if format == "json" {
+		return writeAsJSON(w, Remembered{Entries: entries, Notes: run.AllNotes()})
+	}
+	t := explain.NewTable(w)
+	t.Row("HOST", "GATEWAY", "ROUTE", "GONE", "GUARDS")
+	for _, e := range entries {
+		gone := "unknown"
+		if e.Gone != nil {
+			gone = e.Gone.Format(time.RFC3339)
+		}
+		t.Row(e.Host, e.Gateway, e.Route, gone, orNone(kube.Map(e.Guards, func(g route.Guard) string {
+			return strings.Replace(g.Key, route.AllowlistAnnotation, "allowlist", 1) + "=" + g.Value
+		}), ","))
 	}
 	return t.Flush()
 }

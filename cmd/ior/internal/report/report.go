@@ -3,11 +3,22 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
-	"github.com/maistra/ior-labelsync/internal/routers"
 )
+
+type key = types.NamespacedName
 
 // Report is the output of `ior plan -o json`. Programs read it: add to its
 // fields and values, and never rename or remove one.
@@ -22,6 +33,8 @@ type Report struct {
 	// Notes say what was assumed or could not be read.
 	Notes   []string `json:"notes"`
 	Summary Summary  `json:"summary"`
+	// BadInput is the fault of the first manifest that cannot be read, unless it is waived or the base has it too.
+	BadInput error `json:"-"`
 }
 
 // Mesh is a control plane that was found, and the policy that is in force for it.
@@ -53,8 +66,6 @@ type Route struct {
 	Result *route.Route `json:"result,omitempty"`
 }
 
-func (r Route) key() string { return r.Namespace + "/" + r.Name }
-
 // Routers names the IngressControllers that select a Route.
 type Routers struct {
 	Before []string `json:"before"`
@@ -62,62 +73,6 @@ type Routers struct {
 	// Admission holds the answer of each router in After.
 	Admission map[string]string `json:"admission"`
 }
-
-// Finding is something that the reader should know before going ahead.
-type Finding struct {
-	// Type is one of the constants below, or the reason of a route.Warning.
-	Type    string        `json:"type"`
-	Source  *simulate.Ref `json:"source,omitempty"`
-	Route   string        `json:"route,omitempty"`
-	Message string        `json:"message"`
-	// FailsCheck makes --check exit 1.
-	FailsCheck bool `json:"failsCheck"`
-	// Allowed is set if --allow has waived the finding.
-	Allowed bool `json:"allowed,omitempty"`
-	// Standing is set if the base has the finding too, so that it is not this change's doing.
-	Standing bool `json:"standing,omitempty"`
-
-	// rival is the other source in a finding about a host, for which it can be waived too.
-	rival *simulate.Ref
-	// file is the input that a finding is about, if it is about no object.
-	file string
-	// declared is set for a move to routers that a host rule names.
-	declared bool
-	// err is set for a manifest that cannot be read.
-	err error
-}
-
-// identity is equal for the same finding on both sides of a change.
-type identity struct {
-	findingType, route, message string
-	source                      simulate.Ref
-}
-
-func (f Finding) identity() identity {
-	id := identity{findingType: f.Type, route: f.Route, message: f.Message}
-	if f.Source != nil {
-		id.source = *f.Source
-	}
-	return id
-}
-
-// The types of Finding that are not a route.Warning.
-const (
-	RouterMove     = routers.ReasonMove
-	TrackingKey    = "TrackingKey"
-	PrunableToday  = "PrunableToday"
-	StaleLabels    = "StaleLabels"
-	UnusedPattern  = "UnusedPattern"
-	ProtectionLost = "ProtectionLost"
-	Unjudged       = "Unjudged"
-	NotAdmitted    = "NotAdmitted"
-	NotServed      = "NotServed"
-	NoRouter       = "NoRouter"
-	HostTakeover   = "HostTakeover"
-	NewHost        = "NewHost"
-	HostRemoved    = "HostRemoved"
-	LostOnUpgrade  = "LostOnUpgrade"
-)
 
 // Summary counts Routes by action, and the findings that fail --check.
 type Summary struct {
@@ -128,15 +83,170 @@ type Summary struct {
 	Failures  int `json:"failures"`
 }
 
-func (s *Summary) count(action route.Action) {
-	switch action {
-	case route.Create:
-		s.Create++
-	case route.Update:
-		s.Update++
-	case route.Delete:
-		s.Delete++
-	case route.Unchanged:
-		s.Unchanged++
+// Options are the flags that bear on a Report but not on the plans.
+type Options struct {
+	Trackers simulate.Trackers
+	Gate     Gate
+	// ShowSecrets leaves private keys in the resulting Routes.
+	ShowSecrets bool
+}
+
+// Build describes and checks the plans of run. It fails only as simulate.New does.
+func Build(run *simulate.Run, options Options) (Report, error) {
+	b, standing := newBuilder(run, options), sets.New[string]()
+	if run.Base != nil {
+		// A finding stands if a change that edits nothing would get it too.
+		unchanged, err := run.WithoutChange()
+		if err != nil {
+			return Report{}, err
+		}
+		base := newBuilder(unchanged, options)
+		base.earlierHosts, b.earlierHosts = base.hosts, base.hosts
+		base.check()
+		standing.Insert(kube.Map(base.findings, Finding.identity)...)
 	}
+	b.check()
+	for i, f := range b.findings {
+		b.findings[i].Standing = standing.Has(f.identity())
+	}
+	b.checkUnjudged()
+
+	report := Report{
+		Policy: run.Meshes.Policy().Block(), AnnotationPolicy: run.Meshes.Policy().AnnotationsBlock(),
+		Meshes: b.meshes(), Routes: []Route{}, Findings: append([]Finding{}, b.findings...),
+	}
+	b.describeRoutes(&report)
+	for _, waiver := range b.Gate.judge(&report) {
+		b.Note("--allow %s matches no finding", waiver)
+	}
+	report.Notes = run.AllNotes()
+	return report, nil
+}
+
+// meshes lists those that have a valid policy.
+func (b *builder) meshes() (meshes []Mesh) {
+	for _, m := range b.Meshes.Meshes() {
+		if inForce, valid := m.PolicyInForce(); valid && b.Meshes.Finds() {
+			meshes = append(meshes, Mesh{*refTo(m.Object), inForce.Block(), inForce.AnnotationsBlock()})
+		}
+	}
+	return meshes
+}
+
+func refTo(object corev1.ObjectReference) *simulate.Ref {
+	return &simulate.Ref{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
+}
+
+// describeRoutes gives report an entry for each change.
+func (b *builder) describeRoutes(report *Report) {
+	var results []*route.Route
+	count := map[route.Action]int{}
+	for _, plan := range b.Plans {
+		for i, change := range plan.Changes {
+			if b.Base == nil && b.IsAssumed(change.Route().Key()) {
+				continue // OpenShift makes it, and the controller does not
+			}
+			report.Routes = append(report.Routes, b.describe(plan, i))
+			count[change.Action]++
+			if change.After != nil {
+				results = append(results, change.After)
+			}
+			if change.Cause == route.CauseSourceGone && !b.Live && b.Base == nil {
+				b.Note("a Route whose Gateway is not among the inputs is shown as deleted, as it would be if the Gateway were gone")
+			}
+		}
+	}
+	report.Summary = Summary{
+		Create: count[route.Create], Update: count[route.Update], Delete: count[route.Delete], Unchanged: count[route.Unchanged],
+	}
+	b.NoteRouters(results)
+}
+
+// maxKeyRows bounds a source's keys times its Routes. Withheld keys cost the
+// cluster nothing, so no other limit keeps them from filling the report.
+const maxKeyRows = 100_000
+
+// describe returns the entry for plan's change number i.
+func (b *builder) describe(plan *simulate.Plan, i int) Route {
+	change := plan.Changes[i]
+	r := Route{
+		Action: change.Action, Cause: change.Cause, Namespace: change.Route().Namespace, Name: change.Route().Name,
+		Source: plan.Ref, Host: kube.Or(change.Host, route.SpecOf(change.Route()).Host), Reason: change.Reason,
+		Labels: []simulate.Label{}, Routers: b.routersOf(change),
+	}
+	if r.Host == gateway.AnyHost {
+		r.GeneratedHost = simulate.AddressOf(b.After.Routers, change.Route()).Host
+	}
+	if change.After == nil {
+		return r
+	}
+	result := *change.After
+	result.ManagedFields, r.Result = nil, &result
+	if !b.ShowSecrets {
+		redact(r.Result)
+	}
+
+	offered := plan.Meta()
+	if i > 0 && (len(offered.Labels)+len(offered.Annotations))*len(plan.Changes) > maxKeyRows {
+		offered.Labels, offered.Annotations = nil, nil
+		if len(plan.Withheld)+len(plan.WithheldAnnotations) > 0 {
+			b.Note("%s has so many keys and hosts that its withheld keys are listed for its first Route only", plan.Ref)
+		}
+	}
+	r.Labels = simulate.Labels(change, offered.Labels, plan.Withheld, b.Trackers)
+	r.Annotations = simulate.Annotations(change, offered.Annotations, plan.WithheldAnnotations, b.Trackers)
+	if change.Action == route.Update {
+		r.OtherChanges = otherChanges(change.Before, change.After)
+	}
+	return r
+}
+
+// routersOf goes by labels, since a Route's status keeps a router that it has left.
+func (b *builder) routersOf(change route.Change) *Routers {
+	if b.After.RoutersAssumed() {
+		return nil
+	}
+	name := change.Route().Key()
+	described := &Routers{
+		Before: sets.List(b.Before.Routers.Selecting(kube.Or(b.predecessors[name], b.Before.Routes[name]))),
+		After:  sets.List(b.After.Routers.Selecting(change.After)), Admission: map[string]string{},
+	}
+	if change.After != nil {
+		for _, verdict := range b.After.Verdicts()[name] {
+			described.Admission[verdict.Router] = verdict.Reason
+		}
+	}
+	return described
+}
+
+func otherChanges(before, after *route.Route) (changes []string) {
+	annotations := differing(before.Annotations, after.Annotations)
+	for _, key := range sets.List(annotations.Delete(route.CopiedLabelsAnnotation, route.CopiedAnnotationsAnnotation)) {
+		changes = append(changes, "annotation "+key)
+	}
+	if !bytes.Equal(before.Spec, after.Spec) {
+		var was, is map[string]any
+		_, _ = json.Unmarshal(before.Spec, &was), json.Unmarshal(after.Spec, &is) // a spec that is no object has no fields
+		for _, field := range sets.List(differing(was, is)) {
+			changes = append(changes, "spec."+field)
+		}
+	}
+	if !reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences) {
+		changes = append(changes, "metadata.ownerReferences")
+	}
+	if !bytes.Equal(before.Status, after.Status) {
+		changes = append(changes, "status.ingress")
+	}
+	return changes
+}
+
+// differing returns the keys that are in one map only, or have different values.
+func differing[T any](a, b map[string]T) sets.Set[string] {
+	keys := sets.KeySet(a).SymmetricDifference(sets.KeySet(b))
+	for key, value := range a {
+		if !reflect.DeepEqual(value, b[key]) {
+			keys.Insert(key)
+		}
+	}
+	return keys
 }

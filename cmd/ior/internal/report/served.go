@@ -5,13 +5,14 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -19,39 +20,43 @@ import (
 
 // checkServed finds the hosts that explain would not call served, unless another finding fails for that cause.
 func (b *builder) checkServed() {
-	said := sets.New[[2]string]()
+	unadmitted, failed := sets.New[string](), sets.New[string]()
 	for _, f := range b.findings {
 		if f.Type == NotAdmitted || f.Type == NoRouter {
-			said.Insert([2]string{f.Route})
+			unadmitted.Insert(f.Route)
 		} else if failing.Has(f.Type) && f.Route == "" && f.Source != nil {
-			said.Insert([2]string{f.Source.String(), f.Type})
+			failed.Insert(f.Type + " " + f.Source.String())
 		}
 	}
 	for _, h := range b.hosts {
-		namespace, name, _ := strings.Cut(h.Route, "/")
-		switch {
-		case h.Verdict == explain.Served, said.Has([2]string{h.Route}):
-		case h.Source == nil && !b.Scope.Contains(namespace):
-		case h.Source != nil && said.Has([2]string{h.Source.String(), h.Reason}):
+		switch name := routeOf(h); {
+		case h.Verdict == explain.Served, unadmitted.Has(h.Route):
+		case h.Source == nil && !b.Scope.Contains(name.Namespace):
+		case h.Source != nil && failed.Has(h.Reason+" "+h.Source.String()):
 		case h.Reason == route.ReasonInternalGateway: // such a host is meant to have no Route
-		case h.Reason == explain.ReasonNoServer && isControlPlanes(b.After.Routes[types.NamespacedName{Namespace: namespace, Name: name}]):
+		case h.Reason == explain.ReasonNoServer && isControlPlanes(b.After.Routes[name]):
 		case h.Verdict == explain.Unknown:
-			b.findForHost(h, Unjudged, fmt.Sprintf("it cannot be told whether %s is served: %s", h.Host+h.Path, h.Cause))
+			b.find(aboutHost(h, Unjudged, nil, "it cannot be told whether %s is served: %s", h.Host+h.Path, h.Cause))
 		default:
-			b.findForHost(h, NotServed, fmt.Sprintf("%s would not be served (%s): %s", h.Host+h.Path, h.Reason, route.Warning{Message: h.Cause, Remedy: h.Remedy}))
+			why := route.Warning{Message: h.Cause, Remedy: h.Remedy}
+			b.find(aboutHost(h, NotServed, nil, "%s would not be served (%s): %s", h.Host+h.Path, h.Reason, why))
 		}
 	}
+}
+
+func routeOf(h explain.Host) key {
+	namespace, name, _ := strings.Cut(h.Route, "/")
+	return key{Namespace: namespace, Name: name}
+}
+
+func aboutHost(h explain.Host, findingType string, rival *simulate.Ref, format string, args ...any) Finding {
+	return Finding{Type: findingType, Source: h.Source, Route: h.Route, Message: fmt.Sprintf(format, args...), rival: rival}
 }
 
 // isControlPlanes reports whether the operator of Service Mesh 2 made r. It gives every ingress gateway a Route by
 // default, whether or not any Gateway has a server for it.
 func isControlPlanes(r *route.Route) bool {
 	return r != nil && r.Labels["app.kubernetes.io/managed-by"] == "maistra-istio-operator"
-}
-
-func (b *builder) findForHost(h explain.Host, findingType, message string) *Finding {
-	b.find(Finding{Type: findingType, Source: h.Source, Route: h.Route, Message: message})
-	return &b.findings[len(b.findings)-1]
 }
 
 // way is how a host's requests come to an ingress gateway.
@@ -77,8 +82,8 @@ func waysIn(run *simulate.Run, hosts []explain.Host) map[string][]way {
 		if gw := run.Gateways[w.gateway.Key()]; gw != nil && w.gateway.Group == "" {
 			w.selector = gw.Selector
 		}
-		if namespace, name, _ := strings.Cut(h.Route, "/"); h.Route != "" {
-			w.service = route.ServiceOf(run.After.Routes[key{Namespace: namespace, Name: name}])
+		if h.Route != "" {
+			w.service = route.ServiceOf(run.After.Routes[routeOf(h)])
 		}
 		ways[h.Host] = append(ways[h.Host], w)
 	}
@@ -98,24 +103,22 @@ func (b *builder) checkGateways() {
 			}
 		}
 	}
-	for _, host := range sets.List(sets.KeySet(before).Intersection(sets.KeySet(after))) {
-		reported := sets.New[string]()
+	for _, host := range kube.SortedKeys(before) {
 		for _, is := range after[host] {
-			report := func(findingType, text string, rival *simulate.Ref) {
-				if is.Route != "" && !reported.Has(text) {
-					reported.Insert(text)
-					b.findForHost(is.Host, findingType, host+" "+text).rival = rival
-				}
+			if is.Route == "" {
+				continue
 			}
 			if b.movesToShared(before[host], is) {
-				report(ProtectionLost, fmt.Sprintf("would move to the shared ingress gateway %s, from an internal one or its team's own", is.service), is.gateway)
+				b.findOnce(aboutHost(is.Host, ProtectionLost, is.gateway,
+					"%s would move to the shared ingress gateway %s, from an internal one or its team's own", host, is.service))
 			}
 			if dropsClientCertificates(before[host], is) {
-				report(ProtectionLost, "would no longer ask for a client certificate", is.gateway)
+				b.findOnce(aboutHost(is.Host, ProtectionLost, is.gateway, "%s would no longer ask for a client certificate", host))
 			}
 			for _, t := range b.takeovers(before[host], is) {
-				t := t
-				report(HostTakeover, fmt.Sprintf("would have its requests for %s taken by %s, from another namespace", t.Paths[0], t.Ref), &t.Ref)
+				rival := t.Ref
+				b.findOnce(aboutHost(is.Host, HostTakeover, &rival,
+					"%s would have its requests for %s taken by %s, from another namespace", host, t.Paths[0], rival))
 			}
 		}
 	}
@@ -168,7 +171,7 @@ func (b *builder) takeovers(before []way, is way) (found []explain.Taker) {
 	teams := sets.New(is.gateway.Namespace)
 	for _, was := range before {
 		if was.Route == is.Route {
-			earlier = append(was.Takers[:len(was.Takers):len(was.Takers)], earlier...)
+			earlier = append(slices.Clone(was.Takers), earlier...)
 		} else {
 			earlier = append(earlier, was.Takers...)
 		}

@@ -3,14 +3,67 @@ package report
 import (
 	"fmt"
 	"io"
-	"sort"
 	"strings"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
+
+// Write prints the Report as a table or a wide one, as yaml or as json.
+func (r Report) Write(w io.Writer, format string) error {
+	switch format {
+	case "json":
+		return r.writeJSON(w)
+	case "yaml":
+		// A Route can be updated and then deleted, so its last entry counts.
+		last := map[key]*route.Route{}
+		for _, entry := range r.Routes {
+			last[key{Namespace: entry.Namespace, Name: entry.Name}] = entry.Result
+		}
+		results := kube.Map(r.Routes, func(entry Route) *route.Route { return entry.Result })
+		return WriteManifests(w, kube.Filter(results, func(result *route.Route) bool { return result != nil && result == last[result.Key()] })...)
+	}
+	t := table{explain.NewTable(w), format == "wide"}
+	t.routes(r.Routes)
+	t.findings(r.Findings)
+
+	s := r.Summary
+	summary := fmt.Sprintf("%d to create, %d to update, %d to delete, %d unchanged", s.Create, s.Update, s.Delete, s.Unchanged)
+	if n := len(r.Findings); n > 0 {
+		summary += fmt.Sprintf("; findings: %d, failing --check: %d", n, s.Failures)
+	}
+	t.Row(summary)
+	return t.Flush()
+}
+
+// writeJSON encodes one Route at a time, since the text of all can be far larger than the Report.
+func (r Report) writeJSON(w io.Writer) error {
+	const routesKey, indent = "\n  \"routes\": [", "    "
+	routes := r.Routes
+	r.Routes = []Route{}
+	frame, err := explain.JSON(r, "")
+	if err != nil {
+		return err
+	}
+	// No string holds a raw line end, so this is the key itself.
+	head, tail, _ := strings.Cut(string(frame), routesKey)
+	separator, end := head+routesKey, string(frame)
+	for _, entry := range routes {
+		text, err := explain.JSON(entry, indent)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(w, "%s\n%s%s", separator, indent, text); err != nil {
+			return err
+		}
+		separator, end = ",", "\n  "+tail
+	}
+	_, err = fmt.Fprintln(w, end)
+	return err
+}
 
 // The short table shows at most maxRoutes changes, and maxFindings findings of
 // a type. With more Routes than that, it shows one of each kind of change, and
@@ -19,45 +72,31 @@ const maxRoutes, maxFindings = 10, 5
 
 const seeWide = "-o wide shows all"
 
-type table struct{ explain.Table }
+type table struct {
+	explain.Table
+	wide bool
+}
 
 // WriteFindings prints the findings as the short table does.
 func WriteFindings(w io.Writer, report Report) {
-	t := table{explain.NewTable(w)}
-	t.findings(report.Findings, false)
+	t := table{Table: explain.NewTable(w)}
+	t.findings(report.Findings)
 	_ = t.Flush()
 }
 
-func writeTable(w io.Writer, report Report, wide bool) error {
-	t := table{explain.NewTable(w)}
-	t.routes(report.Routes, wide)
-	t.findings(report.Findings, wide)
-
-	s := report.Summary
-	summary := fmt.Sprintf("%d to create, %d to update, %d to delete, %d unchanged", s.Create, s.Update, s.Delete, s.Unchanged)
-	if n := len(report.Findings); n > 0 {
-		summary += fmt.Sprintf("; findings: %d, failing --check: %d", n, s.Failures)
-	}
-	t.Row(summary)
-	return t.Flush()
-}
-
-var urgency = map[route.Action]int{route.Delete: 0, route.Update: 1, route.Create: 2, route.Unchanged: 3}
-
-func (t table) routes(all []Route, wide bool) {
+func (t table) routes(all []Route) {
 	var routes []Route
-	for _, r := range all {
-		if wide || r.Action != route.Unchanged {
-			routes = append(routes, r)
+	for _, action := range []route.Action{route.Delete, route.Update, route.Create, route.Unchanged} {
+		if t.wide || action != route.Unchanged {
+			routes = append(routes, kube.Filter(all, func(r Route) bool { return r.Action == action })...)
 		}
 	}
 	if len(routes) == 0 {
 		return
 	}
-	sort.SliceStable(routes, func(i, j int) bool { return urgency[routes[i].Action] < urgency[routes[j].Action] })
 	t.Row("ACTION", "ROUTE AND LABELS", "WHY")
 	defer t.Row()
-	if wide || len(routes) <= maxRoutes {
+	if t.wide || len(routes) <= maxRoutes {
 		for _, r := range routes {
 			t.route(r, true)
 		}
@@ -65,21 +104,17 @@ func (t table) routes(all []Route, wide bool) {
 	}
 
 	var examples []Route
-	alike := map[string]int{}
+	alike, hidden := map[string]int{}, len(routes)
 	for _, r := range routes {
 		kind := signature(r)
-		if alike[kind]++; alike[kind] == 1 {
+		if alike[kind]++; alike[kind] == 1 && len(examples) < maxRoutes {
 			examples = append(examples, r)
 		}
 	}
-	hidden := 0
-	for i, r := range examples {
+	for _, r := range examples {
+		t.route(r, false)
 		n := alike[signature(r)]
-		if i >= maxRoutes {
-			hidden += n
-			continue
-		}
-		if t.route(r, false); n > 1 {
+		if hidden -= n; n > 1 {
 			t.Row(string(r.Action), fmt.Sprintf("and %d more like it", n-1), seeWide)
 		}
 	}
@@ -121,7 +156,7 @@ func (t table) route(r Route, everyKey bool) {
 	if r.Reason != "" {
 		why += ": " + r.Reason
 	}
-	t.Row(string(r.Action), r.key(), why)
+	t.Row(string(r.Action), r.Namespace+"/"+r.Name, why)
 
 	explained := len(r.OtherChanges) > 0
 	for _, l := range r.Labels {
@@ -134,7 +169,7 @@ func (t table) route(r Route, everyKey bool) {
 	for _, a := range r.Annotations {
 		if everyKey || notable(r, a.KeyOutcome) {
 			t.detail(a.Cells())
-			shown[annotationChange(a.Key)] = a.Change != ""
+			shown["annotation "+a.Key] = a.Change != ""
 		}
 	}
 	for _, other := range r.OtherChanges {
@@ -146,20 +181,17 @@ func (t table) route(r Route, everyKey bool) {
 		t.detail(simulate.Mark(labelsync.Updated)+"list of copied keys", "changed")
 	}
 	if r.Action == route.Create && r.Routers != nil {
-		t.detail(simulate.Mark("")+"routers", orNone(strings.Join(r.Routers.After, ", ")))
+		t.detail(simulate.Mark("")+"routers", orNone(r.Routers.After, ", "))
 	}
 }
 
 func (t table) detail(what, why string) { t.Row("", what, why) }
 
-func orNone(text string) string {
-	if text == "" {
-		return "none"
-	}
-	return text
+func orNone(items []string, separator string) string {
+	return kube.Or(strings.Join(items, separator), "none")
 }
 
-func (t table) findings(findings []Finding, wide bool) {
+func (t table) findings(findings []Finding) {
 	total, shown := map[string]int{}, map[string]int{}
 	for _, f := range findings {
 		total[f.Type]++
@@ -177,7 +209,7 @@ func (t table) findings(findings []Finding, wide bool) {
 		} else if f.Standing {
 			f.Message += " (standing)"
 		}
-		if shown[f.Type]++; wide || shown[f.Type] <= maxFindings {
+		if shown[f.Type]++; t.wide || shown[f.Type] <= maxFindings {
 			t.Row(f.Type + ": " + subject + f.Message)
 		} else if shown[f.Type] == total[f.Type] {
 			t.Row(fmt.Sprintf("%s: and %d more; %s", f.Type, total[f.Type]-maxFindings, seeWide))

@@ -29,20 +29,14 @@ type gap struct {
 
 // checkUnjudged keeps the gate from passing what it has not seen. With a base, a gap stands unless the change edits it.
 func (b *builder) checkUnjudged() {
-	type version struct {
-		id     string
-		digest input.Digest
-	}
 	var earlier []gap
-	versions, found := sets.New[version](), sets.New[string]()
 	if b.Earlier != nil {
 		earlier = gapsIn(b.Earlier)
 	}
-	for _, g := range earlier {
-		versions.Insert(version{g.id, g.digest})
-	}
+	version := func(g gap) string { return g.id + string(g.digest[:]) }
+	versions, found := sets.New(kube.Map(earlier, version)...), sets.New[string]()
 	for _, g := range gapsIn(b.Run) {
-		g.Standing = g.digest != input.Digest{} && versions.Has(version{g.id, g.digest})
+		g.Standing = g.digest != input.Digest{} && versions.Has(version(g))
 		if !g.ifChanged || b.Earlier != nil && !g.Standing {
 			b.find(g.Finding)
 		}
@@ -69,10 +63,8 @@ func gapsIn(run *simulate.Run) (gaps []gap) {
 		if plan.Gateway == nil {
 			continue
 		}
-		object := input.Object{GroupKind: schema.GroupKind{Group: plan.Ref.Group, Kind: plan.Ref.Kind}, NamespacedName: plan.Gateway.Key()}
-		if object.Group == "" {
-			object.Group = gateway.IstioResource.Group
-		}
+		kind := schema.GroupKind{Group: kube.Or(plan.Ref.Group, gateway.IstioResource.Group), Kind: plan.Ref.Kind}
+		object := input.Object{GroupKind: kind, NamespacedName: plan.Gateway.Key()}
 		manifest := run.Manifests[object]
 		switch g := (gap{Finding: Finding{Source: &plan.Ref}, id: fmt.Sprint(plan.Ref.Group, plan.Ref), digest: manifest.Digest, object: object}); {
 		case manifest.NoNamespace:
