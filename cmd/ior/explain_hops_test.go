@@ -116,6 +116,7 @@ func TestExplainChecksThatTheRouterReachesThePods(t *testing.T) {
 		"deny all egress":        {"H", bare + policy("a", "podSelector: {}, policyTypes: [Egress]"), ""},
 		"other Pods":             {"H", bare + policy("a", "podSelector: {matchLabels: {tier: db}}"), ""},
 		"perhaps other Pods":     {"H", app + policy("a", "podSelector: {matchLabels: {tier: db}}") + mesh, "?Pods"},
+		"an invalid selector":    {"H", bare + policy("a", "podSelector: {matchExpressions: [{key: a, operator: Is}]}"), ""},
 		"an empty rule":          {"H", from(""), ""},
 		"every namespace":        {"H", from("from: [{namespaceSelector: {}}]"), ""},
 		"the routers by name":    {"H", from("from: [{" + routers + "}]"), ""},
@@ -166,6 +167,8 @@ func TestExplainChecksTheServerAndItsCertificate(t *testing.T) {
 		"a VirtualService redirects":  {"H", byHand(plain) + toGateway(edge) + boundYAML("shop/a", "http: [{redirect: {scheme: https}}]"), "RedirectLoop"},
 		"a redirect to a fault": {"H", byHand(withServers("shop/web", redirect, secureServer)) + other + toGateway(passthrough) +
 			strings.Replace(toGateway("path: /, port: {targetPort: http2}"), "name: r,", "name: plain,", 1), "CertificateMissing"},
+		"no port, beside a passthrough server": {"H", toGateway("tls: {termination: passthrough}") + boundYAML("shop/a", "") +
+			withServers("shop/web", "{hosts: [a.org], port: {name: a, number: 443, protocol: TLS}, tls: {mode: PASSTHROUGH}}"), "NoServer"},
 		"a redirect to nothing": {"http://H", byHand(withServers("shop/web", redirect)) + toGateway("port: {targetPort: http2}"), "SchemeNotServed"},
 
 		"no certificate":         {"H", with(", credentialName: site", ""), "InvalidGateway"},
@@ -211,6 +214,7 @@ func TestExplainChecksVirtualServices(t *testing.T) {
 		"part of one":             {"H/a/1/b", match("uri: {regex: '/a/[0-9]+'}"), "PathNotServed"},
 		"a header":                {"H/", match("headers: {a: {exact: b}}"), "?Routing"},
 		"another port":            {"H/", match("port: 443"), "NoVirtualService"},
+		"an invalid source label": {"H/", match("sourceLabels: {a: 'b c'}"), "NoVirtualService"},
 		"a delegate":              {"H/api/v1/a", root + leaf(""), ""},
 		"beside it":               {"H/api/v2", root + leaf(""), "PathNotServed"},
 		"a private one":           {"H/api/v1", root + leaf("exportTo: [.], "), "NoVirtualService"},

@@ -2,12 +2,11 @@ package explain
 
 import (
 	"crypto/tls"
-	"fmt"
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
@@ -16,73 +15,65 @@ import (
 )
 
 // checkRouter passes if any router admits the Route.
-func (e *explainer) checkRouter(t *trace) finding {
-	if t.route != nil {
-		if why := e.whyInvalid(t.route); why != "" {
-			return failed(reasonRouteInvalid, "correct its spec", "OpenShift refuses Route %s: %s", t.route.Key(), why)
+func (e *explainer) checkRouter(t *trace) *finding {
+	if r := t.route; r != nil {
+		// Only a manifest that is written by hand can be invalid. Of a Route that a cluster has accepted, the status says more.
+		if e.Routes[r.Key()] != nil && r.UID == "" && route.Generator(r) == "" {
+			if why := whyInvalid(route.SpecOf(r)); why != "" {
+				return failed(reasonRouteInvalid, "OpenShift refuses Route %s: %s", r.Key(), why).advise("correct its spec")
+			}
 		}
-		t.answers = e.Answers(e.state, t.route, e.asIs)
+		t.answers = e.Answers(e.state, r, e.asIs)
 	}
-	if admitting := t.admitting(); len(admitting) > 0 {
-		return passed("%s admits the Route", strings.Join(admitting, ", "))
-	}
-	if t.reported {
-		return failedBy(reportedRouterFault(t))
-	}
-	pending := len(t.answers) == 0 && (e.state.RoutersAssumed() || e.state.Routers.Incomplete)
-	for _, a := range t.answers {
-		pending = pending || a.Reason == simulate.Pending
-	}
+	routersUnknown := len(t.answers) == 0 && (e.state.RoutersAssumed() || e.state.Routers.Incomplete)
 	switch {
-	case pending:
-		return failedBy(&fault{
-			reason: gateway.ReasonPending, unknown: true,
-			cause:  fmt.Sprintf("no router has admitted Route %s in its status, and what could be read does not show whether one will", t.route.Key()),
-			remedy: "ask again in a moment, or ask someone who may list IngressControllers, Namespaces and all Routes",
-		})
+	case len(t.admitting()) > 0:
+		return passed("%s admits the Route", strings.Join(t.admitting(), ", "))
+	case t.reported:
+		return reportedRouterFault(t)
+	case routersUnknown || slices.ContainsFunc(t.answers, func(a simulate.Verdict) bool { return a.Reason == simulate.Pending }):
+		const cause = "no router has admitted Route %s in its status, and what could be read does not show whether one will"
+		return cannotTell(gateway.ReasonPending, cause, t.route.Key()).
+			advise("ask again in a moment, or ask someone who may list IngressControllers, Namespaces and all Routes")
 	case len(t.answers) > 0:
-		return failed(t.answers[0].Reason, t.answers[0].Remedy, "router %s rejects the Route: %s", t.answers[0].Router, t.answers[0].Cause)
+		a := t.answers[0]
+		return failed(a.Reason, "router %s rejects the Route: %s", a.Router, a.Cause).advise("%s", a.Remedy)
 	}
-	return failedBy(noRouter(t, "Route "+t.route.Key().String()))
+	return noRouter(t, "Route "+t.route.Key().String())
 }
 
-// admitting names the routers that admit t's Route.
-func (t *trace) admitting() (routers []string) {
-	for _, a := range t.answers {
-		if a.Admits() {
-			routers = append(routers, a.Router)
-		}
+// reportedRouterFault says why the Gateway's condition names no router for t's Route.
+func reportedRouterFault(t *trace) *finding {
+	if f := faultAmong(t.warnings, route.ReasonNotAdmitted); f != nil {
+		// The warning's own remedy is to run this command.
+		return f.advise("correct what the router names; someone who may list all Routes can see which one holds a host")
 	}
-	return routers
+	if t.gateway().Condition().Reason == gateway.ReasonNoRouter || faultAmong(t.warnings, gateway.ReasonNoRouter) != nil {
+		return noRouter(t, "its Route")
+	}
+	return failed(gateway.ReasonPending, "no router has admitted its Route").advise("ask again in a moment")
 }
 
-func noRouter(t *trace, routeName string) *fault {
-	f := &fault{reason: gateway.ReasonNoRouter, cause: "no router selects " + routeName}
+func noRouter(t *trace, routeName string) *finding {
+	f := failed(gateway.ReasonNoRouter, "no router selects %s", routeName)
 	switch {
 	case t.plan == nil || t.route != nil && route.IsReleased(t.route):
-		f.remedy = "give the Route the labels that a router selects by"
+		return f.advise("give the Route the labels that a router selects by")
 	case t.plan.Ingress != nil:
-		f.remedy = fmt.Sprintf(`give %s the labels that a router selects by, and the annotation %s: "true"`, t.plan.Ref,
-			route.ReconcileLabelsAnnotation)
-	default:
-		f.remedy = fmt.Sprintf("give %s the labels that a router selects by, and check that they are not withheld", t.plan.Ref)
+		return f.advise(`give %s the labels that a router selects by, and the annotation %s: "true"`,
+			t.plan.Ref, route.ReconcileLabelsAnnotation)
 	}
-	return f
+	return f.advise("give %s the labels that a router selects by, and check that they are not withheld", t.plan.Ref)
 }
 
-// whyInvalid says why the API server or a router would refuse a Route that is written by hand, or returns "". Of a Route
-// that a cluster has accepted, the status says what the routers make of it.
-func (e *explainer) whyInvalid(r *route.Route) string {
-	if e.Routes[r.Key()] == nil || r.UID != "" || route.Generator(r) != "" {
-		return ""
-	}
-	spec := route.SpecOf(r)
+// whyInvalid says why the API server or a router would refuse a Route, or returns "".
+func whyInvalid(spec routev1.RouteSpec) string {
 	switch {
 	case spec.Host != "" && len(validation.IsDNS1123Subdomain(spec.Host)) > 0:
 		return "spec.host is not a DNS name in lower case; a wildcard takes spec.wildcardPolicy: Subdomain"
-	case !sets.New[routev1.WildcardPolicyType]("", routev1.WildcardPolicyNone, routev1.WildcardPolicySubdomain).Has(spec.WildcardPolicy):
+	case !slices.Contains([]string{"", "None", "Subdomain"}, string(spec.WildcardPolicy)):
 		return "spec.wildcardPolicy must be None or Subdomain"
-	case spec.WildcardPolicy == routev1.WildcardPolicySubdomain && spec.Host == "":
+	case route.IsWildcard(spec) && spec.Host == "":
 		return "a wildcard Route needs spec.host"
 	case spec.Path != "" && spec.Path[0] != '/':
 		return "spec.path must start with /"
@@ -98,22 +89,18 @@ func (e *explainer) whyInvalid(r *route.Route) string {
 			return "a weight must be from 0 to 256"
 		}
 	}
-	if spec.TLS == nil {
+	config := spec.TLS
+	if config == nil {
 		return ""
 	}
-	return whyInvalidTLS(spec.TLS, spec.Path)
-}
-
-func whyInvalidTLS(config *routev1.TLSConfig, path string) string {
-	insecure, passthrough := config.InsecureEdgeTerminationPolicy, config.Termination == routev1.TLSTerminationPassthrough
-	switch {
-	case !sets.New(routev1.TLSTerminationEdge, routev1.TLSTerminationPassthrough, routev1.TLSTerminationReencrypt).Has(config.Termination):
+	switch passthrough := config.Termination == routev1.TLSTerminationPassthrough; {
+	case !slices.Contains([]string{"edge", "passthrough", "reencrypt"}, string(config.Termination)):
 		return "spec.tls.termination must be edge, passthrough or reencrypt"
-	case !sets.New("", "None", "Allow", "Redirect").Has(string(insecure)):
+	case !slices.Contains([]string{"", "None", "Allow", "Redirect"}, string(config.InsecureEdgeTerminationPolicy)):
 		return "spec.tls.insecureEdgeTerminationPolicy must be None, Allow or Redirect"
-	case passthrough && path != "":
+	case passthrough && spec.Path != "":
 		return "a passthrough Route cannot have a path"
-	case passthrough && insecure == routev1.InsecureEdgeTerminationPolicyAllow:
+	case passthrough && config.InsecureEdgeTerminationPolicy == routev1.InsecureEdgeTerminationPolicyAllow:
 		return "a passthrough Route cannot allow plain HTTP"
 	case passthrough && config.Certificate+config.Key+config.CACertificate+config.DestinationCACertificate != "":
 		return "a passthrough Route cannot have a certificate or a key"

@@ -1,8 +1,7 @@
 package explain
 
 import (
-	"fmt"
-
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
@@ -18,85 +17,49 @@ func (e *explainer) planIsBlind() bool {
 	return e.asIs && (len(e.Unread[route.Resource]) > 0 || e.Refused.HasAny(kube.Services, kube.Pods, scope.ControlPlanes.Resource))
 }
 
-// withReported adds the condition's warnings that a plan cannot give, or may lack the right to.
-func (e *explainer) withReported(t *trace, warnings []route.Warning) []route.Warning {
-	if !e.asIs || t.plan.Gateway == nil {
-		return warnings
-	}
-	reasons := sets.New(route.ReasonStoreFailed, route.ReasonRefused, route.ReasonContested, route.ReasonExposureHeld,
-		route.ReasonRuleBroken, route.ReasonHostOwned, route.ReasonSideDoor)
-	for _, w := range reportedWarnings(t.plan.Gateway, t.Host) {
-		if reasons.Has(w.Reason) && faultAmong(warnings, w.Reason) == nil {
-			w.NoRoute, warnings = t.route == nil, warnings[:len(warnings):len(warnings)]
-			warnings = append(warnings, w)
-		}
-	}
-	return warnings
-}
-
-// hiddenFrom names what could not be read, if that leaves it open which Routes a Gateway has. Otherwise it returns "".
-func (e *explainer) hiddenFrom(plan *simulate.Plan) string {
-	switch {
-	case !e.asIs || plan.Skipped != "" || plan.Ref.Group != "" && e.Knows(plan.Ref.Namespace, route.Resource):
-		// The Routes of a Gateway API Gateway are in its own namespace.
-	case len(e.Unread[route.Resource]) > 0:
-		return "the Routes of " + plan.Ref.String()
-	case e.Refused.Has(scope.ControlPlanes.Resource):
-		return "the control planes, which say where the Routes of " + plan.Ref.String() + " are"
-	}
-	return ""
-}
-
 // readinessOf returns what the controller has told a Gateway's team. whyNot is set if that is of no use.
 func readinessOf(gw *gateway.Source) (_ gateway.Readiness, whyNot string) {
 	switch c := gw.Condition(); {
 	case c == nil:
-		return gateway.Readiness{}, "it has no condition " + gateway.RoutesReady
+		return gateway.Readiness{Warnings: gw.Warnings}, "it has no condition " + gateway.RoutesReady
 	case c.ObservedGeneration != 0 && c.ObservedGeneration != gw.Generation:
-		return gateway.Readiness{}, "its condition " + gateway.RoutesReady + " is about an earlier spec"
+		return gateway.Readiness{Warnings: gw.Warnings}, "its condition " + gateway.RoutesReady + " is about an earlier spec"
 	default:
 		return gateway.ParseReadiness(c.Message), ""
 	}
 }
 
-// withCondition replaces the traces whose Routes may only be hidden with those that the Gateway's condition describes.
-func (e *explainer) withCondition(plan *simulate.Plan, missing, withRoute []*trace) (traces []*trace) {
-	hidden := e.hiddenFrom(plan)
-	if hidden == "" || len(missing) == 0 {
-		return missing
+// withCondition fills in, from the Gateway's condition, the traces whose Routes may only be hidden from the caller.
+func (e *explainer) withCondition(plan *simulate.Plan, traces []*trace) []*trace {
+	hidden := "the Routes of " + plan.Ref.String()
+	switch {
+	case !e.asIs || plan.Skipped != "" || plan.Ref.Group != "" && e.Knows(plan.Ref.Namespace, route.Resource):
+		return traces // the Routes of a Gateway API Gateway are in its own namespace
+	case len(e.Unread[route.Resource]) > 0:
+	case e.Refused.Has(scope.ControlPlanes.Resource):
+		hidden = "the control planes, which say where " + hidden + " are"
+	default:
+		return traces
 	}
 	readiness, whyNot := readinessOf(plan.Gateway)
-	if whyNot == "" {
-		whyNot = "its condition " + gateway.RoutesReady + " does not name the host"
-	}
-	lines := map[string][]gateway.HostReadiness{}
-	named := sets.New[string]()
-	for _, t := range append(withRoute, missing...) {
-		named.Insert(t.Host)
-	}
-	for _, line := range readiness.Hosts {
-		// Any other is the host that OpenShift has made up for "*".
-		if named.Has(line.Host) {
-			lines[line.Host] = append(lines[line.Host], line)
-		} else {
-			lines[gateway.AnyHost] = append(lines[gateway.AnyHost], line)
+	named := groupBy(traces, func(t *trace) string { return t.Host })
+	lines := groupBy(readiness.Hosts, func(line gateway.HostReadiness) string {
+		if named[line.Host] == nil {
+			return gateway.AnyHost // OpenShift has made up this host for "*"
 		}
-	}
-
-	for _, t := range missing {
-		t.planned = nil
+		return line.Host
+	})
+	for _, t := range kube.Filter(traces, func(t *trace) bool { return t.route == nil }) {
 		line, found := lineFor(t, lines[t.Host])
-		switch {
-		case found && !line.NoRoute:
+		if found && !line.NoRoute {
 			t.reported, t.restricted = true, line.Allowlist
 			t.Exposure = simulate.Exposure{Address: simulate.Address{Host: line.Host}, TLS: line.TLS, Insecure: line.HTTP}
 			for _, router := range line.Routers {
 				t.answers = append(t.answers, simulate.Verdict{Router: router, Reason: simulate.Admitted})
 			}
-		case !found && (len(lines[t.Host]) == 0 || readiness.Omitted > 0):
-			t.fault = e.hiddenRoute(plan, hidden, whyNot)
+		} else if !found && (len(lines[t.Host]) == 0 || readiness.Omitted > 0) {
+			t.Judgement = e.hiddenRoute(plan, hidden, whyNot).Judgement
 		}
-		traces = append(traces, t)
 	}
 	return traces
 }
@@ -109,86 +72,58 @@ func lineFor(t *trace, lines []gateway.HostReadiness) (gateway.HostReadiness, bo
 			return line, true
 		}
 	}
-	for _, line := range lines {
+	hasTwoServers := func(h gateway.Host) bool { return h.Name == t.server.Name && h.AlsoTLS != nil }
+	return kube.Find(lines, func(line gateway.HostReadiness) bool {
 		// An edge Route serves both schemes, and one that cannot follow its server is still the host's.
-		if line.NoRoute || line.TLS != "" && t.server.Protocol.NeedsTLS() || !hasTwoServers(t) {
-			return line, true
-		}
-	}
-	return gateway.HostReadiness{}, false
+		return line.NoRoute || line.TLS != "" && t.server.Protocol.NeedsTLS() || !slices.ContainsFunc(t.gateway().Hosts, hasTwoServers)
+	})
 }
 
-func hasTwoServers(t *trace) bool {
-	for _, h := range t.plan.Gateway.Hosts {
-		if h.Name == t.server.Name && h.AlsoTLS != nil {
-			return true
-		}
-	}
-	return false
-}
-
-func (e *explainer) hiddenRoute(plan *simulate.Plan, hidden, whyNot string) *fault {
+// hiddenRoute says why neither the Routes nor the condition tell of a host. whyNot is from readinessOf.
+func (e *explainer) hiddenRoute(plan *simulate.Plan, hidden, whyNot string) *finding {
 	if plan.Gateway.Condition() == nil && plan.Ref.Group == "" {
 		// istiod gives this ConfigMap to each namespace that it sees, and a team may read its own.
-		if root, unknown := e.Lookup(input.ConfigMaps, key{Namespace: plan.Ref.Namespace, Name: "istio-ca-root-cert"}); root == nil && unknown == "" {
-			return &fault{
-				reason: reasonOutOfScope,
-				cause:  fmt.Sprintf("namespace %s is in no mesh: no istiod has given it the ConfigMap istio-ca-root-cert", plan.Ref.Namespace),
-				remedy: "create a ServiceMeshMember in it, or have an administrator add it to a member roll or label it for the mesh's discovery selectors",
-			}
+		name := key{Namespace: plan.Ref.Namespace, Name: "istio-ca-root-cert"}
+		if root, unknown := e.Lookup(input.ConfigMaps, name); root == nil && unknown == "" {
+			return failed(reasonOutOfScope, "namespace %s is in no mesh: no istiod has given it the ConfigMap %s", name.Namespace, name.Name).
+				advise("create a ServiceMeshMember in it, or have an administrator add it to a member roll " +
+					"or label it for the mesh's discovery selectors")
 		}
 	}
 	if plan.Gateway.OptedOut != "" {
 		whyNot = "the controller leaves it alone, as " + plan.Gateway.OptedOut
 	}
-	return &fault{
-		reason:  reasonForbidden,
-		unknown: true,
-		cause:   fmt.Sprintf("you may not list %s, and %s", hidden, whyNot),
-		remedy:  "if the Gateway has just changed, ask again in a moment; otherwise check that its namespace is in a mesh, or ask someone who may read the whole cluster",
-	}
+	whyNot = kube.Or(whyNot, "its condition "+gateway.RoutesReady+" does not name the host")
+	return cannotTell(reasonForbidden, "you may not list %s, and %s", hidden, whyNot).
+		advise("if the Gateway has just changed, ask again in a moment; otherwise check that its namespace is in a mesh, " +
+			"or ask someone who may read the whole cluster")
 }
 
-// reportedWarnings returns the warnings that a Gateway's condition has for host.
-func reportedWarnings(gw *gateway.Source, host string) (warnings []route.Warning) {
-	readiness, whyNot := readinessOf(gw)
-	if whyNot != "" {
-		readiness.Warnings = gw.Warnings
-	}
-	worded := sets.New[string]()
-	for _, w := range readiness.Warnings {
-		if w.Host == "" || gateway.Hostname(w.Host) == host {
-			warnings = append(warnings, w)
-			worded.Insert(w.Reason)
-		}
-	}
+// onlyReported holds the reasons of the warnings that a plan cannot give, or may lack the right to.
+var onlyReported = sets.New(route.ReasonStoreFailed, route.ReasonRefused, route.ReasonContested, route.ReasonExposureHeld,
+	route.ReasonRuleBroken, route.ReasonHostOwned, route.ReasonSideDoor)
+
+// addReportedWarnings adds the condition's warnings for t's host to the plan's. They replace those of a blind plan.
+func (e *explainer) addReportedWarnings(t *trace) {
+	readiness, _ := readinessOf(t.gateway())
+	reported := kube.Filter(readiness.Warnings, func(w route.Warning) bool { return w.Host == "" || gateway.Hostname(w.Host) == t.Host })
 	for _, line := range readiness.Hosts {
 		for _, reason := range line.Warnings {
-			if line.Host == host && !worded.Has(reason) {
-				worded.Insert(reason)
-				warnings = append(warnings, route.Warning{
-					Reason: reason, Message: "the Gateway's condition has no room for the details",
-					Remedy: "read the Gateway's Events",
+			if line.Host == t.Host && faultAmong(reported, reason) == nil {
+				reported = append(reported, route.Warning{
+					Reason: reason, Message: "the Gateway's condition has no room for the details", Remedy: "read the Gateway's Events",
 				})
 			}
 		}
 	}
-	return warnings
-}
-
-// reportedRouterFault says why the condition names no router for t's Route.
-func reportedRouterFault(t *trace) *fault {
-	if f := faultAmong(t.warnings, route.ReasonNotAdmitted); f != nil {
-		// The warning's own remedy is to run this command.
-		f.remedy = "correct what the router names; someone who may list all Routes can see which one holds a host"
-		return f
+	if e.planIsBlind() {
+		t.warnings = reported
+		return
 	}
-	if t.plan.Gateway.Condition().Reason == gateway.ReasonNoRouter || faultAmong(t.warnings, gateway.ReasonNoRouter) != nil {
-		return noRouter(t, "its Route")
-	}
-	return &fault{
-		reason: gateway.ReasonPending,
-		cause:  "no router has admitted its Route",
-		remedy: "ask again in a moment",
+	for _, w := range reported {
+		if onlyReported.Has(w.Reason) && faultAmong(t.warnings, w.Reason) == nil {
+			w.NoRoute = t.route == nil
+			t.warnings = append(t.warnings, w)
+		}
 	}
 }

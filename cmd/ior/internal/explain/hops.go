@@ -2,10 +2,11 @@ package explain
 
 import (
 	"fmt"
-	"strings"
+	"sort"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
-	"github.com/maistra/ior-labelsync/internal/gateway"
+	"golang.org/x/exp/slices"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -13,7 +14,7 @@ import (
 // trace what it has found, such as the Service or the server, for the later ones.
 var hops = []struct {
 	name  string
-	check func(*explainer, *trace) finding
+	check func(*explainer, *trace) *finding
 }{
 	{"Router", (*explainer).checkRouter},
 	{"Service", (*explainer).checkService},
@@ -24,66 +25,57 @@ var hops = []struct {
 	{"Destination", (*explainer).checkDestination},
 }
 
-// finding is the result of one hop's check.
-type finding struct {
-	result Result
-	detail string
-	fault  *fault
-	// worded is set if detail says for itself what was not checked.
-	worded bool
-	// last is set if the request ends at this hop, though nothing is wrong.
-	last bool
-}
+// The reasons for a fault, besides those of the controller's warnings and the routers' own.
+const (
+	// ReasonNoServer is the cause of a host for which the ingress gateway has no server.
+	ReasonNoServer = "NoServer"
 
-func passed(format string, args ...any) finding {
-	return finding{result: Passed, detail: fmt.Sprintf(format, args...)}
-}
+	reasonNotFound           = "NotFound"
+	reasonOutOfScope         = "OutOfScope"
+	reasonOptedOut           = "OptedOut"
+	reasonNoRoute            = "NoRoute"
+	reasonSourceGone         = "SourceGone"
+	reasonOutOfDate          = "OutOfDate"
+	reasonNoReadyPod         = "NoReadyPod"
+	reasonSchemeNotServed    = "SchemeNotServed"
+	reasonPathNotServed      = "PathNotServed"
+	reasonForbidden          = "Forbidden"
+	reasonRouteInvalid       = "RouteInvalid"
+	reasonServiceMissing     = "ServiceMissing"
+	reasonBlocked            = "BlockedByNetworkPolicy"
+	reasonMutualTLS          = "MutualTLSRequired"
+	reasonServerConflict     = "ServerConflict"
+	reasonRedirectLoop       = "RedirectLoop"
+	reasonCertificateMissing = "CertificateMissing"
+	reasonRefNotPermitted    = "RefNotPermitted"
+	reasonNoVirtualService   = "NoVirtualService"
+)
 
-func notChecked(format string, args ...any) finding {
-	return finding{result: NotChecked, detail: fmt.Sprintf(format, args...)}
-}
-
-func failed(reason, remedy, format string, args ...any) finding {
-	return failedBy(&fault{reason: reason, remedy: remedy, cause: fmt.Sprintf(format, args...)})
-}
-
-func failedBy(f *fault) finding {
-	if f.unknown {
-		return finding{result: NotChecked, detail: f.cause, fault: f}
-	}
-	return finding{result: Failed, detail: "fails: " + f.reason, fault: f}
-}
-
-// judge gives each trace its warnings, and walks its hops until one fails.
-func (e *explainer) judge(traces []*trace) {
+// judge gives a verdict to each trace that has none yet. It returns traces, sorted by the order of verdicts if one is given.
+func (e *explainer) judge(traces []*trace, order ...Verdict) []*trace {
 	for _, t := range traces {
-		if t.hops != nil {
-			continue // it has been judged
-		}
-		switch t.warnings = e.warningsOf(t); {
-		case t.fault != nil:
+		switch {
+		case t.Verdict != "":
 		case t.route == nil && !t.reported:
-			t.fault = e.whyNoRoute(t)
+			t.Judgement = e.whyNoRoute(t).Judgement
 		default:
 			e.walk(t)
 		}
 	}
+	sort.SliceStable(traces, func(i, j int) bool {
+		return slices.Index(order, traces[i].Verdict) < slices.Index(order, traces[j].Verdict)
+	})
+	return traces
 }
 
+// walk checks t's hops until one fails, and then adds the warnings of cautions.go.
 func (e *explainer) walk(t *trace) {
-	if t.name = t.Host; e.host != "" {
-		t.name = e.host
-	}
+	t.name, t.Verdict = kube.Or(e.subject.Host, t.Host), Served
 	for _, hop := range hops {
 		found := hop.check(e, t)
-		if found.result == NotChecked && !found.worded {
-			found.detail = "not checked: " + found.detail
-		}
 		t.hops = append(t.hops, Hop{Name: hop.name, Result: found.result, Detail: found.detail})
-		if found.fault != nil {
-			t.fault = found.fault
-		}
-		if found.last || found.result == Failed {
+		t.Judgement = kube.Or(found.Judgement, t.Judgement)
+		if found.last {
 			break
 		}
 	}
@@ -92,84 +84,54 @@ func (e *explainer) walk(t *trace) {
 	}
 }
 
-// isVague reports whether the request's host is a wildcard, or is generated under a domain that is not known.
-func (t *trace) isVague() bool {
-	return strings.HasPrefix(t.name, "*") || strings.HasSuffix(t.name, simulate.UnknownDomain)
+// finding is the result of a check. Its Judgement is empty unless it is a fault, which decides the host's verdict.
+type finding struct {
+	Judgement
+	result Result
+	detail string
+	// last is set if the request goes no further than this hop.
+	last bool
 }
 
-// warn adds f, which may be nil, to t's warnings.
-func (t *trace) warn(f *fault) {
-	if f != nil {
-		t.warnings = append(t.warnings, route.Warning{Reason: f.reason, Message: f.cause, Remedy: f.remedy})
-	}
+func passed(format string, args ...any) *finding {
+	return &finding{result: Passed, detail: fmt.Sprintf(format, args...)}
 }
 
-// warningsOf returns the controller's warnings about t's host, and then those about all of its source's hosts.
-func (e *explainer) warningsOf(t *trace) (warnings []route.Warning) {
-	if t.route != nil {
-		warnings = append(warnings, e.RouteWarnings[t.route.Key()]...)
-	}
-	if t.plan == nil {
-		return warnings
-	}
-	if t.plan.Gateway != nil && e.planIsBlind() {
-		return reportedWarnings(t.plan.Gateway, t.Host)
-	}
-	if e.planned[t.plan] == nil {
-		e.planned[t.plan] = map[string][]route.Warning{}
-		for _, w := range t.plan.Warnings {
-			e.planned[t.plan][gateway.Hostname(w.Host)] = append(e.planned[t.plan][gateway.Hostname(w.Host)], w)
-		}
-	}
-	host := t.Host
-	if t.server != nil {
-		host = gateway.Hostname(t.server.Name)
-	}
-	for _, w := range e.planned[t.plan][host] {
-		if host != "" && (w.ServerPort == 0 || t.server == nil || w.ServerPort == t.server.Port) {
-			warnings = append(warnings, w)
-		}
-	}
-	return e.withReported(t, append(warnings, e.planned[t.plan][""]...))
+func notChecked(format string, args ...any) *finding {
+	return &finding{result: NotChecked, detail: "not checked: " + fmt.Sprintf(format, args...)}
 }
 
-func faultOf(w route.Warning) *fault {
-	return &fault{reason: w.Reason, cause: w.Message, remedy: w.Remedy, rule: w.Rule}
+// failed returns a fault by which the host is not served.
+func failed(reason, cause string, args ...any) *finding {
+	judgement := Judgement{Verdict: NotServed, Reason: reason, Cause: fmt.Sprintf(cause, args...)}
+	return &finding{Judgement: judgement, result: Failed, detail: "fails: " + reason, last: true}
 }
 
-// faultAmong words the first warning that has one of reasons.
-func faultAmong(warnings []route.Warning, reasons ...string) *fault {
+// cannotTell returns a fault that leaves it open whether the host is served.
+func cannotTell(reason, cause string, args ...any) *finding {
+	f := notChecked(cause, args...)
+	f.Judgement = Judgement{Verdict: Unknown, Reason: reason, Cause: fmt.Sprintf(cause, args...)}
+	return f
+}
+
+// advise gives a fault its remedy.
+func (f *finding) advise(format string, args ...any) *finding {
+	f.Remedy = fmt.Sprintf(format, args...)
+	return f
+}
+
+// faultAmong returns, as a fault, the first warning with the first of reasons that any has. It returns nil if there is none.
+func faultAmong(warnings []route.Warning, reasons ...string) *finding {
 	for _, reason := range reasons {
-		for _, w := range warnings {
-			if w.Reason == reason {
-				return faultOf(w)
-			}
+		if w, found := kube.Find(warnings, func(w route.Warning) bool { return w.Reason == reason }); found {
+			return faultOf(w)
 		}
 	}
 	return nil
 }
 
-// Hosts judges every Route that the controllers would leave, and each host that they are asked for and give no Route.
-func Hosts(run *simulate.Run) []Host {
-	e := newExplainer(run, false)
-	var traces []*trace
-	traced := map[*route.Route]bool{nil: true}
-	for _, plan := range run.Plans {
-		for _, t := range e.tracesOf(plan) {
-			if traced[t.route] = true; t.route != nil || isManaged(plan) {
-				traces = append(traces, t)
-			}
-		}
-	}
-	for _, name := range simulate.Sorted(e.state.Routes) {
-		if r := e.state.Routes[name]; !traced[r] {
-			traces = append(traces, e.traceOf(r, e.hosts[name][0]))
-		}
-	}
-	e.judge(traces)
-	hosts := make([]Host, len(traces))
-	for i, t := range traces {
-		hosts[i] = hostOf(t)
-	}
-	return hosts
+func faultOf(w route.Warning) *finding {
+	f := failed(w.Reason, "%s", w.Message)
+	f.Remedy, f.Rule = w.Remedy, w.Rule
+	return f
 }

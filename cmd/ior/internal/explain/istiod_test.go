@@ -181,8 +181,8 @@ func verdictsOn(t *testing.T, manifests string, seed int) (words []string) {
 	for _, host := range askedHosts {
 		for _, scheme := range []string{"http-", "https-"} {
 			word := ""
-			for _, e.path = range askedPaths {
-				way := e.traceOf(e.Routes[key{Namespace: fmt.Sprintf("c%d-gw", seed), Name: scheme + host}], host)
+			for _, e.subject.Path = range askedPaths {
+				way := e.traceRoute(e.Routes[key{Namespace: fmt.Sprintf("c%d-gw", seed), Name: scheme + host}], host)
 				e.judge([]*trace{way})
 				word += letterOf(way)
 			}
@@ -196,25 +196,25 @@ func letterOf(t *trace) string {
 	switch {
 	case t.redirected:
 		return "r"
-	case t.fault == nil && len(t.taking) == 0:
+	case t.Verdict == Served && len(t.taking) == 0:
 		return "p" // a rule takes the path only with a header or a method that the request lacks
-	case t.fault == nil:
+	case t.Verdict == Served:
 		return strings.TrimPrefix(t.taking[0].destinations[0].service.Name, "s")
 	case t.hops[len(t.hops)-1].Name == "Certificate" && (t.answering.api != nil || t.routing.name == "" && !t.answering.readsHTTP()):
 		return "-" // istiod sends no filter chain for such a server
 	case t.hops[len(t.hops)-1].Name == "Routing" && t.routing.name != "":
 		return "p"
-	case strings.Contains(t.fault.cause, "Envoy rejects"):
+	case strings.Contains(t.Cause, "Envoy rejects"):
 		return "x"
 	}
 	letters := map[string]string{
 		reasonCertificateMissing: "c", reasonServiceMissing: "d", reasonRefNotPermitted: "d",
 		ReasonNoServer: "-", reasonNoVirtualService: "-", reasonServerConflict: "-",
 	}
-	if letters[t.fault.reason] == "" {
-		return "(" + t.fault.reason + ")"
+	if letters[t.Reason] == "" {
+		return "(" + t.Reason + ")"
 	}
-	return letters[t.fault.reason]
+	return letters[t.Reason]
 }
 
 func TestVerdictsAgreeWithIstiod(t *testing.T) {

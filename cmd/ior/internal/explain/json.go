@@ -1,8 +1,13 @@
 package explain
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	routev1 "github.com/openshift/api/route/v1"
 
@@ -31,6 +36,16 @@ type Judgement struct {
 	// Rule is the host rule, as YAML, that would end an ExposureHeld.
 	Rule string `json:"rule,omitempty"`
 }
+
+// Verdict is about a cluster as it is, or about files as the controllers would leave them.
+type Verdict string
+
+// The verdicts.
+const (
+	Served    Verdict = "Served"
+	NotServed Verdict = "NotServed"
+	Unknown   Verdict = "Unknown"
+)
 
 // Host is the way of one host through one Route.
 type Host struct {
@@ -97,19 +112,11 @@ type Warning struct {
 	Rule    string `json:"rule,omitempty"`
 }
 
-func judgementOf(f *fault) Judgement {
-	if f == nil {
-		return Judgement{Verdict: Served}
-	}
-	return Judgement{Verdict: f.verdict(), Reason: f.reason, Cause: f.cause, Remedy: f.remedy, Rule: f.rule}
-}
-
 // WriteJSON prints the explanation as an Answer.
 func (x *Explanation) WriteJSON(w io.Writer) error {
-	answer := Answer{Subject: x.subject.String(), Judgement: judgementOf(x.traces[0].fault), Hosts: []Host{},
-		Notes: x.AllNotes(), Probes: x.replies}
+	answer := Answer{Subject: x.subject.String(), Judgement: x.traces[0].Judgement, Hosts: []Host{}, Notes: x.AllNotes(), Probes: x.replies}
 	for _, t := range x.traces {
-		if t.Host != "" && (t.plan != nil || t.route != nil) {
+		if t.Host != "" && t.exists() {
 			answer.Hosts = append(answer.Hosts, hostOf(t))
 		}
 	}
@@ -122,11 +129,11 @@ func (x *Explanation) WriteJSON(w io.Writer) error {
 
 func hostOf(t *trace) Host {
 	h := Host{
-		Host: t.Host, Path: t.Path, Judgement: judgementOf(t.fault), FromCondition: t.reported,
-		Routers: append([]simulate.Verdict{}, t.answers...), Hops: t.hops, Takers: t.routing.takers,
+		Host: t.Host, Path: t.Path, Judgement: t.Judgement, FromCondition: t.reported,
+		Routers: append([]simulate.Verdict{}, t.answers...), Hops: t.hops, Takers: t.takers,
 	}
 	if s := t.answering; s != nil {
-		h.Server = &Server{Gateway: s.gateway, Port: s.Port.Number, TLSMode: s.mode(), RequiresClientCertificate: s.isMutual()}
+		h.Server = &Server{Gateway: s.Gateway, Port: s.Port, TLSMode: s.TLSMode, RequiresClientCertificate: s.isMutual()}
 	}
 	if t.plan != nil {
 		h.Source = &t.plan.Ref
@@ -142,3 +149,26 @@ func hostOf(t *trace) Host {
 	}
 	return h
 }
+
+// JSON returns value as indented JSON, each line but the first after prefix. It escapes the control and format
+// characters that encoding/json leaves raw, so that what users wrote cannot drive a terminal or reorder a line.
+func JSON(value any, prefix string) ([]byte, error) {
+	text, err := json.MarshalIndent(value, prefix, "  ")
+	if err != nil || bytes.IndexFunc(text, isHidden) < 0 {
+		return text, err
+	}
+	var escaped []byte
+	for _, r := range string(text) {
+		if !isHidden(r) {
+			escaped = utf8.AppendRune(escaped, r)
+			continue
+		}
+		for _, unit := range utf16.Encode([]rune{r}) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped, nil
+}
+
+// isHidden reports whether r is a control or format character beyond ASCII.
+func isHidden(r rune) bool { return r > '~' && !strconv.IsGraphic(r) }

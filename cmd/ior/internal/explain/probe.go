@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
@@ -53,64 +54,51 @@ type Reply struct {
 
 // Probe sends one GET through each router. addresses gives HOST:PORT by router, in place of the router's own name.
 func (x *Explanation) Probe(ctx context.Context, addresses map[string]string) error {
-	t, host, scheme := x.traces[0], x.subject.Host, x.subject.Scheme
-	if host == "" {
-		host = t.Host
-	}
+	t := x.traces[0]
+	host, scheme, path := kube.Or(x.subject.Host, t.Host), x.subject.Scheme, kube.Or(x.subject.Path, t.Path)
 	if host == "" || strings.ContainsAny(host, "*<") {
 		return errors.New("--probe needs a host that a client could ask for; name one, or a URL")
 	}
-	if scheme == "" && t.TLS != "" {
-		scheme = "https"
-	} else if scheme == "" {
-		scheme = "http"
+	secure, port := scheme == "https" || scheme == "" && t.TLS != "", "80"
+	if scheme = "http"; secure {
+		scheme, port = "https", "443"
 	}
-	path := x.subject.Path
-	if path == "" && len(t.taking) > 0 && t.taking[0].kind != byRegex && t.Path == "" {
+	if path == "" && len(t.taking) > 0 && t.taking[0].kind != byRegex {
 		path = t.taking[0].path
-	} else if path == "" {
-		path = t.Path
 	}
 	path = "/" + strings.TrimPrefix(path, "/")
 
-	routers := sets.KeySet(x.state.Routers.Routers)
+	routers, given := sets.KeySet(x.state.Routers.Routers), sets.KeySet(addresses)
 	for _, a := range t.answers {
 		routers.Insert(a.Router)
 	}
-	if unknown := sets.KeySet(addresses).Difference(routers); unknown.Len() > 0 && !x.state.RoutersAssumed() && !x.state.Routers.Incomplete {
-		return fmt.Errorf("--probe-address: there is no router %.100q; there is %s", sets.List(unknown)[0], route.Some(sets.List(routers)))
+	if unknown := sets.List(given.Difference(routers)); len(unknown) > 0 && !x.state.RoutersAssumed() && !x.state.Routers.Incomplete {
+		return fmt.Errorf("--probe-address: there is no router %.100q; there is %s", unknown[0], route.Some(sets.List(routers)))
 	}
-	names, sent := sets.List(routers.Union(sets.KeySet(addresses))), false
-	x.replies = make([]Reply, len(names))
-	for i, name := range names {
-		x.replies[i] = Reply{Router: name, Address: addresses[name], Detail: "give its address with --probe-address"}
-		if own := x.canonicalHostname(t, name); addresses[name] == "" && own != "" {
-			x.replies[i].Address = net.JoinHostPort(own, map[string]string{"http": "80", "https": "443"}[scheme])
-		}
-		sent = sent || x.replies[i].Address != ""
+	for _, name := range sets.List(routers.Union(given)) {
+		address := kube.Or(addresses[name], x.addressOf(name, port))
+		x.replies = append(x.replies, Reply{Router: name, Address: address, Detail: "give its address with --probe-address"})
 	}
-	if !sent {
+	if !slices.ContainsFunc(x.replies, func(r Reply) bool { return r.Address != "" }) {
 		return errors.New("--probe: no router's address is known; give one with --probe-address ROUTER=HOST:PORT")
 	}
-	workqueue.ParallelizeUntil(ctx, len(names), len(names), func(i int) {
+	workqueue.ParallelizeUntil(ctx, len(x.replies), len(x.replies), func(i int) {
 		if reply := &x.replies[i]; reply.Address != "" {
 			reply.send(ctx, scheme+"://"+host+path)
-			x.compare(reply, simulate.Request{Secure: scheme == "https", Path: path})
+			x.compare(reply, simulate.Request{Secure: secure, Path: path})
 		}
 	})
 	return ctx.Err()
 }
 
-// canonicalHostname returns the name that OpenShift gives a router in DNS, or "".
-func (x *Explanation) canonicalHostname(t *trace, router string) string {
+// addressOf returns a port at the name that OpenShift gives a router in DNS, or "" if that is not known.
+func (x *Explanation) addressOf(router, port string) string {
 	if domain := x.state.Routers.Routers[router].Domain; domain != "" {
-		return "router-" + router + "." + domain
+		return net.JoinHostPort("router-"+router+"."+domain, port)
 	}
-	if t.route != nil && x.Live {
-		for _, entry := range route.StatusOf(t.route).Ingress {
-			if entry.RouterName == router {
-				return entry.RouterCanonicalHostname
-			}
+	if r := x.traces[0].route; r != nil && x.Live {
+		if entry, _ := statusEntry(r, router); entry.RouterCanonicalHostname != "" {
+			return net.JoinHostPort(entry.RouterCanonicalHostname, port)
 		}
 	}
 	return ""
@@ -146,7 +134,8 @@ func (r *Reply) send(ctx context.Context, url string) {
 		r.read(response)
 	case ctx.Err() != nil:
 		r.Detail = "no answer within " + ProbeTimeout.String()
-	case errors.As(err, &failure) && failure.Op == "remote error" && (strings.Contains(err.Error(), "certificate") || strings.Contains(err.Error(), "handshake")):
+	case errors.As(err, &failure) && failure.Op == "remote error" &&
+		(strings.Contains(err.Error(), "certificate") || strings.Contains(err.Error(), "handshake")):
 		r.AnsweredBy, r.Detail = Gateway, "it asks for a client certificate: "+failure.Err.Error()
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || failure != nil || strings.Contains(err.Error(), "closed"):
 		r.AnsweredBy, r.Detail, r.closed = Router, "the connection was closed", true
@@ -181,7 +170,7 @@ func (r *Reply) read(response *http.Response) {
 // compare sets what a router should have done: serve the request if it has admitted a Route of the subject for it, which
 // the host's rule lets it have and whose allowlist has our address.
 func (x *Explanation) compare(r *Reply, request simulate.Request) {
-	admitted := kube.Filter(x.sameHost(), func(t *trace) bool { return sets.New(t.admitting()...).Has(r.Router) && x.ruleAllows(t, r.Router) })
+	admitted := kube.Filter(admittedBy(r.Router, x.sameHost()), func(t *trace) bool { return x.ruleAllows(t, r.Router) })
 	i, redirected := simulate.Choose(exposuresOf(admitted), request)
 	if r.ShouldServe = i >= 0; i < 0 {
 		// The gateway's 404 still shows that this router lets requests in.
@@ -205,10 +194,10 @@ func (x *Explanation) compare(r *Reply, request simulate.Request) {
 
 // ruleAllows reports whether the host rules let t's host be on a router.
 func (x *Explanation) ruleAllows(t *trace, router string) bool {
-	owner := ""
+	var owner string
 	if t.plan != nil {
 		owner = t.plan.Ref.Namespace
-	} else if t.route != nil {
+	} else {
 		owner = t.route.Namespace
 	}
 	allowed := x.Rules.For(t.Host, owner).Routers
@@ -217,24 +206,20 @@ func (x *Explanation) ruleAllows(t *trace, router string) bool {
 
 // ProbeFailed reports whether a router that should serve the host did not, or one that should not did.
 func (x *Explanation) ProbeFailed() bool {
-	return len(kube.Filter(x.replies, func(r Reply) bool { return r.Serves != r.ShouldServe })) > 0
+	return slices.ContainsFunc(x.replies, func(r Reply) bool { return r.Serves != r.ShouldServe })
 }
 
-func (x *Explanation) describeReplies() (rows [][2]string) {
-	for _, r := range x.replies {
-		text := fmt.Sprintf("the %s answered at %s: %s", r.AnsweredBy, r.Address, r.Detail)
-		switch {
-		case r.Address == "":
-			text = "not probed: " + r.Detail
-		case r.AnsweredBy == Nobody:
-			text = strings.TrimPrefix(text, "the ")
-		}
-		if r.Serves && !r.ShouldServe {
-			text += "; this router should not serve the host"
-		} else if r.ShouldServe && !r.Serves {
-			text += "; this router should serve the host"
-		}
-		rows = append(rows, [2]string{r.Router, text})
+func (r Reply) describe() item {
+	text := fmt.Sprintf("%s answered at %s: %s", r.AnsweredBy, r.Address, r.Detail)
+	if r.Address == "" {
+		text = "not probed: " + r.Detail
+	} else if r.AnsweredBy != Nobody {
+		text = "the " + text
 	}
-	return rows
+	if r.Serves && !r.ShouldServe {
+		text += "; this router should not serve the host"
+	} else if r.ShouldServe && !r.Serves {
+		text += "; this router should serve the host"
+	}
+	return item{r.Router, text}
 }

@@ -3,9 +3,9 @@ package explain
 import (
 	"fmt"
 	"regexp"
-	"sort"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	networking "istio.io/api/networking/v1alpha3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,7 +29,18 @@ type proxy struct {
 	ports   map[intstr.IntOrString]*listener
 	unknown string
 	// invalid says what is wrong with each Gateway that Istio would refuse.
-	invalid map[simulate.Ref]*fault
+	invalid map[simulate.Ref]*finding
+}
+
+// port returns the listener on a port of the Pods, which has no server if nothing listens there.
+func (p *proxy) port(port intstr.IntOrString) *listener {
+	if p.ports[port] == nil {
+		p.ports[port] = &listener{
+			byHost: map[string][]*server{}, byCertificate: map[string][]*server{},
+			taken: map[string]*server{}, bySNI: map[string]*server{}, chosen: map[string]choice{},
+		}
+	}
+	return p.ports[port]
 }
 
 // listener is one port of a proxy. The first server that is not left out decides its protocol.
@@ -42,20 +53,26 @@ type listener struct {
 	// bySNI holds the servers that end TLS, and passing the others. clash is set if two of the first have one name.
 	bySNI   map[string]*server
 	passing []*server
-	clash   *fault
+	clash   *finding
 	// chosen remembers the answers of chooseOnce.
 	chosen map[string]choice
 }
 
 // server is a server of an Istio Gateway, or in the same terms, a listener of a Gateway API Gateway.
 type server struct {
-	*networking.Server
-	gateway simulate.Ref
-	// api is set for a listener, and order is the place among the proxy's servers.
-	api   *gatewayapi.Listener
-	order int
-	// leftOut says why the proxy does not get the server, if it does not.
-	leftOut *fault
+	// Server has the Gateway, the port and the TLS mode.
+	Server
+	protocol string
+	// hosts are as Istio compares them, with a namespace if they are limited to one.
+	hosts []string
+	// tls is nil if the server has no such settings, and api is nil unless it is a listener.
+	tls *networking.ServerTLSSettings
+	api *gatewayapi.Listener
+	// certificate is the same for two servers that have the same one, and "" if that cannot be told.
+	certificate string
+	// order is the place among the proxy's servers, and leftOut says why the proxy does not get the server, if it does not.
+	order   int
+	leftOut *finding
 }
 
 var (
@@ -64,84 +81,38 @@ var (
 	otherProtocols = sets.New("TCP", "UDP", "MONGO", "REDIS", "MYSQL")
 )
 
-func (s *server) protocol() string  { return strings.ToUpper(s.GetPort().GetProtocol()) }
-func (s *server) isPlainHTTP() bool { return plainProtocols.Has(s.protocol()) }
-func (s *server) hasTLS() bool      { return s.Tls != nil && !s.isPlainHTTP() }
-
-func (s *server) gatewayKey() key { return key{Namespace: s.gateway.Namespace, Name: s.gateway.Name} }
-
-// mode is the name of the server's TLS mode, or "".
-func (s *server) mode() string {
-	switch {
-	case s.api != nil:
-		return s.api.TLSMode
-	case s.hasTLS():
-		return s.Tls.Mode.String()
-	}
-	return ""
-}
-
-func (s *server) passesThrough() bool { return strings.HasSuffix(s.mode(), "PASSTHROUGH") }
-func (s *server) isMutual() bool      { return s.mode() == "MUTUAL" || s.mode() == "ISTIO_MUTUAL" }
+func (s *server) isPlainHTTP() bool   { return plainProtocols.Has(s.protocol) }
+func (s *server) hasTLS() bool        { return s.TLSMode != "" }
+func (s *server) passesThrough() bool { return strings.HasSuffix(s.TLSMode, "PASSTHROUGH") }
+func (s *server) isMutual() bool      { return s.TLSMode == "MUTUAL" || s.TLSMode == "ISTIO_MUTUAL" }
 
 // readsHTTP reports whether the server sees each request, and not just a connection.
 func (s *server) readsHTTP() bool {
-	return s.isPlainHTTP() || s.protocol() == "HTTPS" && !s.passesThrough()
+	return s.isPlainHTTP() || s.protocol == "HTTPS" && !s.passesThrough()
+}
+
+// closest returns the most specific of the server's hosts that covers host, or "".
+func (s *server) closest(host string) (name string) {
+	for _, written := range s.hosts {
+		if next := gateway.Hostname(written); gateway.Covers(next, host) && isCloser(next, name) {
+			name = next
+		}
+	}
+	return name
+}
+
+// isCloser compares two names that cover one host. Any is closer than "".
+func isCloser(a, b string) bool {
+	return len(strings.TrimPrefix(a, "*")) > len(strings.TrimPrefix(b, "*")) || a != "" && b == ""
 }
 
 // nameInSNI returns the name by which Envoy chooses a server that ends TLS. One that has "*" is chosen by no other.
 func (s *server) nameInSNI(host string) string {
-	if closest(s, gateway.AnyHost) != "" {
-		return gateway.AnyHost
-	}
-	return closest(s, host)
-}
-
-// certificate is the same for two servers that have the same one, and "" if that cannot be told.
-func (s *server) certificate() string {
-	if s.api != nil && len(s.api.Certificates) > 0 {
-		return secretOf(s.api, s.api.Certificates[0]).String()
-	} else if name := s.GetTls().GetCredentialName(); name != "" {
-		return name
-	}
-	return s.GetTls().GetServerCertificate()
+	return kube.Or(s.closest(gateway.AnyHost), s.closest(host))
 }
 
 func (s *server) String() string {
-	return strings.TrimSpace(s.protocol()+" "+s.mode()) + fmt.Sprintf(" on port %d of %s", s.GetPort().GetNumber(), s.gateway)
-}
-
-// istioGateway is a Gateway with its place in Istio's order.
-type istioGateway struct {
-	config[networking.Gateway]
-	order int
-}
-
-// gatewaysSelecting returns the Istio Gateways whose selector fits a Pod, oldest first.
-func (e *explainer) gatewaysSelecting(pod *corev1.Pod) (found []istioGateway, unknown string) {
-	all, unknown := read[networking.Gateway](e, input.IstioGateways, metav1.NamespaceAll)
-	if e.gateways == nil {
-		// Each is filed under one label of its selector.
-		e.gateways = map[[2]string][]istioGateway{}
-		for i, gw := range all {
-			var label [2]string
-			for name, value := range gw.spec.Selector {
-				if name > label[0] {
-					label = [2]string{name, value}
-				}
-			}
-			e.gateways[label] = append(e.gateways[label], istioGateway{gw, i})
-		}
-	}
-	for name, value := range labels.Merge(pod.Labels, labels.Set{"": ""}) {
-		for _, gw := range e.gateways[[2]string{name, value}] {
-			if labels.SelectorFromValidatedSet(gw.spec.Selector).Matches(labels.Set(pod.Labels)) && e.MayConfigure(gw.Namespace, pod.Namespace) {
-				found = append(found, gw)
-			}
-		}
-	}
-	sort.Slice(found, func(i, j int) bool { return found[i].order < found[j].order })
-	return found, unknown
+	return fmt.Sprintf("%s on port %d of %s", strings.TrimSpace(s.protocol+" "+s.TLSMode), s.Port, s.Gateway)
 }
 
 // proxyOf returns nil if a backend is not known to be an ingress gateway.
@@ -152,63 +123,78 @@ func (e *explainer) proxyOf(b *backend) *proxy {
 	b.merged = true
 	gateways, unknown := e.gatewaysSelecting(&b.pod)
 	apiGateways := e.apiGateways[kube.KeyOf(b)]
-	selected := b.ofGateway || len(apiGateways) > 0
-	for _, gw := range gateways {
-		selected = selected || len(gw.spec.Selector) > 0 && len(b.pod.Spec.Containers) < 2 && !e.hasSidecar(&b.pod)
-	}
-	if !selected && !simulate.IsIngressGateway(&b.pod) {
+	selected := len(b.pod.Spec.Containers) < 2 && !e.hasSidecar(&b.pod) &&
+		slices.ContainsFunc(gateways, func(gw config[networking.Gateway]) bool { return len(gw.spec.Selector) > 0 })
+	switch {
+	case len(apiGateways) > 0:
+		unknown = ""
+	case !selected && !b.ofGateway && !simulate.IsIngressGateway(&b.pod):
 		return nil
+	case sets.KeySet(b.pod.Labels).HasAny(gatewayNameLabel, oldGatewayNameLabel):
+		unknown = "its Gateway API Gateway was not read"
 	}
 
-	b.proxy = &proxy{ports: map[intstr.IntOrString]*listener{}, unknown: unknown, invalid: map[simulate.Ref]*fault{}}
-	if len(apiGateways) > 0 {
-		b.proxy.unknown = ""
-	} else if sets.KeySet(b.pod.Labels).HasAny(gatewayNameLabels...) {
-		b.proxy.unknown = "its Gateway API Gateway was not read"
-	}
+	b.proxy = &proxy{ports: map[intstr.IntOrString]*listener{}, unknown: unknown, invalid: map[simulate.Ref]*finding{}}
 	var servers []*server
 	for _, gw := range gateways {
-		servers = append(servers, e.serversOf(gw.config)...)
+		servers = append(servers, e.serversOf(gw)...)
 	}
 	for _, plan := range apiGateways {
 		servers = append(servers, e.listenersOf(plan)...)
 	}
 	ports := e.translation(b)
 	for i, s := range servers {
-		port, translated := ports[s.GetPort().GetNumber()]
-		if !translated {
-			port = intstr.FromInt(int(s.GetPort().GetNumber()))
+		if s.order = i; s.leftOut != nil && s.leftOut.Reason == route.ReasonInvalidGateway {
+			b.proxy.invalid[s.Gateway] = s.leftOut
 		}
-		if s.order = i; b.proxy.ports[port] == nil {
-			b.proxy.ports[port] = &listener{byHost: map[string][]*server{}, taken: map[string]*server{}, byCertificate: map[string][]*server{}, bySNI: map[string]*server{},
-				chosen: map[string]choice{}}
-		}
-		if s.leftOut != nil && s.leftOut.reason == route.ReasonInvalidGateway {
-			b.proxy.invalid[s.gateway] = s.leftOut
-		}
-		b.proxy.ports[port].add(s)
+		b.proxy.port(kube.Or(ports[s.Port], intstr.FromInt(int(s.Port)))).add(s)
 	}
 	return b.proxy
 }
 
+// gatewaysSelecting returns the Istio Gateways whose selector fits a Pod, oldest first.
+func (e *explainer) gatewaysSelecting(pod *corev1.Pod) (found []config[networking.Gateway], unknown string) {
+	all, unknown := read[networking.Gateway](e, input.IstioGateways, metav1.NamespaceAll)
+	if e.gateways == nil {
+		// The index of each is filed under one label of its selector, or under "=" if that is empty.
+		e.gateways = map[string][]int{}
+		for i, gw := range all {
+			name := kube.Or(kube.SortedKeys(gw.spec.Selector)...)
+			label := name + "=" + gw.spec.Selector[name]
+			e.gateways[label] = append(e.gateways[label], i)
+		}
+	}
+	indexes := slices.Clone(e.gateways["="])
+	for name, value := range pod.Labels {
+		indexes = append(indexes, e.gateways[name+"="+value]...)
+	}
+	slices.Sort(indexes)
+	for _, i := range indexes {
+		selector := labels.SelectorFromValidatedSet(all[i].spec.Selector)
+		if selector.Matches(labels.Set(pod.Labels)) && e.MayConfigure(all[i].Namespace, pod.Namespace) {
+			found = append(found, all[i])
+		}
+	}
+	return found, unknown
+}
+
 // translation gives, for the port number of a server, the port on which it listens: where a Service of the Pods leads that number.
 func (e *explainer) translation(b *backend) map[uint32]intstr.IntOrString {
-	ports := map[uint32]intstr.IntOrString{}
 	if b.Namespace == "" {
-		return ports
+		return nil
 	}
 	others, _ := e.servicesIn(b.Namespace)
 	services := []*corev1.Service{b.Service}
-	for _, name := range sets.List(sets.KeySet(others)) {
-		if s := others[name]; gateway.Selects(s) && b.selects(&metav1.LabelSelector{MatchLabels: s.Spec.Selector}) == yes {
-			services = append(services, s)
+	for _, name := range kube.SortedKeys(others) {
+		if gateway.Selects(others[name]) && b.has(others[name].Spec.Selector) {
+			services = append(services, others[name])
 		}
 	}
+	ports := map[uint32]intstr.IntOrString{}
 	for _, service := range services {
-		_, disabled := service.Labels["experimental.istio.io/disable-gateway-port-translation"]
 		for _, port := range service.Spec.Ports {
-			if _, has := ports[uint32(port.Port)]; !has && !disabled {
-				ports[uint32(port.Port)] = b.podPort(port)
+			if !labels.Set(service.Labels).Has("experimental.istio.io/disable-gateway-port-translation") {
+				ports[uint32(port.Port)] = kube.Or(ports[uint32(port.Port)], b.podPort(port))
 			}
 		}
 	}
@@ -217,38 +203,34 @@ func (e *explainer) translation(b *backend) map[uint32]intstr.IntOrString {
 
 // add leaves out, with all of its hosts, a server that clashes with an earlier one.
 func (l *listener) add(s *server) {
-	conflict := func(other *server, clash, remedy string) {
-		s.leftOut = &fault{reason: reasonServerConflict, remedy: remedy,
-			cause: fmt.Sprintf("Istio leaves out the server for %s, since the older one for %s %s", s, other, clash)}
-	}
-	for _, host := range s.Hosts {
+	const conflict = "Istio leaves out the server for %s, since the older one for %s "
+	for _, host := range s.hosts {
 		l.byHost[gateway.Hostname(host)] = append(l.byHost[gateway.Hostname(host)], s)
-		if other := l.taken[host]; other != nil && s.Tls != nil && s.leftOut == nil {
-			conflict(other, fmt.Sprintf("has the host %.253q too", host), "keep the host in one server, and bind its VirtualServices to that Gateway")
+		if other := l.taken[host]; other != nil && s.tls != nil && s.leftOut == nil {
+			s.leftOut = failed(reasonServerConflict, conflict+"has the host %.253q too", s, other, host).
+				advise("keep the host in one server, and bind its VirtualServices to that Gateway")
 		}
 	}
 	if s.leftOut != nil {
 		return
 	}
-	for _, host := range s.Hosts {
-		if s.Tls != nil {
+	for _, host := range s.hosts {
+		if s.tls != nil {
 			l.taken[host] = s
 		}
 	}
-	switch {
-	case l.first == nil:
-		l.first = s
-	case l.first.isPlainHTTP() && s.isPlainHTTP(), l.first.hasTLS() && s.hasTLS():
-	default:
-		conflict(l.first, "has the port for another protocol", "give one of them another port")
+	l.first = kube.Or(l.first, s)
+	if sharesPort := l.first.isPlainHTTP() && s.isPlainHTTP() || l.first.hasTLS() && s.hasTLS(); s != l.first && !sharesPort {
+		s.leftOut = failed(reasonServerConflict, conflict+"has the port for another protocol", s, l.first).
+			advise("give one of them another port")
 		return
 	}
-	l.byCertificate[s.certificate()] = append(l.byCertificate[s.certificate()], s)
+	l.byCertificate[s.certificate] = append(l.byCertificate[s.certificate], s)
 	if s.passesThrough() {
 		l.passing = append(l.passing, s)
-	}
-	for _, host := range s.Hosts {
-		if name := s.nameInSNI(gateway.Hostname(host)); s.hasTLS() && s.readsHTTP() {
+	} else if s.hasTLS() && s.readsHTTP() {
+		for _, host := range s.hosts {
+			name := s.nameInSNI(gateway.Hostname(host))
 			if other := l.bySNI[name]; other != nil && other != s {
 				l.clash = clashOf(other, s, name)
 			}
@@ -258,71 +240,78 @@ func (l *listener) add(s *server) {
 }
 
 // clashOf is for two servers that Istio keeps, as they spell one host in different ways.
-func clashOf(a, b *server, name string) *fault {
-	return &fault{reason: reasonServerConflict, remedy: "keep the host in one server", cause: fmt.Sprintf(
-		"the servers for %s and for %s both have the host %s, so Envoy rejects each change to the port, and does not open it after a restart", a, b, name)}
+func clashOf(a, b *server, name string) *finding {
+	return failed(reasonServerConflict, "the servers for %s and for %s both have the host %s, so Envoy rejects each change to the port, "+
+		"and does not open it after a restart", a, b, name).advise("keep the host in one server")
 }
+
+// newerSettings matches the TLS settings that the Go type of a Gateway may be too old for.
+var newerSettings = regexp.MustCompile(`"(credentialNames|tlsCertificates|OPTIONAL_MUTUAL)"`)
 
 func (e *explainer) serversOf(gw config[networking.Gateway]) (servers []*server) {
 	ref := simulate.Ref{Kind: "Gateway", Namespace: gw.Namespace, Name: gw.Name}
-	refuse := func(why string) *fault {
-		return &fault{reason: route.ReasonInvalidGateway, remedy: "correct the Gateway", cause: fmt.Sprintf("Istio refuses %s: %s", ref, why)}
+	isNewer, portNames := newerSettings.Match(gw.Spec), sets.New[string]()
+	// whole is why all of the servers are left out.
+	var whole *finding
+	if !e.InAMesh(gw.Namespace) {
+		whole = failed(reasonOutOfScope, "istiod does not see %s, whose namespace is in no mesh", ref).
+			advise("%s", e.Meshes.HowToJoin(gw.Namespace))
 	}
-	var whole *fault
-	portNames := sets.New[string]()
 	for i, written := range gw.spec.Servers {
-		s := &server{gateway: ref, Server: &networking.Server{Port: written.GetPort(), Tls: written.GetTls()}}
-		for _, host := range written.GetHosts() {
-			if name, own := strings.CutPrefix(host, "./"); own {
-				host = gw.Namespace + "/" + name
+		s := newServer(ref, written)
+		unusable := whyUnusable(s, isNewer)
+		if why := kube.Or(unusable, whyRefused(s, written.GetPort().GetName(), portNames)); why != "" {
+			refusal := failed(route.ReasonInvalidGateway, "Istio refuses %s: servers[%d] %s", ref, i, why).advise("correct the Gateway")
+			// Validation refuses the whole of a manifest. A Gateway in a cluster has got past it, so istiod uses what it can.
+			if gw.UID == "" {
+				whole = kube.Or(whole, refusal)
+			} else if unusable != "" {
+				s.leftOut = refusal
 			}
-			if s.Hosts = append(s.Hosts, strings.TrimPrefix(host, "*/")); host == "*/*" {
-				s.Hosts = []string{gateway.AnyHost}
-				break
-			}
 		}
-		why := whyUnusable(s, isNewer(gw.Document))
-		if why != "" {
-			s.leftOut = refuse(fmt.Sprintf("servers[%d] %s", i, why))
-		} else {
-			why = whyRefused(s, portNames)
-		}
-		// Validation refuses the whole of a manifest. A Gateway that a cluster has got past it, so istiod uses what it can.
-		if why != "" && whole == nil && gw.UID == "" {
-			whole = refuse(fmt.Sprintf("servers[%d] %s", i, why))
-		}
+		portNames.Insert(written.GetPort().GetName())
 		servers = append(servers, s)
 	}
-	if !e.InAMesh(gw.Namespace) {
-		whole = &fault{reason: reasonOutOfScope, remedy: e.Meshes.HowToJoin(gw.Namespace), cause: fmt.Sprintf("istiod does not see %s, whose namespace is in no mesh", ref)}
-	}
 	for _, s := range servers {
-		if whole != nil {
-			s.leftOut = whole
-		}
+		s.leftOut = kube.Or(whole, s.leftOut)
 	}
 	return servers
 }
 
-// isNewer reports whether a Gateway has TLS settings that the Go type may be too old for.
-func isNewer(gw *kube.Document) bool { return newerSettings.Match(gw.Spec) }
-
-var newerSettings = regexp.MustCompile(`"(credentialNames|tlsCertificates|OPTIONAL_MUTUAL)"`)
+func newServer(gw simulate.Ref, written *networking.Server) *server {
+	port, tls := written.GetPort(), written.GetTls()
+	s := &server{
+		Server: Server{Gateway: gw, Port: port.GetNumber()}, protocol: strings.ToUpper(port.GetProtocol()),
+		tls: tls, certificate: kube.Or(tls.GetCredentialName(), tls.GetServerCertificate()),
+	}
+	if tls != nil && !s.isPlainHTTP() {
+		s.TLSMode = tls.Mode.String()
+	}
+	for _, host := range written.GetHosts() {
+		if name, own := strings.CutPrefix(host, "./"); own {
+			host = gw.Namespace + "/" + name
+		}
+		s.hosts = append(s.hosts, strings.TrimPrefix(host, "*/"))
+	}
+	if slices.Contains(written.GetHosts(), "*/*") {
+		s.hosts = []string{gateway.AnyHost}
+	}
+	return s
+}
 
 // whyUnusable says why Istio can make nothing of a server, or returns "".
 func whyUnusable(s *server, newerCertificates bool) string {
-	tls := s.GetTls()
-	switch ownCertificate := s.mode() == "SIMPLE" || s.mode() == "MUTUAL"; {
-	case s.GetPort().GetNumber() == 0 || s.Port.Number > 65535:
+	switch ownCertificate := s.TLSMode == "SIMPLE" || s.TLSMode == "MUTUAL"; {
+	case s.Port == 0 || s.Port > 65535:
 		return "needs a port.number from 1 to 65535"
-	case !plainProtocols.Has(s.protocol()) && !tlsProtocols.Has(s.protocol()) && !otherProtocols.Has(s.protocol()):
-		return fmt.Sprintf("has the unknown port.protocol %.20q", s.Port.Protocol)
-	case tlsProtocols.Has(s.protocol()) && tls == nil:
-		return "has the protocol " + s.protocol() + ", and no tls"
-	case !ownCertificate || tls.CredentialName != "" || newerCertificates:
-	case tls.ServerCertificate == "" || tls.PrivateKey == "":
+	case !plainProtocols.Has(s.protocol) && !tlsProtocols.Has(s.protocol) && !otherProtocols.Has(s.protocol):
+		return fmt.Sprintf("has the unknown port.protocol %.20q", s.protocol)
+	case tlsProtocols.Has(s.protocol) && s.tls == nil:
+		return "has the protocol " + s.protocol + ", and no tls"
+	case !ownCertificate || s.tls.CredentialName != "" || newerCertificates:
+	case s.tls.ServerCertificate == "" || s.tls.PrivateKey == "":
 		return "needs tls.credentialName, or a serverCertificate and a privateKey"
-	case s.mode() == "MUTUAL" && tls.CaCertificates == "":
+	case s.TLSMode == "MUTUAL" && s.tls.CaCertificates == "":
 		return "needs tls.caCertificates to check clients by"
 	}
 	return ""
@@ -330,46 +319,23 @@ func whyUnusable(s *server, newerCertificates bool) string {
 
 var serverHost = regexp.MustCompile(`^([a-zA-Z0-9-]+/)?(\*|(\*\.)?([a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?(\.|$))+)$`)
 
-// whyRefused says why Istio's validation refuses a server that istiod could use, or returns "". It adds to portNames.
-func whyRefused(s *server, portNames sets.Set[string]) string {
-	defer portNames.Insert(s.Port.Name)
-	tls := s.GetTls()
-	files := tls.GetServerCertificate() + tls.GetPrivateKey() + tls.GetCaCertificates()
-	switch {
-	case len(validation.IsDNS1123Label(strings.ToLower(s.gateway.Name))) > 0:
+// whyRefused says why Istio's validation refuses a server that istiod could use, or returns "".
+func whyRefused(s *server, portName string, earlierNames sets.Set[string]) string {
+	files := s.tls.GetServerCertificate() + s.tls.GetPrivateKey() + s.tls.GetCaCertificates()
+	endsTLS := files != "" || !strings.HasSuffix(s.tls.GetMode().String(), "PASSTHROUGH")
+	switch host, isBad := kube.Find(s.hosts, func(host string) bool { return !serverHost.MatchString(host) }); {
+	case len(validation.IsDNS1123Label(strings.ToLower(s.Gateway.Name))) > 0:
 		return "is in a Gateway whose name has a dot, or more than 63 characters"
-	case s.Port.Name == "" || portNames.Has(s.Port.Name):
+	case portName == "" || earlierNames.Has(portName):
 		return "needs a port.name that no other server has"
-	case len(s.Hosts) == 0:
+	case len(s.hosts) == 0:
 		return "has no host"
-	case tls != nil && otherProtocols.Has(s.protocol()), s.isPlainHTTP() && (files != "" || !strings.HasSuffix(tls.GetMode().String(), "PASSTHROUGH")):
-		return "has tls settings, which the protocol " + s.protocol() + " cannot use"
-	case s.mode() == "ISTIO_MUTUAL" && files+tls.CredentialName != "":
+	case s.tls != nil && otherProtocols.Has(s.protocol), s.isPlainHTTP() && endsTLS:
+		return "has tls settings, which the protocol " + s.protocol + " cannot use"
+	case s.TLSMode == "ISTIO_MUTUAL" && files+s.tls.CredentialName != "":
 		return "has a certificate, which ISTIO_MUTUAL cannot use"
-	}
-	for _, host := range s.Hosts {
-		if !serverHost.MatchString(host) {
-			return fmt.Sprintf("has the host %.253q, which is no DNS name or wildcard", host)
-		}
+	case isBad:
+		return fmt.Sprintf("has the host %.253q, which is no DNS name or wildcard", host)
 	}
 	return ""
-}
-
-func (e *explainer) listenersOf(plan *simulate.Plan) (servers []*server) {
-	name := plan.Gateway.Key()
-	for _, l := range e.APIGateways[name].Listeners(e.Surroundings(name)) {
-		s := &server{gateway: plan.Ref, api: l, Server: &networking.Server{
-			Hosts: []string{l.Hostname}, Port: &networking.Port{Number: l.Port, Protocol: l.Protocol},
-		}}
-		if l.TLSMode != "" {
-			s.Tls = &networking.ServerTLSSettings{}
-		}
-		if why := whyUnusable(s, true); why != "" {
-			s.leftOut = &fault{reason: route.ReasonInvalidGateway, remedy: "correct the listener", cause: fmt.Sprintf("a listener of %s %s", plan.Ref, why)}
-		} else if l.Refusal != "" {
-			s.leftOut = &fault{reason: route.ReasonHostNotAccepted, cause: l.Refusal, remedy: l.Remedy}
-		}
-		servers = append(servers, s)
-	}
-	return servers
 }

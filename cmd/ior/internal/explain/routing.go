@@ -1,12 +1,12 @@
 package explain
 
 import (
-	"fmt"
 	"regexp"
-	"sort"
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/slices"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
@@ -16,32 +16,25 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// This file chooses among the rules of VirtualServices (virtualservice.go) and of Gateway API's routes (httproute.go).
+// This file chooses among the rules of VirtualServices (virtualservice.go) and of Gateway API's routes (gatewayapi.go).
 
 // routing is what one server, or all the plain ones of a port, do with the requests for a host.
 type routing struct {
-	// name is the host or wildcard that the rules are for, or "" if there are none. Envoy uses only the rules for the most specific name.
+	// name is the host or wildcard that the rules are for, or "" if there are none.
 	name  string
 	rules []rule
 	// redirects is set if the server sends every request on to HTTPS.
 	redirects bool
 	// unknown says why there may be other rules.
 	unknown string
-	// takers sums up the rules. byAuthority is set if they may differ for another host under name.
-	takers      []Taker
-	byAuthority bool
 }
 
-// add keeps the rules for the most specific name.
+// add keeps the rules for the most specific name, since Envoy uses no others.
 func (r *routing) add(other routing) {
-	if other.unknown != "" {
-		r.unknown = other.unknown
-	}
-	switch {
-	case other.name == "" || isCloser(r.name, other.name):
-	case isCloser(other.name, r.name):
+	r.unknown = kube.Or(other.unknown, r.unknown)
+	if isCloser(other.name, r.name) {
 		r.name, r.rules, r.redirects = other.name, other.rules, other.redirects
-	default:
+	} else if other.name != "" && !isCloser(r.name, other.name) {
 		r.rules, r.redirects = append(r.rules, other.rules...), r.redirects || other.redirects
 	}
 }
@@ -64,9 +57,9 @@ type rule struct {
 	ignoreCase bool
 	// conditional is set if the rule takes only the requests with some header, query or method other than GET.
 	conditional bool
-	// narrow is set if it names a method or an authority, so that Istio does not move it to the end. otherHost is set if
-	// that authority is not the one that is asked for.
-	narrow, otherHost bool
+	// narrow is set if it names a method or an authority, so that Istio does not move it to the end. otherHost and
+	// otherServer are set if it is limited to another than the request's.
+	narrow, otherHost, otherServer bool
 	// A rule has destinations unless the gateway itself answers. toHTTPS is set if that answer only changes the scheme.
 	destinations     []destination
 	answers, toHTTPS bool
@@ -81,9 +74,7 @@ type destination struct {
 	referrer *gatewayapi.Object
 }
 
-func (r rule) takesAll() bool {
-	return !r.conditional && !r.narrow && (r.kind == byPrefix || r.kind == bySegments) && strings.TrimPrefix(r.path, "/") == ""
-}
+func (r rule) takesAll() bool { return !r.conditional && !r.narrow && r.String() == "*" }
 
 func (r rule) takes(path string) bool {
 	own := r.path
@@ -122,105 +113,60 @@ func (r rule) String() string {
 	return r.path + "*"
 }
 
-// choose gives t the one among servers that answers for its host, and the rules in the order in which Envoy tries them.
-// The plain servers of a port share their rules. Among those with TLS, the most specific name in SNI decides, and
-// clash is set if two have it.
-func (e *explainer) choose(t *trace, servers []*server) (clash *fault) {
-	best := ""
-	for _, s := range servers {
-		var own routing
-		if s.api != nil {
-			own = e.routesOf(s.api, t)
+// takersOf groups rules by their owner, and leaves out those that an earlier rule hides.
+func takersOf(rules []rule) (takers []Taker) {
+	for i, r := range rules {
+		if slices.ContainsFunc(rules[:i], func(earlier rule) bool { return earlier.hides(r) }) {
+			continue
+		}
+		if at := slices.IndexFunc(takers, func(t Taker) bool { return t.Ref == r.owner }); at >= 0 {
+			takers[at].Paths = append(takers[at].Paths, r.String())
 		} else {
-			own = e.virtualServicesOf(s, t)
-		}
-		if own.name == "" && own.unknown != "" {
-			// The server is taken to have rules for its hosts.
-			own.name, own.redirects = closest(s, t.name), s.GetTls().GetHttpsRedirect()
-		}
-		name := own.name
-		if s.hasTLS() && !s.passesThrough() && (name != "" || s.readsHTTP()) {
-			name = s.nameInSNI(t.name)
-		}
-		closer := t.answering == nil || isCloser(name, best) || best == "" && isCloser(closest(s, t.name), closest(t.answering, t.name))
-		if closer {
-			t.answering, best, clash = s, name, nil
-		} else if name == best && name != "" && s.hasTLS() && (!s.passesThrough() || !t.answering.passesThrough()) {
-			clash = clashOf(t.answering, s, name)
-		}
-		if s.isPlainHTTP() {
-			t.routing.add(own)
-		} else if closer {
-			t.routing = own
+			takers = append(takers, Taker{Ref: r.owner, Paths: []string{r.String()}})
 		}
 	}
-	t.routing.byAuthority = len(kube.Filter(t.routing.rules, func(r rule) bool { return r.narrow || r.answers })) > 0
-	rules := kube.Filter(t.routing.rules, func(r rule) bool { return !r.otherHost })
-	sort.SliceStable(rules, func(i, j int) bool { return !rules[i].takesAll() && rules[j].takesAll() })
-	t.routing.rules, t.routing.takers = rules, takersOf(rules)
-	return clash
+	return takers
 }
 
 // maxTaking limits the rules whose destinations are checked if no path is asked about.
 const maxTaking = 50
 
 // checkRouting passes if a rule takes the request's path or, if none was asked about, some path that the Route serves.
-func (e *explainer) checkRouting(t *trace) finding {
-	switch s := t.answering; {
-	case s == nil:
+func (e *explainer) checkRouting(t *trace) *finding {
+	if t.answering == nil {
 		return notChecked("the server is not known")
-	case s.mode() == "AUTO_PASSTHROUGH":
+	} else if t.answering.TLSMode == "AUTO_PASSTHROUGH" {
 		return notChecked("the server routes by SNI alone")
 	}
 	path, asked := e.pathAtGateway(t)
-	var conditional *rule
-	for i, r := range t.routing.rules {
-		switch {
-		case !r.takes(path) && (asked || r.kind != byRegex && !strings.HasPrefix(r.path, path)):
-			continue
-		case r.conditional && asked:
-			conditional = &t.routing.rules[i]
+	var conditional *finding
+	for _, r := range t.routing.rules {
+		isBeneath := !asked && (r.kind == byRegex || strings.HasPrefix(r.path, path))
+		if !r.takes(path) && !isBeneath {
 			continue
 		}
-		if t.taking = append(t.taking, r); asked || r.takesAll() || len(t.taking) == maxTaking {
+		if r.conditional && asked {
+			conditional = notChecked("%s takes the path only with certain headers, query parameters or methods", r.owner)
+		} else if t.taking = append(t.taking, r); asked || r.takesAll() || len(t.taking) == maxTaking {
 			break
 		}
 	}
-	kinds := "VirtualService"
-	if t.answering.api != nil {
-		kinds = "route"
+	if len(t.taking) == 0 {
+		return kube.Or(conditional, e.whyNoRule(t, path))
 	}
-	switch {
-	case len(t.taking) > 0 && t.taking[0].toHTTPS && (asked || t.taking[0].takesAll()) && t.answering.isPlainHTTP():
-		return e.checkRedirect(t, t.taking[0].owner.String())
-	case len(t.taking) > 0 && t.taking[0].toHTTPS && (asked || t.taking[0].takesAll()):
-		return failed(reasonRedirectLoop, "limit that rule to the plain HTTP port", "%s redirects a request over HTTPS to HTTPS again", t.taking[0].owner)
-	case len(t.taking) > 0:
-		return passed("%s takes %s", t.taking[0].owner, t.taking[0])
-	case conditional != nil:
-		return notChecked("%s takes the path only with certain headers, query parameters or methods", conditional.owner)
-	case t.routing.unknown != "":
-		return notChecked("%s", t.routing.unknown)
-	case len(t.routing.rules) > 0:
-		paths := sets.New[string]()
-		for _, r := range t.routing.rules {
-			paths.Insert(r.String())
-		}
-		return failed(reasonPathNotServed, fmt.Sprintf("add the path to %s, or correct the URL", t.routing.rules[0].owner),
-			"the gateway answers 404 for %.300s, since it has rules only for %s", path, route.Some(sets.List(paths)))
+	first := t.taking[0]
+	if redirects := first.toHTTPS && (asked || first.takesAll()); !redirects {
+		return passed("%s takes %s", first.owner, first)
+	} else if t.answering.isPlainHTTP() {
+		return e.checkRedirect(t, first.owner.String())
 	}
-	s := t.answering
-	if f := t.listener.leftOutFor(t.name); f != nil {
-		return failedBy(f)
-	} else if t.isVague() && (s.api != nil && len(s.api.Routes) > 0 || s.api == nil && len(e.bindings().byHost[bindingKey{gateway: s.gatewayKey()}]) > 0) {
-		return notChecked("it depends on the name that is asked for")
-	}
-	return failed(reasonNoVirtualService, e.howToBind(t), "no %s gives the server for %s a rule for the host", kinds, t.answering)
+	return failed(reasonRedirectLoop, "%s redirects a request over HTTPS to HTTPS again", first.owner).
+		advise("limit that rule to the plain HTTP port")
 }
 
 // pathAtGateway returns the path that the gateway is asked for. If asked is not set, any path under it will do.
 func (e *explainer) pathAtGateway(t *trace) (path string, asked bool) {
-	if path, asked = e.path, e.path != ""; !asked || !t.HasPath(path) {
+	if path, asked = e.subject.Path, e.subject.Path != ""; !asked || !t.HasPath(path) {
 		path = "/" + strings.TrimPrefix(t.Path, "/")
 	}
 	if t.route != nil && t.TLS != routev1.TLSTerminationPassthrough {
@@ -233,11 +179,31 @@ func (e *explainer) pathAtGateway(t *trace) (path string, asked bool) {
 	return path, asked
 }
 
+func (e *explainer) whyNoRule(t *trace, path string) *finding {
+	s, rules, leftOut := t.answering, t.routing.rules, t.listener.leftOutFor(t.name)
+	hasOtherHosts := s.api != nil && len(s.api.Routes) > 0 || s.api == nil && len(e.bindings().byHost[bindingKey{gateway: s.Gateway.Key()}]) > 0
+	switch {
+	case t.routing.unknown != "":
+		return notChecked("%s", t.routing.unknown)
+	case len(rules) > 0:
+		paths := sets.List(sets.New(kube.Map(rules, rule.String)...))
+		return failed(reasonPathNotServed, "the gateway answers 404 for %.300s, since it has rules only for %s", path, route.Some(paths)).
+			advise("add the path to %s, or correct the URL", rules[0].owner)
+	case leftOut != nil:
+		return leftOut
+	case t.isVague() && hasOtherHosts:
+		return notChecked("it depends on the name that is asked for")
+	case s.api != nil:
+		return failed(reasonNoVirtualService, "no route gives the server for %s a rule for the host", s).advise(
+			"attach a route for the host: its parentRefs must name %s, and the listener's allowedRoutes must take its namespace", s.Gateway)
+	}
+	return failed(reasonNoVirtualService, "no VirtualService gives the server for %s a rule for the host", s).advise("%s", e.howToBind(t))
+}
+
 // checkDestination passes if one of the rules that take the request leads only to Services that exist.
-func (e *explainer) checkDestination(t *trace) finding {
-	best := notChecked("the rule is not known")
-	for i, r := range t.taking {
-		found := failed(reasonServiceMissing, "give the rule a destination", "the rule of %s for %s has no destination", r.owner, r)
+func (e *explainer) checkDestination(t *trace) (best *finding) {
+	for _, r := range t.taking {
+		found := failed(reasonServiceMissing, "the rule of %s for %s has no destination", r.owner, r).advise("give the rule a destination")
 		if r.answers {
 			found = passed("the gateway itself answers")
 		}
@@ -247,60 +213,39 @@ func (e *explainer) checkDestination(t *trace) finding {
 			}
 		}
 		if found.result == Failed && len(t.taking) > 1 {
-			t.warn(found.fault)
+			t.warn(found)
 		}
-		if i == 0 || best.result == Failed && found.result != Failed {
+		if best == nil || best.result == Failed && found.result != Failed {
 			best = found
 		}
 	}
-	return best
+	return kube.Or(best, notChecked("the rule is not known"))
 }
 
-func (e *explainer) checkOneDestination(owner simulate.Ref, d destination) finding {
+func (e *explainer) checkOneDestination(owner simulate.Ref, d destination) *finding {
 	if d.other != "" {
 		// Istio completes only a name that has no dot.
 		name, namespace, _ := strings.Cut(strings.TrimSuffix(d.other, ".svc"), ".")
 		if e.Services[key{Namespace: namespace, Name: name}] != nil || strings.HasSuffix(d.other, ".svc") {
-			return failed(reasonServiceMissing, fmt.Sprintf("write %s.%s.svc.cluster.local", name, namespace), "%s leads to %s, which Istio does not take for a Service", owner, d.other)
+			return failed(reasonServiceMissing, "%s leads to %s, which Istio does not take for a Service", owner, d.other).
+				advise("write %s.%s.svc.cluster.local", name, namespace)
 		}
 		return notChecked("%.253s is not a Service of the cluster", d.other)
 	}
-	if d.referrer != nil {
-		if found := e.checkGrant(*d.referrer, "Service", d.service); found.result != Passed {
-			return found
-		}
+	if f := e.missingGrant(d.referrer, "Service", d.service); f != nil {
+		return f
 	}
 	services, unknown := e.servicesIn(d.service.Namespace)
-	service := services[d.service.Name]
-	if service == nil && unknown != "" {
+	switch service := services[d.service.Name]; {
+	case service == nil && unknown != "":
 		return notChecked("%s: %s", d.service, unknown)
-	} else if service == nil {
-		return failed(reasonServiceMissing, "create the Service, or correct the destination", "%s leads to Service %s, which does not exist%s", owner, d.service, e.where())
+	case service == nil:
+		return failed(reasonServiceMissing, "%s leads to Service %s, which does not exist%s", owner, d.service, e.where()).
+			advise("create the Service, or correct the destination")
+	case d.port == 0, !gateway.Selects(service) && len(service.Spec.Ports) == 0,
+		slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == d.port }):
+		return passed("Service %s", d.service)
 	}
-	hasPort := d.port == 0 || !gateway.Selects(service) && len(service.Spec.Ports) == 0
-	for _, port := range service.Spec.Ports {
-		hasPort = hasPort || port.Port == d.port
-	}
-	if !hasPort {
-		return failed(reasonServiceMissing, "name a port of the Service, not of its Pods", "%s leads to port %d, which Service %s does not have", owner, d.port, d.service)
-	}
-	return passed("Service %s", d.service)
-}
-
-// takersOf groups rules by their owner, and leaves out those that an earlier rule hides.
-func takersOf(rules []rule) (takers []Taker) {
-	place := map[simulate.Ref]int{}
-next:
-	for i, r := range rules {
-		for _, earlier := range rules[:i] {
-			if earlier.hides(r) {
-				continue next
-			}
-		}
-		if _, seen := place[r.owner]; !seen {
-			place[r.owner], takers = len(takers), append(takers, Taker{Ref: r.owner})
-		}
-		takers[place[r.owner]].Paths = append(takers[place[r.owner]].Paths, r.String())
-	}
-	return takers
+	return failed(reasonServiceMissing, "%s leads to port %d, which Service %s does not have", owner, d.port, d.service).
+		advise("name a port of the Service, not of its Pods")
 }

@@ -1,18 +1,16 @@
 package explain
 
 import (
-	"fmt"
 	"sort"
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
+	"golang.org/x/exp/slices"
 	networking "istio.io/api/networking/v1alpha3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/gateway-api/apis/v1beta1"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -22,7 +20,7 @@ import (
 
 // checkServer passes if the ingress gateway has a server that takes the Route's connections for its host. If it has none,
 // the planner's warning says best why the Route of a Gateway does not lead to it.
-func (e *explainer) checkServer(t *trace) finding {
+func (e *explainer) checkServer(t *trace) *finding {
 	certain, likely := []string{route.ReasonNoBackend}, []string{route.ReasonPortMismatch}
 	if t.server == nil || t.server.Unconfirmed {
 		certain = append(certain, route.ReasonHostNotAccepted)
@@ -32,113 +30,169 @@ func (e *explainer) checkServer(t *trace) finding {
 	if t.TLS == routev1.TLSTerminationReencrypt {
 		likely = append(likely, route.ReasonReencryptUnserved)
 	}
-	if f := e.staleFault(t); f != nil {
-		return failedBy(f)
-	} else if f := faultAmong(t.warnings, certain...); f != nil {
-		return failedBy(f)
+	if f := kube.Or(e.staleFault(t), faultAmong(t.warnings, certain...)); f != nil {
+		return f
 	}
 	planners, found := faultAmong(t.warnings, likely...), e.findServer(t)
-	answered := found.result == Passed && !t.reported && (t.answering == nil || t.answering.protocol() != "TCP")
-	otherCause := found.result == Failed && found.fault.reason != ReasonNoServer && found.fault.reason != reasonMutualTLS
-	if planners != nil && !answered && !otherCause {
-		return failedBy(planners)
+	answered := found.result == Passed && !t.reported && (t.answering == nil || t.answering.protocol != "TCP")
+	otherCause := found.result == Failed && found.Reason != ReasonNoServer && found.Reason != reasonMutualTLS
+	if answered || otherCause {
+		return found
 	}
-	return found
+	return kube.Or(planners, found)
 }
 
-func (e *explainer) findServer(t *trace) finding {
+// staleFault finds a Route on a cluster that no longer fits its Gateway, as during the grace or with no controller.
+func (e *explainer) staleFault(t *trace) *finding {
+	switch change := t.change; {
+	case !e.asIs || change == nil || t.plan.Ingress != nil:
+	case change.Cause == route.CauseSourceGone || change.Cause == route.CauseHostGone:
+		return failed(reasonSourceGone, "Route %s is about to be deleted: %s", t.route.Key(), change.Reason).
+			advise("give a Gateway the host again")
+	case change.After == nil || t.server == nil || e.planIsBlind():
+	case simulate.ExposureOf(change.After, t.Host).EncryptsToBackend() != t.EncryptsToBackend():
+		return failed(reasonOutOfDate, "the TLS of Route %s does not suit the Gateway's server", t.route.Key()).advise(checkController)
+	}
+	return nil
+}
+
+func (e *explainer) findServer(t *trace) *finding {
 	if t.reported && t.server != nil && t.plan.Ref.Group == "" {
 		// Only the Gateway's own server can be followed, on Pods whose namespace is not known.
 		t.backend = &backend{Service: &corev1.Service{}, ofGateway: true}
-		t.backend.pod.Labels, t.ports = t.plan.Gateway.Selector, []corev1.ServicePort{{Port: int32(t.server.Port)}}
+		t.backend.pod.Labels, t.port = t.gateway().Selector, &intstr.IntOrString{IntVal: int32(t.server.Port)}
 	}
-	b := t.backend
 	switch {
-	case b == nil:
+	case t.backend == nil:
 		return notChecked("the Service is not known")
-	case e.proxyOf(b) == nil:
-		return finding{result: Passed, detail: "none is needed: the Service is not known to be an ingress gateway", last: true}
-	case len(t.ports) == 0:
+	case e.proxyOf(t.backend) == nil:
+		return &finding{result: Passed, detail: "none is needed: the Service is not known to be an ingress gateway", last: true}
+	case t.port == nil:
 		return notChecked("the port is not known")
 	}
 	if f := e.refusalOf(t); f != nil {
-		return failedBy(f)
+		return f
 	}
-	port := b.podPort(t.ports[0])
-	t.listener = b.proxy.ports[port]
-	clash := e.chooseOnce(t)
+	t.listener = t.backend.proxy.port(*t.port)
+	t.choice = e.chooseOnce(t)
 	switch s := t.answering; {
 	case s == nil:
-		return e.whyNoServer(t, port)
-	case clash != nil:
-		return failedBy(clash)
+		return e.whyNoServer(t)
+	case t.clash != nil:
+		return t.clash
 	case s.isMutual() && t.TLS == routev1.TLSTerminationReencrypt:
-		return failed(reasonMutualTLS, "use a passthrough Route", "the server for %s %s", s, gateway.NeedsClientCertificate)
+		return failed(reasonMutualTLS, "the server for %s %s", s, gateway.NeedsClientCertificate).advise("use a passthrough Route")
 	case t.routing.redirects && s.isPlainHTTP():
 		return e.checkRedirect(t, "the server for "+s.String())
 	}
 	return passed("%s", t.answering)
 }
 
-// choice is what choose has found for the requests of one kind.
-type choice struct {
-	server  *server
-	routing routing
-	clash   *fault
-}
-
-// chooseOnce is choose. Many Gateways on one port can have "*", so it shares its answer among the hosts that nothing names.
-func (e *explainer) chooseOnce(t *trace) (clash *fault) {
-	l, class := t.listener, ""
-	if l == nil {
-		return nil
-	}
-	for _, name := range gateway.Covering(t.name) {
-		if class == "" && (len(l.byHost[name]) > 0 || len(e.bindings().byHost[bindingKey{host: name}]) > 0) {
-			class = name + " " + string(t.TLS)
-		}
-	}
-	c, done := l.chosen[class]
-	if !done {
-		c.clash = e.choose(t, e.serversFor(l, t))
-		c.server, c.routing = t.answering, t.routing
-	}
-	if !done && len(e.apiGateways[kube.KeyOf(t.backend)]) == 0 && !c.routing.byAuthority && len(l.passing) == 0 {
-		l.chosen[class] = c
-	}
-	t.answering, t.routing = c.server, c.routing
-	return c.clash
-}
-
 // refusalOf says why Istio would refuse the manifest of t's own Gateway, if it would. No other server can then stand in.
-func (e *explainer) refusalOf(t *trace) *fault {
-	if t.plan == nil || t.plan.Gateway == nil || t.plan.Ref.Group != "" || t.plan.Gateway.UID != "" {
+func (e *explainer) refusalOf(t *trace) *finding {
+	if t.gateway() == nil || t.plan.Ref.Group != "" || t.gateway().UID != "" {
 		return nil
 	}
-	d, _ := e.Lookup(input.IstioGateways, t.plan.Gateway.Key())
-	if _, err := decode[networking.Gateway](e, d); err != nil && !isNewer(d) {
-		return &fault{reason: route.ReasonInvalidGateway, cause: err.Error(), remedy: "correct the Gateway"}
+	d, _ := e.Lookup(input.IstioGateways, t.plan.Ref.Key())
+	if _, err := decode[networking.Gateway](e, d); err != nil && !newerSettings.Match(d.Spec) {
+		return failed(route.ReasonInvalidGateway, "%v", err).advise("correct the Gateway")
 	}
 	return t.backend.proxy.invalid[t.plan.Ref]
 }
 
-// serversFor returns the servers that can take t's connections and cover its host, in Istio's order. l may be nil.
-func (e *explainer) serversFor(l *listener, t *trace) (servers []*server) {
+// choice is what a port does with the requests for a host.
+type choice struct {
+	// answering is nil if no server takes them, and clash is set if two do.
+	answering *server
+	clash     *finding
+	// routing has the rules in the order in which Envoy tries them, and takers sums them up.
+	routing routing
+	takers  []Taker
+}
+
+// chooseOnce finds the server and the rules for t's host. Many Gateways on one port can have "*", so the hosts that are
+// closest to one name of a server or a VirtualService share their answer.
+func (e *explainer) chooseOnce(t *trace) choice {
+	l := t.listener
+	if l.first == nil {
+		return choice{}
+	}
+	name, _ := kube.Find(gateway.Covering(t.name), func(name string) bool {
+		return len(l.byHost[name]) > 0 || len(e.bindings().byHost[bindingKey{host: name}]) > 0
+	})
+	id := name + " " + string(t.TLS)
+	if c, done := l.chosen[id]; done {
+		return c
+	}
+	c := e.choose(t, e.serversFor(l, t))
+	dependsOnHost := len(l.passing) > 0 || len(e.apiGateways[kube.KeyOf(t.backend)]) > 0 ||
+		slices.ContainsFunc(c.routing.rules, func(r rule) bool { return r.narrow || r.answers })
+
+	rules := kube.Filter(c.routing.rules, func(r rule) bool { return !r.otherHost })
+	sort.SliceStable(rules, func(i, j int) bool { return !rules[i].takesAll() && rules[j].takesAll() })
+	c.routing.rules, c.takers = rules, takersOf(rules)
+	if !dependsOnHost {
+		l.chosen[id] = c
+	}
+	return c
+}
+
+// choose returns the one among servers that answers for t's host. The plain servers of a port share their rules. Among
+// those with TLS, the most specific name in SNI decides.
+func (e *explainer) choose(t *trace, servers []*server) (c choice) {
+	best := ""
+	for _, s := range servers {
+		own := e.routingOf(s, t)
+		name := own.name
+		if s.hasTLS() && !s.passesThrough() && (name != "" || s.readsHTTP()) {
+			name = s.nameInSNI(t.name)
+		}
+		closer := c.answering == nil || isCloser(name, best) || best == "" && isCloser(s.closest(t.name), c.answering.closest(t.name))
+		if closer {
+			c.answering, c.clash, best = s, nil, name
+		} else if name == best && name != "" && s.hasTLS() && (!s.passesThrough() || !c.answering.passesThrough()) {
+			c.clash = clashOf(c.answering, s, name)
+		}
+		if s.isPlainHTTP() {
+			c.routing.add(own)
+		} else if closer {
+			c.routing = own
+		}
+	}
+	return c
+}
+
+// routingOf returns one server's rules for t's host. Where they cannot be read, it is taken to have some for its hosts.
+func (e *explainer) routingOf(s *server, t *trace) (own routing) {
+	if s.api != nil {
+		own = e.routesOf(s.api, t.name)
+	} else {
+		own = e.virtualServicesOf(s, t)
+	}
+	if own.name == "" && own.unknown != "" {
+		own.name, own.redirects = s.closest(t.name), s.tls.GetHttpsRedirect()
+	}
+	return own
+}
+
+// serversFor returns the servers that can take t's connections and cover its host, in Istio's order.
+func (e *explainer) serversFor(l *listener, t *trace) []*server {
 	switch {
-	case l == nil || l.first == nil:
+	case l.first == nil:
 		return nil
 	case !l.first.isPlainHTTP() && !l.first.hasTLS():
 		return []*server{l.first} // a TCP server takes every connection
 	case l.first.hasTLS() != t.EncryptsToBackend():
 		return nil
 	}
-	servers = kube.Filter(l.covering(t.sni()), func(s *server) bool { return s.leftOut == nil })
-	if t.sni() != gateway.AnyHost && len(kube.Filter(l.byHost[t.sni()], func(s *server) bool { return s.leftOut == nil })) > 0 {
+	isKept := func(s *server) bool { return s.leftOut == nil }
+	servers := kube.Filter(l.covering(t.sni()), isKept)
+	if t.sni() != gateway.AnyHost && slices.ContainsFunc(l.byHost[t.sni()], isKept) {
 		return servers
 	}
 	// A VirtualService's sniHosts can reach beyond the hosts of a server that passes TLS on.
 	return append(servers, kube.Filter(l.passing, func(s *server) bool {
-		return s.api == nil && closest(s, t.sni()) == "" && e.virtualServicesOf(s, t).name != ""
+		return s.api == nil && s.closest(t.sni()) == "" && e.virtualServicesOf(s, t).name != ""
 	})...)
 }
 
@@ -150,208 +204,122 @@ func (t *trace) sni() string {
 	return t.name
 }
 
-// covering returns the servers that have host or a wildcard over it, even if they are left out. l may be nil.
-func (l *listener) covering(host string) []*server {
-	found := sets.New[*server]()
+// covering returns the servers that have host or a wildcard over it, even if they are left out.
+func (l *listener) covering(host string) (servers []*server) {
 	for _, name := range gateway.Covering(host) {
-		if l != nil {
-			found.Insert(l.byHost[name]...)
-		}
+		servers = append(servers, l.byHost[name]...)
 	}
-	servers := found.UnsortedList()
 	sort.Slice(servers, func(i, j int) bool { return servers[i].order < servers[j].order })
-	return servers
+	return slices.Compact(servers)
 }
 
 // leftOutFor says why a server that covers host is left out, if one is.
-func (l *listener) leftOutFor(host string) *fault {
-	for _, s := range l.covering(host) {
-		if s.leftOut != nil {
-			return s.leftOut
-		}
-	}
-	return nil
+func (l *listener) leftOutFor(host string) *finding {
+	return kube.Or(kube.Map(l.covering(host), func(s *server) *finding { return s.leftOut })...)
 }
 
-// closest returns the most specific of a server's hosts that covers host.
-func closest(s *server, host string) (name string) {
-	for _, written := range s.Hosts {
-		if next := gateway.Hostname(written); gateway.Covers(next, host) && isCloser(next, name) {
-			name = next
-		}
-	}
-	return name
-}
-
-// isCloser compares two names that cover one host. Any is closer than "".
-func isCloser(a, b string) bool {
-	return len(strings.TrimPrefix(a, "*")) > len(strings.TrimPrefix(b, "*")) || a != "" && b == ""
-}
-
-func (e *explainer) whyNoServer(t *trace, port intstr.IntOrString) finding {
-	p, remedy := t.backend.proxy, "add the host to a server of a Gateway that selects those Pods"
+func (e *explainer) whyNoServer(t *trace) *finding {
 	if f := t.listener.leftOutFor(t.name); f != nil {
-		return failedBy(f)
+		return f
 	}
+	b, first := t.backend, t.listener.first
 	var elsewhere []string
-	for _, l := range p.ports {
+	for _, l := range b.proxy.ports {
 		for _, s := range l.covering(t.name) {
-			if s.leftOut != nil && s.leftOut.reason == route.ReasonInvalidGateway {
-				return failedBy(s.leftOut)
+			if s.leftOut != nil && s.leftOut.Reason == route.ReasonInvalidGateway {
+				return s.leftOut
 			}
 			elsewhere = append(elsewhere, s.String())
 		}
 	}
+	remedy := "add the host to a server of a Gateway that selects those Pods"
 	switch {
-	case p.unknown != "":
-		return notChecked("%s", p.unknown)
-	case t.isVague() && t.listener != nil && t.listener.first != nil && t.listener.first.hasTLS() == t.EncryptsToBackend():
+	case b.proxy.unknown != "":
+		return notChecked("%s", b.proxy.unknown)
+	case t.isVague() && first != nil && first.hasTLS() == t.EncryptsToBackend():
 		return notChecked("it depends on the name that is asked for")
-	case port.Type == intstr.String && t.listener == nil:
-		return notChecked("the number of the Pods' port %s is not known", port.StrVal)
+	case t.port.Type == intstr.String && len(t.listener.byHost) == 0:
+		return notChecked("the number of the Pods' port %s is not known", t.port)
 	case t.TLS == routev1.TLSTerminationReencrypt:
 		remedy = `use a passthrough Route: with reencrypt the router sends no SNI, so only a TLS server for "*" takes its connections`
 	case len(elsewhere) > 0:
-		sort.Strings(elsewhere)
+		slices.Sort(elsewhere)
 		remedy = "give the Route the port and the TLS termination that suit the server for " + elsewhere[0]
 	}
-	for _, other := range t.backend.Spec.Ports {
-		if len(e.serversFor(p.ports[t.backend.podPort(other)], t)) > 0 && t.server == nil {
-			t.warn(&fault{reason: route.ReasonPortMismatch, cause: "the host's server is behind the Service's port " + t.backend.describePort(other)})
+	for _, other := range b.Spec.Ports {
+		if len(e.serversFor(b.proxy.port(b.podPort(other)), t)) > 0 && t.server == nil {
+			t.warn(failed(route.ReasonPortMismatch, "the host's server is behind the Service's port %s", b.describePort(other)))
 		}
 	}
 	protocol := "plain HTTP"
 	if t.EncryptsToBackend() {
 		protocol = "TLS"
 	}
-	return failed(ReasonNoServer, remedy, "the Route sends %s to port %s of the ingress gateway %s/%s, where no server takes that for the host",
-		protocol, port.String(), t.backend.Namespace, t.backend.Name)
+	return failed(ReasonNoServer, "the Route sends %s to port %s of the ingress gateway %s, where no server takes that for the host",
+		protocol, t.port, kube.KeyOf(b)).advise("%s", remedy)
 }
 
 // checkRedirect judges a gateway that gets plain HTTP, and redirects it to HTTPS.
-func (e *explainer) checkRedirect(t *trace, by string) finding {
+func (e *explainer) checkRedirect(t *trace, by string) *finding {
 	if t.TLS != "" && strings.Contains(t.backend.pod.Annotations["proxy.istio.io/config"], "numTrustedProxies") {
-		t.routing.redirects = false
 		return notChecked("%s redirects, unless it trusts the router's X-Forwarded-Proto", by)
 	} else if t.TLS != "" {
-		return failed(reasonRedirectLoop, "remove that redirect and let the Route's insecureEdgeTerminationPolicy: Redirect do it, or use a passthrough Route",
-			"the router ends TLS and sends plain HTTP, which %s redirects to HTTPS again", by)
+		return failed(reasonRedirectLoop, "the router ends TLS and sends plain HTTP, which %s redirects to HTTPS again", by).
+			advise("remove that redirect and let the Route's insecureEdgeTerminationPolicy: Redirect do it, or use a passthrough Route")
 	}
 	t.redirected = true
-	if e.terminationsOf(t.name, simulate.WildcardOver(t.name)).Len() == 0 && !e.Refused.Has(route.Resource) {
-		return failed(reasonSchemeNotServed, "give the host a Route with TLS", "%s redirects to HTTPS, and the host has no Route with TLS", by)
+	if e.terminationsOf(wildcardAndHost(t.name)...).Len() == 0 && !e.Refused.Has(route.Resource) {
+		return failed(reasonSchemeNotServed, "%s redirects to HTTPS, and the host has no Route with TLS", by).
+			advise("give the host a Route with TLS")
 	}
-	return finding{result: Passed, detail: by + " redirects to HTTPS", last: true}
+	return &finding{result: Passed, detail: by + " redirects to HTTPS", last: true}
 }
 
 // terminationsOf returns the kinds of TLS that the Routes for hosts have.
 func (e *explainer) terminationsOf(hosts ...string) sets.Set[routev1.TLSTerminationType] {
 	found := sets.New[routev1.TLSTerminationType]()
 	for _, host := range hosts {
-		for _, name := range e.claimants[host] {
-			found.Insert(simulate.ExposureOf(e.state.Routes[name], host).TLS)
+		for _, r := range e.claimants[host] {
+			found.Insert(simulate.ExposureOf(r, host).TLS)
 		}
 	}
 	return found.Delete("")
 }
 
-// staleFault finds a Route on a cluster that no longer fits its Gateway, as during the grace or with no controller.
-func (e *explainer) staleFault(t *trace) *fault {
-	switch change := t.change; {
-	case !e.asIs || change == nil || t.plan.Ingress != nil:
-	case change.Cause == route.CauseSourceGone || change.Cause == route.CauseHostGone:
-		return &fault{reason: reasonSourceGone, remedy: "give a Gateway the host again",
-			cause: fmt.Sprintf("Route %s is about to be deleted: %s", t.route.Key(), change.Reason)}
-	case change.After == nil || t.server == nil || e.planIsBlind():
-	case simulate.ExposureOf(change.After, t.Host).EncryptsToBackend() != t.EncryptsToBackend():
-		return &fault{reason: reasonOutOfDate, remedy: checkController,
-			cause: fmt.Sprintf("the TLS of Route %s does not suit the Gateway's server", t.route.Key())}
-	}
-	return nil
-}
-
 // checkCertificate passes if the Secret that the server names exists where Istio reads it.
-func (e *explainer) checkCertificate(t *trace) finding {
-	s := t.answering
+func (e *explainer) checkCertificate(t *trace) *finding {
+	s, b := t.answering, t.backend
 	switch {
 	case s == nil:
 		return notChecked("the server is not known")
-	case !s.hasTLS() || s.passesThrough() || s.mode() == "ISTIO_MUTUAL":
+	case !s.hasTLS() || s.passesThrough() || s.TLSMode == "ISTIO_MUTUAL":
 		return passed("none is needed")
 	case s.api != nil:
 		return e.checkCertificateRefs(s.api)
-	case s.Tls.CredentialName == "" || strings.Contains(s.Tls.CredentialName, "://"):
+	case s.tls.CredentialName == "" || strings.Contains(s.tls.CredentialName, "://"):
 		return notChecked("the server does not name a Secret in tls.credentialName")
 	case t.reported:
 		return notChecked("the namespace of the gateway's Pods is not known")
 	}
-	name := key{Namespace: t.backend.Namespace, Name: strings.TrimPrefix(s.Tls.CredentialName, t.backend.Namespace+"/")}
-	remedy := fmt.Sprintf("create the Secret in %s: Istio reads it from the namespace of the gateway's Pods, not from the Gateway's", name.Namespace)
+	name := key{Namespace: b.Namespace, Name: strings.TrimPrefix(s.tls.CredentialName, b.Namespace+"/")}
+	remedy := "create the Secret in " + b.Namespace + ": Istio reads it from the namespace of the gateway's Pods, not from the Gateway's"
 	if strings.Contains(name.Name, "/") {
-		return failed(reasonCertificateMissing, remedy, "Istio refuses the credentialName %.300q, which is in another namespace", name.Name)
+		return failed(reasonCertificateMissing, "Istio refuses the credentialName %.300q, which is in another namespace", name.Name).
+			advise("%s", remedy)
 	}
-	if t.backend.assumed && t.backend.pod.Labels["istio"] != "ingressgateway" {
+	if b.assumed && b.pod.Labels["istio"] != "ingressgateway" {
 		return notChecked("the namespace of the gateway's Pods is only assumed")
 	}
 	return e.checkSecret(name, remedy)
 }
 
-func (e *explainer) checkSecret(name key, remedy string) finding {
+func (e *explainer) checkSecret(name key, remedy string) *finding {
 	switch secret, unknown := e.Lookup(input.Secrets, name); {
 	case secret != nil:
 		return passed("Secret %s", name)
 	case unknown != "":
 		return notChecked("%s", unknown)
 	}
-	return failed(reasonCertificateMissing, remedy, "there is no Secret %s%s, so the gateway resets each connection", name, e.where())
-}
-
-func (e *explainer) checkCertificateRefs(l *gatewayapi.Listener) (found finding) {
-	found = failed(reasonCertificateMissing, "name a Secret in tls.certificateRefs", "the listener for %s names no certificate", l.Hostname)
-	for i := len(l.Certificates) - 1; i >= 0; i-- {
-		ref := l.Certificates[i]
-		if valueOr(ref.Kind, "Secret") != "Secret" || valueOr(ref.Group, "") != "" {
-			return failed(reasonCertificateMissing, "name a Secret", "Istio takes a listener's certificate only from a Secret")
-		}
-		if found = e.checkGrant(l.Owner, "Secret", secretOf(l, ref)); found.result == Passed {
-			found = e.checkSecret(secretOf(l, ref), "create the Secret, or correct tls.certificateRefs")
-		}
-		if found.result == Failed {
-			break
-		}
-	}
-	return found
-}
-
-func secretOf(l *gatewayapi.Listener, ref v1beta1.SecretObjectReference) key {
-	return key{Namespace: valueOr(ref.Namespace, l.Owner.Name.Namespace), Name: string(ref.Name)}
-}
-
-// checkGrant passes if an object of Gateway API may refer to one of the core group.
-func (e *explainer) checkGrant(from gatewayapi.Object, kind string, to key) finding {
-	if from.Name.Namespace == to.Namespace {
-		return passed("")
-	}
-	grants, unknown := read[v1beta1.ReferenceGrantSpec](e, input.ReferenceGrants, to.Namespace)
-	wanted := v1beta1.ReferenceGrantFrom{Group: v1beta1.Group(from.API.Group), Kind: v1beta1.Kind(from.API.Kind), Namespace: v1beta1.Namespace(from.Name.Namespace)}
-	for _, grant := range grants {
-		for _, target := range grant.spec.To {
-			if target.Group == "" && string(target.Kind) == kind && valueOr(target.Name, to.Name) == to.Name && sets.New(grant.spec.From...).Has(wanted) {
-				return passed("")
-			}
-		}
-	}
-	if unknown != "" && e.Live {
-		return notChecked("%s", unknown)
-	}
-	return failed(reasonRefNotPermitted, fmt.Sprintf("add a ReferenceGrant in %s, from the kind %s in %s to the kind %s", to.Namespace, from.API.Kind, from.Name.Namespace, kind),
-		"no ReferenceGrant lets %s %s use %s %s", from.API.Kind, from.Name, kind, to)
-}
-
-// valueOr applies the default of one of Gateway API's optional fields.
-func valueOr[T ~string](field *T, otherwise string) string {
-	if field == nil {
-		return otherwise
-	}
-	return string(*field)
+	return failed(reasonCertificateMissing, "there is no Secret %s%s, so the gateway resets each connection", name, e.where()).
+		advise("%s", remedy)
 }

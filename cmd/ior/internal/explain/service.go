@@ -5,11 +5,11 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/input"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -28,123 +28,67 @@ type backend struct {
 	unknown string
 	// pod stands for them all. If none was read, it has only the labels that they must have.
 	pod corev1.Pod
-	// ofGateway is set if the Route of a Gateway leads here. proxy is nil if it is no ingress gateway, or until merged is set.
+	// ofGateway is set if the Route of a Gateway leads here. proxyOf sets merged, and proxy if this is an ingress gateway.
 	ofGateway, merged bool
 	proxy             *proxy
 }
 
-// indexServices sorts the Services among the files by namespace, and finds those of Gateway API's Gateways.
-func (e *explainer) indexServices() {
-	var index gatewayapi.ServiceIndex
-	for name, service := range e.Services {
-		if index.Set(service); e.Live {
-			continue
-		}
-		if e.services[name.Namespace] == nil {
-			e.services[name.Namespace] = map[string]*corev1.Service{}
-		}
-		e.services[name.Namespace][name.Name] = service
-		e.serviceNames.Insert(name.Name)
-	}
-	e.apiGateways, e.apiServices = map[key][]*simulate.Plan{}, map[key]*corev1.Service{}
-	for _, plan := range e.Plans {
-		if plan.Ref.Group == "" || plan.Gateway == nil {
-			continue
-		}
-		name := plan.Gateway.Key()
-		services := index.Find(plan.Gateway).Candidates
-		if len(services) == 0 && !e.Live {
-			// The plan may have taken the Service's name from a Route.
-			services = append(services, e.APIGateways[name].ExpectedService(e.Surroundings(name)))
-			if len(plan.Changes) > 0 && plan.Candidate(route.ServiceOf(plan.Changes[0].Route())) != nil {
-				services[0] = plan.Candidate(route.ServiceOf(plan.Changes[0].Route()))
-			}
-		}
-		for _, service := range services {
-			if service != nil {
-				e.apiServices[kube.KeyOf(service)] = service
-				e.apiGateways[kube.KeyOf(service)] = append(e.apiGateways[kube.KeyOf(service)], plan)
-			}
-		}
-	}
-}
-
-// servicesIn returns a namespace's Services by name. unknown says why it may have others.
-func (e *explainer) servicesIn(namespace string) (_ map[string]*corev1.Service, unknown string) {
-	if !e.Live && len(e.services[namespace]) == 0 {
-		return nil, "the files hold no Service in " + namespace
-	} else if !e.Live {
-		return e.services[namespace], ""
-	}
-	services, unknown := read[corev1.ServiceSpec](e, input.Services, namespace)
-	if e.services[namespace] == nil {
-		e.services[namespace] = map[string]*corev1.Service{}
-		for _, s := range services {
-			e.services[namespace][s.Name] = &corev1.Service{ObjectMeta: s.ObjectMeta, Spec: *s.spec}
-		}
-	}
-	return e.services[namespace], unknown
-}
-
 // checkService passes if a Service to which the Route gives a share of the requests has the Route's port. The router
 // leaves out one that has no Pod to send them to.
-func (e *explainer) checkService(t *trace) (best finding) {
+func (e *explainer) checkService(t *trace) (best *finding) {
 	if t.reported {
 		return notChecked("you may not read the Route")
 	}
-	best = failed(route.ReasonNoBackend, "give one of them a weight", "each of the Route's Services has the weight 0")
-	first := true
 	for _, target := range targetsOf(route.SpecOf(t.route)) {
 		if target.Weight != nil && *target.Weight == 0 {
 			continue
 		}
-		b, ports, found := e.findPorts(t, key{Namespace: t.route.Namespace, Name: target.Name})
-		if first || found.result != Failed && (best.result == Failed || t.backend != nil && t.backend.ready == 0) {
-			best, t.backend, t.ports, first = found, b, ports, false
+		next := *t
+		found := e.checkTarget(&next, key{Namespace: t.route.Namespace, Name: target.Name})
+		if best == nil || found.result != Failed && (best.result == Failed || t.backend != nil && t.backend.ready == 0) {
+			best, t.backend, t.port = found, next.backend, next.port
 		}
 	}
-	return best
+	return kube.Or(best, failed(route.ReasonNoBackend, "each of the Route's Services has the weight 0").advise("give one of them a weight"))
 }
 
-// findPorts returns the ports of a Service that the router sends t's requests to: the one that the Route names, or else all.
-func (e *explainer) findPorts(t *trace, name key) (b *backend, ports []corev1.ServicePort, _ finding) {
+// checkTarget finds the ports of one Service that the router sends t's requests to: the one that the Route names, or else all.
+func (e *explainer) checkTarget(t *trace, name key) *finding {
 	b, unknown := e.backendOf(t, name)
+	t.backend, t.port = b, nil
 	if b == nil && unknown != "" {
-		return nil, nil, notChecked("%s: %s", name, unknown)
+		return notChecked("%s: %s", name, unknown)
 	} else if b == nil {
-		return nil, nil, failed(reasonServiceMissing, "create the Service or correct spec.to: a Route leads only to a Service in its own namespace",
-			"the Route leads to Service %s, which does not exist%s", name, e.where())
+		return failed(reasonServiceMissing, "the Route leads to Service %s, which does not exist%s", name, e.where()).
+			advise("create the Service or correct spec.to: a Route leads only to a Service in its own namespace")
 	}
-	wanted := route.SpecOf(t.route).Port
-	var names []string
-	for _, port := range b.Spec.Ports {
-		if names = append(names, b.describePort(port)); port.Protocol != "" && port.Protocol != corev1.ProtocolTCP {
-			continue
-		}
-		// The router looks among the endpoints, which have the name of the Service's port and the number of the Pod's.
-		if wanted == nil || wanted.TargetPort == intstr.FromString(port.Name) || wanted.TargetPort == b.podPort(port) {
-			ports = append(ports, port)
-		} else if wanted.TargetPort.Type == intstr.Int && b.podPort(port).Type == intstr.String {
-			unknown = "the Pods' ports have names, whose numbers are not known"
-		}
-	}
-	text := name.String()
+	text, wanted := name.String(), route.SpecOf(t.route).Port
 	if b.assumed {
 		text += " (assumed)"
 	}
+	tcp := kube.Filter(b.Spec.Ports, func(port corev1.ServicePort) bool { return port.Protocol == "" || port.Protocol == corev1.ProtocolTCP })
+	ports := kube.Filter(tcp, func(port corev1.ServicePort) bool {
+		// The router looks among the endpoints, which have the name of the Service's port and the number of the Pod's.
+		return wanted == nil || wanted.TargetPort == intstr.FromString(port.Name) || wanted.TargetPort == b.podPort(port)
+	})
+	lacksNumber := func(port corev1.ServicePort) bool { return b.podPort(port).Type == intstr.String }
 	switch {
-	case len(ports) == 1 && b.podPort(ports[0]).Type == intstr.String && len(b.pod.Spec.Containers) > 0:
-		return b, nil, failed(route.ReasonPortMismatch, "give a container's port that name, or correct the Service's targetPort",
-			"port %s of Service %s leads nowhere, since its Pods have no port of that name", b.describePort(ports[0]), name)
-	case len(ports) == 1:
-		return b, ports, passed("%s, port %s", text, b.describePort(ports[0]))
-	case len(ports) > 1:
-		return b, ports, e.checkEveryPort(t, b, ports, passed("%s, all of its ports", text))
-	case wanted == nil || unknown != "" || b.assumed || len(names) == 0 || b.Spec.Type == corev1.ServiceTypeExternalName:
-		return b, nil, notChecked("%s: which of its ports the Route leads to is not known", text)
+	case len(ports) == 1 && lacksNumber(ports[0]) && len(b.pod.Spec.Containers) > 0:
+		return failed(route.ReasonPortMismatch, "port %s of Service %s leads nowhere, since its Pods have no port of that name",
+			b.describePort(ports[0]), name).advise("give a container's port that name, or correct the Service's targetPort")
+	case len(ports) > 0:
+		port := b.podPort(ports[0])
+		if t.port = &port; len(ports) == 1 {
+			return passed("%s, port %s", text, b.describePort(ports[0]))
+		}
+		return kube.Or(e.unsuitablePorts(t, ports), passed("%s, all of its ports", text))
+	case wanted == nil || b.assumed || len(b.Spec.Ports) == 0 || b.Spec.Type == corev1.ServiceTypeExternalName,
+		wanted.TargetPort.Type == intstr.Int && slices.ContainsFunc(tcp, lacksNumber):
+		return notChecked("%s: which of its ports the Route leads to is not known", text)
 	}
-	return b, nil, failed(route.ReasonPortMismatch, "add the port to the Service, or give spec.port.targetPort a port's name or its number on the Pods",
-		"the Route names port %s, which Service %s does not have: it has %s", wanted.TargetPort.String(), name, route.Some(names))
+	return failed(route.ReasonPortMismatch, "the Route names port %s, which Service %s does not have: it has %s",
+		wanted.TargetPort.String(), name, route.Some(kube.Map(b.Spec.Ports, b.describePort))).
+		advise("add the port to the Service, or give spec.port.targetPort a port's name or its number on the Pods")
 }
 
 // The names by which an application's port shows that it takes TLS, or that it is not for visitors.
@@ -153,42 +97,36 @@ var (
 	otherPortName = regexp.MustCompile(`metrics|status|health|monitoring|prometheus|jolokia`)
 )
 
-// checkEveryPort fails a Route that names no port if only some of its Service's ports can take its requests.
-func (e *explainer) checkEveryPort(t *trace, b *backend, ports []corev1.ServicePort, otherwise finding) finding {
+// unsuitablePorts returns a fault if a Route names no port, and only some of its Service's ports can take its requests.
+func (e *explainer) unsuitablePorts(t *trace, ports []corev1.ServicePort) *finding {
 	var good, bad []string
 	for _, port := range ports {
 		suits := tlsPortName.MatchString(port.Name) == t.EncryptsToBackend() && !otherPortName.MatchString(port.Name)
-		if p := e.proxyOf(b); p != nil && p.unknown == "" {
-			suits = len(e.serversFor(p.ports[b.podPort(port)], t)) > 0
+		if p := e.proxyOf(t.backend); p != nil && p.unknown == "" {
+			suits = len(e.serversFor(p.port(t.backend.podPort(port)), t)) > 0
 		}
 		if suits {
-			good = append(good, b.describePort(port))
+			good = append(good, t.backend.describePort(port))
 		} else {
-			bad = append(bad, b.describePort(port))
+			bad = append(bad, t.backend.describePort(port))
 		}
 	}
 	if len(good) == 0 || len(bad) == 0 {
-		return otherwise
+		return nil
 	}
-	return failed(route.ReasonPortMismatch, "set spec.port.targetPort to choose port "+good[0],
-		"the Route names no port, so the router also sends its requests to port %s", route.Some(bad))
+	return failed(route.ReasonPortMismatch, "the Route names no port, so the router also sends its requests to port %s", route.Some(bad)).
+		advise("set spec.port.targetPort to choose port %s", good[0])
 }
-
-// gatewayNameLabels are on the Pods that Istio makes for a Gateway API Gateway.
-var gatewayNameLabels = []string{gatewayapi.Group + "/gateway-name", "istio.io/gateway-name"}
 
 // backendOf returns nil if there is no such Service. unknown says why it may exist even so.
 func (e *explainer) backendOf(t *trace, name key) (_ *backend, unknown string) {
 	services, unknown := e.servicesIn(name.Namespace)
 	service, podLabels := services[name.Name], labels.Set{}
-	if t.plan != nil && t.plan.Gateway != nil {
-		podLabels = t.plan.Gateway.Selector
+	if t.gateway() != nil {
+		podLabels = t.gateway().Selector
 	}
-	assumed := service == nil
-	if assumed && !e.Live {
-		if service = e.apiServices[name]; service == nil {
-			service = e.AssumedBackend(t.plan, name)
-		}
+	if service == nil && !e.Live {
+		service = kube.Or(e.apiServices[name], e.AssumedBackend(t.plan, name))
 	}
 	if service == nil && e.serviceNames.Has(name.Name) {
 		return nil, "" // the files have it in another namespace, which is the usual mistake
@@ -197,10 +135,10 @@ func (e *explainer) backendOf(t *trace, name key) (_ *backend, unknown string) {
 	}
 	id := fmt.Sprint(name, podLabels, len(service.Spec.Ports))
 	if e.backends[id] == nil {
-		b := &backend{Service: service, assumed: assumed, ofGateway: len(podLabels) > 0}
+		b := &backend{Service: service, assumed: services[name.Name] == nil, ofGateway: len(podLabels) > 0}
 		b.pod.Namespace, b.pod.Labels = name.Namespace, labels.Merge(simulate.LabelsBehind(service), podLabels)
 		for _, plan := range e.apiGateways[name] {
-			b.pod.Labels = labels.Merge(labels.Set{gatewayNameLabels[0]: plan.Ref.Name, gatewayNameLabels[1]: plan.Ref.Name}, b.pod.Labels)
+			b.pod.Labels = labels.Merge(labels.Set{gatewayNameLabel: plan.Ref.Name, oldGatewayNameLabel: plan.Ref.Name}, b.pod.Labels)
 		}
 		e.backends[id] = b
 		e.findPods(b)
@@ -226,29 +164,21 @@ func (e *explainer) findPods(b *backend) {
 			b.ready++
 		}
 	}
-	if b.unknown = unknown; len(b.pods) == 0 && !e.Live {
-		b.unknown = "the files hold none of the Service's Pods"
-	}
+	b.unknown = unknown
 }
 
 func isReady(pod *kube.Document) bool {
 	status, _ := kube.Decode[corev1.PodStatus](pod.Status) // a Pod whose status does not decode is not ready
-	for _, condition := range status.Conditions {
-		if condition.Type == corev1.PodReady {
-			return condition.Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil
-		}
-	}
-	return false
+	ready, _ := kube.Find(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	return ready.Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil
 }
 
-// podPort returns the port of the Pods that a Service's port leads to. That stays a name if no container is known to have it.
+// podPort returns the port of the Pods that a Service's port leads to.
 func (b *backend) podPort(port corev1.ServicePort) intstr.IntOrString {
-	if port.TargetPort == (intstr.IntOrString{}) {
-		return intstr.FromInt(int(port.Port))
-	}
-	return b.resolve(port.TargetPort)
+	return b.resolve(kube.Or(port.TargetPort, intstr.FromInt(int(port.Port))))
 }
 
+// resolve replaces a port's name with its number, if a container is known to have it.
 func (b *backend) resolve(port intstr.IntOrString) intstr.IntOrString {
 	for _, container := range b.pod.Spec.Containers {
 		for _, declared := range container.Ports {

@@ -2,13 +2,16 @@ package explain
 
 import (
 	"fmt"
+	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
-	corev1 "k8s.io/api/core/v1"
+	"golang.org/x/exp/slices"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -16,6 +19,8 @@ import (
 type trace struct {
 	// Exposure is the Route's or, if there is none, what the source asks for.
 	simulate.Exposure
+	// Judgement is empty until the trace is judged.
+	Judgement
 	// plan is nil for a Route without a source, and server for all but a Gateway's host.
 	plan   *simulate.Plan
 	server *gateway.Host
@@ -34,130 +39,61 @@ type trace struct {
 	hops     []Hop
 	// name is the host in the request. It differs from Host if the Route is a wildcard's.
 	name string
-	// The hops find these in turn: the Service and its ports, the gateway's port, its server for the host, that
-	// server's rules, and those that take the request. Each is empty if it is not known.
-	backend   *backend
-	ports     []corev1.ServicePort
-	listener  *listener
-	answering *server
-	routing   routing
-	taking    []rule
+	// The hops find these in turn: the Service, the port of its Pods, what the gateway has on that port, its server and
+	// rules for the host, and the rules that take the request. Each is empty if it is not known.
+	backend  *backend
+	port     *intstr.IntOrString
+	listener *listener
+	choice
+	taking []rule
 	// redirected is set if the Route has no TLS, and the gateway sends the request on to HTTPS.
 	redirected bool
-	// fault is nil if the host is served.
-	fault *fault
 }
 
-func (e *explainer) traceOf(r *route.Route, host string) *trace {
-	return &trace{Exposure: simulate.ExposureOf(r, host), route: r}
+// exists is false for the trace that only says that the subject was not found.
+func (t *trace) exists() bool { return t.plan != nil || t.route != nil }
+
+// gateway returns t's source if that is a Gateway, or else nil.
+func (t *trace) gateway() *gateway.Source {
+	if t.plan == nil {
+		return nil
+	}
+	return t.plan.Gateway
 }
 
-// traceObject traces a Gateway, an Ingress or a Route.
-func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
-	namespaces, traced := sets.New[string](), sets.New[key]()
-	for _, plan := range e.Plans {
-		if meta := plan.Meta(); s.names(plan.Ref.Kind, key{Namespace: meta.Namespace, Name: meta.Name}) {
-			namespaces.Insert(meta.Namespace)
-			traces = append(traces, e.traceSource(plan)...)
-		} else if s.Kind == "Route" {
-			for _, t := range e.tracesOf(plan) {
-				if t.route != nil && s.names("Route", t.route.Key()) {
-					traces = append(traces, t)
-					traced.Insert(t.route.Key())
-				}
-			}
-		}
-	}
-	for name, r := range e.state.Routes {
-		if !s.names("Route", name) {
-			continue
-		}
-		namespaces.Insert(name.Namespace)
-		if !traced.Has(name) {
-			traces = append(traces, e.traceOf(r, e.hosts[name][0]))
-		}
-	}
-	if namespaces.Len() > 1 {
-		return nil, fmt.Errorf("there is a %s in several namespaces (%s); choose one with -n", s,
-			route.Some(sets.List(namespaces)))
-	}
-	if len(traces) == 0 {
-		return []*trace{{fault: e.noObject(s)}}, nil
-	}
-	e.judge(traces)
-	return traces, nil
+// isVague reports whether the request's host is a wildcard, or is generated under a domain that is not known.
+func (t *trace) isVague() bool {
+	return strings.HasPrefix(t.name, "*") || strings.HasSuffix(t.name, simulate.UnknownDomain)
 }
 
-// traceSource returns at least one trace. Any Route will do for a host that the controller leaves to others.
-func (e *explainer) traceSource(plan *simulate.Plan) (traces []*trace) {
-	for _, t := range e.tracesOf(plan) {
-		var others []*trace
-		if t.route == nil && !isManaged(plan) {
-			others = e.otherRoutes(nil, t.Host)
-			e.judge(others)
-			sortBy(others, Served, Unknown, NotServed)
-		}
-		traces = append(traces, append(others, t)[0])
-	}
-	if len(traces) == 0 {
-		return []*trace{{plan: plan}}
-	}
-	return traces
+// admitting names the routers that admit t's Route.
+func (t *trace) admitting() []string {
+	return kube.Map(kube.Filter(t.answers, simulate.Verdict.Admits), func(a simulate.Verdict) string { return a.Router })
 }
 
-// traceHost judges a host by the sources that ask for it. Someone else's Route
-// does not serve it for them, unless they have left that to others.
-func (e *explainer) traceHost(host string) []*trace {
-	var all, found []*trace
-	for _, plan := range e.Plans {
-		all = append(all, e.tracesOf(plan)...)
+// warn adds f, which may be nil, to t's warnings.
+func (t *trace) warn(f *finding) {
+	if f != nil {
+		t.warnings = append(t.warnings, route.Warning{Reason: f.Reason, Message: f.Cause, Remedy: f.Remedy})
 	}
-	// The wildcard sorts first, and counts only if no source asks for the host itself.
-	for _, wanted := range sets.List(sets.New(host, simulate.WildcardOver(host))) {
-		var ours []*trace
-		managed := false
-		for _, t := range all {
-			if t.Host == wanted {
-				ours, managed = append(ours, t), managed || isManaged(t.plan)
-			}
-		}
-		if managed {
-			found = ours
-			continue
-		}
-		// That a source is left alone is the cause only if nobody has written a Route for it.
-		routes := e.otherRoutes(ours, wanted)
-		for _, t := range ours {
-			if t.route != nil || t.reported || len(e.claimants[wanted]) == 0 {
-				routes = append(routes, t)
-			}
-		}
-		found = append(routes, found...)
-	}
-	if len(found) == 0 {
-		found = []*trace{{fault: e.noSource(host, all)}}
-		found[0].Host = host
-		return found
-	}
-	e.judge(found)
-	return found
 }
 
-// otherRoutes traces the Routes for host that are not among traces.
-func (e *explainer) otherRoutes(traces []*trace, host string) (others []*trace) {
-	claimants := map[key]*route.Route{}
-	for _, name := range e.claimants[host] {
-		claimants[name] = e.state.Routes[name]
-	}
-	for _, t := range traces {
-		if t.route != nil {
-			delete(claimants, t.route.Key())
-		}
-	}
-	for _, name := range simulate.Sorted(claimants) {
-		others = append(others, e.traceOf(claimants[name], host))
-	}
-	return others
+func admittedBy(router string, traces []*trace) []*trace {
+	return kube.Filter(traces, func(t *trace) bool { return slices.Contains(t.admitting(), router) })
+}
+
+func exposuresOf(traces []*trace) []simulate.Exposure {
+	return kube.Map(traces, func(t *trace) simulate.Exposure { return t.Exposure })
+}
+
+func routesOf(traces []*trace) []*route.Route {
+	traces = kube.Filter(traces, func(t *trace) bool { return t.route != nil })
+	return kube.Map(traces, func(t *trace) *route.Route { return t.route })
+}
+
+// wildcardAndHost returns the names under which a router may have a Route for host.
+func wildcardAndHost(host string) []string {
+	return slices.Compact([]string{simulate.WildcardOver(host), host})
 }
 
 // isManaged reports whether a controller is to give a plan's source its Routes.
@@ -165,85 +101,163 @@ func isManaged(plan *simulate.Plan) bool {
 	return plan.Skipped == "" && plan.Meta().Name != "" && (plan.Gateway == nil || plan.Gateway.OptedOut == "")
 }
 
-// tracesOf returns a trace for each Route of a plan, and for each that its source asks for in vain.
-func (e *explainer) tracesOf(plan *simulate.Plan) (traces []*trace) {
-	seen := sets.New[key]()
-	for i := range plan.Changes {
-		change := &plan.Changes[i]
-		name := change.Route().Key()
-		// Of a Route that is deleted and made again under its name, the state holds one.
-		other := e.asIs && change.Action == route.Create || !e.asIs && change.Action == route.Delete
-		if r := e.state.Routes[name]; r != nil && !other && !seen.Has(name) {
-			seen.Insert(name)
-			t := e.traceOf(r, e.hosts[name][0])
-			t.plan, t.change = plan, change
-			traces = append(traces, t)
+// traceHost traces a host by the sources that ask for it. Someone else's Route does not serve it for them, unless they
+// have left that to others.
+func (e *explainer) traceHost(host string) (found []*trace) {
+	all := e.traceAll()
+	for _, name := range wildcardAndHost(host) {
+		ours := kube.Filter(all, func(t *trace) bool { return t.Host == name && t.plan != nil })
+		if slices.ContainsFunc(ours, func(t *trace) bool { return isManaged(t.plan) }) {
+			found = ours // the wildcard counts only if no source asks for the host itself
+			continue
+		}
+		// That a source is left alone is the cause only if nobody has written a Route for it.
+		ours = kube.Filter(ours, func(t *trace) bool { return t.route != nil || t.reported || len(e.claimants[name]) == 0 })
+		found = append(append(e.otherRoutes(ours, name), ours...), found...)
+	}
+	if len(found) == 0 {
+		return []*trace{{Exposure: simulate.Exposure{Address: simulate.Address{Host: host}}, Judgement: e.noSource(host, all).Judgement}}
+	}
+	return found
+}
+
+// traceObject traces a Gateway, an Ingress or a Route.
+func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
+	namespaces := sets.New[string]()
+	if s.Kind == "Route" {
+		traces = kube.Filter(e.traceAll(), func(t *trace) bool { return t.route != nil && s.names("Route", t.route.Key()) })
+		namespaces.Insert(kube.Map(routesOf(traces), (*route.Route).GetNamespace)...)
+	}
+	for _, plan := range e.Plans {
+		if s.names(plan.Ref.Kind, plan.Ref.Key()) && plan.Meta().Name != "" {
+			traces = append(traces, e.traceSource(plan)...)
+			namespaces.Insert(plan.Ref.Namespace)
 		}
 	}
-	switch {
-	case plan.Gateway != nil:
-		return append(traces, e.matchServers(plan, traces)...)
-	case plan.Ingress != nil:
-		return append(traces, e.missingPaths(plan, traces)...)
+	if namespaces.Len() > 1 {
+		return nil, fmt.Errorf("there is a %s in several namespaces (%s); choose one with -n", s, route.Some(sets.List(namespaces)))
+	}
+	if len(traces) == 0 {
+		return []*trace{{Judgement: e.noObject(s).Judgement}}, nil
+	}
+	return traces, nil
+}
+
+// traceSource returns at least one trace. Any Route will do for a host that the controller leaves to others.
+func (e *explainer) traceSource(plan *simulate.Plan) []*trace {
+	traces := e.tracePlan(plan)
+	for i, t := range traces {
+		if t.route == nil && !isManaged(plan) && len(e.claimants[t.Host]) > 0 {
+			traces[i] = e.judge(e.otherRoutes(nil, t.Host), Served, Unknown, NotServed)[0]
+		}
+	}
+	if len(traces) == 0 {
+		return e.withWarnings(plan, []*trace{{plan: plan}})
 	}
 	return traces
 }
 
-// matchServers gives each of a Gateway's Routes its server, and returns traces for the servers that have none.
-func (e *explainer) matchServers(plan *simulate.Plan, withRoute []*trace) (missing []*trace) {
-	byHost, planned := map[string][]*trace{}, map[string][]*route.Route{}
-	for _, t := range withRoute {
-		host := t.change.Host
-		if host == "" {
-			host = t.route.Annotations[route.OriginalHostAnnotation]
-		}
-		byHost[host] = append(byHost[host], t)
+// traceAll traces every plan, and then the Routes that are in none.
+func (e *explainer) traceAll() (traces []*trace) {
+	for _, plan := range e.Plans {
+		traces = append(traces, e.tracePlan(plan)...)
 	}
-	for _, change := range plan.Changes {
-		if change.Action == route.Create {
-			planned[change.Host] = append(planned[change.Host], change.After)
+	traced := sets.New(routesOf(traces)...)
+	for _, r := range e.routes {
+		if !traced.Has(r) {
+			traces = append(traces, e.traceRoute(r, e.mainHost(r)))
 		}
 	}
+	return traces
+}
 
-	named := sets.New("")
+// otherRoutes traces the Routes for host that are not among traces.
+func (e *explainer) otherRoutes(traces []*trace, host string) []*trace {
+	traced := sets.New(routesOf(traces)...)
+	others := kube.Filter(e.claimants[host], func(r *route.Route) bool { return !traced.Has(r) })
+	return kube.Map(others, func(r *route.Route) *trace { return e.traceRoute(r, host) })
+}
+
+func (e *explainer) traceRoute(r *route.Route, host string) *trace {
+	return &trace{Exposure: simulate.ExposureOf(r, host), route: r, warnings: slices.Clone(e.RouteWarnings[r.Key()])}
+}
+
+func (e *explainer) mainHost(r *route.Route) string { return simulate.HostsOf(e.state.Routers, r)[0] }
+
+// tracePlan returns a trace for each Route of a plan, and for each that its source asks for in vain.
+func (e *explainer) tracePlan(plan *simulate.Plan) (traces []*trace) {
+	seen := sets.New[*route.Route]()
+	for i, change := range plan.Changes {
+		// A Route that is deleted and made again under its name has two changes, and the state has the Route of only one.
+		inState := e.asIs && change.Before != nil || !e.asIs && change.After != nil
+		if r := e.state.Routes[change.Route().Key()]; r != nil && inState && !seen.Has(r) {
+			t := e.traceRoute(r, e.mainHost(r))
+			t.plan, t.change = plan, &plan.Changes[i]
+			traces = append(traces, t)
+			seen.Insert(r)
+		}
+	}
+	if plan.Gateway != nil {
+		traces = e.withCondition(plan, withServers(plan, traces))
+	} else if plan.Ingress != nil {
+		covered := sets.New(kube.Map(traces, func(t *trace) simulate.Address { return t.Address })...)
+		for _, path := range e.PathsOf(plan.Ingress) {
+			if !covered.Has(path.Address) {
+				covered.Insert(path.Address)
+				traces = append(traces, &trace{Exposure: onBothSchemes(path.Address), plan: plan, refusal: path.Refusal})
+			}
+		}
+	}
+	return e.withWarnings(plan, traces)
+}
+
+// withServers gives each of a Gateway's Routes its server, and adds a trace for each server that has no Route.
+func withServers(plan *simulate.Plan, traces []*trace) []*trace {
+	changes := groupBy(plan.Changes, func(change route.Change) string { return change.Host })
+	byHost := groupBy(traces, func(t *trace) string {
+		return kube.Or(t.change.Host, t.route.Annotations[route.OriginalHostAnnotation])
+	})
+	named := sets.New(kube.Map(traces, func(t *trace) string { return t.Host })...)
 	for i := range plan.Gateway.Hosts {
 		h := &plan.Gateway.Hosts[i]
-		named.Insert(gateway.Hostname(h.Name))
+		host := gateway.Hostname(h.Name)
+		named.Insert(host)
 		for _, server := range unserved(h, byHost[h.Name]) {
-			t := &trace{plan: plan, server: server}
-			t.Host = gateway.Hostname(h.Name)
+			t := &trace{plan: plan, server: server, Exposure: simulate.Exposure{Address: simulate.Address{Host: host}}}
 			if server.Protocol.NeedsTLS() {
 				t.TLS = routev1.TLSTerminationPassthrough
 			}
-			for _, r := range planned[h.Name] {
-				if offer := simulate.ExposureOf(r, t.Host); h.AlsoTLS == nil || offer.EncryptsToBackend() == (server != h) {
-					t.Exposure, t.planned = offer, r
+			for _, change := range changes[h.Name] {
+				if offer := simulate.ExposureOf(change.Route(), host); change.Action == route.Create && serverOf(h, offer) == server {
+					t.Exposure, t.planned = offer, change.After
 				}
 			}
-			missing = append(missing, t)
+			traces = append(traces, t)
 		}
-	}
-	for _, t := range withRoute {
-		named.Insert(t.Host)
 	}
 	// A host that the Gateway's status refuses is in a warning alone.
 	for _, warning := range plan.Gateway.Warnings {
-		if host := gateway.Hostname(warning.Host); !named.Has(host) {
+		if host := gateway.Hostname(warning.Host); host != "" && !named.Has(host) {
 			named.Insert(host)
-			missing = append(missing, &trace{plan: plan, Exposure: onBothSchemes(simulate.Address{Host: host})})
+			traces = append(traces, &trace{plan: plan, Exposure: onBothSchemes(simulate.Address{Host: host})})
 		}
 	}
-	return e.withCondition(plan, missing, withRoute)
+	return traces
+}
+
+// serverOf returns the one of h's servers that a Route leads to.
+func serverOf(h *gateway.Host, offer simulate.Exposure) *gateway.Host {
+	if h.AlsoTLS != nil && offer.EncryptsToBackend() {
+		return h.AlsoTLS
+	}
+	return h
 }
 
 // unserved sets the server of each of h's Routes, and returns those of h's servers that are left without.
 func unserved(h *gateway.Host, traces []*trace) (servers []*gateway.Host) {
 	plain, secure := false, h.AlsoTLS == nil || gateway.Hostname(h.Name) == gateway.AnyHost
 	for _, t := range traces {
-		t.server = h
-		if h.AlsoTLS != nil && t.EncryptsToBackend() {
-			t.server = h.AlsoTLS
-		}
+		t.server = serverOf(h, t.Exposure)
 		plain, secure = plain || t.server == h, secure || t.TLS != ""
 	}
 	if !plain {
@@ -255,22 +269,28 @@ func unserved(h *gateway.Host, traces []*trace) (servers []*gateway.Host) {
 	return servers
 }
 
-func (e *explainer) missingPaths(plan *simulate.Plan, withRoute []*trace) (missing []*trace) {
-	covered := sets.New[simulate.Address]()
-	for _, t := range withRoute {
-		covered.Insert(t.Address)
-	}
-	for _, path := range e.PathsOf(plan.Ingress) {
-		if !covered.Has(path.Address) {
-			covered.Insert(path.Address)
-			missing = append(missing, &trace{Exposure: onBothSchemes(path.Address), plan: plan, refusal: path.Refusal})
-		}
-	}
-	return missing
-}
-
 // onBothSchemes stands for a Route that is missing whichever scheme is asked about.
 func onBothSchemes(address simulate.Address) simulate.Exposure {
-	return simulate.Exposure{Address: address, TLS: routev1.TLSTerminationEdge,
-		Insecure: routev1.InsecureEdgeTerminationPolicyAllow}
+	return simulate.Exposure{Address: address, TLS: routev1.TLSTerminationEdge, Insecure: routev1.InsecureEdgeTerminationPolicyAllow}
+}
+
+// withWarnings gives each trace the controller's warnings about its host, and then those about all of its source's hosts.
+func (e *explainer) withWarnings(plan *simulate.Plan, traces []*trace) []*trace {
+	byHost := groupBy(plan.Warnings, func(w route.Warning) string { return gateway.Hostname(w.Host) })
+	for _, t := range traces {
+		host := t.Host
+		if t.server != nil {
+			host = gateway.Hostname(t.server.Name)
+		}
+		for _, w := range byHost[host] {
+			if host != "" && (w.ServerPort == 0 || t.server == nil || w.ServerPort == t.server.Port) {
+				t.warnings = append(t.warnings, w)
+			}
+		}
+		t.warnings = append(t.warnings, byHost[""]...)
+		if e.asIs && plan.Gateway != nil {
+			e.addReportedWarnings(t)
+		}
+	}
+	return traces
 }

@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strings"
 
+	"golang.org/x/exp/slices"
 	networking "istio.io/api/networking/v1alpha3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -72,10 +73,11 @@ func (e *explainer) bindings() virtualServiceIndex {
 
 // gatewayNamed reads NAME, NAMESPACE/NAME or NAME.NAMESPACE.
 func gatewayNamed(text, own string) key {
-	if namespace, name, both := strings.Cut(strings.TrimPrefix(text, "./"), "/"); both {
+	text = strings.TrimPrefix(text, "./")
+	if namespace, name, both := strings.Cut(text, "/"); both {
 		return key{Namespace: namespace, Name: name}
 	}
-	parts := append(strings.Split(strings.TrimPrefix(text, "./"), "."), own)
+	parts := append(strings.Split(text, "."), own)
 	return key{Namespace: parts[1], Name: parts[0]}
 }
 
@@ -93,8 +95,8 @@ func exportRank(vs *networking.VirtualService, own, namespace string) int {
 }
 
 // virtualServicesOf returns the rules that one server of an Istio Gateway has for t's host.
-func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
-	all.unknown = e.bindings().unknown
+func (e *explainer) virtualServicesOf(s *server, t *trace) routing {
+	all, redirects := routing{unknown: e.bindings().unknown}, s.tls.GetHttpsRedirect()
 	type bound struct {
 		routing
 		rank, order int
@@ -105,33 +107,23 @@ func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
 		names = []string{""} // a tcp rule for any of the server's hosts takes all of its connections
 	}
 	for _, name := range names {
-		for _, b := range e.bindings().byHost[bindingKey{s.gatewayKey(), name}] {
+		for _, b := range e.bindings().byHost[bindingKey{s.Gateway.Key(), name}] {
 			vs, err := decode[networking.VirtualService](e, b.Document)
 			if err != nil {
 				all.unknown = err.Error()
 				continue
 			}
-			next := bound{routing{name: shared(s, b, t.name)}, 2 * exportRank(vs, b.Namespace, t.backend.Namespace), b.order}
-			if !s.readsHTTP() {
-				next.name = shared(s, b, "")
-			}
-			if next.name == "" || next.rank == 0 {
-				continue
-			}
+			next := bound{rank: 2 * exportRank(vs, b.Namespace, t.backend.Namespace), order: b.order}
 			c := candidate{e, t, s, simulate.Ref{Kind: input.VirtualServices.Kind, Namespace: b.Namespace, Name: b.Name}}
-			if s.readsHTTP() {
-				next.rules, next.unknown = c.httpRules(vs)
-			} else {
-				next.name, next.rules = c.connectionRules(vs)
+			if name := shared(s, b, t.name); next.rank > 0 && s.readsHTTP() && name != "" {
+				next.routing = c.httpRules(vs, name)
+			} else if next.rank > 0 && !s.readsHTTP() && shared(s, b, "") != "" {
+				next.routing = c.connectionRules(vs)
 			}
-			for _, r := range vs.Http {
-				if r.GetDelegate() != nil {
-					next.rank = 2*exportRank(vs, b.Namespace, t.backend.Namespace) - 1 // Istio takes these after the others
-				}
+			if slices.ContainsFunc(vs.Http, func(r *networking.HTTPRoute) bool { return r.GetDelegate() != nil }) {
+				next.rank-- // Istio takes these after the others of their rank
 			}
-			if next.redirects = s.GetTls().GetHttpsRedirect(); len(next.rules) == 0 {
-				next.name = ""
-			}
+			next.redirects = redirects
 			found = append(found, next)
 		}
 	}
@@ -141,19 +133,19 @@ func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
 	for _, next := range found {
 		all.add(next.routing)
 	}
-	for _, host := range s.Hosts {
+	for _, host := range s.hosts {
 		// A host with a namespace is redirected only if a VirtualService has it.
-		if s.GetTls().GetHttpsRedirect() && gateway.Covers(strings.ToLower(host), t.name) {
+		if redirects && gateway.Covers(strings.ToLower(host), t.name) {
 			all.add(routing{name: strings.ToLower(host), redirects: true})
 		}
 	}
 	return all
 }
 
-// shared returns the most specific name that covers host, if that is not "", and that both a server and a VirtualService have, or "".
-// Istio compares the two in the case in which they are written.
+// shared returns the most specific name that both a server and a VirtualService have, or "". Unless host is "", the name
+// must cover it. Istio compares the two in the case in which they are written.
 func shared(s *server, b binding, host string) (name string) {
-	for _, written := range s.Hosts {
+	for _, written := range s.hosts {
 		own := strings.TrimPrefix(written, b.Namespace+"/")
 		if gateway.Covers(own, b.host) {
 			own = b.host
@@ -177,18 +169,15 @@ type candidate struct {
 
 // isFor reports whether a match with this port and these gateways is for the server.
 func (c candidate) isFor(port uint32, gateways []string) bool {
-	named := len(gateways) == 0
-	for _, name := range gateways {
-		named = named || gatewayNamed(name, c.owner.Namespace) == c.server.gatewayKey()
-	}
-	return named && (port == 0 || port == c.server.Port.Number)
+	isOurs := func(name string) bool { return gatewayNamed(name, c.owner.Namespace) == c.server.Gateway.Key() }
+	return (port == 0 || port == c.server.Port) && (len(gateways) == 0 || slices.ContainsFunc(gateways, isOurs))
 }
 
-// connectionRules returns the rule for a server that does not read HTTP, and the name in SNI that it is for.
-func (c candidate) connectionRules(vs *networking.VirtualService) (name string, rules []rule) {
+// connectionRules returns the rule for a server that does not read HTTP, under the name in SNI that it is for.
+func (c candidate) connectionRules(vs *networking.VirtualService) (found routing) {
 	take := func(sni string, targets []*networking.RouteDestination) {
-		if gateway.Covers(sni, c.trace.sni()) && isCloser(sni, name) {
-			name, rules = sni, []rule{{owner: c.owner, kind: byPrefix, destinations: destinationsOf(targets, c.owner.Namespace)}}
+		if gateway.Covers(sni, c.trace.sni()) && isCloser(sni, found.name) {
+			found = routing{name: sni, rules: []rule{{owner: c.owner, kind: byPrefix, destinations: destinationsOf(targets, c.owner)}}}
 		}
 	}
 	for _, r := range vs.Tls {
@@ -200,115 +189,95 @@ func (c candidate) connectionRules(vs *networking.VirtualService) (name string, 
 			}
 		}
 	}
+	isFor := func(m *networking.L4MatchAttributes) bool { return c.isFor(m.GetPort(), m.GetGateways()) }
 	for _, r := range vs.Tcp {
-		applies := len(r.GetMatch()) == 0
-		for _, m := range r.GetMatch() {
-			applies = applies || c.isFor(m.GetPort(), m.GetGateways())
-		}
-		if applies && !c.server.passesThrough() {
+		if !c.server.passesThrough() && (len(r.GetMatch()) == 0 || slices.ContainsFunc(r.Match, isFor)) {
 			take(gateway.AnyHost, r.GetRoute())
 		}
 	}
-	return name, rules
+	return found
 }
 
 // httpRules returns a VirtualService's rules up to the first that takes every request, with its delegates' in their places.
-func (c candidate) httpRules(vs *networking.VirtualService) (rules []rule, unknown string) {
+func (c candidate) httpRules(vs *networking.VirtualService, name string) (found routing) {
 	for _, r := range vs.Http {
 		if r.GetDelegate() == nil {
-			rules = append(rules, c.rulesOf(r, nil)...)
+			found.rules = append(found.rules, c.rulesOf(r, nil)...)
 			continue
 		}
 		inner := c
-		if inner.owner.Name = r.Delegate.Name; r.Delegate.Namespace != "" {
-			inner.owner.Namespace = r.Delegate.Namespace
-		}
-		d, _ := c.Lookup(input.VirtualServices, key{Namespace: inner.owner.Namespace, Name: inner.owner.Name})
+		inner.owner.Namespace, inner.owner.Name = kube.Or(r.Delegate.Namespace, c.owner.Namespace), r.Delegate.Name
+		d, _ := c.Lookup(input.VirtualServices, inner.owner.Key())
 		if d == nil {
 			continue
 		}
-		delegate, err := decode[networking.VirtualService](c.explainer, d)
-		if err != nil {
-			unknown = err.Error()
+		if delegate, err := decode[networking.VirtualService](c.explainer, d); err != nil {
+			found.unknown = err.Error()
 		} else if len(delegate.Hosts) == 0 && exportRank(delegate, d.Namespace, c.owner.Namespace) > 0 {
 			for _, own := range delegate.Http {
-				rules = append(rules, inner.rulesOf(own, c.within(r.Match))...)
+				found.rules = append(found.rules, inner.rulesOf(own, kube.Map(r.Match, c.match))...)
 			}
 		}
 	}
-	for i, r := range rules {
-		if r.takesAll() {
-			return rules[:i+1], unknown
-		}
+	if last := slices.IndexFunc(found.rules, rule.takesAll); last >= 0 {
+		found.rules = found.rules[:last+1]
 	}
-	return rules, unknown
+	if len(found.rules) > 0 {
+		found.name = name
+	}
+	return found
 }
 
-// outer is a match of a rule that delegates, and whether it is for the server.
-type outer struct {
-	rule
-	hasPath, applies bool
-}
-
-func (c candidate) within(matches []*networking.HTTPMatchRequest) (outers []outer) {
-	for _, m := range matches {
-		r, applies := c.match(m)
-		outers = append(outers, outer{r, m.GetUri() != nil, applies})
-	}
-	return outers
-}
-
-// rulesOf returns a rule for each of r's matches. In a delegate, each must lie within one of outers, or Istio drops them all.
-func (c candidate) rulesOf(r *networking.HTTPRoute, outers []outer) (rules []rule) {
-	matches := c.within(r.GetMatch())
-	if len(matches) == 0 {
-		matches, outers = outers, nil
-	}
-	if len(matches) == 0 {
-		matches = c.within([]*networking.HTTPMatchRequest{{}})
-	}
-	for _, m := range matches {
-		fits := len(outers) == 0
-		if fits && m.applies {
-			rules = append(rules, m.rule)
-		}
-		for _, o := range outers {
-			inside := o.kind != byRegex && m.kind != byRegex && (o.kind != exactly || m.kind == exactly) && o.takes(m.path)
-			if o.ignoreCase != m.ignoreCase || o.hasPath && m.hasPath && !inside {
-				continue
-			}
-			merged := m.rule
-			if !m.hasPath {
-				merged = o.rule
-			}
-			merged.conditional, merged.narrow, merged.otherHost = m.conditional || o.conditional, m.narrow || o.narrow, m.otherHost || o.otherHost
-			if fits = true; m.applies && o.applies {
-				rules = append(rules, merged)
-			}
-		}
-		if !fits {
-			return nil
-		}
+// rulesOf returns a rule for each of r's matches that is for the server. outers are the matches of the rule that delegates to r.
+func (c candidate) rulesOf(r *networking.HTTPRoute, outers []rule) []rule {
+	rules := within(outers, kube.Map(r.GetMatch(), c.match))
+	if len(r.GetMatch()) == 0 && len(outers) == 0 {
+		rules = []rule{{kind: byPrefix}}
 	}
 	to := r.GetRedirect()
 	for i := range rules {
-		rules[i].owner, rules[i].destinations = c.owner, destinationsOf(r.GetRoute(), c.owner.Namespace)
+		rules[i].owner, rules[i].destinations = c.owner, destinationsOf(r.GetRoute(), c.owner)
 		rules[i].answers = to != nil || r.GetDirectResponse() != nil
 		rules[i].toHTTPS = to.GetScheme() == "https" && to.Uri == "" && (to.Authority == "" || to.Authority == c.trace.name)
 	}
-	return rules
+	return kube.Filter(rules, func(r rule) bool { return !r.otherServer })
 }
 
-// match also reports whether m is for the server.
-func (c candidate) match(m *networking.HTTPMatchRequest) (r rule, applies bool) {
+// within merges a delegate's matches with those that delegate to it. Each must lie within one of outers, or Istio drops them all.
+func within(outers, inners []rule) (merged []rule) {
+	if len(outers) == 0 || len(inners) == 0 {
+		return append(outers, inners...)
+	}
+	for _, in := range inners {
+		fitting := kube.Filter(outers, func(out rule) bool {
+			inside := out.kind != byRegex && in.kind != byRegex && (out.kind != exactly || in.kind == exactly) && out.takes(in.path)
+			return out.ignoreCase == in.ignoreCase && (out.path == "" || in.path == "" || inside)
+		})
+		if len(fitting) == 0 {
+			return nil
+		}
+		for _, r := range fitting {
+			if in.path != "" {
+				r.kind, r.path = in.kind, in.path
+			}
+			r.conditional, r.narrow = r.conditional || in.conditional, r.narrow || in.narrow
+			r.otherHost, r.otherServer = r.otherHost || in.otherHost, r.otherServer || in.otherServer
+			merged = append(merged, r)
+		}
+	}
+	return merged
+}
+
+// match returns a rule that takes what m does, and does nothing yet.
+func (c candidate) match(m *networking.HTTPMatchRequest) rule {
 	r, b := pathRule(m.GetUri()), c.trace.backend
-	r.ignoreCase = m.GetIgnoreUriCase()
-	r.conditional = len(m.GetHeaders())+len(m.GetQueryParams()) > 0 || m.GetScheme() != nil || !pathRule(m.GetMethod()).takes("GET")
-	fromProxy := b.selects(&metav1.LabelSelector{MatchLabels: m.GetSourceLabels()}) != no &&
+	fromProxy := b.selects(&metav1.LabelSelector{MatchLabels: m.GetSourceLabels()}, true) &&
 		(m.GetSourceNamespace() == "" || b.Namespace == "" || m.SourceNamespace == b.Namespace)
-	r.narrow = m.GetAuthority() != nil || m.GetMethod() != nil
+	r.ignoreCase, r.narrow = m.GetIgnoreUriCase(), m.GetAuthority() != nil || m.GetMethod() != nil
+	r.conditional = len(m.GetHeaders())+len(m.GetQueryParams()) > 0 || m.GetScheme() != nil || !pathRule(m.GetMethod()).takes("GET")
 	r.otherHost = !pathRule(m.GetAuthority()).takes(c.trace.name) && !strings.HasPrefix(c.trace.name, "*")
-	return r, c.isFor(m.GetPort(), m.GetGateways()) && (len(m.GetGateways()) > 0 || fromProxy)
+	r.otherServer = !c.isFor(m.GetPort(), m.GetGateways()) || len(m.GetGateways()) == 0 && !fromProxy
+	return r
 }
 
 func pathRule(m *networking.StringMatch) rule {
@@ -327,10 +296,10 @@ type weighted interface {
 }
 
 // destinationsOf returns those of targets that get a share of the requests.
-func destinationsOf[T weighted](targets []T, namespace string) (destinations []destination) {
+func destinationsOf[T weighted](targets []T, owner simulate.Ref) (destinations []destination) {
 	for _, target := range targets {
 		host := target.GetDestination().GetHost()
-		d := destination{service: key{Namespace: namespace, Name: host}, port: int32(target.GetDestination().GetPort().GetNumber())}
+		d := destination{service: key{Namespace: owner.Namespace, Name: host}, port: int32(target.GetDestination().GetPort().GetNumber())}
 		if short, full := strings.CutSuffix(host, ".svc.cluster.local"); full && strings.Count(short, ".") == 1 {
 			d.service.Name, d.service.Namespace, _ = strings.Cut(short, ".")
 		} else if strings.Contains(host, ".") {
@@ -343,17 +312,15 @@ func destinationsOf[T weighted](targets []T, namespace string) (destinations []d
 	return destinations
 }
 
-// howToBind says how the server that answers for t's host could get a rule for it.
+// howToBind says how the Istio server that answers for t's host could get a rule for it.
 func (e *explainer) howToBind(t *trace) string {
-	s := t.answering
-	if s.api != nil {
-		return fmt.Sprintf("attach a route for the host: its parentRefs must name %s, and the listener's allowedRoutes must take its namespace", s.gateway)
-	}
-	section := map[bool]string{true: "tls", false: "tcp"}[s.passesThrough()]
+	s, section := t.answering, "tcp"
 	if s.readsHTTP() {
 		section = "http"
+	} else if s.passesThrough() {
+		section = "tls"
 	}
-	needs := fmt.Sprintf("gateways: [%s] and %s rules", s.gatewayKey(), section)
+	needs := fmt.Sprintf("gateways: [%s] and %s rules", s.Gateway.Key(), section)
 	for _, b := range e.bindings().byHost[bindingKey{host: t.name}] {
 		name := kube.KeyOf(b)
 		switch vs, err := decode[networking.VirtualService](e, b.Document); {
@@ -365,7 +332,8 @@ func (e *explainer) howToBind(t *trace) string {
 		case exportRank(vs, b.Namespace, t.backend.Namespace) == 0:
 			return fmt.Sprintf("add %s to the exportTo of VirtualService %s", t.backend.Namespace, name)
 		default:
-			return fmt.Sprintf("VirtualService %s has the host, so check that it has %s; a Gateway's name alone means the VirtualService's own namespace", name, needs)
+			return fmt.Sprintf("VirtualService %s has the host, so check that it has %s; "+
+				"a Gateway's name alone means the VirtualService's own namespace", name, needs)
 		}
 	}
 	return "add a VirtualService for the host, with " + needs
