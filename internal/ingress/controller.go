@@ -159,7 +159,8 @@ func withoutLeft(ingress *kube.Document, routes []*route.Route, set *routers.Set
 	for name, router := range set.Routers {
 		// A router that is still in a Route's status counts too, since OpenShift would copy it from there again.
 		isOn := func(r *route.Route) bool {
-			return !set.HasLeft(r, name) || slices.ContainsFunc(route.AdmissionsOf(r), func(a route.Admission) bool { return a.Router == name })
+			return !set.HasLeft(r, name) ||
+				slices.ContainsFunc(route.AdmissionsOf(r), func(a route.Admission) bool { return a.Router == name })
 		}
 		if router.Domain != "" && !slices.ContainsFunc(routes, isOn) {
 			gone.Insert("router-" + name + "." + router.Domain) // as the ingress operator names it

@@ -33,7 +33,8 @@ func (x *index) setIngress(now *kube.Document, _ bool) []kube.Key {
 	x.ingresses[name] = now
 	wasIn, _ := optedIn(before)
 	isIn, _ := optedIn(now)
-	if lost := sets.KeySet(before.Labels).Difference(sets.KeySet(now.Labels)); lost.Len() > 0 && before.UID == now.UID && (wasIn || isIn) {
+	lost := sets.KeySet(before.Labels).Difference(sets.KeySet(now.Labels))
+	if lost.Len() > 0 && before.UID == now.UID && (wasIn || isIn) {
 		for routeName := range x.byIngress.Get(name) {
 			r := x.routes[routeName]
 			r.dropped = r.dropped.Union(lost).Intersection(sets.KeySet(r.Labels))

@@ -199,7 +199,8 @@ func (r reader) readIngresses() error {
 // readNamespaces reads them if the scope, a router or a listener selects by their labels.
 func (r reader) readNamespaces() error {
 	required, set := len(r.Scope.NamespaceSelectors) > 0, routers.Set{Routers: r.Routers}
-	if !required && !set.SelectsByNamespace() && !slices.ContainsFunc(maps.Values(r.APIGateways), (*gatewayapi.Gateway).SelectsNamespaces) {
+	byListener := slices.ContainsFunc(maps.Values(r.APIGateways), (*gatewayapi.Gateway).SelectsNamespaces)
+	if !required && !set.SelectsByNamespace() && !byListener {
 		return nil
 	}
 	err := r.list(kube.Namespaces, metav1.NamespaceAll)

@@ -12,7 +12,6 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/gatewayapi"
@@ -144,10 +143,14 @@ var plainWord = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 
 // noteMisspelt notes a skipped object that was probably meant to be read.
 func (d *decoder) noteMisspelt(head metav1.TypeMeta) {
-	meant := schema.FromAPIVersionAndKind(strings.ToLower(strings.TrimSpace(head.APIVersion)), strings.ToLower(strings.Trim(head.Kind, " .")))
-	isMeant := func(k kind) bool { return strings.ToLower(k.name) == meant.Kind && k.resource.Group == meant.Group }
+	group := schema.FromAPIVersionAndKind(strings.TrimSpace(head.APIVersion), "").Group
+	name := strings.ToLower(strings.Trim(head.Kind, " ."))
+	isMeant := func(k kind) bool {
+		return strings.EqualFold(k.name, name) && strings.EqualFold(k.resource.Group, group)
+	}
+	similar := name == "gateway" || name == "list" || name == "configmap" || slices.ContainsFunc(kinds, isMeant)
 	// No API has a kind that is not a plain word.
-	if sets.New("gateway", "list", "configmap").Has(meant.Kind) || slices.ContainsFunc(kinds, isMeant) || !plainWord.MatchString(head.Kind) {
+	if similar || !plainWord.MatchString(head.Kind) {
 		d.note("kind %.64q of apiVersion %.64q in %s is unknown, and was skipped; check the spelling", head.Kind, head.APIVersion, d.file)
 	}
 }

@@ -100,7 +100,10 @@ func newObjects(s scope.Scope) *Objects {
 		Pods: map[key]labels.Set{}, Namespaces: map[string]labels.Set{}, Routers: map[string]routers.Router{},
 		IngressClasses: map[string]*networkingv1.IngressClass{}, TLSSecrets: map[key]bool{}, Manifests: map[Object]Manifest{},
 		Gone: map[route.Kind]sets.Set[key]{}, Unread: map[Resource]sets.Set[string]{}, Refused: sets.New[Resource](),
-		readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](), traffic: newTraffic(),
+		readAlone: map[Resource]sets.Set[string]{}, skipped: sets.New[string](),
+		traffic: traffic{
+			documents: map[place]map[key]*kube.Document{}, madeByOpenShift: sets.New[key](), listed: map[*kube.API]map[string]string{},
+		},
 	}
 }
 

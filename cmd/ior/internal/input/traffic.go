@@ -35,6 +35,9 @@ var (
 	ConfigMaps            = newAPI("", "ConfigMap", "configmaps", "v1")
 )
 
+// amongFiles holds the kinds that are kept from manifests as they are.
+var amongFiles = []*kube.API{VirtualServices, PeerAuthentications, AuthorizationPolicies, ReferenceGrants, NetworkPolicies, Pods}
+
 // manyNamespaces is how many are listed one by one, before one list of all is taken to be cheaper.
 const manyNamespaces = 8
 
@@ -53,10 +56,6 @@ type traffic struct {
 type place struct {
 	api       *kube.API
 	namespace string
-}
-
-func newTraffic() traffic {
-	return traffic{documents: map[place]map[key]*kube.Document{}, madeByOpenShift: sets.New[key](), listed: map[*kube.API]map[string]string{}}
 }
 
 func (t *traffic) all(api *kube.API) map[key]*kube.Document {
@@ -100,7 +99,7 @@ func (t *traffic) keepManifest(kind schema.GroupKind, d kube.Document) {
 	if secret != "" {
 		t.keep(Secrets, kube.Document{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: secret}})
 	}
-	for _, api := range []*kube.API{VirtualServices, PeerAuthentications, AuthorizationPolicies, ReferenceGrants, NetworkPolicies, Pods} {
+	for _, api := range amongFiles {
 		if kind.Kind == api.Kind && kind.Group == api.Group {
 			t.keep(api, d)
 		}

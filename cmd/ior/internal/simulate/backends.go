@@ -42,10 +42,7 @@ func (r *Run) InAMesh(namespace string) bool {
 
 // RootNamespace returns the namespace whose policies apply to the whole of another's mesh.
 func (r *Run) RootNamespace(namespace string) string {
-	if root := r.Meshes.ControlPlaneNamespace(namespace); root != "" {
-		return root
-	}
-	return planner.DefaultControlPlane
+	return kube.Or(r.Meshes.ControlPlaneNamespace(namespace), planner.DefaultControlPlane)
 }
 
 // MayConfigure reports whether an Istio Gateway in one namespace applies to the Pods that it selects in another.
@@ -57,13 +54,9 @@ func (r *Run) MayConfigure(gatewayNamespace, podNamespace string) bool {
 	return a == b || a == "" || b == ""
 }
 
-// mayAssume reports whether a Service that is not among the objects is to be assumed.
-func (r *Run) mayAssume(service key) bool {
-	return !r.Live && r.Services[service] == nil
-}
-
-// istio returns Istio's Gateways. Where files give one no Service, it assumes the one that its Routes have, or else the usual one.
-func (r *Run) istio() gatewayKind {
+// findIstio gives c Istio's Gateways. Where files give one no Service, it assumes that of its Routes, or else the usual one.
+func (r *Run) findIstio(c *cluster) {
+	c.gateways, c.needs = r.Gateways, []input.Resource{route.Resource, gateway.IstioResource, kube.Services, kube.Pods}
 	index, withPods := gateway.NewBackendIndex(), sets.New[string]()
 	for name, podLabels := range r.Pods {
 		index.SetPod(name, podLabels)
@@ -81,12 +74,12 @@ func (r *Run) istio() gatewayKind {
 	}
 	ownGateways := r.namespacesWithGateways()
 
-	services := func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
+	c.services = func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
 		used := servicesOf(routes)
 		index.SetGateway(gw.Key(), gw.Selector)
 		index.Track(gw.Key(), used)
 		found := index.Find(gw.Key())
-		if len(found.Candidates) > 0 || len(gw.Selector) == 0 {
+		if r.Live || len(found.Candidates) > 0 || len(gw.Selector) == 0 {
 			return found
 		}
 		mayBeShared := gw.Selector["istio"] == sharedLabels["istio"] || !ownGateways.Has(gw.Namespace)
@@ -94,14 +87,13 @@ func (r *Run) istio() gatewayKind {
 			used = []key{usualBackend(gw, r.Meshes.Settings(gw.Namespace).Trusted)}
 		}
 		for _, name := range used {
-			if r.mayAssume(name) {
+			if r.Services[name] == nil {
 				r.Note("assuming backend %s, with ports http2 and https, where no Service among the inputs fits a Gateway", name)
 				found.Candidates = append(found.Candidates, assumedService(name, gw))
 			}
 		}
 		return found
 	}
-	return gatewayKind{r.Gateways, services, []input.Resource{route.Resource, gateway.IstioResource, kube.Services, kube.Pods}}
 }
 
 // servicesOf returns the distinct Services that routes lead to, in order.
@@ -198,14 +190,14 @@ func assumedService(name key, gw *gateway.Source) *corev1.Service {
 	return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}, Spec: corev1.ServiceSpec{Ports: ports}}
 }
 
-// gatewayAPI returns Gateway API's Gateways. Files seldom hold their Services, since Istio makes those.
-func (r *Run) gatewayAPI() gatewayKind {
-	gateways := r.DescribeAPIGateways()
+// findGatewayAPI gives c Gateway API's Gateways. Files seldom hold their Services, since Istio makes those.
+func (r *Run) findGatewayAPI(c *cluster) {
+	c.gateways, c.needs = r.DescribeAPIGateways(), []input.Resource{route.Resource, input.APIGateways, kube.Services}
 	var unmanaged []string
-	for _, name := range Sorted(gateways) {
+	for _, name := range Sorted(c.gateways) {
 		switch {
 		case !r.inMesh(name.Namespace):
-		case gateways[name].OptedOut != "":
+		case c.gateways[name].OptedOut != "":
 			unmanaged = append(unmanaged, name.String())
 		case r.APIGateways[name].AssumesNamespace(r.Surroundings(name)):
 			r.Note("a Namespace that was not read is assumed to match the namespace selectors of Gateway API's listeners")
@@ -220,17 +212,16 @@ func (r *Run) gatewayAPI() gatewayKind {
 	for _, service := range r.Services {
 		index.Set(service)
 	}
-	services := func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
+	c.services = func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
 		found := index.Find(gw)
-		if len(found.Candidates) == 0 && gw.OptedOut == "" {
+		if !r.Live && len(found.Candidates) == 0 && gw.OptedOut == "" {
 			found.Candidates = r.assumedAPIService(gw, routes)
 		}
 		return found
 	}
-	return gatewayKind{gateways, services, []input.Resource{route.Resource, input.APIGateways, kube.Services}}
 }
 
-// assumedAPIService returns the Service that Istio would make for a Gateway API Gateway, if it is to be assumed.
+// assumedAPIService returns the Service that Istio would make for a Gateway API Gateway, unless the files have it.
 func (r *Run) assumedAPIService(gw *gateway.Source, routes []*route.Route) []*corev1.Service {
 	expected := r.APIGateways[gw.Key()].ExpectedService(r.Surroundings(gw.Key()))
 	if expected == nil {
@@ -244,7 +235,7 @@ func (r *Run) assumedAPIService(gw *gateway.Source, routes []*route.Route) []*co
 			expected.Name = used.Name
 		}
 	}
-	if !r.mayAssume(kube.KeyOf(expected)) {
+	if r.Services[kube.KeyOf(expected)] != nil {
 		return nil
 	}
 	if len(gw.Addresses) > 0 {

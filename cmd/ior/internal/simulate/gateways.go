@@ -16,20 +16,16 @@ import (
 	"github.com/maistra/ior-labelsync/internal/store"
 )
 
-// kinds says where the objects have the Gateways and backends of each of route.Kinds.
-var kinds = map[route.Kind]func(*Run) gatewayKind{route.Istio: (*Run).istio, route.GatewayAPI: (*Run).gatewayAPI}
+// kinds has, for each of route.Kinds, the function that gives a cluster its gateways, services and needs.
+var kinds = map[route.Kind]func(*Run, *cluster){route.Istio: (*Run).findIstio, route.GatewayAPI: (*Run).findGatewayAPI}
 
-// gatewayKind is what differs between the kinds of Gateway.
-type gatewayKind struct {
+// cluster is the planner.Cluster of a Run, for one kind of Gateway.
+type cluster struct {
 	gateways map[key]*gateway.Source
 	services func(*gateway.Source, []*route.Route) gateway.Backends
 	// needs lists what the controller must be able to list in a namespace.
 	needs []input.Resource
-}
 
-// cluster is the planner.Cluster of a Run, for one kind of Gateway.
-type cluster struct {
-	gatewayKind
 	run    *Run
 	kind   route.Kind
 	meshes *scope.Set
@@ -42,10 +38,9 @@ type cluster struct {
 
 func newCluster(r *Run, kind route.Kind) *cluster {
 	empty, _ := store.Read(nil)
-	c := &cluster{
-		gatewayKind: kinds[kind](r), run: r, kind: kind, meshes: r.Meshes.For(kind), store: kube.Or(r.Store, empty),
-		owned: map[key][]*route.Route{}, heirs: map[key]*Plan{},
-	}
+	c := &cluster{run: r, kind: kind, meshes: r.Meshes.For(kind), store: kube.Or(r.Store, empty)}
+	c.owned, c.heirs = map[key][]*route.Route{}, map[key]*Plan{}
+	kinds[kind](r, c)
 	for name, existing := range r.After.Routes {
 		if owner, named := route.GatewayOf(existing, kind.Generator); named && c.Sight(name.Namespace) == planner.Seen {
 			c.owned[owner] = append(c.owned[owner], existing)

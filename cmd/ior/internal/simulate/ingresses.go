@@ -144,7 +144,8 @@ func (r *Run) portFor(namespace string, backend *networkingv1.IngressServiceBack
 }
 
 func (r *Run) tlsFor(in *networkingv1.Ingress, host string) (*routev1.TLSConfig, *route.Warning) {
-	tls := &routev1.TLSConfig{Termination: routev1.TLSTerminationEdge, InsecureEdgeTerminationPolicy: routev1.InsecureEdgeTerminationPolicyRedirect}
+	tls := &routev1.TLSConfig{Termination: routev1.TLSTerminationEdge,
+		InsecureEdgeTerminationPolicy: routev1.InsecureEdgeTerminationPolicyRedirect}
 	// An empty entry asks for the router's certificate, for every host.
 	wanted := slices.ContainsFunc(in.Spec.TLS, func(e networkingv1.IngressTLS) bool { return len(e.Hosts) == 0 && e.SecretName == "" })
 	switch termination := routev1.TLSTerminationType(in.Annotations[gateway.TerminationAnnotation]); termination {

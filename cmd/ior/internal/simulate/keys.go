@@ -56,20 +56,23 @@ const (
 	Kept KeyState = "kept"
 )
 
+type decisions = map[string]labelsync.Decision
+
 // Labels returns what a change does with each label, in order. offered are the source's labels, and withheld is from its plan.
-func Labels(change route.Change, offered map[string]string, withheld map[string]labelsync.Decision, trackers Trackers) []Label {
+func Labels(change route.Change, offered map[string]string, withheld decisions, trackers Trackers) []Label {
 	before := kube.Or(change.Before, &route.Route{})
-	return keyChange{change, before.Labels, change.After.Labels, change.Copied, route.OwnLabels, trackers.OfLabel}.outcomes(offered, withheld)
+	m := keyChange{change, before.Labels, change.After.Labels, change.Copied, route.OwnLabels}
+	return m.outcomes(offered, withheld, trackers.OfLabel)
 }
 
 // Annotations is Labels for annotations. It has none for an Ingress's Route, since OpenShift looks after those.
-func Annotations(change route.Change, offered map[string]string, withheld map[string]labelsync.Decision, trackers Trackers) []Annotation {
+func Annotations(change route.Change, offered map[string]string, withheld decisions, trackers Trackers) []Annotation {
 	if route.Generator(change.After) == "" {
 		return nil
 	}
 	before := kube.Or(change.Before, &route.Route{})
-	m := keyChange{change, before.Annotations, change.After.Annotations, change.CopiedAnnotations, route.OwnAnnotations, trackers.ofAnnotation}
-	return kube.Map(m.outcomes(offered, withheld), func(l Label) Annotation { return Annotation{l.KeyOutcome} })
+	m := keyChange{change, before.Annotations, change.After.Annotations, change.CopiedAnnotations, route.OwnAnnotations}
+	return kube.Map(m.outcomes(offered, withheld, trackers.ofAnnotation), func(l Label) Annotation { return Annotation{l.KeyOutcome} })
 }
 
 // keyChange is what a plan has decided of a Route's labels, or of its annotations.
@@ -78,11 +81,10 @@ type keyChange struct {
 	before, after map[string]string
 	copied        labelsync.Record
 	own           sets.Set[string]
-	toolOf        func(key string) string
 }
 
 // outcomes leaves out the keys that need no explaining.
-func (m keyChange) outcomes(offered map[string]string, withheld map[string]labelsync.Decision) []Label {
+func (m keyChange) outcomes(offered map[string]string, withheld decisions, toolOf func(key string) string) []Label {
 	outcomes, ruled := []Label{}, route.RuleKeys(m.After)
 	for _, key := range kube.SortedKeys(labels.Merge(offered, labels.Merge(m.before, m.after))) {
 		old, had := m.before[key]
@@ -110,7 +112,7 @@ func (m keyChange) outcomes(offered map[string]string, withheld map[string]label
 		case old != value:
 			k.Change, k.Previous = labelsync.Updated, &old
 		}
-		k.Tool = m.toolOf(key)
+		k.Tool = toolOf(key)
 		outcomes = append(outcomes, k)
 	}
 	return outcomes

@@ -144,7 +144,8 @@ var predictable = sets.New(Admitted, route.HostAlreadyClaimed, RouteNotAdmitted)
 func (r *Run) Answers(state *State, of *route.Route, stored bool) []Verdict {
 	answers := map[string]Verdict{}
 	for _, entry := range route.StatusOf(of).Ingress {
-		if said := verdictIn(entry, of); said.Reason != "" && !state.Routers.HasLeft(of, said.Router) && (stored || !predictable.Has(said.Reason)) {
+		said := verdictIn(entry, of)
+		if said.Reason != "" && !state.Routers.HasLeft(of, said.Router) && (stored || !predictable.Has(said.Reason)) {
 			answers[said.Router] = said
 		}
 	}
