@@ -3,6 +3,7 @@ package input
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"golang.org/x/exp/maps"
 	"golang.org/x/exp/slices"
@@ -48,10 +49,12 @@ type Focus struct {
 // Read returns the objects that `ior run` would see in s, and the routers and Routes that decide admission.
 // It goes on without a namespace that may not be listed, and without the API of one controller.
 func (c Cluster) Read(ctx context.Context, s scope.Scope) (*Objects, error) {
-	r, err := newReader(ctx, c, newObjects(s))
+	client, err := kube.Connect(c.Config)
 	if err != nil {
 		return nil, err
 	}
+	r := reader{Cluster: c, Objects: newObjects(s), ctx: ctx, client: client, turn: &sync.Mutex{}}
+	r.turn.Lock()
 	r.Live, r.traffic.list = true, r.listDocuments
 	for _, step := range []step{r.readRoll, r.readMeshes, r.readRoutesAndSources, r.readRules, r.readNamespaces, r.readBackends} {
 		if err := step(); err != nil {

@@ -75,7 +75,10 @@ func addGateway(o *Objects, d *kube.Document) error {
 	gw, err := gateway.DecodeIstio(&d.ObjectMeta, d.Spec)
 	gw.Status, o.Gateways[kube.KeyOf(d)] = d.Status, gw
 	o.keep(IstioGateways, *d)
-	return inSpec(err)
+	if err != nil {
+		return fmt.Errorf("spec: %w", err)
+	}
+	return nil
 }
 
 func addAPIGateway(o *Objects, d *kube.Document) (err error) {
@@ -156,17 +159,4 @@ func addRouter(o *Objects, d *kube.Document) error {
 	return err
 }
 
-// specOf decodes a spec, which may be absent.
-func specOf[T any](d *kube.Document) (spec T, err error) {
-	if len(d.Spec) > 0 {
-		spec, err = kube.Decode[T](d.Spec)
-	}
-	return spec, inSpec(err)
-}
-
-func inSpec(err error) error {
-	if err != nil {
-		return fmt.Errorf("spec: %w", err)
-	}
-	return nil
-}
+func specOf[T any](d *kube.Document) (T, error) { return gateway.DecodeField[T]("spec", d.Spec) }

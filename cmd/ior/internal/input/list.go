@@ -3,14 +3,13 @@ package input
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/dynamic"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
@@ -25,21 +24,10 @@ const pageSize = 500
 type reader struct {
 	Cluster
 	*Objects
-	ctx        context.Context
-	raw        rest.Interface
-	client     dynamic.Interface
-	configMaps typedcorev1.ConfigMapInterface
-	// turn is held by the one step that may use Objects. A step gives it up while it waits for a list.
+	ctx    context.Context
+	client *kube.Connection
+	// turn is held by the one step that may use Objects. A step gives it up while it waits for an answer.
 	turn *sync.Mutex
-}
-
-// newReader returns a reader whose turn the caller holds.
-func newReader(ctx context.Context, c Cluster, o *Objects) (reader, error) {
-	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.Config))
-	core, coreErr := typedcorev1.NewForConfig(c.Config)
-	r := reader{c, o, ctx, raw, dynamic.New(raw), core.ConfigMaps(c.StoreNamespace), &sync.Mutex{}}
-	r.turn.Lock()
-	return r, kube.Or(err, coreErr)
 }
 
 // step reads one part of the Objects.
@@ -171,41 +159,40 @@ type query struct {
 	metadataOnly        bool
 }
 
-type page struct {
+type page[T any] struct {
 	metav1.ListMeta `json:"metadata"`
-	Items           []kube.Document `json:"items"`
+	Items           []*T `json:"items"`
 }
 
 // visit calls each for the objects of a query, a page at a time.
 func (r reader) visit(q query, each func(*kube.Document)) error {
 	for options := (metav1.ListOptions{Limit: pageSize, LabelSelector: q.selector}); ; {
-		page, err := r.fetch(q, options)
+		request := r.client.Request(http.MethodGet, q.resource, q.namespace).
+			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+		if q.metadataOnly {
+			request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+		}
+		found, err := fetch[page[kube.Document]](r, request)
 		if err != nil {
 			return fmt.Errorf("list %s: %w", q.resource.GroupResource(), err)
 		}
-		for i := range page.Items {
-			each(&page.Items[i])
+		for _, d := range found.Items {
+			each(d)
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
+		if options.Continue = found.Continue; options.Continue == "" {
 			return nil
 		}
 	}
 }
 
-// fetch decodes a page once. A dynamic client would build a map of each object, to be converted again.
-func (r reader) fetch(q query, options metav1.ListOptions) (page, error) {
+// fetch sends a request and decodes the answer. Other steps have their turn meanwhile.
+func fetch[T any](r reader, request *rest.Request) (answer T, err error) {
 	r.turn.Unlock()
 	defer r.turn.Lock()
-	root := dynamic.LegacyAPIPathResolverFunc(q.resource.GroupVersion().WithKind(""))
-	request := r.raw.Get().AbsPath(root, q.resource.Group, q.resource.Version).Namespace(q.namespace).Resource(q.resource.Resource).
-		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
-	if q.metadataOnly {
-		request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
-	}
 	result := request.Do(r.ctx)
 	if err := result.Error(); err != nil {
-		return page{}, err
+		return answer, err
 	}
 	text, _ := result.Raw() // its error is the one above
-	return kube.Decode[page](text)
+	return kube.Decode[T](text)
 }

@@ -2,12 +2,12 @@ package input
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 
 	"golang.org/x/exp/maps"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
@@ -25,7 +25,8 @@ const nameTheNamespace = "--leader-elect-namespace names the controller's namesp
 func (r reader) readRules() error {
 	r.ControllerNamespace = r.StoreNamespace
 	name := key{Namespace: r.StoreNamespace, Name: policy.HostRulesConfigMap}
-	switch found, err := r.configMaps.Get(r.ctx, name.Name, metav1.GetOptions{}); {
+	request := r.client.Request(http.MethodGet, kube.ConfigMaps, name.Namespace).Name(name.Name)
+	switch found, err := fetch[corev1.ConfigMap](r, request); {
 	case apierrors.IsNotFound(err):
 	case apierrors.IsForbidden(err):
 		r.UnknownRules = fmt.Sprintf("you may not read ConfigMap %s; %s", name, nameTheNamespace)
@@ -44,12 +45,10 @@ func (r reader) readRules() error {
 
 // readStore reads what the controllers remember of earlier Routes, which new ones start with.
 func (r reader) readStore() error {
-	r.turn.Unlock()
-	list, err := r.configMaps.List(r.ctx, metav1.ListOptions{})
-	r.turn.Lock()
-	switch {
+	request := r.client.Request(http.MethodGet, kube.ConfigMaps, r.StoreNamespace)
+	switch found, err := fetch[page[corev1.ConfigMap]](r, request); {
 	case err == nil:
-		r.setStore(kube.Map(list.Items, func(item corev1.ConfigMap) *corev1.ConfigMap { return &item }))
+		r.setStore(found.Items)
 	case !apierrors.IsForbidden(err):
 		return fmt.Errorf("list configmaps: %w", err)
 	default:
@@ -123,7 +122,8 @@ func (d *decoder) chooseRules() (err error) {
 func (d *decoder) chooseStore() {
 	chosen := kube.Filter(d.store, func(found *corev1.ConfigMap) bool { return found.Namespace == d.ControllerNamespace })
 	if len(chosen) < len(d.store) {
-		d.note("the store's ConfigMaps count only in namespace %s, and the others are skipped; %s", d.ControllerNamespace, nameTheNamespace)
+		d.note("the store's ConfigMaps count only in namespace %s, and the others are skipped; %s",
+			d.ControllerNamespace, nameTheNamespace)
 	}
 	if len(chosen) > 0 {
 		d.setStore(chosen)

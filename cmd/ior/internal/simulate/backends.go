@@ -75,7 +75,7 @@ func (r *Run) findIstio(c *cluster) {
 	ownGateways := r.namespacesWithGateways()
 
 	c.services = func(gw *gateway.Source, routes []*route.Route) gateway.Backends {
-		used := servicesOf(routes)
+		used := kube.Filter(route.ServicesOf(routes), func(name key) bool { return name.Name != "" })
 		index.SetGateway(gw.Key(), gw.Selector)
 		index.Track(gw.Key(), used)
 		found := index.Find(gw.Key())
@@ -94,17 +94,6 @@ func (r *Run) findIstio(c *cluster) {
 		}
 		return found
 	}
-}
-
-// servicesOf returns the distinct Services that routes lead to, in order.
-func servicesOf(routes []*route.Route) []key {
-	names := map[key]bool{}
-	for _, r := range routes {
-		if service := route.ServiceOf(r); service.Name != "" {
-			names[service] = true
-		}
-	}
-	return Sorted(names)
 }
 
 // sharedLabels are those of the ingress gateway that a mesh's chart makes, and sharedName is its Service's.
