@@ -6,7 +6,7 @@
 //
 //  1. Wait until the cache shows the owner's earlier writes (expectations.go).
 //  2. Ask the Reconciler for a plan.
-//  3. Make the plan's writes, host by host (apply.go, write.go).
+//  3. Make the plan's writes, host by host (apply.go).
 //  4. Report its warnings, and those that the writes gave rise to (report.go).
 //  5. If there was nothing more to write, queue the owner's own status to be written (status.go).
 //

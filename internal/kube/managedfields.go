@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 )
@@ -13,48 +12,34 @@ import (
 // once there are more than ten. It no longer says who wrote what.
 const ancientChanges = "ancient-changes"
 
-// ManagedFields is the metadata that one manager holds.
-type ManagedFields struct {
-	Labels, Annotations sets.Set[string]
-	Owners              sets.Set[types.UID]
-	// Applied is set if the manager has used server-side apply.
-	Applied bool
-}
+// ManagedFields is the keys that one manager holds.
+type ManagedFields struct{ Labels, Annotations sets.Set[string] }
 
 // FieldsByManager gathers the entries by manager name: one manager has several if it
 // used several operations or API versions. It leaves out ancient-changes.
 func FieldsByManager(entries []metav1.ManagedFieldsEntry) map[string]ManagedFields {
 	managers := map[string]ManagedFields{}
 	for _, entry := range entries {
-		if entry.Manager == ancientChanges {
-			continue
-		}
-		fields, ok := managers[entry.Manager]
-		if !ok {
-			fields = ManagedFields{Labels: sets.New[string](), Annotations: sets.New[string](), Owners: sets.New[types.UID]()}
-		}
-		fields.Applied = fields.Applied || entry.Operation == metav1.ManagedFieldsOperationApply
-		metadata := within(setOf(entry), "metadata")
-		for name, keys := range map[string]sets.Set[string]{"labels": fields.Labels, "annotations": fields.Annotations} {
-			keys := keys
-			within(metadata, name).Iterate(func(path fieldpath.Path) {
-				if key := path[0].FieldName; key != nil {
-					keys.Insert(*key)
-				}
-			})
-		}
-		within(metadata, "ownerReferences").Iterate(func(path fieldpath.Path) {
-			if key := path[0].Key; key != nil && len(*key) == 1 && (*key)[0].Value.IsString() {
-				fields.Owners.Insert(types.UID((*key)[0].Value.AsString()))
+		if entry.Manager != ancientChanges {
+			earlier, fields := managers[entry.Manager], setOf(entry)
+			managers[entry.Manager] = ManagedFields{
+				Labels:      earlier.Labels.Union(keysIn(fields, "labels")),
+				Annotations: earlier.Annotations.Union(keysIn(fields, "annotations")),
 			}
-		})
-		managers[entry.Manager] = fields
+		}
 	}
 	return managers
 }
 
-func within(set *fieldpath.Set, field string) *fieldpath.Set {
-	return set.WithPrefix(fieldpath.PathElement{FieldName: &field})
+// keysIn returns the keys that fields has in one of the maps of an object's metadata.
+func keysIn(fields *fieldpath.Set, name string) sets.Set[string] {
+	keys, prefix := sets.New[string](), fieldpath.MakePathOrDie("metadata", name) // strings always make a path
+	fields.WithPrefix(prefix[0]).WithPrefix(prefix[1]).Iterate(func(path fieldpath.Path) {
+		if key := path[0].FieldName; key != nil {
+			keys.Insert(*key)
+		}
+	})
+	return keys
 }
 
 // setOf returns the fields of an entry. An unreadable entry holds nothing.
@@ -86,7 +71,7 @@ func ClaimLabels(entries []metav1.ManagedFieldsEntry, manager, apiVersion string
 		}
 	}
 	for _, label := range labels {
-		fields.Insert(fieldpath.MakePathOrDie("metadata", "labels", label)) // strings always make a path
+		fields.Insert(fieldpath.MakePathOrDie("metadata", "labels", label))
 	}
 	raw, _ := fields.ToJSON() // it writes to memory
 	ours.FieldsV1 = &metav1.FieldsV1{}
