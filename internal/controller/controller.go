@@ -15,7 +15,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,7 +42,7 @@ type Kind interface {
 	// Traits returns its entry in route.Kinds.
 	Traits() route.Kind
 	// Watch adds the kind's informers to caches. It calls seen with each version of a Gateway, and with nil once it is deleted.
-	Watch(caches *kube.Caches, seen func(name key, now *gateway.Source)) error
+	Watch(caches *kube.Caches, seen func(name key, now *gateway.Source))
 	// Gateways lists the Gateways in the cache.
 	Gateways() []key
 	// Track names the Services that a Gateway's Routes lead to, so that Describe includes them.
@@ -121,7 +120,8 @@ func (w *Wiring) New(newKind NewKind, options engine.Options) (_ *Controller, er
 	if w.controllers = append(w.controllers, c); len(w.controllers) == 1 && c.Metrics != nil {
 		err = c.Metrics.Register(w.rules.gauge())
 	}
-	return c, errors.Join(err, c.kind.Watch(c.engine.Caches, c.seen))
+	c.kind.Watch(c.engine.Caches, c.seen)
+	return c, err
 }
 
 // seen is told of each event of a Gateway, under the lock of its Kind.

@@ -28,7 +28,7 @@ type istioKind struct {
 
 // Istio is the NewKind of Istio's Gateways.
 func Istio(w *Wiring, client dynamic.Interface, _ []string) (Kind, *kube.NamespacedInformer, error) {
-	gateways, gatewaysErr := kube.WatchObjects(w.Scoped, gateway.IstioResource, "Gateway", &kube.Document{}, gateway.FromIstioDocument)
+	gateways, gatewaysErr := kube.WatchObjects(w.Scoped, gateway.IstioResource, "Gateway", gateway.FromIstioDocument)
 	services, servicesErr := w.Services()
 	pods, podsErr := w.Scoped.Metadata(kube.Pods)
 	return &istioKind{
@@ -39,7 +39,7 @@ func Istio(w *Wiring, client dynamic.Interface, _ []string) (Kind, *kube.Namespa
 
 func (k *istioKind) Traits() route.Kind { return route.Istio }
 
-func (k *istioKind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error {
+func (k *istioKind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) {
 	put := func(name key, now *gateway.Source) []key {
 		seen(name, now)
 		old := k.gateways[name]
@@ -55,19 +55,18 @@ func (k *istioKind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) 
 		}
 		return []key{name}
 	}
-	return errors.Join(
-		kube.AddHandler(caches, "Gateways", k.gatewayInformer, kube.Handler[*gateway.Source]{
-			Set:    func(s *gateway.Source, _ bool) []key { return put(s.Key(), s) },
-			Delete: func(name key) []key { return put(name, nil) },
-		}.Under(&k.mu)),
-		kube.AddHandler(caches, "Services", k.services, kube.Handler[*corev1.Service]{
-			Set:    func(service *corev1.Service, _ bool) []key { return k.backends.SetService(service) },
-			Delete: k.backends.DeleteService,
-		}.Under(&k.mu)),
-		kube.AddHandler(caches, "Pods", k.pods, kube.Handler[metav1.Object]{
-			Set:    func(pod metav1.Object, _ bool) []key { return k.backends.SetPod(kube.KeyOf(pod), pod.GetLabels()) },
-			Delete: k.backends.DeletePod,
-		}.Under(&k.mu)))
+	kube.AddHandler(caches, "Gateways", k.gatewayInformer, &k.mu, kube.Handler[*gateway.Source]{
+		Set:    func(s *gateway.Source, _ bool) []key { return put(s.Key(), s) },
+		Delete: func(name key) []key { return put(name, nil) },
+	})
+	kube.AddHandler(caches, "Services", k.services, &k.mu, kube.Handler[*corev1.Service]{
+		Set:    func(service *corev1.Service, _ bool) []key { return k.backends.SetService(service) },
+		Delete: k.backends.DeleteService,
+	})
+	kube.AddHandler(caches, "Pods", k.pods, &k.mu, kube.Handler[metav1.Object]{
+		Set:    func(pod metav1.Object, _ bool) []key { return k.backends.SetPod(kube.KeyOf(pod), pod.GetLabels()) },
+		Delete: k.backends.DeletePod,
+	})
 }
 
 func (k *istioKind) Gateways() []key {

@@ -115,7 +115,7 @@ const patience = 10 * time.Second
 // admit lets each namespace in once its objects are in every cache.
 func (c *Controller) admit(ctx context.Context) {
 	var reported time.Time
-	repeat(ctx, c.joined, 5*kube.PollInterval, func() bool {
+	repeat(ctx, c.joined, 50*time.Millisecond, func() bool {
 		waiting, listedAt := c.admitSynced()
 		if len(waiting) > 0 && time.Since(listedAt) > patience && (reported.Before(listedAt) || time.Since(reported) > 5*time.Minute) {
 			reported = time.Now()

@@ -14,7 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -68,18 +67,13 @@ func newRouterWatch(wiring *Wiring) (_ *routerWatch, err error) {
 	if w.namespaces, err = wiring.Namespaces(); err != nil {
 		return nil, err
 	}
-	relabelled := func(namespace any, changed bool) {
-		if changed && w.Cached().SelectsByNamespace() {
-			w.tell(namespace.(metav1.Object).GetName())
+	w.namespaces.OnChange(func(old, now metav1.Object, initial bool) {
+		relabelled := now != nil && !initial && (old == nil || !labels.Equals(old.GetLabels(), now.GetLabels()))
+		if relabelled && w.Cached().SelectsByNamespace() {
+			w.tell(now.GetName())
 		}
-	}
-	_, err = w.namespaces.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
-		AddFunc: func(obj any, initial bool) { relabelled(obj, !initial) },
-		UpdateFunc: func(old, now any) {
-			relabelled(now, !labels.Equals(old.(metav1.Object).GetLabels(), now.(metav1.Object).GetLabels()))
-		},
 	})
-	return w, err
+	return w, nil
 }
 
 func (w *routerWatch) tell(namespace string) {
@@ -142,11 +136,11 @@ func (w *routerWatch) run(ctx context.Context) {
 func (w *routerWatch) Cached() *routers.Set {
 	state := kube.Or(w.state.Load(), &routerState{unreadable: routers.Unreadable(nil, "")})
 	return state.set(func(name string) (labels.Set, bool) {
-		obj, exists, _ := w.namespaces.GetStore().GetByKey(name)
-		if !exists {
+		obj := w.namespaces.Get(key{Name: name})
+		if obj == nil {
 			return nil, false
 		}
-		return obj.(metav1.Object).GetLabels(), true
+		return obj.GetLabels(), true
 	})
 }
 

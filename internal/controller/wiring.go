@@ -75,7 +75,7 @@ func NewWiring(config WiringConfig) (*Wiring, error) {
 	var readerErr, coreErr, routesErr, routersErr error
 	w.Reader, readerErr = dynamic.NewForConfig(config.REST)
 	w.core, coreErr = typedcorev1.NewForConfig(config.REST)
-	w.routes, routesErr = kube.WatchObjects(w.Scoped, route.Resource, "Route", &route.Route{}, slimRoute)
+	w.routes, routesErr = kube.WatchObjects(w.Scoped, route.Resource, "Route", slimRoute)
 	if config.Scope.Routers {
 		w.routers, routersErr = newRouterWatch(w)
 	}
@@ -102,7 +102,7 @@ func (w *Wiring) Options(fence *kube.Fence) (engine.Options, error) {
 // Services returns the informer of Services, which exists only if someone asks for it.
 func (w *Wiring) Services() (_ *kube.NamespacedInformer, err error) {
 	if w.services == nil {
-		w.services, err = kube.WatchObjects(w.Scoped, kube.Services, "Service", &corev1.Service{}, gateway.SlimService)
+		w.services, err = kube.WatchObjects(w.Scoped, kube.Services, "Service", gateway.SlimService)
 	}
 	return w.services, err
 }

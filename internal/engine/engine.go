@@ -154,14 +154,14 @@ func New(config Config) (*Engine, error) {
 	}
 	e := &Engine{Log: config.Log, Clock: config.Clock, Routes: newRoutes(config.OwnerOf, config.Clock), config: config}
 	e.Caches = &kube.Caches{Queue: e, Log: config.Log}
-	var err error
-	if e.metrics, err = newMetrics(config.Metrics, config.Name, e.depth); err != nil {
-		return nil, err
-	}
-	return e, kube.AddHandler(e.Caches, "Routes", config.Routes, kube.Handler[*route.Route]{
+	// Routes has a lock of its own.
+	kube.AddHandler(e.Caches, "Routes", config.Routes, &sync.Mutex{}, kube.Handler[*route.Route]{
 		Set:    func(r *route.Route, initial bool) []Key { return e.observe(r.Key(), r, initial) },
 		Delete: func(name Key) []Key { return e.observe(name, nil, false) },
 	})
+	var err error
+	e.metrics, err = newMetrics(config.Metrics, config.Name, e.depth)
+	return e, err
 }
 
 // observe takes in the event of a Route. It returns the owners to reconcile whole, which the Route's own need not be.
@@ -208,13 +208,6 @@ func (e *Engine) EnqueueHosts(owner Key, hosts ...string) {
 func (e *Engine) EnqueueAll() {
 	if t := e.term.Load(); t != nil {
 		e.EnqueueBacklog(append(t.reconciler.Owners(), e.Routes.Owners()...)...)
-	}
-}
-
-// EnqueueRoutesIn puts in the backlog the owners of a namespace's Routes. metav1.NamespaceAll stands for all.
-func (e *Engine) EnqueueRoutesIn(namespace string) {
-	if e.term.Load() != nil {
-		e.EnqueueBacklog(e.Routes.ownersOfRoutesIn(namespace)...)
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	testingclock "k8s.io/utils/clock/testing"
 
@@ -65,9 +64,7 @@ func newFixture(t *testing.T, cached *route.Route) *fixture {
 // silent is an informer that delivers nothing.
 type silent struct{ kube.Informer }
 
-func (silent) AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
-	return nil, nil
-}
+func (silent) OnChange(func(old, now metav1.Object, initial bool)) {}
 
 // rawLog keeps the values of errors unquoted, as some loggers write them.
 type rawLog struct {

@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/exp/maps"
 	"golang.org/x/exp/slices"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
@@ -176,14 +175,6 @@ func (c *Routes) Owners() []Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return append(c.existing.byOwner.Keys(), c.deleted.byOwner.Keys()...)
-}
-
-func (c *Routes) ownersOfRoutesIn(namespace string) []Key {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.ownersOf(kube.Filter(maps.Values(c.existing.All()), func(r *route.Route) bool {
-		return r.Namespace == namespace || namespace == metav1.NamespaceAll
-	})...)
 }
 
 // observe takes in an event, after which the Route is now, or nil. It returns the owners to reconcile.

@@ -22,7 +22,6 @@ package ingress
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"strings"
 
 	"golang.org/x/exp/maps"
@@ -49,7 +48,7 @@ type Controller struct {
 
 // Watch returns the informer of Ingresses for New.
 func Watch(f *kube.InformerFactory) (*kube.NamespacedInformer, error) {
-	return kube.WatchObjects(f, Resource, "Ingress", &kube.Document{}, func(full *kube.Document) *kube.Document {
+	return kube.WatchObjects(f, Resource, "Ingress", func(full *kube.Document) *kube.Document {
 		slim := &kube.Document{Status: full.Status, ObjectMeta: metav1.ObjectMeta{
 			Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion, Labels: full.Labels,
 		}}
@@ -67,11 +66,9 @@ func New(options engine.Options, ingresses kube.Informer, reader routers.Reader)
 		return nil, err
 	}
 	x := &index{ingresses: map[kube.Key]*kube.Document{}, routes: map[kube.Key]watchedRoute{}}
-	ingressHandler := kube.Handler[*kube.Document]{Set: x.setIngress, Delete: x.deleteIngress}
-	routeHandler := kube.Handler[*route.Route]{Set: x.setRoute, Delete: x.deleteRoute}
-	return &Controller{engine: e, client: options.Client, routers: reader, index: x}, errors.Join(
-		kube.AddHandler(e.Caches, "Ingresses", ingresses, ingressHandler.Under(&x.mu)),
-		kube.AddHandler(e.Caches, "Routes of Ingresses", options.Routes, routeHandler.Under(&x.mu)))
+	kube.AddHandler(e.Caches, "Ingresses", ingresses, &x.mu, kube.Handler[*kube.Document]{Set: x.setIngress, Delete: x.deleteIngress})
+	kube.AddHandler(e.Caches, "Routes of Ingresses", options.Routes, &x.mu, kube.Handler[*route.Route]{Set: x.setRoute, Delete: x.deleteRoute})
+	return &Controller{engine: e, client: options.Client, routers: reader, index: x}, nil
 }
 
 // Run waits for the informers, reconciles every Ingress, and then follows
@@ -89,7 +86,12 @@ func (c *Controller) HasSynced() bool { return len(c.engine.Caches.Unsynced()) =
 func (c *Controller) WaitForSync(ctx context.Context) bool { return c.engine.Caches.WaitForSync(ctx) }
 
 // RoutersChanged reconciles the Routes in a namespace, or in all for metav1.NamespaceAll.
-func (c *Controller) RoutersChanged(namespace string) { c.engine.EnqueueRoutesIn(namespace) }
+func (c *Controller) RoutersChanged(namespace string) {
+	isThere := func(ingress engine.Key) bool {
+		return namespace == ingress.Namespace || namespace == metav1.NamespaceAll
+	}
+	c.engine.EnqueueBacklog(kube.Filter(c.engine.Routes.Owners(), isThere)...)
+}
 
 // Owners implements engine.Reconciler.
 func (c *Controller) Owners() []engine.Key {

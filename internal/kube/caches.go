@@ -10,11 +10,7 @@ import (
 	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/cache"
 )
-
-// PollInterval is how often to ask whether an informer has synced.
-const PollInterval = 10 * time.Millisecond
 
 // Queue takes the owners that events bear on.
 type Queue interface {
@@ -31,22 +27,6 @@ type Handler[T metav1.Object] struct {
 	// Set is told whether the object comes from an informer's first list.
 	Set    func(obj T, initial bool) []Key
 	Delete func(Key) []Key
-}
-
-// Under returns a Handler that calls h with lock held.
-func (h Handler[T]) Under(lock sync.Locker) Handler[T] {
-	return Handler[T]{
-		Set: func(obj T, initial bool) []Key {
-			lock.Lock()
-			defer lock.Unlock()
-			return h.Set(obj, initial)
-		},
-		Delete: func(key Key) []Key {
-			lock.Lock()
-			defer lock.Unlock()
-			return h.Delete(key)
-		},
-	}
 }
 
 // Caches is the informers of one controller.
@@ -73,16 +53,19 @@ func (g *Caches) enqueue(owners []Key, initial bool) {
 	}
 }
 
-// AddHandler feeds handler from informer, which must deliver objects of type T. Call it before the Caches are in use.
-func AddHandler[T metav1.Object](g *Caches, kind string, informer Informer, handler Handler[T]) error {
-	set := func(obj any, initial bool) { g.enqueue(handler.Set(obj.(T), initial), initial) }
-	_, err := informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
-		AddFunc:    set,
-		UpdateFunc: func(_, obj any) { set(obj, false) },
-		DeleteFunc: func(obj any) { g.enqueue(handler.Delete(KeyOf(obj.(T))), false) },
-	})
+// AddHandler feeds handler from informer, which must deliver objects of type T and must not run yet. The handler is
+// called with lock held.
+func AddHandler[T metav1.Object](g *Caches, kind string, informer Informer, lock sync.Locker, handler Handler[T]) {
 	g.informers = append(g.informers, namedInformer{informer, kind})
-	return err
+	handle := func(old, now metav1.Object, initial bool) []Key {
+		lock.Lock()
+		defer lock.Unlock()
+		if now == nil {
+			return handler.Delete(KeyOf(old))
+		}
+		return handler.Set(now.(T), initial)
+	}
+	informer.OnChange(func(old, now metav1.Object, initial bool) { g.enqueue(handle(old, now, initial), initial) })
 }
 
 // Unsynced returns the kinds whose handlers have yet to be given every object.

@@ -2,10 +2,10 @@ package kube
 
 import (
 	"context"
+	"sync"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -33,31 +33,27 @@ func TestOnlyAChangeToFewOwnersGoesAheadOfTheBacklog(t *testing.T) {
 }
 
 func TestADeletionThatTheWatchMissedReachesTheHandler(t *testing.T) {
-	informer, q := watchPods(), &queued{}
-	a, b := &part{informer: informer, namespace: "a", ctx: context.Background()}, &part{informer: informer, namespace: "b", ctx: context.Background()}
-	for _, p := range []*part{a, b} {
-		p.state.Store(&partState{})
-		p.listed([]runtime.Object{&Document{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: "p"}}}, "1")
-	}
-	err := AddHandler(&Caches{Queue: q}, "Pods", informer, Handler[metav1.Object]{
+	informer, caches := watchPods(), &Caches{Queue: &queued{}}
+	AddHandler(caches, "Pods", informer, &sync.Mutex{}, Handler[metav1.Object]{
 		Set: func(metav1.Object, bool) []Key { return nil }, Delete: func(key Key) []Key { return []Key{key} },
 	})
-	a.listed(nil, "2")
-	if err != nil || len(q.changes) != 1 || q.changes[0].String() != "a/p" {
-		t.Errorf("got %v, %v", q.changes, err)
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	informer.setNamespaces(ctx, sets.New("a", "b"))
+	caches.WaitForSync(ctx)
+	informer.partFor("a").listed(nil, "2")
+	if q := caches.Queue.(*queued); len(q.changes) != 1 || q.changes[0].String() != "a/p" {
+		t.Errorf("got %v", q.changes)
 	}
 }
 
 func TestSyncMeansThatTheHandlerHasEveryObject(t *testing.T) {
 	informer, caches, entered, release := watchPods(), &Caches{Queue: &queued{}}, make(chan bool), make(chan bool)
-	err := AddHandler(caches, "Pods", informer, Handler[metav1.Object]{Set: func(metav1.Object, bool) []Key {
+	AddHandler(caches, "Pods", informer, &sync.Mutex{}, Handler[metav1.Object]{Set: func(metav1.Object, bool) []Key {
 		entered <- true
 		<-release
 		return nil
 	}})
-	if err != nil {
-		t.Fatal(err)
-	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	informer.setNamespaces(ctx, sets.New("a"))

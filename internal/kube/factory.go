@@ -69,7 +69,7 @@ func (f *InformerFactory) Quietly(add func()) {
 }
 
 // WatchObjects returns an informer that keeps slim(object) for each object of a resource.
-func WatchObjects[T, Out runtime.Object](f *InformerFactory, resource schema.GroupVersionResource, kind string, _ T, slim func(T) Out) (*NamespacedInformer, error) {
+func WatchObjects[T, Out runtime.Object](f *InformerFactory, resource schema.GroupVersionResource, kind string, slim func(T) Out) (*NamespacedInformer, error) {
 	return watchAPI(f, &API{Group: resource.Group, Kind: kind, Resource: resource.Resource, Versions: []string{resource.Version}}, slim)
 }
 
@@ -86,7 +86,7 @@ func watchAPI[T, Out runtime.Object](f *InformerFactory, api *API, slim func(T) 
 	in := func(namespace string) Client[*typedList[T]] {
 		return &jsonClient[T]{connection: connection, api: api, namespace: namespace}
 	}
-	return f.add(newNamespaced(api.String(), in, slim)), err
+	return newNamespaced(f, api.String(), in, slim), err
 }
 
 // Metadata returns an informer that keeps each object's identity and labels.
@@ -101,10 +101,5 @@ func (f *InformerFactory) Metadata(resource schema.GroupVersionResource) (*Names
 			Labels: InternMap(full.Labels),
 		}}
 	}
-	return f.add(newNamespaced(resource.GroupResource().String(), in, slim)), err
-}
-
-func (f *InformerFactory) add(i *NamespacedInformer) *NamespacedInformer {
-	f.informers = append(f.informers, i)
-	return i
+	return newNamespaced(f, resource.GroupResource().String(), in, slim), err
 }

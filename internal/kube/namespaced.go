@@ -23,7 +23,7 @@ import (
 
 // Informer is a NamespacedInformer, or an Optional one.
 type Informer interface {
-	AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
+	OnChange(handler func(old, now metav1.Object, initial bool))
 	HasSynced() bool
 	HasSyncedIn(namespace string) bool
 }
@@ -46,17 +46,15 @@ type NamespacedInformer struct {
 	notInstalled atomic.Pointer[error]
 	probes       flowcontrol.RateLimiter
 
-	// delivering is held while the handlers run. store holds the objects that they have been given.
+	// delivering is held while the handlers run.
 	delivering sync.Mutex
-	handlers   []cache.ResourceEventHandler
-	store      cache.Indexer
+	handlers   []func(old, now metav1.Object, initial bool)
 }
 
-// newNamespaced returns an informer that keeps slim(object) for each object that the clients serve.
-func newNamespaced[L Page, In, Out runtime.Object](name string, clientIn func(namespace string) Client[L], slim func(In) Out) *NamespacedInformer {
-	return &NamespacedInformer{
+// newNamespaced adds to f an informer that keeps slim(object) for each object that the clients serve.
+func newNamespaced[L Page, In, Out runtime.Object](f *InformerFactory, name string, clientIn func(namespace string) Client[L], slim func(In) Out) *NamespacedInformer {
+	n := &NamespacedInformer{
 		name: name, listed: func() {}, probes: flowcontrol.NewTokenBucketRateLimiter(float32(1/installPoll.Seconds()), 1),
-		store: cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}),
 		listAndWatch: func(p *part) error {
 			return Watch[L, runtime.Object]{
 				Client: clientIn(p.namespace), Slim: func(full runtime.Object) runtime.Object { return slim(full.(In)) },
@@ -64,6 +62,8 @@ func newNamespaced[L Page, In, Out runtime.Object](name string, clientIn func(na
 			}.ListAndWatch(p.ctx)
 		},
 	}
+	f.informers = append(f.informers, n)
+	return n
 }
 
 // setNamespaces starts a part for each new namespace, which runs until ctx ends. It stops the parts of other
@@ -74,7 +74,10 @@ func (n *NamespacedInformer) setNamespaces(ctx context.Context, namespaces sets.
 	before, now := n.current(), make(map[string]*part, len(namespaces))
 	for namespace := range namespaces {
 		if now[namespace] = before[namespace]; now[namespace] == nil {
-			now[namespace] = startPart(ctx, n, namespace)
+			p := &part{informer: n, namespace: namespace, store: cache.NewStore(cache.MetaNamespaceKeyFunc)}
+			p.ctx, p.stop = context.WithCancel(ctx)
+			now[namespace] = p
+			go p.run()
 		}
 	}
 	n.parts.Store(&now)
@@ -82,56 +85,24 @@ func (n *NamespacedInformer) setNamespaces(ctx context.Context, namespaces sets.
 	for namespace, p := range before {
 		if !namespaces.Has(namespace) {
 			p.stop()
-			n.deleteAllBut(namespace, nil)
+			p.deleteAllBut(nil)
 		}
 	}
 }
 
-// put, delete and deleteAllBut change the store, and tell the handlers. The caller holds delivering.
-func (n *NamespacedInformer) put(obj any, initial bool) {
-	old, existed, _ := n.store.Get(obj) // the store fails only on an object without metadata
-	_ = n.store.Update(obj)
-	for _, handler := range n.handlers {
-		if existed {
-			handler.OnUpdate(old, obj)
-		} else {
-			handler.OnAdd(obj, initial)
-		}
-	}
-}
-
-func (n *NamespacedInformer) delete(obj any) {
-	_ = n.store.Delete(obj)
-	for _, handler := range n.handlers {
-		handler.OnDelete(obj)
-	}
-}
-
-func (n *NamespacedInformer) deleteAllBut(namespace string, kept sets.Set[Key]) {
-	held, _ := n.store.ByIndex(cache.NamespaceIndex, namespace) // it has that index
-	if namespace == metav1.NamespaceAll {
-		held = n.store.List()
-	}
-	for _, obj := range held {
-		if !kept.Has(KeyOf(obj.(metav1.Object))) {
-			n.delete(obj)
-		}
-	}
-}
-
-// AddEventHandler adds a handler for life. The handlers of one informer run one after the other.
-func (n *NamespacedInformer) AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
-	n.delivering.Lock()
-	defer n.delivering.Unlock()
+// OnChange adds a handler before the informer runs. old is nil for a new object, and now for a deleted one. initial is
+// set for the objects of a namespace's first list. The handlers of one informer run one after the other.
+func (n *NamespacedInformer) OnChange(handler func(old, now metav1.Object, initial bool)) {
 	n.handlers = append(n.handlers, handler)
-	for _, obj := range n.store.List() {
-		handler.OnAdd(obj, true)
-	}
-	return nil, nil
 }
 
-// GetStore returns the objects that the handlers have been given.
-func (n *NamespacedInformer) GetStore() cache.Store { return n.store }
+// Get returns an object as the handlers were last given it, or nil.
+func (n *NamespacedInformer) Get(key Key) metav1.Object {
+	if p := n.partFor(key.Namespace); p != nil {
+		return p.get(&metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name})
+	}
+	return nil
+}
 
 func (n *NamespacedInformer) current() map[string]*part {
 	if parts := n.parts.Load(); parts != nil {
@@ -140,17 +111,14 @@ func (n *NamespacedInformer) current() map[string]*part {
 	return nil
 }
 
-// stateIn returns the zero state if namespace is not watched.
-func (n *NamespacedInformer) stateIn(namespace string) partState {
+// partFor returns nil if namespace is not watched.
+func (n *NamespacedInformer) partFor(namespace string) *part {
 	parts := n.current()
-	if p := Or(parts[namespace], parts[metav1.NamespaceAll]); p != nil {
-		return *p.state.Load()
-	}
-	return partState{}
+	return Or(parts[namespace], parts[metav1.NamespaceAll])
 }
 
 func (n *NamespacedInformer) states() []partState {
-	return Map(maps.Values(n.current()), func(p *part) partState { return *p.state.Load() })
+	return Map(maps.Values(n.current()), (*part).state)
 }
 
 // HasSynced reports whether the handlers have the objects of every namespace that may be listed. It is false if none may be.
@@ -161,17 +129,13 @@ func (n *NamespacedInformer) HasSynced() bool {
 }
 
 // HasSyncedIn reports whether the handlers have the objects of one namespace.
-func (n *NamespacedInformer) HasSyncedIn(namespace string) bool { return n.stateIn(namespace).synced }
+func (n *NamespacedInformer) HasSyncedIn(namespace string) bool {
+	return n.partFor(namespace).state().synced
+}
 
 // Failure returns why some namespace has never synced, or nil if no such list has failed.
 func (n *NamespacedInformer) Failure() error {
 	state, _ := Find(n.states(), func(s partState) bool { return s.failure != nil && !s.synced })
-	return state.failure
-}
-
-// LastFailure returns why the last list of some namespace failed, or nil. Its objects are then missing or out of date.
-func (n *NamespacedInformer) LastFailure() error {
-	state, _ := Find(n.states(), func(s partState) bool { return s.failure != nil })
 	return state.failure
 }
 
@@ -184,13 +148,15 @@ func (o Optional) HasSynced() bool {
 }
 
 // HasSyncedIn is HasSynced for one namespace.
-func (o Optional) HasSyncedIn(namespace string) bool { return !o.stateIn(namespace).isUntried() }
+func (o Optional) HasSyncedIn(namespace string) bool {
+	return !o.partFor(namespace).state().isUntried()
+}
 
 // Unread returns the namespaces that may have objects which the handlers lack. An API that is not installed has none.
 func (o Optional) Unread() sets.Set[string] {
 	unread := sets.New[string]()
 	for namespace, p := range o.current() {
-		if s := p.state.Load(); s.isUntried() || s.failure != nil && !apierrors.IsNotFound(s.failure) {
+		if s := p.state(); s.isUntried() || s.failure != nil && !apierrors.IsNotFound(s.failure) {
 			unread.Insert(namespace)
 		}
 	}
@@ -203,7 +169,9 @@ type part struct {
 	namespace string
 	ctx       context.Context
 	stop      context.CancelFunc
-	state     atomic.Pointer[partState]
+	// store holds the objects that the handlers have been given.
+	store  cache.Store
+	latest atomic.Pointer[partState]
 }
 
 type partState struct {
@@ -214,12 +182,12 @@ type partState struct {
 
 func (s partState) isUntried() bool { return !s.synced && s.failure == nil }
 
-func startPart(ctx context.Context, informer *NamespacedInformer, namespace string) *part {
-	p := &part{informer: informer, namespace: namespace}
-	p.ctx, p.stop = context.WithCancel(ctx)
-	p.state.Store(&partState{})
-	go p.run()
-	return p
+// state returns the zero state for a nil part.
+func (p *part) state() partState {
+	if p == nil || p.latest.Load() == nil {
+		return partState{}
+	}
+	return *p.latest.Load()
 }
 
 // run lists and watches again and again. It never logs a missing API, and logs a missing right once at most.
@@ -227,7 +195,7 @@ func (p *part) run() {
 	n, delays := p.informer, retryDelays(time.Second)
 	for p.ctx.Err() == nil {
 		var err error
-		earlier := p.state.Load().failure
+		earlier := p.state().failure
 		if missing := n.notInstalled.Load(); missing != nil && !n.probes.TryAccept() {
 			p.failed(*missing)
 		} else {
@@ -236,7 +204,7 @@ func (p *part) run() {
 
 		var delay time.Duration
 		var expected bool
-		switch failure := p.state.Load().failure; {
+		switch failure := p.state().failure; {
 		case apierrors.IsNotFound(failure):
 			delay, expected = installPoll, true
 		case apierrors.IsForbidden(failure):
@@ -264,26 +232,58 @@ func (p *part) deliver(do func()) {
 }
 
 func (p *part) listed(all []runtime.Object, _ string) {
-	before, present := p.state.Load(), sets.New[Key]()
+	before, present := p.state(), sets.New[Key]()
 	p.informer.notInstalled.Store(nil)
 	for _, obj := range all {
 		present.Insert(KeyOf(obj.(metav1.Object)))
-		p.deliver(func() { p.informer.put(obj, !before.synced) })
+		p.set(obj)
 	}
-	p.deliver(func() { p.informer.deleteAllBut(p.namespace, present) })
-	p.state.Store(&partState{synced: true})
+	p.deliver(func() { p.deleteAllBut(present) })
+	p.latest.Store(&partState{synced: true})
 	if !before.synced || before.failure != nil {
 		p.informer.listed()
 	}
 }
 
-func (p *part) set(obj runtime.Object) { p.deliver(func() { p.informer.put(obj, false) }) }
+func (p *part) set(obj runtime.Object) {
+	p.deliver(func() {
+		old := p.get(obj)
+		_ = p.store.Update(obj)
+		p.tell(old, obj.(metav1.Object))
+	})
+}
 
-func (p *part) deleted(obj runtime.Object) { p.deliver(func() { p.informer.delete(obj) }) }
+func (p *part) deleted(obj runtime.Object) { p.deliver(func() { p.delete(obj) }) }
 
 func (p *part) failed(err error) {
-	p.state.Store(&partState{synced: p.state.Load().synced, failure: err})
+	p.latest.Store(&partState{synced: p.state().synced, failure: err})
 	if apierrors.IsNotFound(err) {
 		p.informer.notInstalled.Store(&err)
+	}
+}
+
+func (p *part) get(named any) metav1.Object {
+	held, _, _ := p.store.Get(named) // the store fails only on an object without metadata
+	obj, _ := held.(metav1.Object)
+	return obj
+}
+
+// deleteAllBut, delete and tell are called under the informer's lock.
+func (p *part) deleteAllBut(kept sets.Set[Key]) {
+	for _, obj := range p.store.List() {
+		if !kept.Has(KeyOf(obj.(metav1.Object))) {
+			p.delete(obj)
+		}
+	}
+}
+
+func (p *part) delete(obj any) {
+	_ = p.store.Delete(obj)
+	p.tell(obj.(metav1.Object), nil)
+}
+
+func (p *part) tell(old, now metav1.Object) {
+	for _, handler := range p.informer.handlers {
+		handler(old, now, now != nil && !p.state().synced)
 	}
 }

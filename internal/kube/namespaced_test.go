@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 )
 
 // pods serves one Pod in each of the namespaces a and b, and refuses to list the namespace forbidden.
@@ -38,7 +37,7 @@ func (pods) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) 
 }
 
 func watchPods() *NamespacedInformer {
-	return newNamespaced("pods", func(namespace string) Client[*corev1.PodList] { return pods(namespace) },
+	return newNamespaced(&InformerFactory{}, "pods", func(namespace string) Client[*corev1.PodList] { return pods(namespace) },
 		func(pod *corev1.Pod) *corev1.Pod { return pod })
 }
 
@@ -48,15 +47,20 @@ func TestAnInformerFollowsItsNamespaces(t *testing.T) {
 	defer stop()
 	var mu sync.Mutex
 	held := sets.New[string]()
-	note := func(change func(...string) sets.Set[string]) func(any) {
-		return func(obj any) {
-			mu.Lock()
-			defer mu.Unlock()
-			change(obj.(*corev1.Pod).Namespace + "/p")
+	n.OnChange(func(old, now metav1.Object, _ bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if now == nil {
+			held.Delete(KeyOf(old).String())
+		} else {
+			held.Insert(KeyOf(now).String())
 		}
+	})
+	if n.HasSynced() {
+		t.Fatal("it has synced before it knows its namespaces")
 	}
-	if _, err := n.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: note(held.Insert), DeleteFunc: note(held.Delete)}); err != nil || n.HasSynced() {
-		t.Fatal("it has synced before it knows its namespaces", err)
+	stored := func() []string {
+		return Filter([]string{"a/p", "b/p"}, func(name string) bool { return n.Get(Key{Namespace: name[:1], Name: "p"}) != nil })
 	}
 
 	for _, step := range []struct {
@@ -76,11 +80,10 @@ func TestAnInformerFollowsItsNamespaces(t *testing.T) {
 			mu.Lock()
 			defer mu.Unlock()
 			got = fmt.Sprintf("%v synced=%v b=%v failed=%v", sets.List(held), n.HasSynced(), n.HasSyncedIn("b"), n.Failure() != nil)
-			_, stored, _ := n.GetStore().GetByKey("a/p")
-			return got == step.want && held.Equal(sets.New(n.GetStore().ListKeys()...)) && stored == held.Has("a/p"), nil
+			return got == step.want && held.Equal(sets.New(stored()...)), nil
 		})
 		if err != nil {
-			t.Fatalf("%q: got %s with %q in the store, want %s", step.namespaces, got, n.GetStore().ListKeys(), step.want)
+			t.Fatalf("%q: got %s with %q in the store, want %s", step.namespaces, got, stored(), step.want)
 		}
 	}
 }

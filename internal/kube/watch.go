@@ -67,16 +67,13 @@ func retryDelays(first time.Duration) wait.DelayFunc {
 // The reflector only watches. Its own list would accept any version, so the server would send it in one piece, and
 // perhaps out of date. istiod's reflector would also log each failure, even of an API that is just not installed.
 func (w Watch[L, T]) ListAndWatch(ctx context.Context) error {
-	opts := metav1.ListOptions{FieldSelector: w.FieldSelector, Limit: w.PageSize}
-	all, err := list(ctx, w.Client, opts, func(obj runtime.Object) (T, error) { return w.slim(obj), nil })
+	version, err := w.list(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
 			w.Failed(err)
 		}
 		return err
 	}
-	version := all.ResourceVersion
-	w.Listed(Map(all.Items, func(obj runtime.Object) T { return obj.(T) }), version)
 	return cache.NewReflector(unstreamed{&cache.ListWatch{
 		ListFunc: func(metav1.ListOptions) (runtime.Object, error) {
 			return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: version}}, nil
@@ -95,42 +92,25 @@ func (w Watch[L, T]) slim(obj any) T {
 	return w.Slim(obj.(runtime.Object))
 }
 
-// list reads the current objects in pages, and slims each page as it arrives.
-func list[L Page, In, Out runtime.Object](ctx context.Context, client Client[L], opts metav1.ListOptions, slim func(In) (Out, error)) (*internalversion.List, error) {
-	all, _, err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		full, err := client.List(ctx, opts)
+// list reads the current objects in pages, gives them to Listed, and returns their version.
+func (w Watch[L, T]) list(ctx context.Context) (version string, _ error) {
+	read, _, err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		full, err := w.Client.List(ctx, opts)
 		if err != nil {
 			return nil, err
 		}
 		page := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: full.GetResourceVersion(), Continue: full.GetContinue()}}
 		return page, meta.EachListItem(full, func(obj runtime.Object) error {
-			item, err := slim(obj.(In))
-			page.Items = append(page.Items, item)
-			return err
+			page.Items = append(page.Items, w.slim(obj))
+			return nil
 		})
-	}).List(ctx, opts)
-	slimmed, _ := all.(*internalversion.List) // it is nil after an error
-	return slimmed, err
-}
-
-// NewInformer returns an informer that stores slim(object) for each object that client serves.
-func NewInformer[L Page, In, Out runtime.Object](client Client[L], name string, example In, slim func(In) (Out, error)) cache.SharedIndexInformer {
-	informer := cache.NewSharedIndexInformerWithOptions(unstreamed{&cache.ListWatch{
-		ListFunc: func(metav1.ListOptions) (runtime.Object, error) {
-			return list(context.Background(), client, metav1.ListOptions{}, slim)
-		},
-		WatchFunc: func(opts metav1.ListOptions) (watch.Interface, error) {
-			return client.Watch(context.Background(), opts)
-		},
-	}}, example, cache.SharedIndexInformerOptions{ObjectDescription: name})
-	// This fails only on an informer that has started.
-	_ = informer.SetTransform(func(obj any) (any, error) {
-		if full, ok := obj.(In); ok {
-			return slim(full)
-		}
-		return obj, nil
-	})
-	return informer
+	}).List(ctx, metav1.ListOptions{FieldSelector: w.FieldSelector, Limit: w.PageSize})
+	if err != nil {
+		return "", err
+	}
+	all := read.(*internalversion.List)
+	w.Listed(Map(all.Items, func(obj runtime.Object) T { return obj.(T) }), all.ResourceVersion)
+	return all.ResourceVersion, nil
 }
 
 // unstreamed stops a current client-go from asking for a streaming list, which OpenShift refuses.

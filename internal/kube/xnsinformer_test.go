@@ -25,48 +25,40 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
-type informer interface {
-	AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
-	GetStore() cache.Store
-}
-
 // delivery collects what an informer gives to a handler.
 type delivery struct {
-	informer informer
-	mu       sync.Mutex
-	events   []string
+	mu     sync.Mutex
+	events []string
 }
 
-func deliveryOf(t *testing.T, informer informer) *delivery {
-	d := &delivery{informer: informer}
-	note := func(verb string, obj any) {
-		if last, unknown := obj.(cache.DeletedFinalStateUnknown); unknown {
-			obj = last.Obj
-		}
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		pod := obj.(metav1.Object)
-		d.events = append(d.events, fmt.Sprint(verb, " ", kube.KeyOf(pod), " ", pod.GetLabels()))
+func (d *delivery) note(verb string, obj any) {
+	if last, unknown := obj.(cache.DeletedFinalStateUnknown); unknown {
+		obj = last.Obj
 	}
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(obj any) { note("add", obj) },
-		UpdateFunc: func(_, obj any) { note("update", obj) },
-		DeleteFunc: func(obj any) { note("delete", obj) },
-	}); err != nil {
-		t.Fatal(err)
-	}
-	return d
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	pod := obj.(metav1.Object)
+	d.events = append(d.events, fmt.Sprint(verb, " ", kube.KeyOf(pod), " ", pod.GetLabels()))
 }
 
-// take returns the events since the last call, and the keys in the store. Namespaces have no order among them.
-func (d *delivery) take() (events, stored []string) {
-	stored = d.informer.GetStore().ListKeys()
+func (d *delivery) noteChange(old, now metav1.Object, _ bool) {
+	switch {
+	case old == nil:
+		d.note("add", now)
+	case now == nil:
+		d.note("delete", old)
+	default:
+		d.note("update", now)
+	}
+}
+
+// take returns the events since the last call. Namespaces have no order among them.
+func (d *delivery) take() (events []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	events, d.events = d.events, nil
 	sort.Strings(events)
-	sort.Strings(stored)
-	return events, stored
+	return events
 }
 
 func TestOurInformerDeliversWhatXNSInformerDoesAsNamespacesJoinAndLeave(t *testing.T) {
@@ -81,7 +73,15 @@ func TestOurInformerDeliversWhatXNSInformerDoesAsNamespacesJoinAndLeave(t *testi
 		if err != nil {
 			t.Fatal(err)
 		}
-		theirs, ours := deliveryOf(t, maistras), deliveryOf(t, informer)
+		theirs, ours := &delivery{}, &delivery{}
+		informer.OnChange(ours.noteChange)
+		if _, err := maistras.AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(obj any) { theirs.note("add", obj) },
+			UpdateFunc: func(_, obj any) { theirs.note("update", obj) },
+			DeleteFunc: func(obj any) { theirs.note("delete", obj) },
+		}); err != nil {
+			t.Fatal(err)
+		}
 		observer.Lead(func(ctx context.Context) { maistras.Run(ctx.Done()) })
 		observer.Lead(func(ctx context.Context) { factory.Run(ctx.Done()) })
 
@@ -101,8 +101,17 @@ func TestOurInformerDeliversWhatXNSInformerDoesAsNamespacesJoinAndLeave(t *testi
 			}
 			time.Sleep(time.Second)
 
-			wantEvents, wantStored := theirs.take()
-			events, stored := ours.take()
+			wantEvents, events, wantStored := theirs.take(), ours.take(), maistras.GetStore().ListKeys()
+			var stored []string
+			for _, namespace := range namespaces {
+				for i := 0; i < 3; i++ {
+					if name := (kube.Key{Namespace: namespace, Name: fmt.Sprint("pod-", i)}); informer.Get(name) != nil {
+						stored = append(stored, name.String())
+					}
+				}
+			}
+			sort.Strings(wantStored)
+			sort.Strings(stored)
 			if diff := cmp.Diff(wantEvents, events) + cmp.Diff(wantStored, stored, cmpopts.EquateEmpty()); diff != "" {
 				t.Fatalf("step %d (-xns-informer +ours):\n%s", step, diff)
 			}

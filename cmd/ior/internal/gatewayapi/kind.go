@@ -67,43 +67,40 @@ func NewKind(w *controller.Wiring, client dynamic.Interface, namespaces []string
 func (k *Kind) Traits() route.Kind { return route.GatewayAPI }
 
 // Watch implements controller.Kind.
-func (k *Kind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) error {
+func (k *Kind) Watch(caches *kube.Caches, seen func(key, *gateway.Source)) {
 	k.queue = caches.Queue
-	errs := []error{
-		kube.AddHandler(caches, "Gateway API's Gateways", k.gatewayInformer, kube.Handler[*Gateway]{
-			Set: func(g *Gateway, _ bool) []key {
-				seen(g.Key(), &g.Source)
-				return k.setGateway(g)
-			},
-			Delete: func(gw key) []key {
-				seen(gw, nil)
-				k.gateways.Delete(gw)
-				k.waiting.Delete(gw)
-				return []key{gw}
-			},
-		}.Under(&k.mu)),
-		kube.AddHandler(caches, "Services", k.serviceInformer, kube.Handler[*corev1.Service]{
-			Set: func(service *corev1.Service, _ bool) []key {
-				return append(k.services.Set(service), k.gateways.Names(kube.KeyOf(service))...)
-			},
-			Delete: func(name key) []key { return append(k.services.services.Delete(name), k.gateways.Names(name)...) },
-		}.Under(&k.mu)),
-		kube.AddHandler(caches, "Namespaces", kube.Optional{NamespacedInformer: k.namespaceInformer}, kube.Handler[metav1.Object]{
-			Set: k.setNamespace,
-			Delete: func(namespace key) []key {
-				delete(k.namespaces, namespace.Name)
-				return nil
-			},
-		}.Under(&k.mu)),
-	}
+	kube.AddHandler(caches, "Gateway API's Gateways", k.gatewayInformer, &k.mu, kube.Handler[*Gateway]{
+		Set: func(g *Gateway, _ bool) []key {
+			seen(g.Key(), &g.Source)
+			return k.setGateway(g)
+		},
+		Delete: func(gw key) []key {
+			seen(gw, nil)
+			k.gateways.Delete(gw)
+			k.waiting.Delete(gw)
+			return []key{gw}
+		},
+	})
+	kube.AddHandler(caches, "Services", k.serviceInformer, &k.mu, kube.Handler[*corev1.Service]{
+		Set: func(service *corev1.Service, _ bool) []key {
+			return append(k.services.Set(service), k.gateways.Names(kube.KeyOf(service))...)
+		},
+		Delete: func(name key) []key { return append(k.services.services.Delete(name), k.gateways.Names(name)...) },
+	})
+	kube.AddHandler(caches, "Namespaces", kube.Optional{NamespacedInformer: k.namespaceInformer}, &k.mu, kube.Handler[metav1.Object]{
+		Set: k.setNamespace,
+		Delete: func(namespace key) []key {
+			delete(k.namespaces, namespace.Name)
+			return nil
+		},
+	})
 	for _, api := range Attachments {
 		api := api
-		errs = append(errs, kube.AddHandler(caches, api.Kind+"s", k.attachmentInformers[api], kube.Handler[*Attachment]{
+		kube.AddHandler(caches, api.Kind+"s", k.attachmentInformers[api], &k.mu, kube.Handler[*Attachment]{
 			Set:    func(a *Attachment, initial bool) []key { return k.putAttachment(a.object, a, initial) },
 			Delete: func(name key) []key { return k.putAttachment(Object{api, name}, nil, false) },
-		}.Under(&k.mu)))
+		})
 	}
-	return errors.Join(errs...)
 }
 
 // putAttachment returns the Gateways to plan whole, and itself queues those of which only some hosts have changed.
