@@ -53,7 +53,7 @@ Bad flags or a bad --policy exit 2 before anything is written.`,
 	f.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.options.LeaderElect, "leader-elect", true, "write only while holding a Lease")
-	flags.StringVar(&f.options.LeaseNamespace, "leader-elect-namespace", "",
+	flags.StringVar(&f.options.StoreNamespace, "leader-elect-namespace", "",
 		"namespace of the Leases and the store (default the Pod's or the context's; the first of --namespaces or the roll's if that is outside them)")
 	flags.DurationVar(&f.options.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a leader that has died keeps the Lease")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics, /healthz and /readyz; port 0 picks a free one")
@@ -90,14 +90,14 @@ func (f *runFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	}
 
 	var namespace string
-	if o.Config, namespace, err = f.cluster(); err != nil {
+	if o.REST, namespace, err = f.cluster(); err != nil {
 		return err
 	}
-	o.Config.DisableCompression = true // as in Kubernetes' own controllers: beside the API server, it only costs time
+	o.REST.DisableCompression = true // as in Kubernetes' own controllers: beside the API server, it only costs time
 	if f.qps > 0 {
-		o.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, int(f.qps)+1)
+		o.REST.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, int(f.qps)+1)
 	}
-	o.Log, o.LeaseNamespace = klog.Background(), kube.Or(o.LeaseNamespace, controllerNamespace(o.Scope, namespace))
+	o.Log, o.StoreNamespace = klog.Background(), kube.Or(o.StoreNamespace, controllerNamespace(o.Scope, namespace))
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

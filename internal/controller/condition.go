@@ -8,7 +8,6 @@ import (
 	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
-	"golang.org/x/exp/slices"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -124,14 +123,14 @@ func judge(source *gateway.Source, plan *route.Plan, standing []route.Warning, s
 		if _, judged := faults[name]; judged {
 			continue
 		}
-		lines, fault, awaited := judgeHost(source, name, changes[name], set)
-		faults[name], shownAs[name], r.unsettled = fault, lines[0].Host, r.unsettled || awaited
-		for _, line := range lines {
+		h := judgeHost(source, name, changes[name], set)
+		faults[name], shownAs[name], r.unsettled = h.fault, h.lines[0].Host, r.unsettled || h.awaited
+		for _, line := range h.lines {
 			line.Warnings = sets.List(sets.New(reasons[name]...).Insert(reasons[""]...))
 			r.Hosts = append(r.Hosts, line)
 		}
-		if r.reason == "" || r.reason == gateway.ReasonPending && fault != "" {
-			r.reason = fault
+		if r.reason == "" || r.reason == gateway.ReasonPending && h.fault != "" {
+			r.reason = h.fault
 		}
 	}
 
@@ -158,13 +157,20 @@ func dnsName(host string) string {
 	return strings.ToLower(host[strings.LastIndex(host, "/")+1:])
 }
 
-// judgeHost returns at least one line for a host. fault is the reason why it is not served as the Gateway asks, if it is not.
-func judgeHost(source *gateway.Source, name string, changes []route.Change, set *routers.Set) (lines []gateway.HostReadiness, fault string, awaited bool) {
+type hostReadiness struct {
+	// lines has at least one entry.
+	lines []gateway.HostReadiness
+	// fault is the reason why the host is not served as the Gateway asks, if it is not.
+	fault   string
+	awaited bool
+}
+
+func judgeHost(source *gateway.Source, name string, changes []route.Change, set *routers.Set) (h hostReadiness) {
 	seen := sets.New[key]()
 	for _, change := range changes {
 		r := change.Before
 		if r == nil || r.Labels[route.GatewayNamespaceLabel] != source.Namespace || r.Labels[route.GatewayNameLabel] != source.Name {
-			fault = gateway.ReasonPending // it is yet to be made, or to be taken over
+			h.fault = gateway.ReasonPending // it is yet to be made, or to be taken over
 			continue
 		}
 		if seen.Has(r.Key()) {
@@ -172,22 +178,22 @@ func judgeHost(source *gateway.Source, name string, changes []route.Change, set 
 		}
 		seen.Insert(r.Key())
 		verdict := set.VerdictOn(r)
-		lines, awaited = append(lines, describeRoute(r, name, verdict)), awaited || verdict.Awaited
+		h.lines, h.awaited = append(h.lines, describeRoute(r, name, verdict)), h.awaited || verdict.Awaited
 		switch {
 		case len(verdict.Admitted) > 0:
 		case verdict.Rejected:
-			fault = route.ReasonNotAdmitted
+			h.fault = route.ReasonNotAdmitted
 		case verdict.Awaited:
-			fault = gateway.ReasonPending
+			h.fault = gateway.ReasonPending
 		default:
-			fault = gateway.ReasonNoRouter
+			h.fault = gateway.ReasonNoRouter
 		}
 	}
-	if len(lines) == 0 {
-		return []gateway.HostReadiness{{Host: name, NoRoute: true}}, gateway.ReasonPending, false
+	if len(h.lines) == 0 {
+		h.lines, h.fault = []gateway.HostReadiness{{Host: name, NoRoute: true}}, gateway.ReasonPending
 	}
-	sort.Slice(lines, func(i, j int) bool { return lines[i].String() < lines[j].String() })
-	return lines, fault, awaited
+	sort.Slice(h.lines, func(i, j int) bool { return h.lines[i].String() < h.lines[j].String() })
+	return h
 }
 
 func describeRoute(r *route.Route, name string, verdict routers.Verdict) gateway.HostReadiness {
@@ -232,5 +238,5 @@ func forTheTeam(standing, planned []route.Warning) (warnings []route.Warning) {
 		}
 		return text(warnings[i]) < text(warnings[j])
 	})
-	return slices.Compact(warnings)
+	return kube.Distinct(warnings)
 }

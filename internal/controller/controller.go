@@ -98,7 +98,8 @@ type Controller struct {
 // New returns a controller that follows SetNamespaces. It writes nothing until its Run.
 func (w *Wiring) New(newKind NewKind, options engine.Options) (_ *Controller, err error) {
 	c := &Controller{
-		Options: options, wiring: w, deletedGateways: utilcache.NewExpiring(), joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
+		Options: options, wiring: w, deletedGateways: utilcache.NewExpiring(),
+		joined: make(chan struct{}, 1), dropped: make(chan struct{}, 1),
 	}
 	namespaces := w.config.Scope.Namespaces
 	if w.config.Scope.MemberRoll != nil {
@@ -162,13 +163,12 @@ func (c *Controller) Run(ctx context.Context) {
 	defer loops.Wait()
 	loops.StartWithContext(ctx, c.admit)
 	loops.StartWithContext(ctx, c.confirmDepartures)
-	c.store.Run(ctx, func() { c.engine.Run(ctx, reconciler{c}) })
-
-	// While another replica leads, the cause of a wait may go away and come back.
+	// While another replica led, the cause of a wait may have gone away and come back.
 	for name := range c.waits.all() {
 		c.waits.Delete(name)
 	}
-	c.wiring.claims.release(c)
+	defer c.wiring.claims.release(c)
+	c.store.Run(ctx, func() { c.engine.Run(ctx, c) })
 }
 
 // HasSynced reports whether the informers have synced, whether or not Run is running.

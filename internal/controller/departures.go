@@ -167,11 +167,14 @@ func (c *Controller) planDeparture(ctx context.Context, name key, cluster planne
 	settings, moved := cluster.MeshOf(name.Namespace), c.state(name.Namespace) == scope.Member
 	if moved {
 		// Its new mesh takes over the Routes that it can use.
-		remaining = kube.Filter(remaining, func(r *route.Route) bool { return r.Namespace != name.Namespace && !settings.Trusted.Has(r.Namespace) })
+		remaining = kube.Filter(remaining, func(r *route.Route) bool {
+			return r.Namespace != name.Namespace && !settings.Trusted.Has(r.Namespace)
+		})
 	}
 	settings.Trusted = d.Settings.Trusted
 	plan := planner.Plan(planner.Input{
-		Gateway: name, Kind: c.kind.Traits(), Mesh: settings, Routes: remaining, Routers: cluster.Routers(), Rules: cluster.Rules(), Cluster: cluster,
+		Gateway: name, Kind: c.kind.Traits(), Mesh: settings, Routes: remaining,
+		Routers: cluster.Routers(), Rules: cluster.Rules(), Cluster: cluster,
 	})
 	c.store.Update(name, plan.Memories, nil) // the namespace may return, and its hosts with their guards
 	if plan.Changes = kube.Filter(plan.Changes, isDeletion); len(plan.Changes) == 0 {

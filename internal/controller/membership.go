@@ -81,7 +81,8 @@ func (c *Controller) scopeChanged(before map[string]scope.Place) {
 	if dropped.Len()+unserved.Len() == 0 {
 		return
 	}
-	inUse := sets.New(kube.Map(append(c.kind.Gateways(), c.engine.Routes.Owners()...), func(name key) string { return name.Namespace })...)
+	owners := append(c.kind.Gateways(), c.engine.Routes.Owners()...)
+	inUse := sets.New(kube.Map(owners, func(name key) string { return name.Namespace })...)
 	// With a roll of its own, the controller stops watching a dropped namespace, which matters even if it holds only backends.
 	if c.scope.Finds() {
 		dropped = dropped.Intersection(inUse)
@@ -119,7 +120,8 @@ func (c *Controller) admit(ctx context.Context) {
 		waiting, listedAt := c.admitSynced()
 		if len(waiting) > 0 && time.Since(listedAt) > patience && (reported.Before(listedAt) || time.Since(reported) > 5*time.Minute) {
 			reported = time.Now()
-			c.Log.Error(nil, "These namespaces are left out until they can be listed; check the controller's rights there", "namespaces", waiting)
+			c.Log.Error(nil, "These namespaces are left out until they can be listed; check the controller's rights there",
+				"namespaces", waiting)
 		}
 		return len(waiting) > 0
 	})

@@ -224,11 +224,12 @@ func TestTheRouteAPIAppearsLate(t *testing.T) {
 	})
 }
 
+func namespace(name, mesh string) string {
+	return "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + ", labels: {mesh: " + mesh + "}}"
+}
+
 func TestDiscoverySelectors(t *testing.T) {
 	fakeapi.Run(t, func(t *testing.T) {
-		namespace := func(name, mesh string) string {
-			return "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + ", labels: {mesh: " + mesh + "}}"
-		}
 		f := newFixture(t, gw("", http(host)), namespace("istio-system", "one"), namespace("app", "two"))
 		f.discovery = true
 		f.start()
@@ -244,5 +245,20 @@ func TestDiscoverySelectors(t *testing.T) {
 
 		f.scope.SetSelectors(nil)
 		f.Expect(update(host))
+	})
+}
+
+func TestAGatewayGetsItsRouteOnceATrustedNamespaceMatches(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		f := newFixture(t, gw("", http(host)), namespace("istio-system", "two"), namespace("app", "one"))
+		f.discovery = true
+		f.start()
+		f.scope.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()})
+		f.ExpectEvents(warning("NoBackend"))
+		time.Sleep(time.Minute)
+		f.Expect()
+
+		f.Apply(namespace("istio-system", "one"))
+		f.Expect(create(host))
 	})
 }

@@ -15,10 +15,8 @@ import (
 	"github.com/maistra/ior-labelsync/internal/scope"
 )
 
-// reconciler is the side of a Controller that the engine sees.
-type reconciler struct{ *Controller }
-
-func (c reconciler) Owners() []key {
+// Owners implements engine.Reconciler.
+func (c *Controller) Owners() []key {
 	owners := c.kind.Gateways()
 	for _, d := range c.departures.all() {
 		owners = append(owners, d.gateways()...)
@@ -26,14 +24,15 @@ func (c reconciler) Owners() []key {
 	return owners
 }
 
-func (c reconciler) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
+// Reconcile implements engine.Reconciler.
+func (c *Controller) Reconcile(ctx context.Context, request engine.Request) (engine.Result, error) {
 	name, generation := request.Owner, c.generation()
 	state := c.state(name.Namespace)
 	settled, hosts := c.narrow(&request)
 	if d := c.departures.get(name.Namespace); d != nil {
 		d.add(name, request.Created) // these were in flight when the namespace was dropped
 	}
-	cluster := caches{c: c.Controller, reader: name, rules: c.wiring.rules.current.Load(), hosts: hosts}
+	cluster := caches{c: c, reader: name, rules: c.wiring.rules.current.Load(), hosts: hosts}
 	if cluster.rules == nil {
 		return engine.Result{}, nil // the deleted Routes are remembered until the rules are known
 	}

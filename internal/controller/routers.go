@@ -124,7 +124,8 @@ func (w *routerWatch) run(ctx context.Context) {
 				utilruntime.HandleError(err) // it is the API server's, and changes nothing of what was known
 				return
 			}
-			now := routerState{unreadable: routers.Unreadable(err, config.RoutersOff), lacksAPI: kube.LacksAPI(ctx, client, routers.Resource, err)}
+			now := routerState{unreadable: routers.Unreadable(err, config.RoutersOff)}
+			now.lacksAPI = kube.LacksAPI(ctx, client, routers.Resource, err)
 			if publish(now) && !now.lacksAPI {
 				config.Log.Error(errors.New(now.unreadable), "The routers cannot be read, so the policy withholds no label from a Route")
 			}

@@ -106,8 +106,8 @@ func (c *Controller) confirmRules(ctx context.Context, used *policy.HostRules) e
 	r.reading.Lock()
 	defer r.reading.Unlock()
 	if r.confirmed < needed {
-		began, version := r.gatewayEvents.Load(), ""
-		found, err := kube.List(ctx, c.Client, kube.ConfigMaps, c.wiring.config.StoreNamespace, metav1.ListOptions{FieldSelector: onlyHostRules})
+		began, version, namespace := r.gatewayEvents.Load(), "", c.wiring.config.StoreNamespace
+		found, err := kube.List(ctx, c.Client, kube.ConfigMaps, namespace, metav1.ListOptions{FieldSelector: onlyHostRules})
 		if len(found) > 0 {
 			version = found[0].GetResourceVersion()
 		}

@@ -26,7 +26,8 @@ func (s *Set) meshesOf(namespace string) []*Mesh {
 	istios, smcp, label := s.istiosOf(namespace), s.claimant(namespace), s.memberOf(namespace)
 	if smcp == nil {
 		smcp, _ = kube.Find(s.selecting, func(m *Mesh) bool {
-			return !m.isIstio() && (label == "" || label == m.Namespace) && s.selects(m.reach.selectors, namespace) && m.sharesWith(istios)
+			return !m.isIstio() && (label == "" || label == m.Namespace) &&
+				s.selects(m.reach.selectors, namespace) && m.sharesWith(istios)
 		})
 	}
 	if smcp == nil {

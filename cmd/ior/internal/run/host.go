@@ -48,17 +48,13 @@ type hosted struct {
 // host is the controllers, and the informers that feed them.
 type host struct {
 	Options
-	metrics *prometheus.Registry
 	// The two differ only if Gateways follow a member roll, which does not limit Ingresses.
 	wiring, ingressWiring *controller.Wiring
 	controllers           []*hosted
 }
 
 func (h *host) addControllers() (err error) {
-	config := controller.WiringConfig{
-		REST: h.Config, Scope: h.Scope, Policy: h.Policy, Log: h.Log, Metrics: h.metrics, Workers: h.Workers,
-		StoreNamespace: h.LeaseNamespace, RoutersOff: "--routers=false",
-	}
+	config := h.WiringConfig
 	if h.wiring, err = controller.NewWiring(config); err != nil {
 		return err
 	}
@@ -84,7 +80,7 @@ func (h *host) add(name string, wiring *controller.Wiring, newKind controller.Ne
 	c := &hosted{name: name, wiring: wiring, optional: h.Scope.DefaultControllers && name != route.Istio.Controller}
 	h.controllers = append(h.controllers, c)
 	// This lets an alert tell a controller that has nothing to serve from one that has no leader.
-	h.metrics.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+	h.Metrics.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "ior_unused", ConstLabels: prometheus.Labels{"controller": name},
 		Help: "1 while the controller waits for an API that is not installed, or for rights that are optional.",
 	}, func() float64 { return controller.OneIf(c.excuse() != "") }))

@@ -34,12 +34,12 @@ func (l *lease) connect(o Options, name string) (err error) {
 	// renewal. A term outlasts its last renewal by at most one request, the retry
 	// period and the renew deadline, which together are shorter than the Lease.
 	l.fence = kube.NewFence(o.LeaseDuration)
-	config := rest.CopyConfig(o.Config)
+	config := rest.CopyConfig(o.REST)
 	config.RateLimiter, config.Timeout = nil, o.LeaseDuration/6
 	config.Wrap(l.fence.ObserveRenewals)
 	l.Client, err = coordinationv1.NewForConfig(config)
 	hostname, hostnameErr := os.Hostname()
-	l.LeaseMeta.Namespace, l.LeaseMeta.Name, l.LockConfig.Identity = o.LeaseNamespace, name, hostname+"_"+string(uuid.NewUUID())
+	l.LeaseMeta.Namespace, l.LeaseMeta.Name, l.LockConfig.Identity = o.StoreNamespace, name, hostname+"_"+string(uuid.NewUUID())
 	return errors.Join(err, hostnameErr)
 }
 

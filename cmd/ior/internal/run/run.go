@@ -10,37 +10,30 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/rest"
 
-	"github.com/maistra/ior-labelsync/internal/scope"
+	"github.com/maistra/ior-labelsync/internal/controller"
 )
 
 // Options are the settings of `ior run`.
 type Options struct {
-	Config *rest.Config
-	Scope  scope.Scope
-	// Policy is that of the flag or the variables.
-	Policy  scope.PolicyFile
-	Workers int
-	Log     logr.Logger
-
+	// WiringConfig.StoreNamespace holds the Leases too.
+	controller.WiringConfig
 	MetricsAddress string
 	LeaderElect    bool
-	// LeaseNamespace holds the store of additions too, with or without an election.
-	LeaseNamespace string
 	LeaseDuration  time.Duration
 }
 
 // Run runs the controllers until ctx ends. It returns once no write is in
 // flight and the Leases are released.
 func Run(ctx context.Context, o Options) error {
-	h := &host{Options: o, metrics: prometheus.NewRegistry()}
-	h.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	metrics := prometheus.NewRegistry()
+	o.Metrics, o.RoutersOff = metrics, "--routers=false"
+	h := &host{Options: o}
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if err := h.addControllers(); err != nil {
 		return err
 	}
@@ -49,7 +42,7 @@ func Run(ctx context.Context, o Options) error {
 		return fmt.Errorf("--metrics-address: %w", err)
 	}
 	o.Log.Info("Serving /metrics, /healthz and /readyz", "address", listener.Addr().String())
-	server := &http.Server{Handler: h.handler(), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: h.handler(metrics), ReadHeaderTimeout: 10 * time.Second}
 	defer func() { _ = server.Close() }()
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -68,9 +61,9 @@ func Run(ctx context.Context, o Options) error {
 	return nil
 }
 
-func (h *host) handler() http.Handler {
+func (h *host) handler(metrics prometheus.Gatherer) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/metrics", promhttp.HandlerFor(h.metrics, promhttp.HandlerOpts{}))
+	mux.Handle("/metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
 	// A namespace that joins later must not take the replicas out of their Service.
 	var wasReady atomic.Bool
