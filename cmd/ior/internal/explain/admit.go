@@ -20,7 +20,7 @@ func (e *explainer) checkRouter(t *trace) *finding {
 		// Only a manifest that is written by hand can be invalid. Of a Route that a cluster has accepted, the status says more.
 		if e.Routes[r.Key()] != nil && r.UID == "" && route.Generator(r) == "" {
 			if why := whyInvalid(route.SpecOf(r)); why != "" {
-				return failed(reasonRouteInvalid, "OpenShift refuses Route %s: %s", r.Key(), why).advise("correct its spec")
+				return failed("RouteInvalid", "OpenShift refuses Route %s: %s", r.Key(), why).advise("correct its spec")
 			}
 		}
 		t.answers = e.Answers(e.state, r, e.asIs)

@@ -11,8 +11,6 @@
 package explain
 
 import (
-	"sort"
-
 	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -41,14 +39,9 @@ func New(run *simulate.Run, subject Subject) (_ *Explanation, err error) {
 	}
 
 	if subject.Host != "" {
-		// One Route is enough to serve a host, unless the gateway only redirects its requests to another.
-		x.traces = x.judge(x.traceHost(subject.Host), Served, Unknown, NotServed)
-		sort.SliceStable(x.traces, func(i, j int) bool { return !x.traces[i].redirected && x.traces[j].redirected })
+		x.traces = x.traceHost(subject.Host)
 	} else if x.traces, err = x.traceObject(subject); err != nil {
 		return nil, err
-	} else {
-		// A source needs all of its Routes.
-		x.judge(x.traces, NotServed, Unknown, Served)
 	}
 	x.judgeRequest()
 	if !run.Live {

@@ -36,10 +36,12 @@ type explainer struct {
 	apiGateways map[key][]*simulate.Plan
 	apiServices map[key]*corev1.Service
 
-	// These are filled by backendOf, gatewaysSelecting and bindings.
-	backends        map[string]*backend
-	gateways        map[string][]int
-	virtualServices virtualServiceIndex
+	// These are filled by backendOf, gatewaysSelecting and boundTo.
+	backends map[string]*backend
+	gateways map[string][]int
+	bindings map[bindingKey][]binding
+	// bindingsUnknown says why there may be other VirtualServices.
+	bindingsUnknown string
 	// These are filled by read and decode. The type of their values depends on the kind.
 	listings map[string]any
 	specs    map[*kube.Document]any

@@ -118,28 +118,20 @@ func (e *explainer) missingGrant(from *gatewayapi.Object, kind string, to key) *
 // routesOf returns the rules that a listener has for a host, in Gateway API's order of precedence: by how closely a route's
 // own hostnames fit, then by the match, and then by age.
 func (e *explainer) routesOf(l *gatewayapi.Listener, host string) routing {
-	all, hostnames := routing{unknown: e.whyRoutesUnknown(l)}, map[simulate.Ref]string{}
+	all := routing{unknown: e.whyRoutesUnknown(l)}
 	for _, name := range gateway.Covering(host) {
 		for i, object := range l.Routes[name] {
-			d, _ := e.Lookup(object.API, object.Name)
-			spec, err := e.routeSpec(d)
-			if err != nil {
+			if spec, err := e.routeSpec(object); err != nil {
 				all.unknown = err.Error()
-				continue
+			} else {
+				all.add(routing{name: name, rules: rulesOfRoute(spec, &l.Routes[name][i], host)})
 			}
-			rules := rulesOfRoute(spec, &l.Routes[name][i], host)
-			for _, own := range spec.Hostnames {
-				if gateway.Covers(string(own), host) && isCloser(string(own), hostnames[rules[0].owner]) {
-					hostnames[rules[0].owner] = string(own)
-				}
-			}
-			all.add(routing{name: name, rules: rules})
 		}
 	}
 	sort.SliceStable(all.rules, func(i, j int) bool {
 		switch a, b := all.rules[i], all.rules[j]; {
-		case hostnames[a.owner] != hostnames[b.owner]:
-			return isCloser(hostnames[a.owner], hostnames[b.owner])
+		case a.hostname != b.hostname:
+			return isCloser(a.hostname, b.hostname)
 		case a.kind != b.kind:
 			return a.kind > b.kind
 		default:
@@ -169,7 +161,8 @@ func (e *explainer) whyRoutesUnknown(l *gatewayapi.Listener) (why string) {
 }
 
 // routeSpec reads a route of any kind as an HTTPRoute. The rules of a GRPCRoute or a TLSRoute are taken to be for every path.
-func (e *explainer) routeSpec(d *kube.Document) (*v1beta1.HTTPRouteSpec, error) {
+func (e *explainer) routeSpec(object gatewayapi.Object) (*v1beta1.HTTPRouteSpec, error) {
+	d, _ := e.Lookup(object.API, object.Name)
 	if d.Kind == "HTTPRoute" {
 		return decode[v1beta1.HTTPRouteSpec](e, d)
 	}
@@ -185,10 +178,15 @@ func (e *explainer) routeSpec(d *kube.Document) (*v1beta1.HTTPRouteSpec, error) 
 	return spec, err
 }
 
-// rulesOfRoute returns at least one rule.
 func rulesOfRoute(spec *v1beta1.HTTPRouteSpec, object *gatewayapi.Object, host string) (rules []rule) {
+	owner := simulate.Ref{Kind: object.API.Kind, Group: object.API.Group, Namespace: object.Name.Namespace, Name: object.Name.Name}
 	for _, written := range oneAtLeast(spec.Rules) {
-		r := actionOf(written, object, host)
+		r := rule{owner: owner, hostname: closest(spec.Hostnames, host), destinations: backendsOf(written, object)}
+		for _, filter := range written.Filters {
+			if to := filter.RequestRedirect; to != nil {
+				r.answers, r.toHTTPS = true, valueOr(to.Scheme, "") == "https" && valueOr(to.Hostname, host) == host && to.Path == nil
+			}
+		}
 		for _, m := range oneAtLeast(written.Matches) {
 			path := kube.Or(m.Path, &v1beta1.HTTPPathMatch{})
 			r.kind = map[string]pathKind{"PathPrefix": bySegments, "Exact": exactly}[valueOr(path.Type, "PathPrefix")]
@@ -200,16 +198,10 @@ func rulesOfRoute(spec *v1beta1.HTTPRouteSpec, object *gatewayapi.Object, host s
 	return rules
 }
 
-// actionOf returns a rule that does what w does, and has no match yet.
-func actionOf(w v1beta1.HTTPRouteRule, object *gatewayapi.Object, host string) rule {
-	r := rule{owner: simulate.Ref{Kind: object.API.Kind, Group: object.API.Group, Namespace: object.Name.Namespace, Name: object.Name.Name}}
-	for _, filter := range w.Filters {
-		if to := filter.RequestRedirect; to != nil {
-			r.answers, r.toHTTPS = true, valueOr(to.Scheme, "") == "https" && valueOr(to.Hostname, host) == host && to.Path == nil
-		}
-	}
-	for _, ref := range w.BackendRefs {
-		to := destination{service: key{Namespace: valueOr(ref.Namespace, r.owner.Namespace), Name: string(ref.Name)}, referrer: object}
+// backendsOf returns those of a rule's backends that get a share of the requests.
+func backendsOf(written v1beta1.HTTPRouteRule, object *gatewayapi.Object) (destinations []destination) {
+	for _, ref := range written.BackendRefs {
+		to := destination{service: key{Namespace: valueOr(ref.Namespace, object.Name.Namespace), Name: string(ref.Name)}, referrer: object}
 		if ref.Port != nil {
 			to.port = int32(*ref.Port)
 		}
@@ -217,10 +209,10 @@ func actionOf(w v1beta1.HTTPRouteRule, object *gatewayapi.Object, host string) r
 			to.other = kind + " " + string(ref.Name)
 		}
 		if ref.Weight == nil || *ref.Weight > 0 {
-			r.destinations = append(r.destinations, to)
+			destinations = append(destinations, to)
 		}
 	}
-	return r
+	return destinations
 }
 
 // valueOr applies the default of one of Gateway API's optional fields.

@@ -25,24 +25,18 @@ var hops = []struct {
 	{"Destination", (*explainer).checkDestination},
 }
 
-// The reasons for a fault, besides those of the controller's warnings and the routers' own.
+// The reasons that several checks give, besides those of the controller's warnings and the routers' own.
 const (
 	// ReasonNoServer is the cause of a host for which the ingress gateway has no server.
 	ReasonNoServer = "NoServer"
 
 	reasonNotFound           = "NotFound"
 	reasonOutOfScope         = "OutOfScope"
-	reasonOptedOut           = "OptedOut"
 	reasonNoRoute            = "NoRoute"
-	reasonSourceGone         = "SourceGone"
-	reasonOutOfDate          = "OutOfDate"
-	reasonNoReadyPod         = "NoReadyPod"
 	reasonSchemeNotServed    = "SchemeNotServed"
 	reasonPathNotServed      = "PathNotServed"
 	reasonForbidden          = "Forbidden"
-	reasonRouteInvalid       = "RouteInvalid"
 	reasonServiceMissing     = "ServiceMissing"
-	reasonBlocked            = "BlockedByNetworkPolicy"
 	reasonMutualTLS          = "MutualTLSRequired"
 	reasonServerConflict     = "ServerConflict"
 	reasonRedirectLoop       = "RedirectLoop"

@@ -114,7 +114,8 @@ type Warning struct {
 
 // WriteJSON prints the explanation as an Answer.
 func (x *Explanation) WriteJSON(w io.Writer) error {
-	answer := Answer{Subject: x.subject.String(), Judgement: x.traces[0].Judgement, Hosts: []Host{}, Notes: x.AllNotes(), Probes: x.replies}
+	answer := Answer{Subject: x.subject.String(), Judgement: x.traces[0].Judgement, Hosts: []Host{},
+		Notes: x.AllNotes(), Probes: x.replies}
 	for _, t := range x.traces {
 		if t.Host != "" && t.exists() {
 			answer.Hosts = append(answer.Hosts, hostOf(t))

@@ -30,7 +30,7 @@ func (e *explainer) whyNoRoute(t *trace) *finding {
 	case plan.Ingress != nil:
 		return e.whyNoIngressRoute(t)
 	case plan.Gateway.OptedOut != "":
-		return failed(reasonOptedOut, "%s is opted out of Routes: %s", plan.Ref, plan.Gateway.OptedOut).
+		return failed("OptedOut", "%s is opted out of Routes: %s", plan.Ref, plan.Gateway.OptedOut).
 			advise(`annotate the Gateway with %s: "true", or write the Route yourself`, gateway.ManageRouteAnnotation)
 	case t.planned != nil && !e.planIsBlind():
 		return failed(reasonNoRoute, "the controller has not made Route %s", t.planned.Key()).advise(checkController)

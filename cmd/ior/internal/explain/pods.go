@@ -32,7 +32,7 @@ func (e *explainer) checkPods(t *trace) *finding {
 	case len(b.pods) == 0:
 		return failed(route.ReasonNoBackend, "Service %s has no Pod", kube.KeyOf(b)).advise("start its Pods, or correct its selector")
 	case b.ready == 0:
-		return failed(reasonNoReadyPod, "no Pod of Service %s is ready (0 of %d ready)", kube.KeyOf(b), len(b.pods)).
+		return failed("NoReadyPod", "no Pod of Service %s is ready (0 of %d ready)", kube.KeyOf(b), len(b.pods)).
 			advise("find out why with `oc describe pod -n %s %s`", b.Namespace, b.pods[0])
 	}
 	blocked, policiesUnknown := e.blockingPolicies(t)
@@ -100,7 +100,7 @@ func (e *explainer) blockingPolicies(t *trace) (_ *finding, unknown string) {
 	case len(surelySelecting) == 0 || maybeAdmitted:
 		return nil, "the NetworkPolicies depend on labels, ports or addresses that are not known"
 	}
-	return failed(reasonBlocked, "NetworkPolicy %s in %s selects the Pods of Service %s, and none admits the router to them",
+	return failed("BlockedByNetworkPolicy", "NetworkPolicy %s in %s selects the Pods of Service %s, and none admits the router to them",
 		route.Some(surelySelecting), b.Namespace, b.Name).
 		advise(`admit the namespaces labelled policy-group.network.openshift.io/ingress: "" to the port, ` +
 			`or in a Service Mesh 2 member, label the Pods maistra.io/expose-route: "true"`), ""

@@ -55,12 +55,12 @@ type Reply struct {
 // Probe sends one GET through each router. addresses gives HOST:PORT by router, in place of the router's own name.
 func (x *Explanation) Probe(ctx context.Context, addresses map[string]string) error {
 	t := x.traces[0]
-	host, scheme, path := kube.Or(x.subject.Host, t.Host), x.subject.Scheme, kube.Or(x.subject.Path, t.Path)
+	host, path := kube.Or(x.subject.Host, t.Host), kube.Or(x.subject.Path, t.Path)
 	if host == "" || strings.ContainsAny(host, "*<") {
 		return errors.New("--probe needs a host that a client could ask for; name one, or a URL")
 	}
-	secure, port := scheme == "https" || scheme == "" && t.TLS != "", "80"
-	if scheme = "http"; secure {
+	scheme, port := "http", "80"
+	if x.subject.Scheme == "https" || x.subject.Scheme == "" && t.TLS != "" {
 		scheme, port = "https", "443"
 	}
 	if path == "" && len(t.taking) > 0 && t.taking[0].kind != byRegex {
@@ -85,7 +85,7 @@ func (x *Explanation) Probe(ctx context.Context, addresses map[string]string) er
 	workqueue.ParallelizeUntil(ctx, len(x.replies), len(x.replies), func(i int) {
 		if reply := &x.replies[i]; reply.Address != "" {
 			reply.send(ctx, scheme+"://"+host+path)
-			x.compare(reply, simulate.Request{Secure: secure, Path: path})
+			x.compare(reply, simulate.Request{Secure: scheme == "https", Path: path})
 		}
 	})
 	return ctx.Err()
@@ -185,7 +185,8 @@ func (x *Explanation) compare(r *Reply, request simulate.Request) {
 	listed := t.Allowlist.Covers(own) && !t.restricted
 	switch {
 	case r.closed && !listed:
-		r.ShouldServe, r.Detail = false, fmt.Sprintf("the connection was closed, as the allowlist does for an address that it lacks; ours is %s", r.from)
+		r.ShouldServe = false
+		r.Detail = fmt.Sprintf("the connection was closed, as the allowlist does for an address that it lacks; ours is %s", r.from)
 	case r.Serves && !listed && !t.restricted && !redirected:
 		// Behind NAT, the router sees another address than ours.
 		r.ShouldServe, r.Detail = r.from.IsPrivate(), r.Detail+fmt.Sprintf(", though the allowlist lacks our address %s", r.from)

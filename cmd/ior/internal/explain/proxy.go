@@ -91,10 +91,10 @@ func (s *server) readsHTTP() bool {
 	return s.isPlainHTTP() || s.protocol == "HTTPS" && !s.passesThrough()
 }
 
-// closest returns the most specific of the server's hosts that covers host, or "".
-func (s *server) closest(host string) (name string) {
-	for _, written := range s.hosts {
-		if next := gateway.Hostname(written); gateway.Covers(next, host) && isCloser(next, name) {
+// closest returns the name of the most specific of hosts that covers host, or "".
+func closest[T ~string](hosts []T, host string) (name string) {
+	for _, written := range hosts {
+		if next := gateway.Hostname(string(written)); gateway.Covers(next, host) && isCloser(next, name) {
 			name = next
 		}
 	}
@@ -108,7 +108,7 @@ func isCloser(a, b string) bool {
 
 // nameInSNI returns the name by which Envoy chooses a server that ends TLS. One that has "*" is chosen by no other.
 func (s *server) nameInSNI(host string) string {
-	return kube.Or(s.closest(gateway.AnyHost), s.closest(host))
+	return kube.Or(closest(s.hosts, gateway.AnyHost), closest(s.hosts, host))
 }
 
 func (s *server) String() string {

@@ -55,6 +55,8 @@ type rule struct {
 	kind       pathKind
 	path       string
 	ignoreCase bool
+	// hostname is the closest to the request's among those that an HTTPRoute has itself.
+	hostname string
 	// conditional is set if the rule takes only the requests with some header, query or method other than GET.
 	conditional bool
 	// narrow is set if it names a method or an authority, so that Istio does not move it to the end. otherHost and
@@ -74,7 +76,11 @@ type destination struct {
 	referrer *gatewayapi.Object
 }
 
-func (r rule) takesAll() bool { return !r.conditional && !r.narrow && r.String() == "*" }
+func (r rule) takesAll() bool { return !r.conditional && !r.narrow && r.hasEveryPath() }
+
+func (r rule) hasEveryPath() bool {
+	return (r.kind == byPrefix || r.kind == bySegments) && (r.path == "" || r.path == "/")
+}
 
 func (r rule) takes(path string) bool {
 	own := r.path
@@ -107,7 +113,7 @@ func (r rule) String() string {
 		return "~" + r.path
 	case r.kind == exactly:
 		return r.path
-	case strings.TrimPrefix(r.path, "/") == "":
+	case r.hasEveryPath():
 		return "*"
 	}
 	return r.path + "*"
@@ -181,7 +187,6 @@ func (e *explainer) pathAtGateway(t *trace) (path string, asked bool) {
 
 func (e *explainer) whyNoRule(t *trace, path string) *finding {
 	s, rules, leftOut := t.answering, t.routing.rules, t.listener.leftOutFor(t.name)
-	hasOtherHosts := s.api != nil && len(s.api.Routes) > 0 || s.api == nil && len(e.bindings().byHost[bindingKey{gateway: s.Gateway.Key()}]) > 0
 	switch {
 	case t.routing.unknown != "":
 		return notChecked("%s", t.routing.unknown)
@@ -191,11 +196,12 @@ func (e *explainer) whyNoRule(t *trace, path string) *finding {
 			advise("add the path to %s, or correct the URL", rules[0].owner)
 	case leftOut != nil:
 		return leftOut
-	case t.isVague() && hasOtherHosts:
+	case t.isVague() && (s.api != nil && len(s.api.Routes) > 0 || s.api == nil && len(e.boundTo(s.Gateway.Key(), "")) > 0):
 		return notChecked("it depends on the name that is asked for")
 	case s.api != nil:
-		return failed(reasonNoVirtualService, "no route gives the server for %s a rule for the host", s).advise(
-			"attach a route for the host: its parentRefs must name %s, and the listener's allowedRoutes must take its namespace", s.Gateway)
+		return failed(reasonNoVirtualService, "no route gives the server for %s a rule for the host", s).
+			advise("attach a route for the host: its parentRefs must name %s, and the listener's allowedRoutes must take its namespace",
+				s.Gateway)
 	}
 	return failed(reasonNoVirtualService, "no VirtualService gives the server for %s a rule for the host", s).advise("%s", e.howToBind(t))
 }

@@ -47,11 +47,11 @@ func (e *explainer) staleFault(t *trace) *finding {
 	switch change := t.change; {
 	case !e.asIs || change == nil || t.plan.Ingress != nil:
 	case change.Cause == route.CauseSourceGone || change.Cause == route.CauseHostGone:
-		return failed(reasonSourceGone, "Route %s is about to be deleted: %s", t.route.Key(), change.Reason).
+		return failed("SourceGone", "Route %s is about to be deleted: %s", t.route.Key(), change.Reason).
 			advise("give a Gateway the host again")
 	case change.After == nil || t.server == nil || e.planIsBlind():
 	case simulate.ExposureOf(change.After, t.Host).EncryptsToBackend() != t.EncryptsToBackend():
-		return failed(reasonOutOfDate, "the TLS of Route %s does not suit the Gateway's server", t.route.Key()).advise(checkController)
+		return failed("OutOfDate", "the TLS of Route %s does not suit the Gateway's server", t.route.Key()).advise(checkController)
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (e *explainer) chooseOnce(t *trace) choice {
 		return choice{}
 	}
 	name, _ := kube.Find(gateway.Covering(t.name), func(name string) bool {
-		return len(l.byHost[name]) > 0 || len(e.bindings().byHost[bindingKey{host: name}]) > 0
+		return len(l.byHost[name]) > 0 || len(e.boundTo(key{}, name)) > 0
 	})
 	id := name + " " + string(t.TLS)
 	if c, done := l.chosen[id]; done {
@@ -147,7 +147,8 @@ func (e *explainer) choose(t *trace, servers []*server) (c choice) {
 		if s.hasTLS() && !s.passesThrough() && (name != "" || s.readsHTTP()) {
 			name = s.nameInSNI(t.name)
 		}
-		closer := c.answering == nil || isCloser(name, best) || best == "" && isCloser(s.closest(t.name), c.answering.closest(t.name))
+		closer := c.answering == nil || isCloser(name, best) ||
+			best == "" && isCloser(closest(s.hosts, t.name), closest(c.answering.hosts, t.name))
 		if closer {
 			c.answering, c.clash, best = s, nil, name
 		} else if name == best && name != "" && s.hasTLS() && (!s.passesThrough() || !c.answering.passesThrough()) {
@@ -170,8 +171,9 @@ func (e *explainer) routingOf(s *server, t *trace) (own routing) {
 		own = e.virtualServicesOf(s, t)
 	}
 	if own.name == "" && own.unknown != "" {
-		own.name, own.redirects = s.closest(t.name), s.tls.GetHttpsRedirect()
+		own.name = closest(s.hosts, t.name)
 	}
+	own.redirects = s.tls.GetHttpsRedirect()
 	return own
 }
 
@@ -192,7 +194,7 @@ func (e *explainer) serversFor(l *listener, t *trace) []*server {
 	}
 	// A VirtualService's sniHosts can reach beyond the hosts of a server that passes TLS on.
 	return append(servers, kube.Filter(l.passing, func(s *server) bool {
-		return s.api == nil && s.closest(t.sni()) == "" && e.virtualServicesOf(s, t).name != ""
+		return s.api == nil && closest(s.hosts, t.sni()) == "" && e.virtualServicesOf(s, t).name != ""
 	})...)
 }
 

@@ -43,7 +43,7 @@ func (e *explainer) checkService(t *trace) (best *finding) {
 		if target.Weight != nil && *target.Weight == 0 {
 			continue
 		}
-		next := *t
+		next := *t // only the best Service is recorded in t
 		found := e.checkTarget(&next, key{Namespace: t.route.Namespace, Name: target.Name})
 		if best == nil || found.result != Failed && (best.result == Failed || t.backend != nil && t.backend.ready == 0) {
 			best, t.backend, t.port = found, next.backend, next.port
@@ -78,7 +78,8 @@ func (e *explainer) checkTarget(t *trace, name key) *finding {
 			b.describePort(ports[0]), name).advise("give a container's port that name, or correct the Service's targetPort")
 	case len(ports) > 0:
 		port := b.podPort(ports[0])
-		if t.port = &port; len(ports) == 1 {
+		t.port = &port
+		if len(ports) == 1 {
 			return passed("%s, port %s", text, b.describePort(ports[0]))
 		}
 		return kube.Or(e.unsuitablePorts(t, ports), passed("%s, all of its ports", text))

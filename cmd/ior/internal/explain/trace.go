@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"sort"
 	"strings"
 
 	routev1 "github.com/openshift/api/route/v1"
@@ -101,7 +102,7 @@ func isManaged(plan *simulate.Plan) bool {
 	return plan.Skipped == "" && plan.Meta().Name != "" && (plan.Gateway == nil || plan.Gateway.OptedOut == "")
 }
 
-// traceHost traces a host by the sources that ask for it. Someone else's Route does not serve it for them, unless they
+// traceHost judges a host by the sources that ask for it. Someone else's Route does not serve it for them, unless they
 // have left that to others.
 func (e *explainer) traceHost(host string) (found []*trace) {
 	all := e.traceAll()
@@ -118,10 +119,13 @@ func (e *explainer) traceHost(host string) (found []*trace) {
 	if len(found) == 0 {
 		return []*trace{{Exposure: simulate.Exposure{Address: simulate.Address{Host: host}}, Judgement: e.noSource(host, all).Judgement}}
 	}
+	// One Route is enough to serve a host, unless the gateway only redirects its requests to another.
+	e.judge(found, Served, Unknown, NotServed)
+	sort.SliceStable(found, func(i, j int) bool { return !found[i].redirected && found[j].redirected })
 	return found
 }
 
-// traceObject traces a Gateway, an Ingress or a Route.
+// traceObject judges a Gateway, an Ingress or a Route. That needs all of its Routes, so the worst comes first.
 func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
 	namespaces := sets.New[string]()
 	if s.Kind == "Route" {
@@ -140,7 +144,7 @@ func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
 	if len(traces) == 0 {
 		return []*trace{{Judgement: e.noObject(s).Judgement}}, nil
 	}
-	return traces, nil
+	return e.judge(traces, NotServed, Unknown, Served), nil
 }
 
 // traceSource returns at least one trace. Any Route will do for a host that the controller leaves to others.

@@ -23,24 +23,23 @@ type binding struct {
 	order int
 }
 
-// bindingKey is a Gateway and a host in lower case. Either may be empty, to stand for any.
+// bindingKey is a Gateway and a host in lower case.
 type bindingKey struct {
 	gateway key
 	host    string
 }
 
-// virtualServiceIndex finds the VirtualServices for a host. unknown says why there may be others.
-type virtualServiceIndex struct {
-	byHost  map[bindingKey][]binding
-	unknown string
+// boundTo returns the VirtualServices of a Gateway and a host. Either may be empty, to stand for any.
+func (e *explainer) boundTo(gateway key, host string) []binding {
+	if e.bindings == nil {
+		e.indexVirtualServices()
+	}
+	return e.bindings[bindingKey{gateway, host}]
 }
 
-// bindings reads only the hosts and gateways of each VirtualService, since a large cluster has many and a host needs few.
+// indexVirtualServices reads only the hosts and gateways of each, since a large cluster has many and a host needs few.
 // A caller who may not list them all gets those beside the Gateways.
-func (e *explainer) bindings() virtualServiceIndex {
-	if e.virtualServices.byHost != nil {
-		return e.virtualServices
-	}
+func (e *explainer) indexVirtualServices() {
 	all, unknown := e.Documents(input.VirtualServices, metav1.NamespaceAll)
 	if unknown != "" && e.asIs {
 		for _, plan := range e.Plans {
@@ -48,7 +47,7 @@ func (e *explainer) bindings() virtualServiceIndex {
 		}
 		all, _ = e.Documents(input.VirtualServices, metav1.NamespaceAll)
 	}
-	e.virtualServices = virtualServiceIndex{map[bindingKey][]binding{}, unknown}
+	e.bindings, e.bindingsUnknown = map[bindingKey][]binding{}, unknown
 	for i, d := range all {
 		spec, _ := kube.Decode[struct {
 			Hosts    []string `json:"hosts"`
@@ -63,12 +62,11 @@ func (e *explainer) bindings() virtualServiceIndex {
 		for _, host := range spec.Hosts {
 			for name := range names {
 				for _, k := range []bindingKey{{name, strings.ToLower(host)}, {gateway: name}} {
-					e.virtualServices.byHost[k] = append(e.virtualServices.byHost[k], binding{d, host, i})
+					e.bindings[k] = append(e.bindings[k], binding{d, host, i})
 				}
 			}
 		}
 	}
-	return e.virtualServices
 }
 
 // gatewayNamed reads NAME, NAMESPACE/NAME or NAME.NAMESPACE.
@@ -81,64 +79,57 @@ func gatewayNamed(text, own string) key {
 	return key{Namespace: parts[1], Name: parts[0]}
 }
 
-// exportRank is 0 for a VirtualService that namespace does not see. Istio takes those with a greater rank first.
-func exportRank(vs *networking.VirtualService, own, namespace string) int {
+// rankOf is 0 for a VirtualService that namespace does not see. Istio takes those with a greater rank first: by how
+// narrowly they are exported, and then those that do not delegate.
+func rankOf(vs *networking.VirtualService, own, namespace string) (rank int) {
 	switch to := sets.New(vs.ExportTo...); {
 	case to.Len() == 0 || to.Has("*") || namespace == "":
-		return 1
+		rank = 2
 	case own == namespace && to.HasAny(".", own):
-		return 3
+		rank = 6
 	case to.Has(namespace):
-		return 2
+		rank = 4
 	}
-	return 0
+	if rank > 0 && slices.ContainsFunc(vs.Http, func(r *networking.HTTPRoute) bool { return r.GetDelegate() != nil }) {
+		rank--
+	}
+	return rank
 }
 
 // virtualServicesOf returns the rules that one server of an Istio Gateway has for t's host.
-func (e *explainer) virtualServicesOf(s *server, t *trace) routing {
-	all, redirects := routing{unknown: e.bindings().unknown}, s.tls.GetHttpsRedirect()
-	type bound struct {
-		routing
-		rank, order int
-	}
-	var found []bound
+func (e *explainer) virtualServicesOf(s *server, t *trace) (all routing) {
 	names := gateway.Covering(t.name)
 	if !s.readsHTTP() && !s.passesThrough() {
 		names = []string{""} // a tcp rule for any of the server's hosts takes all of its connections
 	}
+	var found []candidate
 	for _, name := range names {
-		for _, b := range e.bindings().byHost[bindingKey{s.Gateway.Key(), name}] {
-			vs, err := decode[networking.VirtualService](e, b.Document)
-			if err != nil {
+		for _, b := range e.boundTo(s.Gateway.Key(), name) {
+			owner := simulate.Ref{Kind: input.VirtualServices.Kind, Namespace: b.Namespace, Name: b.Name}
+			if vs, err := decode[networking.VirtualService](e, b.Document); err != nil {
 				all.unknown = err.Error()
-				continue
+			} else if rank := rankOf(vs, b.Namespace, t.backend.Namespace); rank > 0 {
+				found = append(found, candidate{explainer: e, trace: t, server: s, binding: b, spec: vs, owner: owner, rank: rank})
 			}
-			next := bound{rank: 2 * exportRank(vs, b.Namespace, t.backend.Namespace), order: b.order}
-			c := candidate{e, t, s, simulate.Ref{Kind: input.VirtualServices.Kind, Namespace: b.Namespace, Name: b.Name}}
-			if name := shared(s, b, t.name); next.rank > 0 && s.readsHTTP() && name != "" {
-				next.routing = c.httpRules(vs, name)
-			} else if next.rank > 0 && !s.readsHTTP() && shared(s, b, "") != "" {
-				next.routing = c.connectionRules(vs)
-			}
-			if slices.ContainsFunc(vs.Http, func(r *networking.HTTPRoute) bool { return r.GetDelegate() != nil }) {
-				next.rank-- // Istio takes these after the others of their rank
-			}
-			next.redirects = redirects
-			found = append(found, next)
 		}
 	}
 	sort.SliceStable(found, func(i, j int) bool {
-		return found[i].rank > found[j].rank || found[i].rank == found[j].rank && found[i].order < found[j].order
+		return found[i].rank > found[j].rank || found[i].rank == found[j].rank && found[i].binding.order < found[j].binding.order
 	})
-	for _, next := range found {
-		all.add(next.routing)
+	for _, c := range found {
+		if name := shared(s, c.binding, t.name); s.readsHTTP() && name != "" {
+			all.add(c.httpRules(name))
+		} else if !s.readsHTTP() && shared(s, c.binding, "") != "" {
+			all.add(c.connectionRules())
+		}
 	}
 	for _, host := range s.hosts {
 		// A host with a namespace is redirected only if a VirtualService has it.
-		if redirects && gateway.Covers(strings.ToLower(host), t.name) {
-			all.add(routing{name: strings.ToLower(host), redirects: true})
+		if s.tls.GetHttpsRedirect() && gateway.Covers(strings.ToLower(host), t.name) {
+			all.add(routing{name: strings.ToLower(host)})
 		}
 	}
+	all.unknown = kube.Or(all.unknown, e.bindingsUnknown)
 	return all
 }
 
@@ -162,9 +153,12 @@ func shared(s *server, b binding, host string) (name string) {
 // candidate is a VirtualService that is bound to a server for a trace's host.
 type candidate struct {
 	*explainer
-	trace  *trace
-	server *server
-	owner  simulate.Ref
+	trace   *trace
+	server  *server
+	binding binding
+	spec    *networking.VirtualService
+	owner   simulate.Ref
+	rank    int
 }
 
 // isFor reports whether a match with this port and these gateways is for the server.
@@ -174,13 +168,13 @@ func (c candidate) isFor(port uint32, gateways []string) bool {
 }
 
 // connectionRules returns the rule for a server that does not read HTTP, under the name in SNI that it is for.
-func (c candidate) connectionRules(vs *networking.VirtualService) (found routing) {
+func (c candidate) connectionRules() (found routing) {
 	take := func(sni string, targets []*networking.RouteDestination) {
 		if gateway.Covers(sni, c.trace.sni()) && isCloser(sni, found.name) {
 			found = routing{name: sni, rules: []rule{{owner: c.owner, kind: byPrefix, destinations: destinationsOf(targets, c.owner)}}}
 		}
 	}
-	for _, r := range vs.Tls {
+	for _, r := range c.spec.Tls {
 		for _, m := range r.GetMatch() {
 			for _, sni := range m.GetSniHosts() {
 				if c.server.passesThrough() && c.isFor(m.Port, m.Gateways) {
@@ -190,7 +184,7 @@ func (c candidate) connectionRules(vs *networking.VirtualService) (found routing
 		}
 	}
 	isFor := func(m *networking.L4MatchAttributes) bool { return c.isFor(m.GetPort(), m.GetGateways()) }
-	for _, r := range vs.Tcp {
+	for _, r := range c.spec.Tcp {
 		if !c.server.passesThrough() && (len(r.GetMatch()) == 0 || slices.ContainsFunc(r.Match, isFor)) {
 			take(gateway.AnyHost, r.GetRoute())
 		}
@@ -199,8 +193,8 @@ func (c candidate) connectionRules(vs *networking.VirtualService) (found routing
 }
 
 // httpRules returns a VirtualService's rules up to the first that takes every request, with its delegates' in their places.
-func (c candidate) httpRules(vs *networking.VirtualService, name string) (found routing) {
-	for _, r := range vs.Http {
+func (c candidate) httpRules(name string) (found routing) {
+	for _, r := range c.spec.Http {
 		if r.GetDelegate() == nil {
 			found.rules = append(found.rules, c.rulesOf(r, nil)...)
 			continue
@@ -213,7 +207,7 @@ func (c candidate) httpRules(vs *networking.VirtualService, name string) (found 
 		}
 		if delegate, err := decode[networking.VirtualService](c.explainer, d); err != nil {
 			found.unknown = err.Error()
-		} else if len(delegate.Hosts) == 0 && exportRank(delegate, d.Namespace, c.owner.Namespace) > 0 {
+		} else if len(delegate.Hosts) == 0 && rankOf(delegate, d.Namespace, c.owner.Namespace) > 0 {
 			for _, own := range delegate.Http {
 				found.rules = append(found.rules, inner.rulesOf(own, kube.Map(r.Match, c.match))...)
 			}
@@ -321,7 +315,7 @@ func (e *explainer) howToBind(t *trace) string {
 		section = "tls"
 	}
 	needs := fmt.Sprintf("gateways: [%s] and %s rules", s.Gateway.Key(), section)
-	for _, b := range e.bindings().byHost[bindingKey{host: t.name}] {
+	for _, b := range e.boundTo(key{}, t.name) {
 		name := kube.KeyOf(b)
 		switch vs, err := decode[networking.VirtualService](e, b.Document); {
 		case err != nil:
@@ -329,7 +323,7 @@ func (e *explainer) howToBind(t *trace) string {
 			return fmt.Sprintf("istiod does not see VirtualService %s: %s", name, e.Meshes.HowToJoin(b.Namespace))
 		case shared(s, b, t.name) == "":
 			return fmt.Sprintf("the server's hosts must take VirtualService %s: check their namespace prefix, and their case", name)
-		case exportRank(vs, b.Namespace, t.backend.Namespace) == 0:
+		case rankOf(vs, b.Namespace, t.backend.Namespace) == 0:
 			return fmt.Sprintf("add %s to the exportTo of VirtualService %s", t.backend.Namespace, name)
 		default:
 			return fmt.Sprintf("VirtualService %s has the host, so check that it has %s; "+
