@@ -4,7 +4,7 @@
 //
 //  1. Find the traces that the subject is about: one for each Route, and one for each Route that is missing (trace.go).
 //  2. Walk each trace's hops until one fails (hops.go), or say why it has no Route (missing.go). Where the caller may not
-//     read a Gateway's Routes, its condition stands in for them (condition.go).
+//     read a Gateway's Routes, its condition stands in for them.
 //  3. Choose the trace that decides. For a URL, that is the one which a router would choose (this file).
 //
 // A verdict rests only on what was read. A hop that cannot be judged is "not checked", and leaves the verdict alone.
