@@ -80,8 +80,11 @@ func (e *explainer) sharedCertificate(t *trace) *finding {
 	isReached := func(host string) bool {
 		return strings.HasPrefix(host, "*") || e.Refused.Has(route.Resource) || e.terminationsOf(host).Has(t.TLS)
 	}
-	for _, other := range kube.Filter(t.listener.byCertificate[s.certificate], func(other *server) bool { return other != s }) {
-		if host, reached := kube.Find(kube.Map(other.hosts, gateway.Hostname), isReached); reached && other.readsHTTP() {
+	for _, other := range t.listener.byCertificate[s.certificate] {
+		if other == s || !other.readsHTTP() {
+			continue
+		}
+		if host, reached := kube.Find(kube.Map(other.hosts, gateway.Hostname), isReached); reached {
 			const cause = "the server for %s has the same certificate, so a browser that reuses its connection to %s gets 404"
 			return failed("SharedCertificate", cause, other, host).
 				advise("give each server a certificate for its own hosts alone, or put the hosts in one server")

@@ -156,11 +156,13 @@ func (e *explainer) proxyOf(b *backend) *proxy {
 func (e *explainer) gatewaysSelecting(pod *corev1.Pod) (found []config[networking.Gateway], unknown string) {
 	all, unknown := read[networking.Gateway](e, input.IstioGateways, metav1.NamespaceAll)
 	if e.gateways == nil {
-		// The index of each is filed under one label of its selector, or under "=" if that is empty.
+		// The index of each is filed under the last label of its selector, such as istio after app, or under "=" if it has none.
 		e.gateways = map[string][]int{}
 		for i, gw := range all {
-			name := kube.Or(kube.SortedKeys(gw.spec.Selector)...)
-			label := name + "=" + gw.spec.Selector[name]
+			label := "="
+			for _, name := range kube.SortedKeys(gw.spec.Selector) {
+				label = name + "=" + gw.spec.Selector[name]
+			}
 			e.gateways[label] = append(e.gateways[label], i)
 		}
 	}
