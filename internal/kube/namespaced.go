@@ -59,7 +59,7 @@ func newNamespaced[L Page, In, Out runtime.Object](f *InformerFactory, name stri
 			return Watch[L, runtime.Object]{
 				Client: clientIn(p.namespace), Slim: func(full runtime.Object) runtime.Object { return slim(full.(In)) },
 				Listed: p.listed, Set: p.set, Deleted: p.deleted, Failed: p.failed,
-			}.ListAndWatch(p.ctx)
+			}.listAndWatch(p.ctx)
 		},
 	}
 	f.informers = append(f.informers, n)
@@ -123,9 +123,16 @@ func (n *NamespacedInformer) states() []partState {
 
 // HasSynced reports whether the handlers have the objects of every namespace that may be listed. It is false if none may be.
 func (n *NamespacedInformer) HasSynced() bool {
-	known, states := n.current() != nil, n.states()
-	allowed := Filter(states, func(s partState) bool { return s.synced || !apierrors.IsForbidden(s.failure) })
-	return known && (len(states) == 0 || len(allowed) > 0) && !slices.ContainsFunc(allowed, func(s partState) bool { return !s.synced })
+	parts := n.current()
+	some := parts != nil && len(parts) == 0
+	for _, p := range parts {
+		if s := p.state(); s.synced {
+			some = true
+		} else if !apierrors.IsForbidden(s.failure) {
+			return false
+		}
+	}
+	return some
 }
 
 // HasSyncedIn reports whether the handlers have the objects of one namespace.

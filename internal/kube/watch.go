@@ -51,7 +51,7 @@ type ConfigMapWatch = Watch[*corev1.ConfigMapList, *corev1.ConfigMap]
 // Run returns when ctx ends. Without the right to watch, the lists alone keep the caller up to date.
 func (w Watch[L, T]) Run(ctx context.Context) {
 	_ = retryDelays(250*time.Millisecond).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		_ = w.ListAndWatch(ctx)
+		_ = w.listAndWatch(ctx)
 		return false, nil
 	})
 }
@@ -62,11 +62,11 @@ func retryDelays(first time.Duration) wait.DelayFunc {
 	return backoff.DelayWithReset(clock.RealClock{}, 2*time.Minute)
 }
 
-// ListAndWatch is one round of Run. It returns if the list fails, or once the watch cannot go on from where it is.
+// listAndWatch is one round of Run. It returns if the list fails, or once the watch cannot go on from where it is.
 //
 // The reflector only watches. Its own list would accept any version, so the server would send it in one piece, and
 // perhaps out of date. istiod's reflector would also log each failure, even of an API that is just not installed.
-func (w Watch[L, T]) ListAndWatch(ctx context.Context) error {
+func (w Watch[L, T]) listAndWatch(ctx context.Context) error {
 	version, err := w.list(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
