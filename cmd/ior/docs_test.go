@@ -79,7 +79,7 @@ func TestTheReferenceHasEveryNameInTheCode(t *testing.T) {
 		{"reason", "docs/operating.md docs/routers.md docs/troubleshooting.md", captures(`\bReason\w+ += "(\w+)"`, code)},
 		{"finding", "docs/plan.md", captures(`= "(\w+)"`, findings)},
 		{"cause", "docs/plan.md", captures(`\bCause += "(\w+)"`, code)},
-		{"metric", "docs/operating.md", captures(`Name: "(ior_\w+)"`, code)},
+		{"metric", "docs/operating.md", captures(`"(ior_\w+)"`, code)},
 		{"variable", "docs/operating.md docs/gateways.md", captures(`= "(IOR_\w+)"`, code)},
 		{"rule", "docs/policy.md", captures(`Rule += "([a-z-]+)"`, code)},
 		{"key", "docs/gateways.md docs/guards.md docs/meshes.md docs/routers.md", captures(`= "((?:maistra|route\.openshift)\.io/[\w-]+)"`, code)},
