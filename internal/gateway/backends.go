@@ -215,7 +215,8 @@ func (x *BackendIndex) SetService(service *corev1.Service) []key {
 	x.services.put(name, selector)
 	pods := x.pods.selectedBy(selector)
 	x.podGroups[name] = len(pods)
-	return append(affected, x.refresh(append(pods, x.services.groupOf[name]))...)
+	affected = append(affected, x.refresh(append(pods, x.services.groupOf[name]))...)
+	return sets.New(affected...).UnsortedList() // each once, since a long list goes to the backlog
 }
 
 // DeleteService forgets a Service.

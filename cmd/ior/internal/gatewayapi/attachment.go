@@ -192,8 +192,8 @@ type term struct {
 // Set records an Attachment.
 func (x *Index) Set(a *Attachment) { x.put(a.object, a) }
 
-// put stores now under name, or removes the Attachment if now is nil. It returns the Gateways whose hosts that may
-// change, and the only hosts that it may change, or nil for any.
+// put stores now under name, or removes the Attachment if now is nil. It returns the Gateways that the change
+// bears on, and which of their hosts, or nil if it may bear on any.
 func (x *Index) put(name Object, now *Attachment) (gateways []key, hosts []string) {
 	if old := x.attachments.Get(name); old != nil && now != nil && reflect.DeepEqual(old.content, now.content) {
 		return nil, nil

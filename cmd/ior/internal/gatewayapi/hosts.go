@@ -130,8 +130,8 @@ func (s *survey) ranked(name string) []claim {
 	return claims
 }
 
-// leastObjected returns the index of the first claim with the best standing.
-func leastObjected(claims []claim) (best int) {
+// bestStanding returns the index of the first claim with the best standing.
+func bestStanding(claims []claim) (best int) {
 	for i, c := range claims {
 		if c.verdict.standing < claims[best].verdict.standing {
 			best = i
@@ -140,10 +140,10 @@ func leastObjected(claims []claim) (best int) {
 	return best
 }
 
-// decide returns the host as the best claim with the best standing has it, or nil if every claim is refused. It also
+// decide returns the host that the winning claim gives, or nil if every claim is refused. It also
 // returns the objection, if any, that a status has to that claim or to a better one on another port.
 func (s *survey) decide(name string, claims []claim) (*gateway.Host, *verdict) {
-	winner := leastObjected(claims)
+	winner := bestStanding(claims)
 	best := claims[winner]
 	if best.verdict.standing == refused {
 		return nil, &best.verdict
@@ -200,7 +200,7 @@ func (s *survey) decideRedirect(h *gateway.Host, claims []claim) {
 	if len(plain) == 0 {
 		return
 	}
-	switch plain[leastObjected(plain)].verdict.standing {
+	switch plain[bestStanding(plain)].verdict.standing {
 	case accepted:
 		h.Redirect = true
 	case unproven:

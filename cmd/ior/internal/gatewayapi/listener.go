@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/gateway-api/apis/v1beta1"
 
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -191,23 +192,16 @@ func refuseConflicts(listeners []*Listener) {
 		port     uint32
 		hostname string
 	}
-	byPort, byAddress := map[uint32]*Listener{}, map[address]*Listener{}
+	byPort, taken := map[uint32]*Listener{}, sets.New[address]()
 	for _, l := range listeners {
-		if !l.routable() && l.Protocol != "TCP" && l.Protocol != "UDP" {
-			continue
-		}
-		winner := byAddress[address{l.Port, l.Hostname}]
-		if other := byPort[l.Port]; other != nil && (!other.routable() || !l.routable()) {
-			winner = other
-		}
-		if winner == nil {
-			byPort[l.Port], byAddress[address{l.Port, l.Hostname}] = l, l
-			continue
-		}
-		l.verdict = verdict{
-			standing:  refused,
-			objection: fmt.Sprintf("%s conflicts with an earlier listener on port %d", l, l.Port),
-			remedy:    "give one of them another port or hostname",
+		switch other := byPort[l.Port]; {
+		case !l.routable() && l.Protocol != "TCP" && l.Protocol != "UDP":
+		case taken.Has(address{l.Port, l.Hostname}) || other != nil && (!other.routable() || !l.routable()):
+			objection := fmt.Sprintf("%s conflicts with an earlier listener on port %d", l, l.Port)
+			l.verdict = verdict{refused, objection, "give one of them another port or hostname"}
+		default:
+			byPort[l.Port] = l
+			taken.Insert(address{l.Port, l.Hostname})
 		}
 	}
 }

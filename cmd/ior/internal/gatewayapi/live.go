@@ -83,7 +83,7 @@ const reuseFor = 5 * time.Second
 // liveReader lists attachments and Namespaces from the API server, in pages.
 type liveReader struct {
 	client dynamic.Interface
-	// namespaces are all in which attachments count.
+	// namespaces are those in which attachments count.
 	namespaces []string
 
 	// mu is held during a list that spans namespaces, so that other workers wait for it and make none.
@@ -132,9 +132,9 @@ func (r *liveReader) list(ctx context.Context, api *kube.API, namespaces []strin
 				return r.client.Resource(resource).Namespace(namespace).List(ctx, opts)
 			}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 				d, err := kube.DocumentFromUnstructured(item.(*unstructured.Unstructured))
-				if api == namespacesAPI {
+				if err == nil && api == namespacesAPI {
 					found.labels[d.Name] = d.Labels
-				} else {
+				} else if err == nil {
 					a, _ := DecodeAttachment(api, d) // the cache ignores this error too
 					found.attachments = append(found.attachments, a)
 				}

@@ -61,8 +61,8 @@ func (c *condition) verdict(s standing, subject string, holder Object) verdict {
 	}
 }
 
-// acceptance judges a route or a ListenerSet. An acceptance that lags behind an edit still counts, and so does one
-// that another revision of istiod contradicts. A refusal of an earlier generation proves nothing.
+// acceptance judges a route or a ListenerSet. Accepted=True counts even if it predates the last edit, or if another
+// revision of istiod says False. Accepted=False proves nothing if it predates the last edit.
 func (all conditions) acceptance(of Object, generation int64) verdict {
 	if all.find("Accepted", metav1.ConditionTrue) != nil {
 		return verdict{}
