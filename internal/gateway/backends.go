@@ -216,7 +216,7 @@ func (x *BackendIndex) SetService(service *corev1.Service) []key {
 	pods := x.pods.selectedBy(selector)
 	x.podGroups[name] = len(pods)
 	affected = append(affected, x.refresh(append(pods, x.services.groupOf[name]))...)
-	return sets.New(affected...).UnsortedList() // each once, since a long list goes to the backlog
+	return kube.Distinct(affected) // repeats would make the list long enough to go to the backlog
 }
 
 // DeleteService forgets a Service.

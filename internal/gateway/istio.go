@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -41,15 +40,15 @@ type serverTLS struct {
 	Mode json.RawMessage `json:"mode"`
 }
 
-// DecodeIstio describes a Gateway whose spec is JSON. If that does not decode, it
+// DecodeIstio reads an Istio Gateway. If its spec does not decode, it
 // returns the error together with a Source that is marked as invalid.
-func DecodeIstio(meta *metav1.ObjectMeta, rawSpec json.RawMessage) (*Source, error) {
-	s := NewSource(metav1.TypeMeta{APIVersion: IstioResource.GroupVersion().String(), Kind: "Gateway"}, meta, true)
-	spec, err := DecodeField[istioSpec]("spec", rawSpec)
+func DecodeIstio(d *kube.Document) (*Source, error) {
+	s := NewSource(metav1.TypeMeta{APIVersion: IstioResource.GroupVersion().String(), Kind: "Gateway"}, d, true)
+	spec, err := DecodeField[istioSpec]("spec", d.Spec)
 	s.Selector = kube.InternMap(spec.Selector)
-	if cause := errors.Unwrap(err); cause != nil {
-		s.SetInvalid(cause)
-		return s, cause
+	if err != nil {
+		s.SetInvalid(err)
+		return s, err
 	}
 	s.Hosts = hostsOf(spec.Servers)
 	for _, from := range spec.Servers {
@@ -60,8 +59,7 @@ func DecodeIstio(meta *metav1.ObjectMeta, rawSpec json.RawMessage) (*Source, err
 
 // FromIstioDocument is DecodeIstio for an informer, where the Source alone reports a fault.
 func FromIstioDocument(d *kube.Document) *Source {
-	s, _ := DecodeIstio(&d.ObjectMeta, d.Spec)
-	s.Status = d.Status
+	s, _ := DecodeIstio(d)
 	return s
 }
 

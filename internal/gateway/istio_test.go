@@ -5,9 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
+
+	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
 func summary(h Host) string {
@@ -70,7 +71,7 @@ func TestServers(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		source, err := DecodeIstio(&metav1.ObjectMeta{}, spec)
+		source, err := DecodeIstio(&kube.Document{Spec: spec})
 		var got []string
 		for _, h := range source.Hosts {
 			got = append(got, summary(h))

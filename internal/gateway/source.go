@@ -4,6 +4,7 @@ package gateway
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -193,13 +194,13 @@ const (
 	TerminationAnnotation        = "route.openshift.io/termination"
 )
 
-// NewSource starts a Source from a Gateway's metadata, of which it keeps what bears on
+// NewSource starts a Source from a Gateway's status, and from what in its metadata bears on
 // Routes. managedByDefault says what it means if maistra.io/manageRoute is absent.
-func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault bool) *Source {
-	s := &Source{TypeMeta: kind, ObjectMeta: metav1.ObjectMeta{
-		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
-		Generation: meta.Generation, CreationTimestamp: meta.CreationTimestamp, DeletionTimestamp: meta.DeletionTimestamp,
-		Labels: kube.InternMap(meta.Labels), Annotations: kube.InternMap(meta.Annotations),
+func NewSource(kind metav1.TypeMeta, d *kube.Document, managedByDefault bool) *Source {
+	s := &Source{TypeMeta: kind, Status: d.Status, ObjectMeta: metav1.ObjectMeta{
+		Namespace: d.Namespace, Name: d.Name, UID: d.UID, ResourceVersion: d.ResourceVersion,
+		Generation: d.Generation, CreationTimestamp: d.CreationTimestamp, DeletionTimestamp: d.DeletionTimestamp,
+		Labels: kube.InternMap(d.Labels), Annotations: kube.InternMap(d.Annotations),
 	}}
 	if !s.boolean(ManageRouteAnnotation, managedByDefault) {
 		s.OptedOut = ManageRouteAnnotation + " is not true"
@@ -213,11 +214,12 @@ func NewSource(kind metav1.TypeMeta, meta *metav1.ObjectMeta, managedByDefault b
 	return s
 }
 
-// SetInvalid notes that the Gateway's spec did not decode.
-func (s *Source) SetInvalid(cause error) {
+// SetInvalid notes that the Gateway's spec did not decode. err is from DecodeField.
+func (s *Source) SetInvalid(err error) {
 	s.Invalid = true
 	if s.OptedOut == "" {
-		s.warn(route.ReasonInvalidGateway, "the Gateway's spec cannot be read, so it keeps its Routes and gets no new one: %.300s", cause)
+		s.warn(route.ReasonInvalidGateway, "the Gateway's spec cannot be read, so it keeps its Routes and gets no new one: %.300s",
+			errors.Unwrap(err))
 		s.Warnings[len(s.Warnings)-1].NoRoute = true
 	}
 }

@@ -7,7 +7,6 @@
 package gatewayapi
 
 import (
-	"errors"
 	"reflect"
 
 	"golang.org/x/exp/slices"
@@ -107,11 +106,10 @@ type frontendTLS struct {
 // error together with a Gateway that is marked as invalid.
 func DecodeGateway(d *kube.Document) (*Gateway, error) {
 	kind := metav1.TypeMeta{APIVersion: kube.Or(d.APIVersion, Gateways.Newest().GroupVersion().String()), Kind: Gateways.Kind}
-	g := &Gateway{Source: *gateway.NewSource(kind, &d.ObjectMeta, false)}
-	g.Status = d.Status
+	g := &Gateway{Source: *gateway.NewSource(kind, d, false)}
 	spec, err := gateway.DecodeField[gatewaySpec]("spec", d.Spec)
 	if err != nil {
-		g.SetInvalid(errors.Unwrap(err))
+		g.SetInvalid(err)
 		return g, err
 	}
 	g.spec, g.Addresses = spec, servicesNamed(spec.Addresses, g.Namespace)

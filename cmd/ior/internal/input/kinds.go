@@ -2,7 +2,6 @@ package input
 
 import (
 	"encoding/json"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -71,14 +70,10 @@ func withGateways(kinds []kind) []kind {
 	return kinds
 }
 
-func addGateway(o *Objects, d *kube.Document) error {
-	gw, err := gateway.DecodeIstio(&d.ObjectMeta, d.Spec)
-	gw.Status, o.Gateways[kube.KeyOf(d)] = d.Status, gw
+func addGateway(o *Objects, d *kube.Document) (err error) {
+	o.Gateways[kube.KeyOf(d)], err = gateway.DecodeIstio(d)
 	o.keep(IstioGateways, *d)
-	if err != nil {
-		return fmt.Errorf("spec: %w", err)
-	}
-	return nil
+	return err
 }
 
 func addAPIGateway(o *Objects, d *kube.Document) (err error) {
