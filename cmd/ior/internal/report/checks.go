@@ -19,7 +19,8 @@ import (
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
-// builder judges one Run.
+// builder judges one Run. This file has its checks of each plan, each Route and the policy. Those of each host are in
+// hosts.go and served.go.
 type builder struct {
 	*simulate.Run
 	Options
@@ -322,10 +323,11 @@ func (b *builder) checkPolicy() {
 	}
 }
 
-func (b *builder) checkPatterns(field string, patterns []string, noun string, keys sets.Set[string]) {
+func (b *builder) checkPatterns(field string, patterns []string, noun string, known sets.Set[string]) {
+	keys := known.UnsortedList()
 	for i, pattern := range patterns {
 		only := labelsync.MustCompile(labelsync.Rules{Include: []string{pattern}}) // the policy has checked it
-		if !slices.ContainsFunc(keys.UnsortedList(), func(key string) bool { return only.Decide(key).Copy }) {
+		if !slices.ContainsFunc(keys, func(key string) bool { return only.Decide(key).Copy }) {
 			b.find(Finding{Type: UnusedPattern, Message: fmt.Sprintf("%s[%d] %q matches no %s of any Gateway", field, i, pattern, noun)})
 		}
 	}

@@ -18,13 +18,7 @@ func (r Report) Write(w io.Writer, format string) error {
 	case "json":
 		return r.writeJSON(w)
 	case "yaml":
-		// A Route can be updated and then deleted, so its last entry counts.
-		last := map[key]*route.Route{}
-		for _, entry := range r.Routes {
-			last[key{Namespace: entry.Namespace, Name: entry.Name}] = entry.Result
-		}
-		results := kube.Map(r.Routes, func(entry Route) *route.Route { return entry.Result })
-		return WriteManifests(w, kube.Filter(results, func(result *route.Route) bool { return result != nil && result == last[result.Key()] })...)
+		return WriteManifests(w, r.results()...)
 	}
 	t := table{explain.NewTable(w), format == "wide"}
 	t.routes(r.Routes)
@@ -39,6 +33,16 @@ func (r Report) Write(w io.Writer, format string) error {
 	return t.Flush()
 }
 
+// results returns the Routes that exist afterwards. A Route can be updated and then deleted, so its last entry counts.
+func (r Report) results() []*route.Route {
+	last := map[key]*route.Route{}
+	for _, entry := range r.Routes {
+		last[key{Namespace: entry.Namespace, Name: entry.Name}] = entry.Result
+	}
+	all := kube.Map(r.Routes, func(entry Route) *route.Route { return entry.Result })
+	return kube.Filter(all, func(result *route.Route) bool { return result != nil && result == last[result.Key()] })
+}
+
 // writeJSON encodes one Route at a time, since the text of all can be far larger than the Report.
 func (r Report) writeJSON(w io.Writer) error {
 	const routesKey, indent = "\n  \"routes\": [", "    "
@@ -50,18 +54,23 @@ func (r Report) writeJSON(w io.Writer) error {
 	}
 	// No string holds a raw line end, so this is the key itself.
 	head, tail, _ := strings.Cut(string(frame), routesKey)
-	separator, end := head+routesKey, string(frame)
-	for _, entry := range routes {
+	if _, err := fmt.Fprint(w, head+routesKey); err != nil {
+		return err
+	}
+	for i, entry := range routes {
 		text, err := explain.JSON(entry, indent)
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintf(w, "%s\n%s%s", separator, indent, text); err != nil {
+		end := ","
+		if i == len(routes)-1 {
+			end = "\n  "
+		}
+		if _, err := fmt.Fprintf(w, "\n%s%s%s", indent, text, end); err != nil {
 			return err
 		}
-		separator, end = ",", "\n  "+tail
 	}
-	_, err = fmt.Fprintln(w, end)
+	_, err = fmt.Fprintln(w, tail)
 	return err
 }
 
@@ -112,9 +121,9 @@ func (t table) routes(all []Route) {
 		}
 	}
 	for _, r := range examples {
-		t.route(r, false)
 		n := alike[signature(r)]
-		if hidden -= n; n > 1 {
+		hidden -= n
+		if t.route(r, false); n > 1 {
 			t.Row(string(r.Action), fmt.Sprintf("and %d more like it", n-1), seeWide)
 		}
 	}
