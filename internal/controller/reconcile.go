@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
@@ -160,6 +161,14 @@ func (x caches) Describe(name key, routes []*route.Route) (*gateway.Source, gate
 	source, services := kind.Describe(name)
 	if source == nil {
 		kind.Track(name, nil)
+	}
+	// Every mesh's ingress gateway may have the same labels. Those elsewhere matter only if there is none at home.
+	trusted := x.MeshOf(name.Namespace).Trusted
+	atHome := kube.Filter(services.Candidates, func(s *corev1.Service) bool {
+		return (s.Namespace == name.Namespace || trusted.Has(s.Namespace)) && x.Sight(s.Namespace) == planner.Seen
+	})
+	if len(atHome) > 0 {
+		services.Candidates = atHome
 	}
 	return source, services
 }
