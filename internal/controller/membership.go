@@ -52,8 +52,12 @@ func (c *Controller) noteDependencies(in planner.Input, state scope.State, route
 	if in.Source != nil || len(routes) > 0 {
 		namespaces.Insert(in.Gateway.Namespace)
 	}
+	c.dependOn(in.Gateway, namespaces)
+}
+
+func (c *Controller) dependOn(gateway key, namespaces sets.Set[string]) {
 	for namespace := range namespaces {
-		c.engine.Routes.Find(topicOf(namespace), in.Gateway)
+		c.engine.Routes.Find(topicOf(namespace), gateway)
 	}
 }
 

@@ -2,8 +2,11 @@ package controller_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/maistra/ior-labelsync/internal/controller"
 	"github.com/maistra/ior-labelsync/internal/fakeapi"
@@ -44,6 +47,22 @@ func TestADeletedRouteReturnsToItsOwnerBeforeARivalGetsTheHost(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		equal(t, 1, len(f.List("Route")))
 		f.route(host)
+	})
+}
+
+func TestAHostIsFreeOnceAnOlderRivalWithoutARouteHasLeftTheMesh(t *testing.T) {
+	fakeapi.Run(t, func(t *testing.T) {
+		// The rival's allowlist keeps it from getting a Route.
+		rival := gw("annotations: {haproxy.router.openshift.io/ip_allowlist: office}", http(host))
+		f := newFixture(t, strings.Replace(rival, "namespace: app", "namespace: a", 1), gw("", http(host)),
+			namespace("istio-system", "one"), namespace("app", "one"), namespace("a", "one"))
+		f.discovery = true
+		f.start()
+		f.scope.SetSelectors([]labels.Selector{labels.Set{"mesh": "one"}.AsSelector()})
+		f.skip(time.Minute)
+
+		f.Apply(namespace("a", "two"))
+		f.Expect(create(host))
 	})
 }
 

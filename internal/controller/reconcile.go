@@ -118,10 +118,13 @@ func (x caches) Rules() *policy.HostRules             { return x.rules }
 func (x caches) Route(name key) *route.Route          { return x.c.engine.Routes.GetFor(name, x.reader) }
 func (x caches) Memories(host string) []route.Memory  { return x.c.store.Memories(host) }
 
+// Gateways also has reader planned again when the namespace of one of them joins or leaves a mesh.
 func (x caches) Gateways(topic route.Topic) []*gateway.Source {
 	x.c.mu.Lock()
-	defer x.c.mu.Unlock()
-	return x.c.asked.Find(topic)
+	found := x.c.asked.Find(topic)
+	x.c.mu.Unlock()
+	x.c.dependOn(x.reader, sets.New(kube.Map(found, (*gateway.Source).GetNamespace)...))
+	return found
 }
 
 func (x caches) Routes(topic route.Topic) (existing, deleted []*route.Route) {
