@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"sort"
-	"strings"
 	"time"
 
 	routev1 "github.com/openshift/api/route/v1"
@@ -108,7 +107,7 @@ type readiness struct {
 func judge(source *gateway.Source, plan *route.Plan, standing []route.Warning, set *routers.Set) (r readiness) {
 	changes := map[string][]route.Change{}
 	for _, change := range plan.Changes {
-		changes[dnsName(change.Host)] = append(changes[dnsName(change.Host)], change)
+		changes[gateway.Hostname(change.Host)] = append(changes[gateway.Hostname(change.Host)], change)
 	}
 	warnings := forTheTeam(standing, plan.Warnings)
 	reasons := map[string][]string{}
@@ -119,7 +118,7 @@ func judge(source *gateway.Source, plan *route.Plan, standing []route.Warning, s
 	// faults says why each host is not served, and is "" for those that are.
 	faults, shownAs := map[string]string{}, map[string]string{}
 	for _, host := range source.Hosts {
-		name := dnsName(host.Name)
+		name := gateway.Hostname(host.Name)
 		if _, judged := faults[name]; judged {
 			continue
 		}
@@ -150,11 +149,6 @@ func judge(source *gateway.Source, plan *route.Plan, standing []route.Warning, s
 		r.unsettled = true
 	}
 	return r
-}
-
-// dnsName returns a Gateway's host without the namespace that Istio allows before it.
-func dnsName(host string) string {
-	return strings.ToLower(host[strings.LastIndex(host, "/")+1:])
 }
 
 type hostReadiness struct {
@@ -228,7 +222,7 @@ func forTheTeam(standing, planned []route.Warning) (warnings []route.Warning) {
 			warning.Message = "the API server did not take a write to a Route"
 			warning.Remedy = "the Gateway's Events and the controller's log have the cause"
 		}
-		warning.Host, warning.Rule = dnsName(warning.Host), ""
+		warning.Host, warning.Rule = gateway.Hostname(warning.Host), ""
 		warnings = append(warnings, warning)
 	}
 	text := func(w route.Warning) string { return w.Reason + " " + w.Host + " " + w.String() }

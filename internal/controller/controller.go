@@ -151,7 +151,7 @@ func (c *Controller) Run(ctx context.Context) {
 		return
 	}
 	if c == c.wiring.controllers[0] { // so that each Event is raised once
-		recorder, stop := newRecorder(c.Events)
+		recorder, stop := engine.NewRecorder(c.Events)
 		defer stop()
 		c.wiring.meshes.setRecorder(recorder)
 		defer c.wiring.meshes.setRecorder(nil)

@@ -17,7 +17,7 @@ import (
 )
 
 // Owners implements engine.Reconciler.
-func (c *Controller) Owners() []key {
+func (c *Controller) Owners() []kube.Key {
 	owners := c.kind.Gateways()
 	for _, d := range c.departures.all() {
 		owners = append(owners, d.gateways()...)

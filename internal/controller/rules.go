@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/policy"
@@ -46,7 +47,7 @@ func (r *ruleWatch) gauge() prometheus.Collector {
 // watchRules follows the host rules until ctx ends. It does so whether or not the controllers lead, so that a replica
 // that takes over has the last valid rules too.
 func (w *Wiring) watchRules(ctx context.Context) {
-	recorder, stop := newRecorder(w.core)
+	recorder, stop := engine.NewRecorder(w.core)
 	defer stop()
 	log := w.config.Log.WithValues("configMap", w.config.StoreNamespace+"/"+policy.HostRulesConfigMap)
 	exists, forbidden := false, false

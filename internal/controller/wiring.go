@@ -6,14 +6,11 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes/scheme"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/record"
 
 	"github.com/maistra/ior-labelsync/internal/engine"
 	"github.com/maistra/ior-labelsync/internal/gateway"
@@ -156,11 +153,4 @@ func (w *Wiring) Run(ctx context.Context) {
 		running.StartWithContext(ctx, w.watchRules)
 		w.Scope.Watch(ctx, w.Reader, w.meshes.updated)
 	}
-}
-
-// newRecorder sends Events until stop is called.
-func newRecorder(events typedcorev1.EventsGetter) (_ record.EventRecorder, stop func()) {
-	broadcaster := record.NewBroadcaster()
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: events.Events("")})
-	return broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: route.FieldManager}), broadcaster.Shutdown
 }

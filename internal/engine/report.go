@@ -7,6 +7,10 @@ import (
 	"sort"
 	"strings"
 
+	"k8s.io/client-go/kubernetes/scheme"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+
 	"golang.org/x/exp/maps"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,7 +23,7 @@ import (
 // gauges. It returns the warnings that stand.
 func (p *pass) report() (standing []route.Warning) {
 	current := sets.New[route.Warning]()
-	for _, warning := range append(p.history.warnings(), p.result.Plan.Warnings...) {
+	for _, warning := range append(p.warnings(), p.result.Plan.Warnings...) {
 		if current.Has(warning) {
 			continue
 		}
@@ -112,4 +116,13 @@ func describeError(err error, change route.Change) string {
 		}
 	}
 	return fmt.Sprintf("%.700s", route.Printable(text))
+}
+
+// NewRecorder sends Events until stop is called. It drops them if events is nil.
+func NewRecorder(events typedcorev1.EventsGetter) (_ record.EventRecorder, stop func()) {
+	broadcaster := record.NewBroadcaster()
+	if events != nil {
+		broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: events.Events("")})
+	}
+	return broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: route.FieldManager}), broadcaster.Shutdown
 }

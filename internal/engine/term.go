@@ -7,11 +7,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
@@ -51,12 +48,9 @@ type history struct {
 func (e *Engine) Run(ctx context.Context, reconciler Reconciler) {
 	e.running.Lock()
 	defer e.running.Unlock()
-	broadcaster := record.NewBroadcaster()
-	defer broadcaster.Shutdown()
-	if e.config.Events != nil {
-		broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: e.config.Events.Events("")})
-	}
-	t := e.beginTerm(reconciler, broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: route.FieldManager}))
+	recorder, stop := NewRecorder(e.config.Events)
+	defer stop()
+	t := e.beginTerm(reconciler, recorder)
 	e.EnqueueAll()
 	e.Log.Info("Controller started", "controller", e.config.Name)
 

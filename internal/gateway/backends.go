@@ -174,13 +174,13 @@ func (x *BackendIndex) SetGateway(gateway key, selector labels.Set) {
 }
 
 // SetPod records a Pod's labels.
-func (x *BackendIndex) SetPod(pod key, podLabels labels.Set) []key {
+func (x *BackendIndex) SetPod(pod key, podLabels labels.Set) []kube.Key {
 	added, removed := x.pods.put(pod, inNamespace(pod.Namespace, podLabels))
 	return append(x.countPods(added, 1), x.countPods(removed, -1)...)
 }
 
 // DeletePod forgets a Pod.
-func (x *BackendIndex) DeletePod(pod key) []key {
+func (x *BackendIndex) DeletePod(pod key) []kube.Key {
 	_, removed := x.pods.put(pod, nil)
 	return x.countPods(removed, -1)
 }
@@ -201,7 +201,7 @@ func (x *BackendIndex) countPods(pods *group, change int) (affected []key) {
 }
 
 // SetService records a Service.
-func (x *BackendIndex) SetService(service *corev1.Service) []key {
+func (x *BackendIndex) SetService(service *corev1.Service) []kube.Key {
 	name := kube.KeyOf(service)
 	if old := x.byName[name]; old != nil && reflect.DeepEqual(old.Spec, service.Spec) && labels.Equals(old.Labels, service.Labels) {
 		return nil
@@ -220,7 +220,7 @@ func (x *BackendIndex) SetService(service *corev1.Service) []key {
 }
 
 // DeleteService forgets a Service.
-func (x *BackendIndex) DeleteService(name key) []key {
+func (x *BackendIndex) DeleteService(name key) []kube.Key {
 	old := x.services.groupOf[name]
 	x.services.put(name, nil)
 	delete(x.byName, name)

@@ -48,7 +48,7 @@ func (x *Index[Name, Term, Value]) Delete(name Name) []Term {
 func (x *Index[Name, Term, Value]) Get(name Name) Value { return x.values[name] }
 
 // Names returns the names that are filed under a term, in no order.
-func (x *Index[Name, Term, Value]) Names(term Term) []Name { return x.names.Get(term).UnsortedList() }
+func (x *Index[Name, Term, Value]) Names(term Term) []Name { return x.names.List(term) }
 
 // Find returns the values that are filed under a term, in no order.
 func (x *Index[Name, Term, Value]) Find(term Term) []Value { return kube.Map(x.Names(term), x.Get) }

@@ -50,3 +50,8 @@ func DocumentFromUnstructured(u *unstructured.Unstructured) (*Document, error) {
 	d := &Document{}
 	return d, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, d)
 }
+
+// IsBefore orders objects by their namespace, and then by their name.
+func IsBefore(a, b Key) bool {
+	return a.Namespace < b.Namespace || a.Namespace == b.Namespace && a.Name < b.Name
+}

@@ -94,7 +94,7 @@ func (k *keys) wantedAllowlist(stopped bool) map[string]string {
 // gatewayPart returns the list that the Route has from its Gateway, with its name. ours holds the lists that we last wrote.
 func (k *keys) gatewayPart(ours map[string]string, stopped bool) (route.Allowlist, string) {
 	asked, lastName := k.copier.allowlist, allowlistName(ours)
-	last, _ := route.ParseAllowlist(ours[lastName])
+	last := route.AddressesIn(ours[lastName])
 	switch worked := route.ReadAllowlist(ours[lastName]); {
 	case asked.withheld && len(k.row.rule.Allowlist) > 0 && asked.fault == "":
 		return asked.list, asked.name
@@ -205,7 +205,7 @@ func mistakenAllowlist(annotations map[string]string) string {
 			return key
 		} else if looksLike || forRouter && (strings.HasPrefix(name, "ip") || strings.Contains(name, "list")) {
 			// Such a name says too little, so the value decides.
-			if addresses, _ := route.ParseAllowlist(withoutPunctuation.Replace(annotations[key])); len(addresses) > 0 {
+			if addresses := route.AddressesIn(withoutPunctuation.Replace(annotations[key])); len(addresses) > 0 {
 				return key
 			}
 		}

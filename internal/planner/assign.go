@@ -152,7 +152,7 @@ func oldestFirst(lists ...[]*route.Route) (sorted []*route.Route) {
 		if first := servesBefore(a, b); first || servesBefore(b, a) {
 			return first
 		}
-		return a.Namespace < b.Namespace || a.Namespace == b.Namespace && a.Name < b.Name
+		return kube.IsBefore(a.Key(), b.Key())
 	})
 	return sorted
 }

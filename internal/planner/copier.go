@@ -15,13 +15,12 @@ import (
 	"github.com/maistra/ior-labelsync/pkg/labelsync"
 )
 
-// MaxCopiedBytes limits what one Gateway can have copied: the size of its copied
-// labels and annotations, times its hosts. A key counts as at least minKeyBytes.
+// MaxCopiedBytes limits what one Gateway can have copied: the size of its copied labels and annotations, times its hosts.
 // Without a limit, one small Gateway could fill the cluster's etcd.
-const (
-	MaxCopiedBytes = 32 << 20
-	minKeyBytes    = 64
-)
+const MaxCopiedBytes = 32 << 20
+
+// MinKeyBytes is the least that a key counts as, since holding it costs more than its text.
+const MinKeyBytes = 64
 
 // copier holds what a Gateway offers to its Routes.
 type copier struct {
@@ -69,9 +68,10 @@ func (o offer) decide(key string) labelsync.Decision {
 	return decision
 }
 
-func (o offer) bytes() (total int) {
-	for key, value := range o.allowed {
-		total += integer.IntMax(len(key)+len(value), minKeyBytes)
+// SizeOf returns what labels or annotations count as, against a limit such as MaxCopiedBytes.
+func SizeOf(values map[string]string) (total int) {
+	for key, value := range values {
+		total += integer.IntMax(len(key)+len(value), MinKeyBytes)
 	}
 	return total
 }
@@ -131,8 +131,8 @@ func newCopier(in Input) (c copier) {
 	if s.Invalid {
 		routes = len(in.Routes)
 	}
-	labelBytes := routes * c.labels.bytes()
-	if total := labelBytes + routes*c.annotations.bytes(); total > MaxCopiedBytes {
+	labelBytes := routes * SizeOf(c.labels.allowed)
+	if total := labelBytes + routes*SizeOf(c.annotations.allowed); total > MaxCopiedBytes {
 		stuck := "annotations"
 		c.noNewRoutes, c.annotations.stopped = true, true
 		if labelBytes > MaxCopiedBytes {

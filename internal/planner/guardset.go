@@ -57,21 +57,11 @@ func (v *view) origins(r *route.Route) (all []route.Guard) {
 // includes reports whether s has each of other's guards, with the same value.
 func (s guardSet) includes(other guardSet) bool {
 	for key, value := range other {
-		if have, present := s[key]; !present || !sameGuard(key, have, value) {
+		if have, present := s[key]; !present || !route.SameGuard(key, have, value) {
 			return false
 		}
 	}
 	return true
-}
-
-// sameGuard compares two values of a guard. Two allowlists are the same if they admit the same clients.
-func sameGuard(key, a, b string) bool {
-	if a == b || key != route.AllowlistAnnotation {
-		return a == b
-	}
-	listA, _ := route.ParseAllowlist(a)
-	listB, _ := route.ParseAllowlist(b)
-	return listA.Equal(listB)
 }
 
 func (s guardSet) String() string { return labels.Set(s).String() }
@@ -87,7 +77,7 @@ func (s guardSet) asRule(h *host, namespace string) string {
 	if h.generated {
 		rule.Hosts, rule.Namespaces = nil, []string{namespace}
 	}
-	if list, _ := route.ParseAllowlist(s[route.AllowlistAnnotation]); len(list) > 0 {
+	if list := route.AddressesIn(s[route.AllowlistAnnotation]); len(list) > 0 {
 		entries := list.Strings()
 		rule.Allowlist = &entries
 	}

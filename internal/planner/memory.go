@@ -138,8 +138,8 @@ func (v *view) overruled(r *row, m route.Memory) (keys []string) {
 		asked[route.AllowlistAnnotation] = list.String()
 	}
 	for key, value := range v.guardsAmong(m.Additions) {
-		declared := key == route.AllowlistAnnotation && len(r.rule.Allowlist) > 0 && sameGuard(key, value, r.rule.Allowlist.String())
-		if other, isAsked := asked[key]; isAsked && !sameGuard(key, value, other) && !declared {
+		declared := key == route.AllowlistAnnotation && len(r.rule.Allowlist) > 0 && route.SameGuard(key, value, r.rule.Allowlist.String())
+		if other, isAsked := asked[key]; isAsked && !route.SameGuard(key, value, other) && !declared {
 			keys = append(keys, key)
 		}
 	}

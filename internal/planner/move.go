@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/maistra/ior-labelsync/internal/kube"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -34,7 +35,7 @@ func (v *view) mayLeave(r *row) bool {
 	stuck := sets.New(v.foreignSpec(r.host, r.have)...)
 	if stuck.Len() > 0 {
 		r.warn(route.ReasonMoveBlocked, "delete the Route, and add that again to the new one",
-			"Route %s should move to Service %s, but stays because it has %s, which cannot follow into another namespace", r.have.Key(), keyOf(r.service), some(stuck))
+			"Route %s should move to Service %s, but stays because it has %s, which cannot follow into another namespace", r.have.Key(), kube.KeyOf(r.service), some(stuck))
 	}
 	return stuck.Len() == 0
 }

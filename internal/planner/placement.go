@@ -52,8 +52,6 @@ type placement struct {
 	listeners map[string]map[int32]*corev1.Service
 }
 
-func keyOf(service *corev1.Service) key { return key{Namespace: service.Namespace, Name: service.Name} }
-
 func newPlacement(in Input) *placement {
 	pl := &placement{
 		gateway: in.Gateway, dedicated: in.Kind.Dedicated, verdicts: map[key]verdict{}, services: map[key]*corev1.Service{},
@@ -100,11 +98,11 @@ func newPlacement(in Input) *placement {
 }
 
 func (pl *placement) note(service *corev1.Service, v verdict) {
-	pl.verdicts[keyOf(service)], pl.services[keyOf(service)] = v, service
+	pl.verdicts[kube.KeyOf(service)], pl.services[kube.KeyOf(service)] = v, service
 }
 
 func (pl *placement) isInternal(service *corev1.Service) bool {
-	return pl.allInternal || pl.internal.Has(keyOf(service))
+	return pl.allInternal || pl.internal.Has(kube.KeyOf(service))
 }
 
 // onlyInternal reports whether a new Route could only lead to a gateway for egress or cluster-local traffic.

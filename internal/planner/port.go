@@ -208,7 +208,7 @@ func (pl *placement) isOwner(service *corev1.Service) bool {
 // checkPort warns if the port that a Route gets does not lead to its server.
 func (v *view) checkPort(r *row, ps ports) {
 	service := r.service
-	name, port := keyOf(service), ps.chosen()
+	name, port := kube.KeyOf(service), ps.chosen()
 	if requested := v.Source.TargetPort; requested != "" && !v.Kind.Dedicated && called(service, requested) == nil {
 		r.warnings = append(r.warnings, warning(route.ReasonInvalidAnnotation, "name one of its ports",
 			"annotation %s is %.64q, but Service %s has no such port", gateway.TargetPortAnnotation, requested, name)...)

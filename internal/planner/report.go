@@ -65,10 +65,15 @@ func BrokenRule(rules *policy.HostRules, set *routers.Set, r *route.Route) []rou
 	return (&view{Input: Input{Routers: set, Rules: rules}}).brokenRule(r, r.Namespace)
 }
 
+// HostForRules returns the name under which the rules know r's host, which is gateway.AnyHost for a generated one.
+func HostForRules(r *route.Route) string {
+	return kube.Or(strings.ToLower(hostnameOf(r)), gateway.AnyHost)
+}
+
 // brokenRule returns a warning if a Route that we do not write is not as the rules say.
 func (v *view) brokenRule(r *route.Route, owner string) []route.Warning {
-	hostname := kube.Or(hostnameOf(r), gateway.AnyHost)
-	why := v.breach(v.Rules.For(strings.ToLower(hostname), owner), r, owner)
+	hostname := HostForRules(r)
+	why := v.breach(v.Rules.For(hostname, owner), r, owner)
 	if why == "" {
 		return nil
 	}

@@ -154,7 +154,7 @@ func recordedHost(r *route.Route) *host {
 // teamOf returns the namespace of the Gateway that r names.
 func teamOf(r *route.Route) string { return r.Labels[route.GatewayNamespaceLabel] }
 
-// hostnameOf returns the name by which rules and servers know a Route's host.
+// hostnameOf returns the name by which a Gateway's servers know a Route's host.
 func hostnameOf(r *route.Route) string {
 	if route.Generator(r) != "" && recordedHost(r).generated {
 		return gateway.AnyHost

@@ -111,7 +111,7 @@ func (v *view) agree(r *row) agreement {
 }
 
 func allSame(key string, values []string) bool {
-	return !slices.ContainsFunc(values, func(value string) bool { return !sameGuard(key, value, values[0]) })
+	return !slices.ContainsFunc(values, func(value string) bool { return !route.SameGuard(key, value, values[0]) })
 }
 
 func sharedHashes(r *route.Route) labels.Set {
@@ -151,7 +151,7 @@ func (a agreement) apply(r *row, want *route.Route, copies route.Copies) {
 			delete(want.Annotations, route.AllowlistAnnotation)
 			want.Annotations[a.allowlistName] = value
 			disown(want, route.CopiedAnnotationsAnnotation, a.allowlistName)
-		case !sameGuard(key, have.Annotations[name], value):
+		case !route.SameGuard(key, have.Annotations[name], value):
 			want.Annotations[name] = value
 		}
 	}

@@ -126,7 +126,10 @@ func (s *survey) opens(t target, r *route.Route) bool { return t.opens(r, s.rout
 
 // anyToPodsOpens is anyOpens for all the Routes that lead to t's Pods.
 func (s *survey) anyToPodsOpens(t target, topic func(key) route.Topic, isDoor func(*route.Route) bool) bool {
-	services := sets.New(kube.Map(s.placement.candidates[t.route.Namespace], keyOf)...).Insert(t.service)
+	services := sets.New(t.service)
+	for _, service := range s.placement.candidates[t.route.Namespace] {
+		services.Insert(kube.KeyOf(service))
+	}
 	return slices.ContainsFunc(services.UnsortedList(), func(service key) bool { return s.anyOpens(t, topic(service), isDoor) })
 }
 
@@ -195,7 +198,7 @@ func (s *survey) hasAnyHost(t target) bool {
 
 func (s *survey) hasOpenService(t target) bool {
 	for _, service := range s.placement.candidates[t.route.Namespace] {
-		ranges, _ := route.ParseAllowlist(strings.Join(service.Spec.LoadBalancerSourceRanges, " "))
+		ranges := route.AddressesIn(strings.Join(service.Spec.LoadBalancerSourceRanges, " "))
 		open := service.Spec.Type == corev1.ServiceTypeNodePort || service.Spec.Type == corev1.ServiceTypeLoadBalancer && ranges.Covers(everyIPv4)
 		if open && findPort(service, func(port *corev1.ServicePort) bool { return t.ports.Has(targetOf(port)) }) != nil {
 			return true
@@ -204,4 +207,4 @@ func (s *survey) hasOpenService(t target) bool {
 	return false
 }
 
-var everyIPv4, _ = route.ParseAllowlist("0.0.0.0/0")
+var everyIPv4 = route.AddressesIn("0.0.0.0/0")

@@ -58,6 +58,12 @@ func ParseAllowlist(text string) (list Allowlist, invalid []string) {
 	return list, invalid
 }
 
+// AddressesIn is ParseAllowlist for a caller that passes over the invalid entries.
+func AddressesIn(text string) Allowlist {
+	list, _ := ParseAllowlist(text)
+	return list
+}
+
 // hasPaddedLength finds a range such as 10.0.0.0/08, which only some versions of Go accept.
 func hasPaddedLength(entry string) bool {
 	_, length, _ := strings.Cut(entry, "/")
@@ -114,6 +120,11 @@ func (a Allowlist) Covers(b Allowlist) bool {
 
 // Equal reports whether two lists admit the same clients.
 func (a Allowlist) Equal(b Allowlist) bool { return a.Covers(b) && b.Covers(a) }
+
+// SameGuard compares two values of a Guard. Two allowlists are the same if they admit the same clients.
+func SameGuard(key, a, b string) bool {
+	return a == b || key == AllowlistAnnotation && AddressesIn(a).Equal(AddressesIn(b))
+}
 
 // Beyond returns the entries of a that hold an address which the entries of b do not.
 func (a Allowlist) Beyond(b Allowlist) Allowlist {

@@ -77,7 +77,7 @@ func (x *Index) Get(name types.NamespacedName) *Route { return x.byName[name] }
 func (x *Index) All() map[types.NamespacedName]*Route { return x.byName }
 
 // Find returns the Routes that have a topic other than Named, in no order.
-func (x *Index) Find(topic Topic) []*Route { return x.byTopic.Get(topic).UnsortedList() }
+func (x *Index) Find(topic Topic) []*Route { return x.byTopic.List(topic) }
 
 // Put stores now under name, or removes the Route of that name if now is nil.
 func (x *Index) Put(name types.NamespacedName, now *Route) {

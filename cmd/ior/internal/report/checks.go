@@ -10,9 +10,9 @@ import (
 
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/explain"
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
-	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 	"github.com/maistra/ior-labelsync/internal/routers"
@@ -131,15 +131,7 @@ func (b *builder) ownerOf(r *route.Route) *simulate.Ref {
 }
 
 func (b *builder) rulesFor(r *route.Route) policy.HostSettings {
-	return b.Rules.For(hostnameOf(r), b.ownerOf(r).Namespace)
-}
-
-// hostnameOf returns the name under which the rules know r's host, which is * for a generated one.
-func hostnameOf(r *route.Route) string {
-	if spec := route.SpecOf(r); spec.Host != "" && spec.Host == route.HostOf(r) {
-		return strings.ToLower(route.ServedHost(spec))
-	}
-	return gateway.AnyHost
+	return b.Rules.For(planner.HostForRules(r), b.ownerOf(r).Namespace)
 }
 
 func list(names sets.Set[string]) string { return strings.Join(sets.List(names), ", ") }

@@ -17,6 +17,7 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/policy"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
@@ -95,7 +96,7 @@ func (x *ruleExport) collect() {
 		known := sets.KeySet(x.hosts)
 		for _, r := range state.Routes {
 			if source := x.SourceOf(r); source != nil && source.Kind == "Gateway" && !route.IsReleased(r) && x.Scope.Contains(source.Namespace) {
-				if h := (teamHost{source.Namespace, hostnameOf(r)}); !known.Has(h) {
+				if h := (teamHost{source.Namespace, planner.HostForRules(r)}); !known.Has(h) {
 					x.add(h, r, plans[*source])
 				}
 			}
@@ -108,7 +109,7 @@ func (x *ruleExport) collect() {
 	}
 	// Such a hold would end once the guards are declared, or on a cluster that is rebuilt.
 	for _, plan := range x.Plans {
-		served := sets.New(kube.Map(plan.Serving(), hostnameOf)...)
+		served := sets.New(kube.Map(plan.Serving(), planner.HostForRules)...)
 		for _, w := range plan.Warnings {
 			if host := gateway.Hostname(w.Host); w.NoRoute && (w.Rule != "" || w.Reason == route.ReasonHostOwned) && !served.Has(host) {
 				x.at(teamHost{plan.Ref.Namespace, host}).closed = true
@@ -146,23 +147,18 @@ func (x *ruleExport) add(h teamHost, r *route.Route, plan *simulate.Plan) {
 func wouldCopy(plan *simulate.Plan, guard route.Guard) bool {
 	if guard.Key == route.AllowlistAnnotation {
 		copied := kube.Omit(plan.Gateway.Annotations, maps.Keys(plan.WithheldAnnotations)...)
-		list := allowlistIn(guard.Value)
-		return list.Equal(allowlistIn(copied[route.AllowlistAnnotation])) || list.Equal(allowlistIn(copied[route.WhitelistAnnotation]))
+		list := route.AddressesIn(guard.Value)
+		return list.Equal(route.AddressesIn(copied[route.AllowlistAnnotation])) || list.Equal(route.AddressesIn(copied[route.WhitelistAnnotation]))
 	}
 	value, asked := plan.Gateway.Labels[guard.Key]
 	_, withheld := plan.Withheld[guard.Key]
 	return asked && !withheld && value == guard.Value
 }
 
-func allowlistIn(text string) route.Allowlist {
-	list, _ := route.ParseAllowlist(text)
-	return list
-}
-
 // has reports whether values have a guard with the same effect.
 func has(values map[string]string, key, value string) bool {
 	other, present := values[key]
-	return present && (other == value || key == route.AllowlistAnnotation && allowlistIn(other).Equal(allowlistIn(value)))
+	return present && route.SameGuard(key, other, value)
 }
 
 // allHave reports whether each of the host's Routes has a guard.
@@ -224,7 +220,7 @@ func (x *ruleExport) dropUndeclarable(g *guarded, earlier []*guarded) {
 			x.leaveOut(g, key, "no rule can set that")
 		case g.host == gateway.AnyHost:
 			x.leaveOut(g, key, "no rule can name a generated host; put the guard on the Gateway")
-		case key == route.AllowlistAnnotation && !g.asked.Covers(allowlistIn(value)):
+		case key == route.AllowlistAnnotation && !g.asked.Covers(route.AddressesIn(value)):
 			x.leaveOut(g, key, "the Route admits addresses that its Gateway's list does not, and a rule can only narrow that list")
 		case !g.allHave(key, value):
 			x.leaveOut(g, key, "its Routes differ in that, and a rule is for all of them")
@@ -246,7 +242,7 @@ func (x *ruleExport) dropUndeclarable(g *guarded, earlier []*guarded) {
 func (x *ruleExport) ruleFor(g *guarded) policy.HostRule {
 	rule := policy.HostRule{Namespaces: []string{g.namespace}, Labels: kube.Omit(g.declare, route.AllowlistAnnotation)}
 	if text, declared := g.declare[route.AllowlistAnnotation]; declared {
-		entries := allowlistIn(text).Strings()
+		entries := route.AddressesIn(text).Strings()
 		rule.Allowlist = &entries
 	} else if g.spared {
 		entries := x.Rules.For(g.host, g.namespace).Allowlist.Strings()

@@ -284,7 +284,7 @@ func allowlistLoss(from, to *target) string {
 
 // writtenAllowlist returns the addresses under both names of the allowlist, whether or not a router can read them.
 func writtenAllowlist(annotations map[string]string) route.Allowlist {
-	return allowlistIn(annotations[route.AllowlistAnnotation] + " " + annotations[route.WhitelistAnnotation])
+	return route.AddressesIn(annotations[route.AllowlistAnnotation] + " " + annotations[route.WhitelistAnnotation])
 }
 
 // rateLimits names the annotations that a router acts on. It ignores a limit that is not a number.

@@ -3,6 +3,7 @@ package simulate
 import (
 	"fmt"
 
+	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -10,12 +11,8 @@ import (
 // all. A small input can ask for a great deal, as each key goes to each host.
 const MaxMiB = 64
 
-const (
-	// minKeyBytes is the least that a key counts as, since holding it costs more than its text.
-	minKeyBytes = 64
-	// bareRouteBytes is for the seven keys that every generated Route has.
-	bareRouteBytes = 7 * minKeyBytes
-)
+// bareRouteBytes is for the seven keys that every generated Route has.
+const bareRouteBytes = 7 * planner.MinKeyBytes
 
 // budget counts bytes against MaxMiB.
 type budget struct {
@@ -42,23 +39,12 @@ func (b *budget) spendOn(changes []route.Change) {
 		if change.After == nil || change.Action == route.Unchanged {
 			continue
 		}
-		size := sizeOf(change.After.Labels) + sizeOf(change.After.Annotations)
+		size := planner.SizeOf(change.After.Labels) + planner.SizeOf(change.After.Annotations)
 		if change.Before != nil {
-			size -= sizeOf(change.Before.Labels) + sizeOf(change.Before.Annotations)
+			size -= planner.SizeOf(change.Before.Labels) + planner.SizeOf(change.Before.Annotations)
 		}
 		if size > 0 {
 			b.spend(size)
 		}
 	}
-}
-
-func sizeOf(values map[string]string) (total int) {
-	for key, value := range values {
-		if size := len(key) + len(value); size > minKeyBytes {
-			total += size
-		} else {
-			total += minKeyBytes
-		}
-	}
-	return total
 }

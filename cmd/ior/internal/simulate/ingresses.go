@@ -16,6 +16,7 @@ import (
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/ingress"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -203,7 +204,7 @@ func (r *Run) convert(in *networkingv1.Ingress, existing []*route.Route) {
 		delete(r.After.Routes, old.Key())
 	}
 	for _, path := range r.PathsOf(in) {
-		if path.Refusal != nil || !r.budget.spend(sizeOf(in.Labels)+sizeOf(in.Annotations)) {
+		if path.Refusal != nil || !r.budget.spend(planner.SizeOf(in.Labels)+planner.SizeOf(in.Annotations)) {
 			continue
 		}
 		if old := byAddress[path.Address]; old != nil {
@@ -262,7 +263,7 @@ func (r *Run) planIngresses() {
 			continue
 		}
 		meta, routes := p.Ingress.ObjectMeta, owned[name]
-		if !r.budget.allows(len(routes) * sizeOf(meta.Labels)) {
+		if !r.budget.allows(len(routes) * planner.SizeOf(meta.Labels)) {
 			return
 		}
 		if meta.UID == "" {

@@ -214,10 +214,6 @@ func (r *Run) AllNotes() []string { return sets.List(r.notes) }
 // Sorted returns the names of objects in order.
 func Sorted[T any](objects map[key]T) []types.NamespacedName {
 	names := maps.Keys(objects)
-	sort.Slice(names, func(i, j int) bool { return isBefore(names[i], names[j]) })
+	sort.Slice(names, func(i, j int) bool { return kube.IsBefore(names[i], names[j]) })
 	return names
-}
-
-func isBefore(a, b key) bool {
-	return a.Namespace < b.Namespace || a.Namespace == b.Namespace && a.Name < b.Name
 }

@@ -63,7 +63,7 @@ func (s *State) RoutersAssumed() bool { return len(s.Routers.Routers) == 0 }
 
 // Verdicts returns, for each Route, the answer of every router that selects it, in the order of the routers' names.
 // Do not modify the result.
-func (s *State) Verdicts() map[key][]Verdict {
+func (s *State) Verdicts() map[kube.Key][]Verdict {
 	if s.verdicts == nil {
 		set := s.Routers
 		if s.RoutersAssumed() {
@@ -90,7 +90,7 @@ func (s *State) oldestFirst() []*route.Route {
 		case a.UID != b.UID:
 			return a.UID < b.UID
 		}
-		return isBefore(a.Key(), b.Key())
+		return kube.IsBefore(a.Key(), b.Key())
 	})
 	return routes
 }
