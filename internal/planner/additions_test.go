@@ -122,6 +122,41 @@ func TestADamagedStoreHoldsANewRoute(t *testing.T) {
 	c.expect(t, world{rules: "{hosts: [a.example.com]}"}, created)
 }
 
+// beingRestored is a cluster whose store is damaged for its first reads.
+type beingRestored struct {
+	*cluster
+	reads int
+}
+
+func (c *beingRestored) Damaged(_, _, _ string) bool {
+	c.reads--
+	return c.reads >= 0
+}
+
+func (c *beingRestored) Memories(host string) []route.Memory {
+	if c.Damaged("", "", host) {
+		return nil
+	}
+	return c.cluster.Memories(host)
+}
+
+func TestAStoreThatIsRestoredDuringAPlanOpensNoHost(t *testing.T) {
+	w, made := world{routers: sharded}, 0
+	c := testCase{before: &w, edit: "metadata: {labels: {router: private}}", remembered: true}.cluster(t)
+	for reads := 0; reads < 20; reads++ {
+		in := c.gather(t, w)
+		in.Cluster = &beingRestored{c, reads}
+		for _, change := range planner.Plan(in).Changes {
+			if made++; change.After.Labels["router"] != "private" {
+				t.Errorf("restored after %d reads, the Route has only %v", reads, change.After.Labels)
+			}
+		}
+	}
+	if made == 0 {
+		t.Error("no plan made the Route")
+	}
+}
+
 func TestAllOfAHostsRoutesAreGuardedAlike(t *testing.T) {
 	const secure = "update istio-system/ingress:https passthrough"
 	both := world{servers: http + ", " + https, routers: sharded}

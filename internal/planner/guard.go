@@ -18,6 +18,8 @@ func guard(v *view, rows []row) []row {
 	}
 	for i := range rows {
 		if r := &rows[i]; !r.held && r.state != leftAlone && r.state != duplicate {
+			// This is asked first. Otherwise a restore between the two would give a new Route neither its guards nor a hold.
+			r.storeDamaged = r.isNew() && v.Cluster.Damaged(r.namespace(), v.Gateway.Namespace, r.id)
 			r.inherits = v.inherited(r)
 			v.build(r, false)
 		}

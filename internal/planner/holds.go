@@ -68,7 +68,7 @@ func (v *view) breaksRouters(rule policy.HostSettings, r *route.Route) string {
 
 // holdForStore waits for a ConfigMap that may hold the host's guards, and cannot be read.
 func (g *guarder) holdForStore(r *row) {
-	if !r.rule.Named && !r.hasRouteIn(r.namespace()) && g.Cluster.Damaged(r.namespace(), g.Gateway.Namespace, r.id) {
+	if r.storeDamaged && !r.rule.Named && !r.hasRouteIn(r.namespace()) {
 		r.hold(route.ReasonStoreFailed, "ask an administrator to restore or delete that ConfigMap, or to add a host rule that names the host",
 			"the ConfigMap that could hold its guards is damaged")
 	}

@@ -42,8 +42,9 @@ type row struct {
 	// notOwner is set if have is for a host that the Gateway may not have.
 	notOwner bool
 
-	// inherits is what the Route takes from the host's other and earlier Routes.
-	inherits route.Memory
+	// inherits is what the Route takes from the host's other and earlier Routes. storeDamaged is set if it may lack some.
+	inherits     route.Memory
+	storeDamaged bool
 	// want is the Route as it should be. It is nil if have is to stay as it is, or if no new Route is made.
 	want *route.Route
 	// held is set if no new Route is made.
