@@ -58,6 +58,7 @@ func (v *view) build(r *row, pinned bool) {
 		return
 	}
 	restoreSpec(r, want)
+	route.Parse(want) // the spec is now final, and every check reads it
 	if !v.copyKeys(r, want, pinned) {
 		if r.isNew() {
 			// An annotation can be what protects a Route, so none is made without them.

@@ -207,9 +207,6 @@ func (c *cluster) plan(p *Plan) {
 			if _, noted := p.overwritten[name]; !noted {
 				p.overwritten[name] = index.Get(name)
 			}
-			if change.After != nil && change.After != change.Before {
-				route.Parse(change.After) // each of the host's other Gateways reads its spec
-			}
 			index.Put(name, change.After)
 		}
 	}
