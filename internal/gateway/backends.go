@@ -190,7 +190,7 @@ func (x *BackendIndex) countPods(pods *group, change int) (affected []key) {
 	if pods == nil {
 		return nil
 	}
-	for _, service := range membersOf(x.services.selecting(pods.labels)) {
+	for _, service := range x.services.membersOf(x.services.selecting(pods.labels)...) {
 		hadPods := x.podGroups[service] > 0
 		x.podGroups[service] += change
 		if hadPods != (x.podGroups[service] > 0) {
@@ -241,7 +241,7 @@ func (x *BackendIndex) refresh(touched []*group) (changed []key) {
 	for gateways := range stale {
 		if now := x.rolesFor(gateways.labels); !maps.Equal(now, x.roles[gateways]) {
 			x.roles[gateways] = now
-			changed = append(changed, gateways.members.UnsortedList()...)
+			changed = append(changed, x.gateways.membersOf(gateways)...)
 		}
 	}
 	return changed
@@ -251,11 +251,11 @@ func (x *BackendIndex) refresh(touched []*group) (changed []key) {
 func (x *BackendIndex) rolesFor(selector labels.Set) map[*corev1.Service]role {
 	roles := map[*corev1.Service]role{}
 	// A Service whose selector includes the Gateway's is idle, unless it has Pods and so proves to be a candidate.
-	for _, name := range membersOf(x.services.selectedBy(selector)) {
+	for _, name := range x.services.membersOf(x.services.selectedBy(selector)...) {
 		roles[x.byName[name]] = role{}
 	}
 	for _, pods := range x.pods.selectedBy(selector) {
-		for _, name := range membersOf(x.services.selecting(pods.labels)) {
+		for _, name := range x.services.membersOf(x.services.selecting(pods.labels)...) {
 			service := x.byName[name]
 			roles[service] = role{candidate: true, internal: roles[service].internal || IsInternal(pods.labels)}
 		}

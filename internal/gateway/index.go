@@ -7,7 +7,6 @@ import (
 	"golang.org/x/exp/maps"
 	"golang.org/x/exp/slices"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
@@ -59,14 +58,12 @@ func (x *Index[Name, Term, Value]) All() []Name { return maps.Keys(x.values) }
 // labelIndex groups objects by their labels, or by their selector, and matches the groups against either.
 type labelIndex struct {
 	groupOf map[key]*group
+	members kube.MultiMap[*group, key]
 	groups  Index[string, pair, *group]
 }
 
-// group is the objects that have the same labels.
-type group struct {
-	labels  labels.Set
-	members sets.Set[key]
-}
+// group stands for the objects that have the same labels.
+type group struct{ labels labels.Set }
 
 // pair is a label. A group is filed under each of its labels, and once more under its rarest.
 type pair struct {
@@ -82,7 +79,7 @@ func (x *labelIndex) put(name key, set labels.Set) (added, removed *group) {
 			return nil, nil
 		}
 		delete(x.groupOf, name)
-		if old.members.Delete(name).Len() == 0 {
+		if x.members.Delete(old, name); x.members.Get(old).Len() == 0 {
 			x.groups.Delete(identity(old.labels))
 			removed = old
 		}
@@ -92,7 +89,7 @@ func (x *labelIndex) put(name key, set labels.Set) (added, removed *group) {
 	}
 	id := identity(set)
 	if x.groups.Get(id) == nil {
-		added = &group{labels: set, members: sets.New[key]()}
+		added = &group{labels: set}
 		pairs := x.rarestFirst(set)
 		x.groups.Put(id, added, append(pairs, pair{pairs[0].key, pairs[0].value, true}))
 	}
@@ -100,7 +97,7 @@ func (x *labelIndex) put(name key, set labels.Set) (added, removed *group) {
 		x.groupOf = map[key]*group{}
 	}
 	x.groupOf[name] = x.groups.Get(id)
-	x.groupOf[name].members.Insert(name)
+	x.members.Insert(x.groupOf[name], name)
 	return added, removed
 }
 
@@ -127,9 +124,9 @@ func (x *labelIndex) selecting(set labels.Set) (found []*group) {
 	return kube.Filter(found, func(g *group) bool { return selects(g.labels, set) })
 }
 
-func membersOf(groups []*group) (members []key) {
+func (x *labelIndex) membersOf(groups ...*group) (members []key) {
 	for _, g := range groups {
-		members = append(members, g.members.UnsortedList()...)
+		members = append(members, x.members.List(g)...)
 	}
 	return members
 }

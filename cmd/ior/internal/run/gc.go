@@ -16,7 +16,7 @@ import (
 // It may grow by headroom instead, but by no less and no more than these percentages.
 const (
 	headroom                   = 24 << 20
-	minGCPercent, maxGCPercent = 25, 300
+	minGCPercent, maxGCPercent = 20, 300
 )
 
 // tuneGC keeps the percentage in step with the heap, unless GOGC sets it.
