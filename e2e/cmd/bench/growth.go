@@ -14,7 +14,8 @@ import (
 // growth compares the controller's processor time for one more of something, at two sizes that differ tenfold.
 type growth struct {
 	measure string
-	// small is the first size, and steps is how many are added and measured at each.
+	// small is the first size, and steps is how many are added and measured at each. They should span several
+	// collections of garbage, since one more or less can change a short measurement by half.
 	small, steps int
 	// fill adds those from first up to size. No controller is running before, and none need be after.
 	fill func(first, size int) error
@@ -71,7 +72,7 @@ func (b *bench) oneMoreHTTPRoute() error {
 		return b.SetAccepted(b.ctx, route, parent, "True")
 	}
 	return b.compare(growth{
-		measure: "One more HTTPRoute", small: *gateways / 2, steps: 30,
+		measure: "One more HTTPRoute", small: *gateways / 2, steps: 100,
 		fill: func(first, size int) error {
 			if err := inParallel(size-first, func(i int) error { return attach(first + i) }); err != nil {
 				return err
@@ -99,7 +100,7 @@ func (b *bench) oneMoreHTTPRoute() error {
 
 // oneMoreGuard guards the Routes of one namespace's Gateways, and waits for each to be saved in the store.
 func (b *bench) oneMoreGuard() error {
-	const steps = 50
+	const steps = 200
 	return b.compare(growth{
 		measure: "One more guarded Route", small: *gateways / 2, steps: steps,
 		fill: func(first, size int) error {
