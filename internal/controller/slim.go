@@ -20,7 +20,7 @@ func slimRoute(full *route.Route) *route.Route {
 	r := *full
 	r.TypeMeta, r.Namespace = routeType, kube.Intern(r.Namespace)
 	r.Labels, r.Annotations = kube.InternMap(r.Labels), kube.InternMap(r.Annotations)
-	route.Parse(&r)
+	route.Digest(&r)
 	if route.Generator(full) != "" && metav1.GetControllerOfNoCopy(full) == nil && route.HasRecord(full) {
 		// The record says which keys are copies. Who else wrote last is still of use.
 		r.ManagedFields = nil
@@ -42,6 +42,6 @@ func slimOthers(full *route.Route) *route.Route {
 		spec.TLS = &routev1.TLSConfig{Termination: spec.TLS.Termination, InsecureEdgeTerminationPolicy: spec.TLS.InsecureEdgeTerminationPolicy}
 	}
 	r.Spec, _ = json.Marshal(spec) // it holds strings and numbers
-	route.Parse(r)
+	route.Digest(r)
 	return r
 }

@@ -238,10 +238,16 @@ func write(ctx context.Context, client *kube.Connection, change route.Change, ba
 		body.ResourceVersion = base.ResourceVersion
 	}
 	if targetOf(change).status {
-		// OpenShift also stores the metadata of a write to the status, and no webhook sees that. So it is the stored one.
-		request, body = request.SubResource("status"), *base
+		// The cache has only part of each router's entry. OpenShift also stores the metadata of a write to the status, and
+		// no webhook sees that. So both are taken from the stored Route.
+		d, err := kube.GetDocument(ctx, client, route.Resource, base.Key())
+		if d == nil || err != nil {
+			return nil, kube.Or(err, kube.ErrStale)
+		}
+		request, body = request.SubResource("status"), route.Route{TypeMeta: d.TypeMeta, ObjectMeta: d.ObjectMeta, Spec: d.Spec, Status: d.Status}
+		body.ResourceVersion = base.ResourceVersion
 		kept := sets.New(kube.Map(route.AdmissionsOf(change.After), func(a route.Admission) string { return a.Router })...)
-		if body.Status, _ = route.StatusKeeping(base, kept.Has); body.Status == nil {
+		if body.Status, _ = route.StatusKeeping(&body, kept.Has); body.Status == nil {
 			return nil, kube.ErrStale
 		}
 	}

@@ -93,7 +93,7 @@ func TestAStatusWriteSendsWhatIsStored(t *testing.T) {
 	}{
 		"an added annotation": {
 			func(r *route.Route) { r.Annotations = map[string]string{"added": "x"} },
-			`[10 map[team:b] map[added:x] {"ingress":[{"routerName":"stays","newField":1}]}]`,
+			`[10 map[team:b] map[added:x] {"ingress":[{"newField":1,"routerName":"stays"}]}]`,
 		},
 		// The Route has then not left its router.
 		"a label that is put back": {func(r *route.Route) { r.Labels["team"] = "a" }, "[]"},
@@ -106,7 +106,7 @@ func TestAStatusWriteSendsWhatIsStored(t *testing.T) {
 		f, webhook := newFixture(t, before), c.webhook
 		f.answer = func(sent *route.Route) (int, string) {
 			webhook(sent)
-			sent.Status = []byte(`{"ingress":[{"routerName":"left"},{"routerName":"stays","newField":1}]}`)
+			sent.Status = []byte(`{"ingress":[{"routerName":"left"},{"newField":1,"routerName":"stays"}]}`)
 			return 0, ""
 		}
 		got := []string{}

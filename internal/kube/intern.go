@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"hash/maphash"
 	"sync/atomic"
 
@@ -22,6 +23,7 @@ const maxInterned = 1 << 10
 var (
 	seed          = maphash.MakeSeed()
 	recentStrings recent[string]
+	recentBytes   recent[[]byte]
 	recentMaps    recent[map[string]string]
 )
 
@@ -37,6 +39,19 @@ func Intern(text string) string {
 	first := text
 	slot.Store(&first)
 	return first
+}
+
+// InternBytes is Intern for JSON.
+func InternBytes(text []byte) []byte {
+	if len(text) > maxInterned {
+		return text
+	}
+	slot := recentBytes.slot(maphash.Bytes(seed, text))
+	if held := slot.Load(); held != nil && bytes.Equal(*held, text) {
+		return *held
+	}
+	slot.Store(&text)
+	return text
 }
 
 // InternMap is Intern for labels or annotations, and for each of their keys and values.

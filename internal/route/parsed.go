@@ -30,6 +30,28 @@ func Parse(r *Route) {
 	r.Parsed = p
 }
 
+// Digest readies r for a cache. It parses r, and cuts the status down to what AdmissionsOf reads, which most Routes then
+// share. Such a status must never be written.
+func Digest(r *Route) {
+	Parse(r)
+	if len(r.Parsed.admissions) == 0 {
+		return
+	}
+	text, _ := json.Marshal(routev1.RouteStatus{Ingress: kube.Map(r.Parsed.admissions, Admission.entry)}) // it holds strings and times
+	r.Status = kube.InternBytes(text)
+	r.Parsed.statusFrom = startOf(r.Status)
+}
+
+func (a Admission) entry() routev1.RouteIngress {
+	entry := routev1.RouteIngress{RouterName: a.Router}
+	if a.Rejection != nil {
+		entry.Conditions = append(entry.Conditions, *a.Rejection)
+	} else if a.Admitted {
+		entry.Conditions = append(entry.Conditions, routev1.RouteIngressCondition{Type: routev1.RouteAdmitted, Status: corev1.ConditionTrue})
+	}
+	return entry
+}
+
 // StatusKeeping returns r's status with the entries of some routers only. It edits the JSON, so that they keep every
 // field. It reports false if the status is not as OpenShift has it.
 func StatusKeeping(r *Route, keep func(router string) bool) (json.RawMessage, bool) {

@@ -8,7 +8,7 @@ import (
 
 func TestACopyWithAnotherSpecOrStatusIsReadAnew(t *testing.T) {
 	r := &route.Route{Spec: []byte(`{"host":"a"}`), Status: []byte(`{"ingress":[{"routerName":"a"}]}`)}
-	route.Parse(r)
+	route.Digest(r)
 	edited, emptied := *r, *r
 	edited.Spec, edited.Status = []byte(`{"host":"b"}`), []byte(`{"ingress":[{"routerName":"b"}]}`)
 	emptied.Spec, emptied.Status = nil, nil
