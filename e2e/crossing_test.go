@@ -13,12 +13,13 @@ func allowing(addresses string) string {
 	return "annotations: {" + ipWhitelist + ": '" + addresses + "'}"
 }
 
-// leave gives the case's host a Route that someone patches, and then deletes its Gateway.
-func (c hostCase) leave(patch string) {
+// leave gives the case's host a Route that someone patches, and then deletes its Gateway. It returns the Route.
+func (c hostCase) leave(patch string) *unstructured.Unstructured {
 	c.Helper()
 	gateway, route := c.ask("")
 	c.edit(route, patch)
 	c.delete(gateway)
+	return route
 }
 
 func TestNothingPassesToTheNextGateway(t *testing.T) {
@@ -56,9 +57,10 @@ func TestNothingPassesToTheNextGateway(t *testing.T) {
 		"plain-http-same-team":  redirects(hostCase.askAgain),
 		"plain-http-other-team": redirects(hostCase.otherAsks),
 		"taken-over": func(c hostCase) {
-			c.leave("metadata: {" + privateMetadata + "}")
+			old := c.leave("metadata: {" + privateMetadata + "}")
 			taker, route := c.otherAsks("")
 			c.afterGrace(func() {
+				c.waitUntilGone(old) // a Route that another team asks for stays a little longer than its grace
 				c.expectRefused(taker, c.host, "ExposureHeld", "rule")
 				c.expectUntold(taker, c.app, office, "private")
 				c.expectOutcome(c.asController("", "", "list", "--remembered"), 0, c.host, office)

@@ -12,7 +12,7 @@ func TestInterningChangesNoValue(t *testing.T) {
 		text := fmt.Sprint(i)
 		values := map[string]string{"a": text, text: "b"}
 		first, second := InternMap(values), InternMap(map[string]string{text: "b", "a": text})
-		if Intern(text) != text || !reflect.DeepEqual(first, values) {
+		if Intern(text) != text || string(InternBytes([]byte(text))) != text || !reflect.DeepEqual(first, values) {
 			t.Fatalf("%s has changed", text)
 		}
 		if reflect.ValueOf(first).Pointer() != reflect.ValueOf(second).Pointer() {
