@@ -15,11 +15,11 @@ import (
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
-// noTranslationLabel marks a Service that Istio ignores when it works out where a server listens.
-const noTranslationLabel = "experimental.istio.io/disable-gateway-port-translation"
+// NoTranslationLabel marks a Service that Istio ignores when it works out where a server listens.
+const NoTranslationLabel = "experimental.istio.io/disable-gateway-port-translation"
 
 func translates(service *corev1.Service) bool {
-	_, disabled := service.Labels[noTranslationLabel]
+	_, disabled := service.Labels[NoTranslationLabel]
 	return !disabled
 }
 

@@ -56,7 +56,7 @@ func (x *Explanation) Verdict() Verdict { return x.traces[0].Verdict }
 // Hosts judges every Route that the controllers would leave, and each host that they are asked for and give no Route.
 func Hosts(run *simulate.Run) []Host {
 	e := newExplainer(run, false)
-	traces := kube.Filter(e.traceAll(), func(t *trace) bool { return t.route != nil || isManaged(t.plan) })
+	traces := kube.Filter(e.traceAll(), func(t *trace) bool { return t.route != nil || t.plan.IsManaged() })
 	return kube.Map(e.judge(traces), hostOf)
 }
 

@@ -20,7 +20,7 @@ import (
 // This file puts Gateway API's listeners and routes into the terms of Istio's servers and rules.
 
 // These labels are on the Pods that Istio makes for a Gateway API Gateway.
-const gatewayNameLabel, oldGatewayNameLabel = gatewayapi.Group + "/gateway-name", "istio.io/gateway-name"
+const gatewayNameLabel, oldGatewayNameLabel = gatewayapi.NameLabel, "istio.io/gateway-name"
 
 // indexAPIGateways finds the Services of Gateway API's Gateways.
 func (e *explainer) indexAPIGateways() {

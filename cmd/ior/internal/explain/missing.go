@@ -22,7 +22,7 @@ const checkController = "check that `ior run`, or IOR in istiod, is running for 
 func (e *explainer) whyNoRoute(t *trace) *finding {
 	plan := t.plan
 	switch w, found := kube.Find(t.warnings, func(w route.Warning) bool { return w.NoRoute }); {
-	case found && isManaged(plan):
+	case found && plan.IsManaged():
 		return faultOf(w)
 	case plan.Skipped != "":
 		remedy := "check the mesh's control plane and the flags that limit the scope"

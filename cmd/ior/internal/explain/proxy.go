@@ -19,6 +19,7 @@ import (
 	"github.com/maistra/ior-labelsync/cmd/ior/internal/simulate"
 	"github.com/maistra/ior-labelsync/internal/gateway"
 	"github.com/maistra/ior-labelsync/internal/kube"
+	"github.com/maistra/ior-labelsync/internal/planner"
 	"github.com/maistra/ior-labelsync/internal/route"
 )
 
@@ -195,7 +196,7 @@ func (e *explainer) translation(b *backend) map[uint32]intstr.IntOrString {
 	ports := map[uint32]intstr.IntOrString{}
 	for _, service := range services {
 		for _, port := range service.Spec.Ports {
-			if !labels.Set(service.Labels).Has("experimental.istio.io/disable-gateway-port-translation") {
+			if !labels.Set(service.Labels).Has(planner.NoTranslationLabel) {
 				ports[uint32(port.Port)] = kube.Or(ports[uint32(port.Port)], b.podPort(port))
 			}
 		}

@@ -97,18 +97,13 @@ func wildcardAndHost(host string) []string {
 	return slices.Compact([]string{simulate.WildcardOver(host), host})
 }
 
-// isManaged reports whether a controller is to give a plan's source its Routes.
-func isManaged(plan *simulate.Plan) bool {
-	return plan.Skipped == "" && plan.Meta().Name != "" && (plan.Gateway == nil || plan.Gateway.OptedOut == "")
-}
-
 // traceHost judges a host by the sources that ask for it. Someone else's Route does not serve it for them, unless they
 // have left that to others.
 func (e *explainer) traceHost(host string) (found []*trace) {
 	all := e.traceAll()
 	for _, name := range wildcardAndHost(host) {
 		ours := kube.Filter(all, func(t *trace) bool { return t.Host == name && t.plan != nil })
-		if slices.ContainsFunc(ours, func(t *trace) bool { return isManaged(t.plan) }) {
+		if slices.ContainsFunc(ours, func(t *trace) bool { return t.plan.IsManaged() }) {
 			found = ours // the wildcard counts only if no source asks for the host itself
 			continue
 		}
@@ -151,7 +146,7 @@ func (e *explainer) traceObject(s Subject) (traces []*trace, _ error) {
 func (e *explainer) traceSource(plan *simulate.Plan) []*trace {
 	traces := e.tracePlan(plan)
 	for i, t := range traces {
-		if t.route == nil && !isManaged(plan) && len(e.claimants[t.Host]) > 0 {
+		if t.route == nil && !plan.IsManaged() && len(e.claimants[t.Host]) > 0 {
 			traces[i] = e.judge(e.otherRoutes(nil, t.Host), Served, Unknown, NotServed)[0]
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"github.com/maistra/ior-labelsync/internal/kube"
 )
 
-// nameLabel is how Istio marks a Gateway's Service from 1.21 on. Earlier
+// NameLabel is how Istio marks a Gateway's Service from 1.21 on. Earlier
 // releases give it only the owner, which all releases do.
-const nameLabel = Group + "/gateway-name"
+const NameLabel = Group + "/gateway-name"
 
 type address struct {
 	Type  string `json:"type"`
@@ -39,7 +39,7 @@ func servicesNamed(addresses []address, namespace string) (names []string) {
 
 // gatewaysOf returns the Gateways that own a Service, or that its label names.
 func gatewaysOf(service *corev1.Service) (gateways []key) {
-	if name := service.Labels[nameLabel]; name != "" {
+	if name := service.Labels[NameLabel]; name != "" {
 		gateways = append(gateways, key{Namespace: service.Namespace, Name: name})
 	}
 	for _, owner := range service.OwnerReferences {

@@ -13,10 +13,10 @@ import (
 func TestTheServicesOfAGateway(t *testing.T) {
 	var index ServiceIndex
 	for _, meta := range []metav1.ObjectMeta{
-		{Namespace: "app", Name: "labelled", Labels: map[string]string{nameLabel: "gw"}},
+		{Namespace: "app", Name: "labelled", Labels: map[string]string{NameLabel: "gw"}},
 		{Namespace: "app", Name: "owned", OwnerReferences: []metav1.OwnerReference{{APIVersion: Group + "/v1beta1", Kind: "Gateway", Name: "gw"}}},
 		{Namespace: "app", Name: "manual"},
-		{Namespace: "other", Name: "manual", Labels: map[string]string{nameLabel: "gw"}},
+		{Namespace: "other", Name: "manual", Labels: map[string]string{NameLabel: "gw"}},
 	} {
 		index.Set(&corev1.Service{ObjectMeta: meta})
 	}

@@ -72,7 +72,7 @@ func newSharedGateway(t *testing.T, narrows bool, hosts int) *sharedGateway {
 	s.Apply(`
 {kind: IngressController, apiVersion: v1, metadata: {namespace: openshift-ingress-operator, name: default}}
 ---
-{kind: Service, apiVersion: v1, metadata: {` + gw + `, labels: {` + nameLabel + `: gw}}, spec: {ports: [{name: http, port: 80}, {name: https, port: 443}]}}
+{kind: Service, apiVersion: v1, metadata: {` + gw + `, labels: {` + NameLabel + `: gw}}, spec: {ports: [{name: http, port: 80}, {name: https, port: 443}]}}
 ---
 {kind: Gateway, apiVersion: v1, metadata: {` + gw + `, annotations: {maistra.io/manageRoute: 'true'}}, spec: {` +
 		listenersYAML(list{http + shared, https + shared}) + `}}`)

@@ -98,7 +98,7 @@ func List(run *simulate.Run, router string) (Listing, error) {
 func noteUnexposed(run *simulate.Run) {
 	var names []string
 	for _, plan := range run.Plans {
-		if len(plan.Changes) == 0 && plan.Meta().Name != "" && plan.Skipped == "" && (plan.Gateway == nil || plan.Gateway.OptedOut == "") {
+		if len(plan.Changes) == 0 && plan.IsManaged() {
 			names = append(names, plan.Ref.String())
 		}
 	}

@@ -96,6 +96,11 @@ func (p *Plan) Meta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{}
 }
 
+// IsManaged reports whether a controller is to give the source its Routes.
+func (p *Plan) IsManaged() bool {
+	return p.Skipped == "" && p.Meta().Name != "" && (p.Gateway == nil || p.Gateway.OptedOut == "")
+}
+
 // Candidate returns the Service of that name if the plan could lead to it. It may be an assumed one.
 func (p *Plan) Candidate(name key) *corev1.Service {
 	service, _ := kube.Find(p.input.Services.Candidates, func(s *corev1.Service) bool { return kube.KeyOf(s) == name })
